@@ -1,0 +1,1 @@
+"""Collators that turn pairs of texts into batches."""

@@ -1,0 +1,49 @@
+"""Decide whether two short texts mean the same, in English and Chinese.
+
+The names in `__all__` and the `matchwise` command are the public surface; everything else may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from matchwise.errors import MatchwiseError
+
+if TYPE_CHECKING:
+    from matchwise.data.pairs import read_pairs
+    from matchwise.data_collators.dcmatch import DCMatchCollator
+    from matchwise.inference.matcher import Matcher
+    from matchwise.lexicons.keywords import KeywordExtractor
+    from matchwise.modeling import DCMatchConfig, DCMatchForSequenceClassification
+    from matchwise.training.trainer import MatchingTrainer
+
+__all__ = [
+    "DCMatchCollator",
+    "DCMatchConfig",
+    "DCMatchForSequenceClassification",
+    "KeywordExtractor",
+    "Matcher",
+    "MatchingTrainer",
+    "MatchwiseError",
+    "read_pairs",
+]
+
+# Loaded on first use, so that `matchwise --help` answers without importing torch.
+_HOMES = {
+    "DCMatchCollator": "data_collators.dcmatch",
+    "DCMatchConfig": "modeling",
+    "DCMatchForSequenceClassification": "modeling",
+    "KeywordExtractor": "lexicons.keywords",
+    "Matcher": "inference.matcher",
+    "MatchingTrainer": "training.trainer",
+    "read_pairs": "data.pairs",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'matchwise' has no attribute {name!r}")
+    return getattr(import_module(f"matchwise.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,5 @@
+"""`python -m matchwise`, and so `accelerate launch -m matchwise`."""
+
+from matchwise.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Pair files, label schemes and the bundled samples."""

@@ -1,0 +1,1 @@
+"""Scoring pairs with a trained model."""

@@ -1,0 +1,1 @@
+"""Keyword extractors and sense lexicons."""

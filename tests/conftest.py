@@ -1,0 +1,13 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of real benchmarks and lexicons, which cannot be redistributed with the project."""
+    folder = os.environ.get("MATCHWISE_DATA")
+    if not folder:
+        pytest.skip("set MATCHWISE_DATA to the folder of real data to run this test")
+    return Path(folder).resolve()
