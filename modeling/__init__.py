@@ -1,0 +1,26 @@
+"""The models. Importing this package registers them with transformers' Auto classes.
+
+Every other file here is copied into checkpoints, and must run where matchwise is not installed. So the folder is flat,
+and its files reach one another only by `from .x import y`.
+"""
+
+from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification
+
+from .configuration_dcmatch import DCMatchConfig
+from .modeling_base import MatchingModel
+from .modeling_dcmatch import DCMatchForSequenceClassification
+
+__all__ = ["DCMatchConfig", "DCMatchForSequenceClassification"]
+
+
+def _register(model_class: type[MatchingModel]) -> None:
+    config_class = model_class.config_class
+    AutoConfig.register(config_class.model_type, config_class, exist_ok=True)
+    AutoModel.register(config_class, model_class, exist_ok=True)
+    AutoModelForSequenceClassification.register(config_class, model_class, exist_ok=True)
+    # These two make save_pretrained() copy the code.
+    config_class.register_for_auto_class()
+    model_class.register_for_auto_class("AutoModel")
+
+
+_register(DCMatchForSequenceClassification)

@@ -1,0 +1,90 @@
+"""What the collators share: rows of text in, a padded batch out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar
+
+import torch
+from transformers import PreTrainedTokenizerBase
+
+from matchwise.errors import MatchwiseError
+
+DEFAULT_MAX_LENGTH = 128
+_COUNTING_CHUNK = 4096
+
+Row = Mapping[str, Any]
+Columns = Mapping[str, Sequence[Any]]
+
+
+class PairCollator(ABC):
+    """Batches rows with `text_a`, `text_b` and an optional `label`, or rows that `encode` has already tokenized."""
+
+    # MatchingTrainer keeps these columns, which Trainer would drop because `forward` does not name them.
+    text_columns: ClassVar[tuple[str, ...]] = ("text_a", "text_b")
+
+    def __init__(self, tokenizer: PreTrainedTokenizerBase, *, max_length: int = DEFAULT_MAX_LENGTH) -> None:
+        if not tokenizer.is_fast:
+            raise MatchwiseError(
+                f"{type(tokenizer).__name__} gives no character offsets, which are how words reach tokens. "
+                "Choose an encoder that has a tokenizer.json."
+            )
+        self.tokenizer = tokenizer
+        self.max_length = max_length
+
+    def __call__(self, rows: Sequence[Row]) -> dict[str, torch.Tensor]:
+        if "text_a" in rows[0] and "text_b" in rows[0]:
+            encoded = self.encode({name: [row[name] for row in rows] for name in self.text_columns if name in rows[0]})
+        elif "input_ids" in rows[0]:
+            encoded = {name: [row[name] for row in rows] for name in rows[0]}
+        else:
+            raise MatchwiseError(
+                f"{type(self).__name__} needs the columns text_a and text_b, but got {sorted(rows[0])}. The stock "
+                "Trainer drops them: use MatchingTrainer, or dataset.map(collator.encode, batched=True) first."
+            )
+        return self._pad(encoded) | _labels(rows)
+
+    @abstractmethod
+    def encode(self, pairs: Columns) -> dict[str, list[Any]]:
+        """The model's inputs, unpadded, for columns of pairs. It suits `Dataset.map(..., batched=True)`."""
+
+    @abstractmethod
+    def _pad(self, encoded: Columns) -> dict[str, torch.Tensor]:
+        """Pad the model's inputs among `encoded` into tensors, and leave its other columns out."""
+
+    @abstractmethod
+    def _prepare(self, texts: Iterable[str]) -> None:
+        """Analyse and remember these texts now. A loader's worker processes forget what they learn every epoch."""
+
+
+def swap_sides(row: Row) -> dict[str, Any]:
+    """The row with its two texts exchanged, and with them every other couple of `_a` and `_b` columns."""
+    swapped = dict(row)
+    for name in row:
+        if name.endswith("_a") and (twin := f"{name[:-2]}_b") in row:
+            swapped[name], swapped[twin] = row[twin], row[name]
+    return swapped
+
+
+def count_tokens(tokenizer: PreTrainedTokenizerBase, text_a: Sequence[str], text_b: Sequence[str]) -> list[int]:
+    """Each pair's length before truncation, special tokens included."""
+    texts = list(dict.fromkeys([*text_a, *text_b]))
+    lengths: dict[str, int] = {}
+    for start in range(0, len(texts), _COUNTING_CHUNK):
+        chunk = texts[start : start + _COUNTING_CHUNK]
+        input_ids = tokenizer(chunk, add_special_tokens=False, truncation=False, verbose=False)["input_ids"]
+        lengths.update(zip(chunk, map(len, input_ids), strict=True))
+    special = tokenizer.num_special_tokens_to_add(pair=True)
+    return [lengths[a] + lengths[b] + special for a, b in zip(text_a, text_b, strict=True)]
+
+
+def _labels(rows: Sequence[Row]) -> dict[str, torch.Tensor]:
+    labels = [row.get("label", row.get("labels")) for row in rows]
+    unlabelled = sum(label is None for label in labels)
+    if unlabelled == len(rows):
+        return {}
+    if unlabelled:
+        raise MatchwiseError(
+            f"{unlabelled} of the {len(rows)} pairs in a batch have no label. Keep the labelled ones with "
+            "dataset.filter(lambda row: row['label'] is not None), or drop the label column to predict."
+        )
+    return {"labels": torch.tensor(labels)}

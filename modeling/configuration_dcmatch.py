@@ -1,0 +1,36 @@
+"""The config of DC-Match."""
+
+import math
+from typing import Any, ClassVar
+
+from .configuration_base import MatchingConfig
+from .errors import MatchwiseError
+
+
+class DCMatchConfig(MatchingConfig):
+    """The settings of `DCMatchForSequenceClassification`, on top of those of `MatchingConfig`.
+
+    Args:
+        ds_weight: The weight of L_ds, which tells keywords from intent.
+        dc_weight: The weight of L_dc, which ties the whole pair's answer to those of its two views.
+        pack_views: Encode the three views in one packed pass, wherever that is exact for the encoder.
+        classifier_dropout: Dropout before the head's last layer.
+        mask_token_id: Stands in for hidden tokens in a masked view. With `None`, the pair's first token does.
+        keyword_extractor: The name of the extractor that the model was trained with.
+    """
+
+    model_type = "dcmatch"
+    keys_to_ignore_at_inference: ClassVar[list[str]] = ["keyword_logits", "intent_logits", "loss_terms"]
+
+    ds_weight: float = 1.0
+    dc_weight: float = 1.0
+    pack_views: bool = True
+    classifier_dropout: float = 0.1
+    mask_token_id: int | None = None
+    keyword_extractor: str | None = None
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        super().__post_init__(**kwargs)
+        for name in ("ds_weight", "dc_weight"):
+            if not 0 <= getattr(self, name) < math.inf:
+                raise MatchwiseError(f"{name} is {getattr(self, name)}. Give a finite weight of 0 or more.")

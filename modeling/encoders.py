@@ -1,0 +1,135 @@
+"""Loading a pretrained encoder, and calling any encoder in one way."""
+
+import inspect
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from torch import Tensor, nn
+from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel
+from transformers.utils import logging
+
+from .errors import MatchwiseError
+
+HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token", "trust_remote_code")
+
+
+@contextmanager
+def reporting_load_errors(name: str | os.PathLike[str]) -> Iterator[None]:
+    """Turn the many ways in which transformers fails to find or read a model into one message."""
+    try:
+        yield
+    except (OSError, ValueError, SafetensorError) as error:
+        cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
+        if Path(name).is_dir():
+            fix = "The folder must hold a model as save_pretrained() writes it."
+        else:
+            fix = "Give a folder that holds a model, or a model's id on the Hugging Face Hub."
+        raise MatchwiseError(f"Cannot load the model {os.fspath(name)!r}: {cause.rstrip('.')}. {fix}") from error
+
+
+def load_encoder(name: str | os.PathLike[str], layers: int | None, options: dict[str, Any]) -> PreTrainedModel:
+    """Load a pretrained encoder whole, or its first `layers` layers. `options` go to `from_pretrained`."""
+    label = repr(os.fspath(name))
+    with reporting_load_errors(name):
+        config = AutoConfig.from_pretrained(name, **{key: options[key] for key in HUB_OPTIONS if key in options})
+    if hasattr(config, "matchwise_format"):
+        raise MatchwiseError(f"{label} is a trained {config.model_type} model. Load it with from_pretrained().")
+    if config.is_encoder_decoder:
+        raise MatchwiseError(f"{label} is an encoder-decoder model. Choose an encoder, such as BERT or RoBERTa.")
+    if layers is not None:
+        keep_first_layers(config, layers)
+
+    # The load report would list the pretraining head, which is dropped on purpose; missing weights are checked below.
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        with reporting_load_errors(name):
+            # Weights stored in half precision would otherwise be trained in it.
+            options = {"dtype": torch.float32, **options}
+            encoder, report = AutoModel.from_pretrained(name, config=config, output_loading_info=True, **options)
+    finally:
+        logging.set_verbosity(verbosity)
+
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+        raise MatchwiseError(
+            f"{label} lacks {len(missing)} of the encoder's weights, such as {missing[0]}, which would stay random. "
+            "Choose a complete checkpoint."
+        )
+    if _is_causal(encoder):
+        raise MatchwiseError(
+            f"{label} reads from left to right only, so its first token, which the classifier reads, never sees the "
+            "texts. Choose a bidirectional encoder, such as BERT or RoBERTa."
+        )
+    return encoder
+
+
+def keep_first_layers(config: PreTrainedConfig, layers: int) -> None:
+    """Cut an encoder's config down to its first `layers` layers."""
+    depth = config.num_hidden_layers
+    if not 1 <= layers <= depth:
+        raise MatchwiseError(f"encoder_layers is {layers}, but the encoder has {depth}. Choose 1 to {depth}.")
+    per_layer = {key: value for key, value in vars(config).items() if isinstance(value, list) and len(value) == depth}
+    try:
+        config.num_hidden_layers = layers
+    except NotImplementedError as error:
+        raise MatchwiseError(f"A {config.model_type} encoder cannot be cut. Leave encoder_layers out.") from error
+    for key in per_layer.keys() & {"layer_types", "mlp_layer_types", "attention_window"}:
+        setattr(config, key, per_layer[key][:layers])
+
+
+def take_pooler(encoder: PreTrainedModel) -> nn.Linear | None:
+    """Take the pooler out of training, where its unused weights would stall DDP, and return its dense layer."""
+    pooler = getattr(encoder, "pooler", None)
+    if pooler is None:
+        return None
+    if "add_pooling_layer" in inspect.signature(type(encoder).__init__).parameters:
+        encoder.pooler = None
+    else:
+        pooler.requires_grad_(False)
+    dense = getattr(pooler, "dense", pooler)
+    return dense if isinstance(dense, nn.Linear) else None
+
+
+def max_tokens(model: PreTrainedModel) -> int | None:
+    """The longest input that an encoder, or a model around one, has positions for. `None` where there is no limit."""
+    for name, module in model.named_modules():
+        # RoBERTa and its kin number their positions from just after the padding id.
+        if name.endswith("position_embeddings") and isinstance(module, nn.Embedding) and module.padding_idx is not None:
+            return module.num_embeddings - module.padding_idx - 1
+    limit = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+    return limit if limit and limit > 0 else None
+
+
+def encode(
+    encoder: PreTrainedModel,
+    input_ids: Tensor,
+    attention_mask: Tensor,
+    token_type_ids: Tensor | None = None,
+    **extra: Tensor,
+) -> Tensor:
+    """The last layer's states, (batch, length, width). Token types reach only the encoders that have them."""
+    if token_type_ids is not None and accepts(type(encoder), "token_type_ids"):
+        extra["token_type_ids"] = token_type_ids
+    return encoder(input_ids=input_ids, attention_mask=attention_mask, **extra)[0]
+
+
+def first_token(states: Tensor, attention_mask: Tensor) -> Tensor:
+    """Each row's first state that is not padding: (batch, length, width) to (batch, width)."""
+    rows = torch.arange(states.shape[0], device=states.device)
+    return states[rows, attention_mask.int().argmax(dim=1)]
+
+
+@cache
+def accepts(encoder_class: type[PreTrainedModel], argument: str) -> bool:
+    return argument in inspect.signature(encoder_class.forward).parameters
+
+
+def _is_causal(encoder: PreTrainedModel) -> bool:
+    flags = [module.is_causal for module in encoder.modules() if isinstance(getattr(module, "is_causal", None), bool)]
+    return bool(flags) and all(flags)

@@ -1,0 +1,90 @@
+"""What all matchwise models share: an encoder inside, and a checkpoint that carries its own code."""
+
+import dataclasses
+import difflib
+import os
+from typing import Any, Self
+
+from torch import Tensor, nn
+from transformers import AutoModel, PreTrainedModel
+
+from .configuration_base import MatchingConfig
+from .encoders import HUB_OPTIONS, load_encoder, take_pooler
+from .errors import MatchwiseError
+
+_LOADING_OPTIONS = (*HUB_OPTIONS, "attn_implementation", "dtype")
+
+
+class MatchingModel(PreTrainedModel):
+    """A matcher around any encoder. A subclass adds its own layers in `__init__`, and ends it with `post_init()`."""
+
+    config: MatchingConfig
+    supports_gradient_checkpointing = True
+    # The loss is a mean over the batch, so it is Trainer that must divide it when gradients accumulate.
+    accepts_loss_kwargs = False
+    # Attention is the encoder's business, and it refuses what it cannot do.
+    _supports_sdpa = True
+    _supports_flash_attn = True
+
+    def __init__(self, config: MatchingConfig, encoder: PreTrainedModel | None = None) -> None:
+        super().__init__(config)
+        self.encoder = AutoModel.from_config(config.encoder_config) if encoder is None else encoder
+        config.encoder_config = self.encoder.config
+        take_pooler(self.encoder)
+
+    @classmethod
+    def from_encoder(
+        cls, name_or_path: str | os.PathLike[str], *, encoder_layers: int | None = None, **kwargs: Any
+    ) -> Self:
+        """Build an untrained matcher around a pretrained encoder, in training mode.
+
+        Args:
+            name_or_path: A model id on the Hub, or a folder.
+            encoder_layers: Keep only the encoder's first layers.
+            kwargs: `num_labels` and the config's fields; and for loading the encoder, `dtype`, `attn_implementation`
+                and the Hub's options (`revision`, `token`, `cache_dir`, ...).
+        """
+        options = {key: kwargs.pop(key) for key in _LOADING_OPTIONS if key in kwargs}
+        known = {field.name for field in dataclasses.fields(cls.config_class)} | {"num_labels"}
+        for key in kwargs.keys() - known:
+            close = difflib.get_close_matches(key, known, n=1)
+            fix = f"Did you mean {close[0]!r}?" if close else f"See help({cls.config_class.__name__})."
+            raise MatchwiseError(f"from_encoder() got the unknown setting {key!r}. {fix}")
+
+        encoder = load_encoder(name_or_path, encoder_layers, options)
+        pooler = take_pooler(encoder)
+        attention = encoder.config._attn_implementation
+        config = cls.config_class(encoder_config=encoder.config, attn_implementation=attention, **kwargs)
+        model = cls(config, encoder).to(encoder.dtype)
+        model._adopt_pretrained(name_or_path, pooler, {key: options[key] for key in HUB_OPTIONS if key in options})
+        return model.train()
+
+    def _adopt_pretrained(
+        self, name_or_path: str | os.PathLike[str], pooler: nn.Linear | None, hub_options: dict[str, Any]
+    ) -> None:
+        """Take what else the model can use from the encoder's checkpoint, such as its pooler's dense layer."""
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
+        """Save the weights, the config, and the code that loads them where matchwise is not installed."""
+        # transformers records only the Auto class that a model was registered or loaded with.
+        self.config.auto_map = {
+            "AutoConfig": _class_reference(self.config_class),
+            "AutoModel": _class_reference(type(self)),
+            "AutoModelForSequenceClassification": _class_reference(type(self)),
+        }
+        # The "original format" renames LayerNorm's weights, and Trainer then reloads its best checkpoint without them.
+        kwargs.setdefault("save_original_format", False)
+        super().save_pretrained(save_directory, *args, **kwargs)
+
+    def get_input_embeddings(self) -> nn.Module:
+        return self.encoder.get_input_embeddings()
+
+    def set_input_embeddings(self, value: nn.Module) -> None:
+        self.encoder.set_input_embeddings(value)
+
+    def _classification_loss(self, logits: Tensor, labels: Tensor) -> Tensor:
+        return nn.functional.cross_entropy(logits.float(), labels, label_smoothing=self.config.label_smoothing)
+
+
+def _class_reference(defined: type) -> str:
+    return f"{defined.__module__.rpartition('.')[2]}.{defined.__name__}"

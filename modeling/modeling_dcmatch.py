@@ -1,0 +1,168 @@
+"""DC-Match: "Divide and Conquer: Text Semantic Matching with Disentangled Keywords and Intents" (Zou et al., 2022)."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import AutoTokenizer, PreTrainedModel
+from transformers.utils import ModelOutput, can_return_tuple, logging
+
+from .configuration_dcmatch import DCMatchConfig
+from .encoders import encode, first_token
+from .errors import MatchwiseError
+from .losses_dcmatch import distant_supervision_loss, divide_and_conquer_loss
+from .modeling_base import MatchingModel
+from .packing_probe import find_packing
+from .views import Packing, encode_masked, encode_packed
+
+logger = logging.get_logger(__name__)
+
+
+@dataclass
+class DCMatchOutput(ModelOutput):
+    """What `DCMatchForSequenceClassification` returns.
+
+    Args:
+        loss: L_sm + ds_weight · L_ds + dc_weight · L_dc, where labels are given.
+        logits: (batch, classes), for the whole pair.
+        keyword_logits: (batch, classes), for the keywords alone, where masks are given.
+        intent_logits: (batch, classes), for the intent alone, where masks are given.
+        loss_terms: The unweighted, detached terms that were computed, under `sm`, `ds` and `dc`.
+    """
+
+    loss: Tensor | None = None
+    logits: Tensor | None = None
+    keyword_logits: Tensor | None = None
+    intent_logits: Tensor | None = None
+    loss_terms: dict[str, Tensor] | None = None
+
+
+class DCMatchHead(nn.Module):
+    """Scores a view from its first state. It has the shape of BERT's pooler and classifier."""
+
+    def __init__(self, config: DCMatchConfig) -> None:
+        super().__init__()
+        width = config.encoder_config.hidden_size
+        self.dense = nn.Linear(width, width)
+        self.dropout = nn.Dropout(config.classifier_dropout)
+        self.output = nn.Linear(width, len(config.id2label or ()))
+
+    def forward(self, first_states: Tensor) -> Tensor:
+        return self.output(self.dropout(self.dense(first_states).tanh()))
+
+
+class DCMatchForSequenceClassification(MatchingModel):
+    """A cross-encoder that is trained to agree with its own answers on a pair's keywords and on its intent."""
+
+    config: DCMatchConfig
+
+    def __init__(self, config: DCMatchConfig, encoder: PreTrainedModel | None = None) -> None:
+        super().__init__(config, encoder)
+        self.classifier = DCMatchHead(config)
+        self.keyword_scorer = nn.Linear(config.encoder_config.hidden_size, 1, bias=False)  # W_ds
+        self._packing_by_attention: dict[str | None, Packing | None] = {}
+        self.post_init()
+
+    @can_return_tuple
+    def forward(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        keyword_mask: Tensor | None = None,
+        intent_mask: Tensor | None = None,
+        labels: Tensor | None = None,
+    ) -> DCMatchOutput:
+        """Score a batch of pairs. Without the two masks this is one ordinary pass.
+
+        Args:
+            input_ids: (batch, length). `attention_mask` and `token_type_ids` are the tokenizer's, too.
+            keyword_mask: (batch, length), 1 on keyword tokens.
+            intent_mask: (batch, length), 1 on intent tokens. Special tokens are in neither mask.
+            labels: (batch,), class ids that rise with the degree of match.
+        """
+        whole = torch.ones_like(input_ids, dtype=torch.bool) if attention_mask is None else attention_mask.bool()
+        masks = _checked_masks(whole, keyword_mask, intent_mask)
+
+        if masks is None:
+            states = encode(self.encoder, input_ids, whole.long(), token_type_ids)  # Eq. 1
+            first_states = first_token(states, whole)[None]
+        else:
+            keywords, intent = masks
+            views = [whole]
+            if self.config.dc_weight > 0 or not self.training:
+                special = whole & ~keywords & ~intent
+                views += [keywords | special, intent | special]
+            states, first_states = self._encode_views(input_ids, token_type_ids, torch.stack(views))
+        logits, *view_logits = self.classifier(first_states)  # Eq. 2
+        keyword_logits, intent_logits = view_logits or (None, None)
+        if labels is None:
+            return DCMatchOutput(logits=logits, keyword_logits=keyword_logits, intent_logits=intent_logits)
+
+        terms = {"sm": self._classification_loss(logits, labels)}  # Eq. 3
+        token_scores = self.keyword_scorer(states).squeeze(-1)
+        if masks is not None:
+            terms["ds"] = distant_supervision_loss(token_scores, *masks)  # Eq. 4
+        if view_logits:
+            terms["dc"] = divide_and_conquer_loss(logits, *view_logits)  # Eq. 5-7
+        weights = {"sm": 1.0, "ds": self.config.ds_weight, "dc": self.config.dc_weight}
+        loss = torch.stack([weights[name] * term for name, term in terms.items()]).sum()  # Eq. 8
+        if masks is None:
+            # DDP and ZeRO need every parameter in every step's graph. An empty sum adds W_ds and nothing else.
+            loss = loss + token_scores[:, :0].sum()
+        return DCMatchOutput(
+            loss=loss,
+            logits=logits,
+            keyword_logits=keyword_logits,
+            intent_logits=intent_logits,
+            loss_terms={name: term.detach() for name, term in terms.items()},
+        )
+
+    def _encode_views(self, input_ids: Tensor, token_type_ids: Tensor | None, views: Tensor) -> tuple[Tensor, Tensor]:
+        packing = self._packing() if self.config.pack_views else None
+        # A view with no token at all, which takes a tokenizer with no special tokens, has no state to pack.
+        if packing is not None and input_ids.shape[1] <= packing.max_length and views.any(dim=-1).all():
+            return encode_packed(self.encoder, input_ids, token_type_ids, views, packing)
+        return encode_masked(self.encoder, input_ids, token_type_ids, views, self.config.mask_token_id)
+
+    @torch.compiler.disable
+    def _packing(self) -> Packing | None:
+        attention = self.encoder.config._attn_implementation
+        if attention not in self._packing_by_attention:
+            packing = self._packing_by_attention[attention] = find_packing(self.encoder)
+            if packing is None:
+                logger.info("Packing is not exact for this encoder, so each view takes a masked pass of its own.")
+            else:
+                logger.info("The three views are packed into one pass.")
+        return self._packing_by_attention[attention]
+
+    def _adopt_pretrained(
+        self, name_or_path: str | os.PathLike[str], pooler: nn.Linear | None, hub_options: dict[str, Any]
+    ) -> None:
+        dense = self.classifier.dense
+        if pooler is not None and (pooler.in_features, pooler.out_features) == (dense.in_features, dense.out_features):
+            self.classifier.dense = pooler
+        if self.config.mask_token_id is None:
+            # An encoder may come without a tokenizer. Any fixed token hides a word as well as the mask token does.
+            with suppress(OSError, ValueError, TypeError, ImportError):
+                tokenizer = AutoTokenizer.from_pretrained(name_or_path, **hub_options)
+                if len(tokenizer) > len(tokenizer.all_special_ids):
+                    self.config.mask_token_id = tokenizer.mask_token_id
+
+
+def _checked_masks(
+    whole: Tensor, keyword_mask: Tensor | None, intent_mask: Tensor | None
+) -> tuple[Tensor, Tensor] | None:
+    if keyword_mask is None and intent_mask is None:
+        return None
+    if keyword_mask is None or intent_mask is None:
+        raise MatchwiseError("Only one of keyword_mask and intent_mask was given. Pass both, or neither.")
+    if not keyword_mask.shape == intent_mask.shape == whole.shape:
+        raise MatchwiseError(
+            f"keyword_mask is {tuple(keyword_mask.shape)} and intent_mask is {tuple(intent_mask.shape)}, but input_ids "
+            f"is {tuple(whole.shape)}. Pad the masks like input_ids, as DCMatchCollator does."
+        )
+    return keyword_mask.bool() & whole, intent_mask.bool() & whole
