@@ -1,0 +1,206 @@
+"""Choose a table's text and label columns: by the flags, then by name, then by what the cells hold."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from matchwise.data import names
+from matchwise.data.cells import as_number, as_string
+from matchwise.data.messages import quoted_list, shown
+from matchwise.data.options import ReadOptions
+from matchwise.data.rows import Cells, Fault, Table, sound
+from matchwise.data.spellings import UNLABELLED, is_value, spelling, two_class_id
+from matchwise.errors import MatchwiseError
+
+# Ids such as T-104 or a UUID, dates and times, and web addresses.
+_CODE = re.compile(r"(?=.*\d)[\w#.:/+-]+( [\d:.+]+)?|https?://\S+", re.ASCII)
+_LARGEST_CLASS = 10
+
+
+@dataclass(frozen=True)
+class PairColumns:
+    """Positions in the table."""
+
+    text_a: int
+    text_b: int
+    label: int | None
+
+
+class Column:
+    """One column's name, and what its leading cells look like."""
+
+    def __init__(self, position: int, name: str, is_named: bool, sample: Sequence[Cells]) -> None:
+        self.position, self.name, self.is_named = position, name, is_named
+        self.key = names.name_key(name)
+        self._cells = [cells[position] for cells in sample]
+
+    @cached_property
+    def values(self) -> list[str]:
+        return [value for value in map(as_string, self._cells) if value]
+
+    @cached_property
+    def spelled(self) -> list[str]:
+        return [value for value in map(spelling, self.values) if value not in UNLABELLED]
+
+    @cached_property
+    def numbers(self) -> list[float]:
+        return [number for number in map(as_number, self.spelled) if number is not None]
+
+    @property
+    def is_id(self) -> bool:
+        return self.is_named and names.is_id_name(self.name)
+
+    @cached_property
+    def is_text(self) -> bool:
+        if self.is_id or any(isinstance(cell, list | dict) for cell in self._cells):
+            return False
+        return sum(not is_value(value) and not _CODE.fullmatch(value) for value in self.values) * 2 > len(self.values)
+
+    @property
+    def counts_rows(self) -> bool:
+        """Whether the cells run 0, 1, 2 or 7, 8, 9, as an index does."""
+        numbers = self.numbers
+        return len(numbers) == len(self._cells) > 1 and numbers == [numbers[0] + n for n in range(len(numbers))]
+
+    def mostly(self, matches: int) -> bool:
+        return matches * 2 > len(self.spelled)
+
+
+def table_columns(table: Table) -> list[Column]:
+    """The columns, with a sample of the rows. If no row is sound, that is the error, not the columns."""
+    head = table.sample()
+    sample = sound(head)
+    if head and not sample and isinstance(fault := head[0][1], Fault):
+        raise MatchwiseError(f"{table.name}, {table.unit} {head[0][0]}: {fault.cause}. {fault.fix}.")
+    return [
+        Column(position, name, table.has_header and name != f"column_{position + 1}", sample)
+        for position, name in enumerate(table.columns)
+    ]
+
+
+def find_column(columns: Sequence[Column], wanted: str) -> Column | None:
+    """A column by its exact name, by its name in any case and spacing, or by its position from 1."""
+    key = names.name_key(wanted)
+    found = [column for column in columns if column.name == wanted] or [c for c in columns if key and c.key == key]
+    if len(found) == 1:
+        return found[0]
+    return columns[int(wanted) - 1] if wanted.isdecimal() and 1 <= int(wanted) <= len(columns) else None
+
+
+def require_column(table: Table, columns: Sequence[Column], wanted: str, flag: str) -> Column:
+    column = find_column(columns, wanted)
+    if column is None:
+        raise column_error(table, f"{flag} names {shown(wanted)}, which is not a column", "Give a name or a position")
+    return column
+
+
+def column_error(table: Table, cause: str, fix: str) -> MatchwiseError:
+    head = table.sample()
+    place = f", {table.unit} {table.header_line or head[0][0]}" if table.header_line or head else ""
+    example = f", as in {quoted_list(sound(head)[0])}" if not table.has_header and sound(head) else ""
+    return MatchwiseError(
+        f"{table.name}{place}: {cause}. The columns are {quoted_list(table.columns)}{example}. {fix}."
+    )
+
+
+def choose_pair_columns(table: Table, options: ReadOptions, *, labels: bool, label_may_lack: bool) -> PairColumns:
+    """With `labels` false, a label is looked for only to keep it out of the texts, and is never a cause to refuse."""
+    columns = table_columns(table)
+    label = find_column(columns, options.label_column) if options.label_column else None
+    text_a, text_b = _text_columns(table, columns, options, label)
+    if label is None:
+        found = _label_candidates([c for c in columns if c not in (text_a, text_b)], options)
+        if labels and options.label_column and (found or not label_may_lack):
+            require_column(table, columns, options.label_column, "--label_column")
+        if labels and len(found) > 1:
+            cause = f"each of {quoted_list(column.name for column in found)} could be the label"
+            raise column_error(table, cause, "Name one with --label_column")
+        label = found[0] if len(found) == 1 else None
+    return PairColumns(text_a.position, text_b.position, label.position if label else None)
+
+
+def _text_columns(table: Table, columns: list[Column], options: ReadOptions, label: Column | None) -> list[Column]:
+    if options.text_columns is not None:
+        chosen = [require_column(table, columns, name, "--text_columns") for name in options.text_columns]
+        if len(chosen) != 2 or chosen[0] is chosen[1] or label in chosen:
+            cause = (
+                f"--text_columns needs two columns other than the label, but got {quoted_list(options.text_columns)}"
+            )
+            raise column_error(table, cause, "Give them as --text_columns A,B")
+        return chosen
+    free = [column for column in columns if column is not label]
+    candidates = named_text_columns(free) if table.has_header else []
+    if not candidates:
+        candidates = [column for column in free if column.is_text and not _is_label(column, options)]
+        halves = [column for column in free if column.is_named and names.is_half_of_pair(column.name)]
+        if len(halves) == 1:
+            raise column_error(table, f"the partner of the text column {shown(halves[0].name)} is missing", _NAME_TWO)
+        for numbered in names.numbered_sets([column.name for column in candidates], any_stem=True):
+            if len(numbered) == len(candidates):
+                candidates = [candidates[index] for index in numbered]
+                break
+    if len(candidates) > 2:
+        cause = f"{len(candidates)} columns hold text: {quoted_list(column.name for column in candidates)}"
+        raise column_error(table, cause, _NAME_TWO)
+    if len(candidates) < 2:
+        found = f"only {shown(candidates[0].name)} holds text" if candidates else "none holds text"
+        fix = "Put a comma, tab, semicolon or | between the cells" if len(columns) == 1 else _NAME_TWO
+        if len(columns) > 1 and candidates:
+            fix += ". To train on questions that each have an FAQ id, pass --mine_negatives"
+        raise column_error(table, f"a pair needs two text columns, but {found}", fix)
+    return candidates
+
+
+_NAME_TWO = "Name the two texts with --text_columns A,B"
+
+
+def named_text_columns(columns: Sequence[Column]) -> list[Column]:
+    """The columns whose names make them a pair. More than two means that the names leave a choice."""
+    sets = names.numbered_sets([column.name for column in columns])
+    if len(sets) > 1:
+        # `q1` and `q2` may be the ids of `question1` and `question2`.
+        sets = [found for found in sets if columns[found[0]].is_text] or sets
+    if not sets:
+        position = {column.key: index for index, column in enumerate(columns) if column.is_text}
+        sets = [(position[a], position[b]) for a, b in names.NAMED_PAIRS if a in position and b in position]
+    return [columns[index] for index in dict.fromkeys(index for found in sets for index in found)]
+
+
+def _is_label(column: Column, options: ReadOptions) -> bool:
+    return (column.is_named and names.is_label_name(column.name)) or _holds_ordered_words(column, options)
+
+
+def _holds_ordered_words(column: Column, options: ReadOptions) -> bool:
+    words = set(map(spelling, options.label_order or ()))
+    return column.mostly(sum(value in words for value in column.spelled))
+
+
+def _label_candidates(others: list[Column], options: ReadOptions) -> list[Column]:
+    for tier in names.LABEL_TIERS:
+        # `unique_names` has numbered a repeated name, which is no reason to prefer the first.
+        if named := [c for c in others if c.is_named and names.name_key(re.sub(r" \(\d+\)$", "", c.name)) in tier]:
+            return named
+    others = [column for column in others if column.spelled and not column.is_id]
+    found = [column for column in others if _holds_labels(column, options, is_last_left=len(others) == 1)]
+    if len(found) > 1:
+        return [column for column in found if not column.counts_rows] or found[-1:]
+    # A lone column of 1, 2, 3 in front is an index; behind the texts, it takes more rows to be sure of that.
+    if found and found[0].counts_rows and found[0].numbers != [0, 1]:
+        return [] if found[0].position == 0 or len(found[0].numbers) > 3 else found
+    return found
+
+
+def _holds_labels(column: Column, options: ReadOptions, *, is_last_left: bool) -> bool:
+    if _holds_ordered_words(column, options):
+        return True
+    labelled = [value for value in column.spelled if value != "-1"]
+    if sum(two_class_id(value) is not None for value in labelled) * 4 >= len(labelled) * 3:
+        return True
+    # Among several named columns, numbers could be anything: a count, a priority, a year.
+    if column.is_named and not is_last_left and column.key not in names.VAGUE_LABELS:
+        return False
+    if options.label_threshold is not None and is_last_left:
+        return column.mostly(len(column.numbers))
+    is_small = all(abs(number) <= _LARGEST_CLASS for number in column.numbers)
+    return is_small and column.mostly(sum(map(is_value, column.spelled)))

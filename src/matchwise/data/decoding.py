@@ -1,0 +1,137 @@
+"""Find a text file's encoding, and read its lines."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import IO
+
+from matchwise.data.limits import MAX_LINE_CHARACTERS
+from matchwise.data.sources import CHUNK_BYTES, leading_bytes
+from matchwise.errors import MatchwiseError
+
+# UTF-32's mark starts like UTF-16's, so it is tried first.
+_MARKS = {
+    codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_SAMPLE_BYTES = 1 << 16
+_CONTROL_BYTE = re.compile(rb"[\x00\x02-\x07\x0e-\x19]")
+_LINE_END = re.compile(r"\r\n?|\n")
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A file that is known to decode from end to end. Each call starts a new pass, and ends the one before."""
+
+    name: str
+    stream: IO[bytes]
+    encoding: str
+
+    def lines(self) -> Iterator[str]:
+        """The lines with their ends, whether these are LF, CRLF or CR."""
+        with self._reader() as reader:
+            number = 0
+            while line := reader.readline(MAX_LINE_CHARACTERS + 1):
+                number += 1
+                if len(line) > MAX_LINE_CHARACTERS:
+                    raise MatchwiseError(
+                        f"{self.name}, line {number}: the line is longer than the limit of "
+                        f"{MAX_LINE_CHARACTERS:,} characters. Put each row on a line of its own."
+                    )
+                # Files joined end to end carry their byte-order marks with them.
+                yield line.removeprefix("\ufeff")
+
+    def read(self, characters: int = -1) -> str:
+        with self._reader() as reader:
+            return reader.read(characters).removeprefix("\ufeff")
+
+    @contextmanager
+    def _reader(self) -> Iterator[IO[str]]:
+        self.stream.seek(0)
+        reader = io.TextIOWrapper(self.stream, self.encoding, newline="")
+        try:
+            yield reader
+        finally:
+            # The stream belongs to the caller, and a wrapper would close it.
+            if not self.stream.closed:
+                reader.detach()
+
+
+def open_text(stream: IO[bytes], name: str) -> TextFile:
+    head = leading_bytes(stream, _SAMPLE_BYTES)
+    declared = next((encoding for mark, encoding in _MARKS.items() if head.startswith(mark)), None)
+    encoding = declared or _unmarked_utf16(head) or "utf-8"
+    if encoding == "utf-8" and len(_CONTROL_BYTE.findall(head)) > max(len(head) / 20, 4) and not _is_utf8(head):
+        raise MatchwiseError(f"{name}: this is not a text file. Save the pairs as CSV, TSV, JSON, Parquet or xlsx.")
+    offset = _first_undecodable(stream, encoding)
+    if offset is not None and encoding == "utf-8":
+        stream.seek(max(0, offset - _SAMPLE_BYTES))
+        before = stream.read(offset - stream.tell())
+        line_start = max(before.rfind(b"\n"), before.rfind(b"\r")) + 1
+        # Real UTF-8 on an earlier line means a damaged or mixed file, which no other encoding would read rightly.
+        if before[:line_start].isascii():
+            encoding = _legacy_encoding(stream, offset - len(before) + line_start) or encoding
+            offset = _first_undecodable(stream, encoding)
+    if offset is not None:
+        raise MatchwiseError(
+            f"{name}, line {_line_at(stream, offset, encoding)}: the bytes here are not valid {encoding}. The file is "
+            "damaged, mixes encodings, or has an encoding other than UTF-8, UTF-16, GB18030 and Windows-1252. "
+            "Save it as UTF-8."
+        )
+    return TextFile(name, stream, encoding)
+
+
+def _is_utf8(head: bytes) -> bool:
+    return "\ufffd" not in head.decode("utf-8", "replace")[:-1]
+
+
+def _unmarked_utf16(head: bytes) -> str | None:
+    """With no mark, UTF-16 shows in its line ends: each has a zero byte, always on the same side."""
+    for encoding in ("utf-16-le", "utf-16-be"):
+        text = head.decode(encoding, "replace")
+        if (
+            _LINE_END.search(text)
+            and "\0" not in text
+            and "\ufffd" not in text[:-1]
+            and head.count(0) > 2 * text.count("\n")
+        ):
+            return encoding
+    return None
+
+
+def _legacy_encoding(stream: IO[bytes], start: int) -> str | None:
+    from charset_normalizer import from_bytes
+
+    stream.seek(start)
+    sample = stream.read(_SAMPLE_BYTES) + stream.readline(_SAMPLE_BYTES)
+    best = from_bytes(sample, cp_isolation=["gb18030", "cp1252"]).best()
+    return best.encoding if best else None
+
+
+def _first_undecodable(stream: IO[bytes], encoding: str) -> int | None:
+    stream.seek(0)
+    decoder = codecs.getincrementaldecoder(encoding)()
+    try:
+        while chunk := stream.read(CHUNK_BYTES):
+            decoder.decode(chunk)
+        decoder.decode(b"", final=True)
+    except UnicodeDecodeError as error:
+        return stream.tell() - len(error.object) + error.start
+    except UnicodeError:
+        return 0
+    return None
+
+
+def _line_at(stream: IO[bytes], offset: int, encoding: str) -> int:
+    stream.seek(0)
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)("replace"), translate=True)
+    line = 1
+    while (left := offset - stream.tell()) > 0:
+        line += decoder.decode(stream.read(min(left, CHUNK_BYTES)), final=left <= CHUNK_BYTES).count("\n")
+    return line

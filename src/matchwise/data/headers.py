@@ -1,0 +1,159 @@
+"""Find the header among the rows of a sheet or a delimited file, and hold every row to its width."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from matchwise.data.cells import as_number, as_string
+from matchwise.data.limits import MAX_COLUMNS
+from matchwise.data.messages import at_lines, counted
+from matchwise.data.names import is_half_of_pair, is_known_name, name_key, numbered_sets
+from matchwise.data.options import ReadOptions
+from matchwise.data.rows import Cells, Fault, Row, Table, peek, sound
+from matchwise.data.spellings import UNLABELLED, is_value, spelling
+from matchwise.errors import MatchwiseError
+
+_MOST_TITLE_ROWS = 30
+_LONGEST_NAME = 40
+_IDENTIFIER = re.compile(r"\w+_\w+")
+_SENTENCE_END = ("?", "？", "。", "!", "！")
+
+
+def usual_width(rows: Sequence[Cells]) -> int:
+    """The commonest number of cells. Rows with one filled cell may be titles, and count only if all are such."""
+    widths = [len(cells) for cells in rows if _filled(cells) > 1] or [len(cells) for cells in rows]
+    return Counter(widths).most_common(1)[0][0] if widths else 0
+
+
+def named_header(rows: Sequence[Row], options: ReadOptions) -> int | None:
+    """The position of a row that is plainly a header, by names that are usual or were asked for."""
+    asked = {name_key(name) for name in options.column_names if not name.isdigit()}
+    widest_above = 0
+    for index, (_, cells) in enumerate(rows[:_MOST_TITLE_ROWS]):
+        if isinstance(cells, Fault):
+            continue
+        names = [name for name in map(as_string, cells[:MAX_COLUMNS]) if name]
+        certain = sum(name_key(name) in asked or is_half_of_pair(name) for name in names)
+        known = sum(name_key(name) in asked or is_known_name(name) for name in names)
+        has_number = any(as_number(name) is not None for name in names)
+        # Words such as "question" can be data too, so below a full row only unmistakable names make a header.
+        is_in_place = len(names) > widest_above and not has_number
+        if (known >= 2 and is_in_place) or (certain >= 2 and (is_in_place or not _has_data(rows[:index], len(names)))):
+            return index
+        widest_above = max(widest_above, len(names))
+    return None
+
+
+def _has_data(rows: Sequence[Row], width: int) -> bool:
+    return any(_filled(cells) >= width and any(map(is_value, cells)) for cells in sound(rows))
+
+
+def grid_table(name: str, format: str, rows: Iterator[Row], options: ReadOptions, *, ragged: bool = False) -> Table:
+    """Make a table of non-blank rows. In a `ragged` grid, as in a sheet, a cell's place is certain at any width."""
+    head, rows = peek(rows)
+    if not head:
+        raise MatchwiseError(f"{name}: the file is empty. Export it again.")
+    start = named_header(head, options)
+    has_header = start is not None
+    if start is None:
+        start = _first_full_row(head)
+        first = head[start][1]
+        has_header = not isinstance(first, Fault) and _differs_from_data(first, sound(head[start + 1 :]), options)
+    header = [as_string(cell) for cell in sound(head[start : start + 1])[0]] if has_header else []
+    body = sound(head[start + has_header :])
+    usual = max(map(len, body), default=0) if ragged else usual_width(body)
+    width = max(len(header), usual) if ragged or not header else len(header)
+    if width > MAX_COLUMNS:
+        raise MatchwiseError(
+            f"{name}, line {head[start][0]}: {width:,} columns are more than the limit of {MAX_COLUMNS:,}. "
+            "Put each pair on a row of its own."
+        )
+    columns = unique_names(header + [""] * (width - len(header)))
+    rows = _fitted(islice(rows, start + has_header, None), header, width, usual, ragged)
+    table = Table(name, format, columns, rows, has_header, head[start][0] if has_header else None)
+    if start:
+        table.notes.append(f"title on {at_lines([line for line, _ in head[:start]], 'row' if ragged else 'line')}")
+    return table
+
+
+def unique_names(names: Sequence[str]) -> list[str]:
+    """Name the unnamed columns by position, and number the repeats."""
+    unique: dict[str, None] = {}
+    taken = set(names)
+    for position, name in enumerate(names, 1):
+        stem = candidate = name or f"column_{position}"
+        copy = 1
+        while candidate in unique or (candidate != name and candidate in taken):
+            copy += 1
+            candidate = f"{stem} ({copy})"
+        unique[candidate] = None
+    return list(unique)
+
+
+def _filled(cells: Cells) -> int:
+    return sum(as_string(cell) != "" for cell in cells)
+
+
+def _first_full_row(rows: Sequence[Row]) -> int:
+    """The first row below any title: a row of one cell, in a file whose rows mostly have more."""
+    is_lone = [not isinstance(cells, Fault) and _filled(cells) == 1 for _, cells in rows]
+    if sum(is_lone) > len(rows) / 2 or all(is_lone[:_MOST_TITLE_ROWS]):
+        return 0
+    return is_lone.index(False)
+
+
+def _differs_from_data(first: Cells, below: Sequence[Cells], options: ReadOptions) -> bool:
+    """Whether a first row without the usual names is a header all the same."""
+    names = [as_string(cell) for cell in first[:MAX_COLUMNS]]
+    asked = {name_key(name) for name in options.column_names if not name.isdigit()}
+    if any(name_key(name) in asked for name in names):
+        return True
+    # pandas numbers the columns of a frame that has no names, and of its index it writes an empty name.
+    if len(names) > 1 and names[names[0] == "" :] == [str(n) for n in range(len(names) - (names[0] == ""))]:
+        return True
+    label_words = set(map(spelling, options.label_order or ()))
+    heads_values = []
+    for position, name in enumerate(names):
+        values = [spelling(cells[position]) for cells in below if position < len(cells)]
+        values = [value for value in values if value not in UNLABELLED]
+        if sum(value in label_words or is_value(value) for value in values) * 2 > len(values):
+            spelled = spelling(name)
+            # "match" can head a column of 0 and 1, but not one of "match" and "no match".
+            is_name = is_known_name(name) and all(as_number(value) is not None for value in values)
+            if not is_name and (spelled in label_words or is_value(name)):
+                return False
+            if spelled not in UNLABELLED:
+                heads_values.append(name)
+    if any(map(is_known_name, heads_values)):
+        return True
+    texts = [name for name in names if name and name not in heads_values]
+    if any(len(name) > _LONGEST_NAME or name.endswith(_SENTENCE_END) for name in texts):
+        return False
+    if heads_values or any(map(is_known_name, texts)):
+        return not any(map(is_value, texts))
+    one_word_each = all(" " not in name and name.isascii() for name in texts)
+    return bool(texts) and (
+        all(map(_IDENTIFIER.fullmatch, texts)) or (one_word_each and bool(numbered_sets(names, any_stem=True)))
+    )
+
+
+def _fitted(rows: Iterator[Row], header: list[str], width: int, usual: int, ragged: bool) -> Iterator[Row]:
+    named_width = max((position for position, name in enumerate(header, 1) if name), default=width)
+    for line, cells in rows:
+        if isinstance(cells, Fault):
+            yield line, cells
+        elif cells == header:
+            yield line, Fault("the row repeats the header", "Delete it")
+        elif len(cells) == width:
+            yield line, cells
+        elif len(cells) < width and (ragged or len(cells) == usual >= named_width):
+            yield line, [*cells, *[""] * (width - len(cells))]
+        # A separator inside a text also gives an extra cell, and an empty one if the last column is empty.
+        elif len(cells) > width and not _filled(cells[width:]) and (len(cells) == usual or is_value(cells[width - 1])):
+            yield line, cells[:width]
+        else:
+            reference = "the header has" if header else "the other rows have"
+            fix = "Give it every column" if len(cells) < width else "Put quotes around a text that holds the separator"
+            cause = f"the row has {counted(len(cells), 'cell')}, but {reference} {width}"
+            yield line, Fault(cause, "Give each column a name" if ragged else fix)

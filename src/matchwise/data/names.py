@@ -1,0 +1,107 @@
+"""What a column's name says about its role, in English and Chinese."""
+
+import re
+import unicodedata
+
+_TEXT_STEMS = frozenset(
+    "text txt sentence sent sen s question ques q query string str title utterance phrase seq "  # noqa: SIM905
+    "句子 句 文本 问题 问句 问 语句 标题 问法 查询 問題 問句 語句".split()
+)
+_SINGLE_TEXTS = (_TEXT_STEMS - {"s", "str", "seq", "sen", "sent", "句"}) | frozenset(
+    "texts sentences questions queries entry content 内容 标准问 标准问题".split()  # noqa: SIM905
+)
+_SIDES = (
+    ("1", "2", "3"),
+    ("0", "1", "2"),
+    ("a", "b", "c"),
+    ("一", "二", "三"),
+    ("甲", "乙", "丙"),
+    ("one", "two", "three"),
+    ("first", "second", "third"),
+    ("left", "right", None),
+)
+NAMED_PAIRS = (
+    ("premise", "hypothesis"),
+    ("text", "textpair"),
+    ("anchor", "positive"),
+    ("query", "candidate"),
+    ("question", "candidate"),
+    ("question", "similarquestion"),
+    ("source", "target"),
+    ("original", "paraphrase"),
+    ("sentence", "paraphrase"),
+    ("text", "paraphrase"),
+    ("标准问", "相似问"),
+    ("标准问题", "相似问题"),
+    ("问题", "相似问题"),
+    ("标准问", "扩展问"),
+    ("原句", "改写句"),
+)
+# A name of an earlier tier wins: a file of our own predictions has both `label` and `score`.
+LABEL_TIERS = (
+    frozenset("label labels goldlabel gold groundtruth 标签 標籤 标注".split()),  # noqa: SIM905
+    frozenset(
+        "isduplicate duplicate isdup ismatch match issimilar similar issame same isparaphrase quality "  # noqa: SIM905
+        "是否相似 是否匹配 是否重复 是否相同 是否同义 是否一致 相似 匹配".split()
+    ),
+    frozenset("score similarity similarityscore relatednessscore sim 相似度 分数 得分 评分".split()),  # noqa: SIM905
+)
+# These may as well hold a topic or a text, so they are a label only where the values look like one.
+VAGUE_LABELS = frozenset({"target", "class", "y", "类别", "结果"})
+_ID_WORDS = frozenset({"id", "ids", "idx", "index", "qid", "pid", "sid", "uid", "uuid", "guid", "unnamed", "rowid"})
+_ID_NAMES = frozenset({"", "no", "nr", "num", "number", "row", "key", "pairid", "faqid", "groupid", "textid"})
+_ID_ENDINGS = ("编号", "序号", "索引", "行号", "編號", "序號")
+
+
+def name_key(name: str) -> str:
+    """One form for `Sentence 1`, `sentence_1` and `SENTENCE1`."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
+
+
+def is_id_name(name: str) -> bool:
+    key = name_key(name)
+    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
+    return key in _ID_NAMES or key.endswith(_ID_ENDINGS) or any(word.lower() in _ID_WORDS for word in words)
+
+
+def is_label_name(name: str) -> bool:
+    return any(name_key(name) in tier for tier in LABEL_TIERS)
+
+
+def is_single_text_name(name: str) -> bool:
+    return name_key(name) in _SINGLE_TEXTS
+
+
+def is_half_of_pair(name: str) -> bool:
+    """Whether a name such as `text_b` calls for a partner."""
+    key = name_key(name)
+    return any(_stem(key, side) in _TEXT_STEMS for sides in _SIDES for side in sides[:2] if side)
+
+
+def is_known_name(name: str) -> bool:
+    key = name_key(name)
+    in_named_pair = any(key in pair for pair in NAMED_PAIRS)
+    is_short_id = key != "" and len(name.split()) <= 2 and len(name) <= 20 and is_id_name(name)
+    return in_named_pair or is_short_id or is_label_name(name) or is_single_text_name(name) or is_half_of_pair(name)
+
+
+def numbered_sets(names: list[str], *, any_stem: bool = False) -> list[tuple[int, ...]]:
+    """The positions of columns that differ only in a 1 and 2, an a and b, and so on. A third is included."""
+    keys = [name_key(name) for name in names]
+    position = {key: index for index, key in enumerate(keys)}
+    found = []
+    for index, key in enumerate(keys):
+        for first, *later in _SIDES:
+            stem = _stem(key, first)
+            if stem is None or not (any_stem or stem in _TEXT_STEMS) or is_id_name(names[index]):
+                continue
+            partners = [stem + side if key == stem + first else side + stem for side in later if side]
+            if partners[0] in position:
+                found.append((index, *(position[partner] for partner in partners if partner in position)))
+    return found
+
+
+def _stem(key: str, side: str) -> str | None:
+    if key.endswith(side):
+        return key.removesuffix(side)
+    return key.removeprefix(side) if key.startswith(side) else None

@@ -1,0 +1,50 @@
+"""Read Parquet, a batch at a time."""
+
+from collections.abc import Iterator
+from typing import IO, Any
+
+from matchwise.data.headers import unique_names
+from matchwise.data.rows import Row, Table
+from matchwise.data.sources import refuse_oversize
+from matchwise.errors import MatchwiseError
+
+_BATCH_ROWS = 2048
+
+
+def read_parquet(stream: IO[bytes], name: str) -> Table:
+    import pyarrow
+    import pyarrow.parquet
+
+    damage = (pyarrow.ArrowException, OSError, ValueError)
+    try:
+        file = pyarrow.parquet.ParquetFile(stream)
+    except damage as error:
+        raise _damaged(name, error) from error
+    unpacked = sum(file.metadata.row_group(index).total_byte_size for index in range(file.num_row_groups))
+    refuse_oversize(name, unpacked, "Split it, or save it as CSV or JSON Lines")
+
+    def rows() -> Iterator[Row]:
+        number = 1
+        try:
+            for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
+                columns = [list(map(_decoded, column.to_pylist())) for column in batch.columns]
+                yield from enumerate(zip(*columns, strict=True), number)
+                number += batch.num_rows
+        except damage as error:
+            raise _damaged(name, error) from error
+
+    return Table(name, "parquet", unique_names(file.schema_arrow.names), rows())
+
+
+def _decoded(cell: Any) -> object:
+    """Hive and Impala store strings as plain bytes."""
+    if not isinstance(cell, bytes):
+        return cell
+    try:
+        return cell.decode()
+    except UnicodeDecodeError:
+        return cell
+
+
+def _damaged(name: str, error: Exception) -> MatchwiseError:
+    return MatchwiseError(f"{name}: the Parquet file is damaged or cut short ({error}). Copy or export it again.")
