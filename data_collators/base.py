@@ -1,11 +1,12 @@
 """What the collators share: rows of text in, a padded batch out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import torch
-from transformers import PreTrainedTokenizerBase
+from torch.nn.utils.rnn import pad_sequence
+from transformers import PreTrainedConfig, PreTrainedTokenizerBase
 
 from matchwise.errors import MatchwiseError
 
@@ -54,6 +55,26 @@ class PairCollator(ABC):
     @abstractmethod
     def _prepare(self, texts: Iterable[str]) -> None:
         """Analyse and remember these texts now. A loader's worker processes forget what they learn every epoch."""
+
+    def _record_in(self, config: PreTrainedConfig, columns: Collection[str]) -> None:  # noqa: B027
+        """Note in the config of a model how its inputs are made from training rows with these columns."""
+
+    def _save(self, folder: str) -> None:  # noqa: B027
+        """Write beside a checkpoint whatever is needed to make its inputs again, other than the tokenizer."""
+
+    def _pad_tokens(self, encoded: Columns, extra: Sequence[str] = ()) -> dict[str, torch.Tensor]:
+        """Pad the tokenizer's outputs, and those `extra` columns that have one number a token."""
+        fillers = {"input_ids": self.tokenizer.pad_token_id, "token_type_ids": self.tokenizer.pad_token_type_id}
+        return {
+            name: pad_sequence(
+                [torch.as_tensor(values) for values in encoded[name]],
+                batch_first=True,
+                padding_value=fillers.get(name, 0),
+                padding_side=self.tokenizer.padding_side,
+            )
+            for name in ("input_ids", "token_type_ids", "attention_mask", *extra)
+            if name in encoded
+        }
 
 
 def swap_sides(row: Row) -> dict[str, Any]:

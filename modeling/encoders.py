@@ -11,7 +11,14 @@ from typing import Any
 import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    AutoTokenizer,
+    PreTrainedConfig,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
 from transformers.utils import logging
 
 from .errors import MatchwiseError
@@ -33,6 +40,17 @@ def reporting_load_errors(name: str | os.PathLike[str]) -> Iterator[None]:
         raise MatchwiseError(f"Cannot load the model {os.fspath(name)!r}: {cause.rstrip('.')}. {fix}") from error
 
 
+@contextmanager
+def quiet_loading() -> Iterator[None]:
+    """Hold back transformers' load report, for a caller that checks the missing weights itself."""
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+
+
 def load_encoder(name: str | os.PathLike[str], layers: int | None, options: dict[str, Any]) -> PreTrainedModel:
     """Load a pretrained encoder whole, or its first `layers` layers. `options` go to `from_pretrained`."""
     label = repr(os.fspath(name))
@@ -45,17 +63,10 @@ def load_encoder(name: str | os.PathLike[str], layers: int | None, options: dict
     if layers is not None:
         keep_first_layers(config, layers)
 
-    # The load report would list the pretraining head, which is dropped on purpose; missing weights are checked below.
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()
-    try:
-        with reporting_load_errors(name):
-            # Weights stored in half precision would otherwise be trained in it.
-            options = {"dtype": torch.float32, **options}
-            encoder, report = AutoModel.from_pretrained(name, config=config, output_loading_info=True, **options)
-    finally:
-        logging.set_verbosity(verbosity)
-
+    # Weights stored in half precision would otherwise be trained in it.
+    options = {"dtype": torch.float32, **options}
+    with reporting_load_errors(name), quiet_loading():
+        encoder, report = AutoModel.from_pretrained(name, config=config, output_loading_info=True, **options)
     if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
         raise MatchwiseError(
             f"{label} lacks {len(missing)} of the encoder's weights, such as {missing[0]}, which would stay random. "
@@ -67,6 +78,15 @@ def load_encoder(name: str | os.PathLike[str], layers: int | None, options: dict
             "texts. Choose a bidirectional encoder, such as BERT or RoBERTa."
         )
     return encoder
+
+
+def load_tokenizer(name: str | os.PathLike[str], **hub_options: Any) -> PreTrainedTokenizerBase:
+    with reporting_load_errors(name):
+        tokenizer = AutoTokenizer.from_pretrained(name, **hub_options)
+    # Where the files are missing, transformers makes up a tokenizer that knows no word.
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise MatchwiseError(f"{os.fspath(name)!r} has no tokenizer files. Save the tokenizer beside the model.")
+    return tokenizer
 
 
 def keep_first_layers(config: PreTrainedConfig, layers: int) -> None:

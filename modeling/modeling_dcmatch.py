@@ -7,11 +7,11 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import AutoTokenizer, PreTrainedModel
+from transformers import PreTrainedModel
 from transformers.utils import ModelOutput, can_return_tuple, logging
 
 from .configuration_dcmatch import DCMatchConfig
-from .encoders import encode, first_token
+from .encoders import encode, first_token, load_tokenizer
 from .errors import MatchwiseError
 from .losses_dcmatch import distant_supervision_loss, divide_and_conquer_loss
 from .modeling_base import MatchingModel
@@ -147,10 +147,8 @@ class DCMatchForSequenceClassification(MatchingModel):
             self.classifier.dense = pooler
         if self.config.mask_token_id is None:
             # An encoder may come without a tokenizer. Any fixed token hides a word as well as the mask token does.
-            with suppress(OSError, ValueError, TypeError, ImportError):
-                tokenizer = AutoTokenizer.from_pretrained(name_or_path, **hub_options)
-                if len(tokenizer) > len(tokenizer.all_special_ids):
-                    self.config.mask_token_id = tokenizer.mask_token_id
+            with suppress(MatchwiseError, ImportError, TypeError):
+                self.config.mask_token_id = load_tokenizer(name_or_path, **hub_options).mask_token_id
 
 
 def _checked_masks(

@@ -1,0 +1,110 @@
+"""Batches for DC-Match: tokens, and the masks that split them into keywords and intent."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any
+
+import torch
+from tqdm.auto import tqdm
+from transformers import PreTrainedConfig, PreTrainedTokenizerBase
+
+from matchwise.data_collators.base import DEFAULT_MAX_LENGTH, Columns, PairCollator
+from matchwise.errors import MatchwiseError
+from matchwise.lexicons.keywords import KeywordExtractor
+from matchwise.lexicons.terms import TermList
+from matchwise.modeling.negators import Span
+
+KEYWORD_COLUMNS = ("keywords_a", "keywords_b")
+_MASKS = ("keyword_mask", "intent_mask")
+_KEYWORD_SEPARATOR = re.compile(r"[;；|、]")
+
+
+class DCMatchCollator(PairCollator):
+    """Turns rows of `text_a`, `text_b` and `label` into batches for `DCMatchForSequenceClassification`.
+
+    Args:
+        tokenizer: The encoder's tokenizer.
+        extractor: A `KeywordExtractor`, or any function from a text to its keywords' character spans. It sees each
+            distinct text once. With `None`, keywords come from the rows' `keywords_a` and `keywords_b`; rows without
+            those get no masks, which is plain fine-tuning.
+        max_length: Longer pairs are truncated to this many tokens.
+    """
+
+    text_columns = (*PairCollator.text_columns, *KEYWORD_COLUMNS)
+
+    def __init__(
+        self,
+        tokenizer: PreTrainedTokenizerBase,
+        extractor: Callable[[str], Sequence[Span]] | None,
+        *,
+        max_length: int = DEFAULT_MAX_LENGTH,
+    ) -> None:
+        super().__init__(tokenizer, max_length=max_length)
+        self.extractor = extractor
+        self._spans: dict[str, tuple[Span, ...]] = {}
+
+    def encode(self, pairs: Columns) -> dict[str, list[Any]]:
+        text_a, text_b = list(pairs["text_a"]), list(pairs["text_b"])
+        tokens = self.tokenizer(text_a, text_b, truncation=True, max_length=self.max_length)
+        encoded = dict(tokens)
+        if self.extractor is not None:
+            spans = [[self._extract(text) for text in texts] for texts in (text_a, text_b)]
+        elif all(column in pairs for column in KEYWORD_COLUMNS):
+            spans = [
+                [locate_keywords(text, cell) for text, cell in zip(texts, pairs[column], strict=True)]
+                for texts, column in zip((text_a, text_b), KEYWORD_COLUMNS, strict=True)
+            ]
+        else:
+            return encoded
+
+        encoded |= {name: [] for name in _MASKS}
+        for row, encoding in enumerate(tokens.encodings):
+            # Special tokens belong to neither text, and so to neither mask.
+            is_keyword = [
+                None if side is None else any(start < right and left < end for start, end in spans[side][row])
+                for side, (left, right) in zip(encoding.sequence_ids, encoding.offsets, strict=True)
+            ]
+            encoded["keyword_mask"].append([int(flag is True) for flag in is_keyword])
+            encoded["intent_mask"].append([int(flag is False) for flag in is_keyword])
+        return encoded
+
+    def _pad(self, encoded: Columns) -> dict[str, torch.Tensor]:
+        return self._pad_tokens(encoded, _MASKS)
+
+    def _prepare(self, texts: Iterable[str]) -> None:
+        if self.extractor is not None:
+            unseen = [text for text in dict.fromkeys(texts) if text not in self._spans]
+            for text in tqdm(unseen, desc="Finding keywords", unit="text", delay=2):
+                self._extract(text)
+
+    def _record_in(self, config: PreTrainedConfig, columns: Collection[str]) -> None:
+        if isinstance(self.extractor, KeywordExtractor):
+            config.keyword_extractor = self.extractor.name
+        elif self.extractor is not None:
+            config.keyword_extractor = "custom"
+        else:
+            config.keyword_extractor = "columns" if set(KEYWORD_COLUMNS) <= set(columns) else None
+
+    def _save(self, folder: str) -> None:
+        if isinstance(self.extractor, KeywordExtractor):
+            self.extractor.save_pretrained(folder)
+
+    def _extract(self, text: str) -> tuple[Span, ...]:
+        if text not in self._spans and self.extractor is not None:
+            self._spans[text] = tuple(self.extractor(text))
+        return self._spans[text]
+
+
+def locate_keywords(text: str, keywords: str | Sequence[str] | None) -> tuple[Span, ...]:
+    """Where a row's own keywords stand in its text. They are a list, or one string with `;` or `|` between them."""
+    listed = _KEYWORD_SEPARATOR.split(keywords) if isinstance(keywords, str) else keywords or ()
+    spans: set[Span] = set()
+    for keyword in filter(None, (str(keyword).strip() for keyword in listed)):
+        found = TermList([keyword]).find(text)
+        if not found:
+            raise MatchwiseError(
+                f"The keyword {keyword!r} does not occur in its text, {text!r}. Spell it as the text does, and put "
+                "; between keywords."
+            )
+        spans.update(found)
+    return tuple(sorted(spans))

@@ -1,0 +1,110 @@
+"""Keyword extractors for DC-Match (§4.2 of its paper)."""
+
+import json
+import math
+import os
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Self
+
+from transformers.utils import cached_file
+
+from matchwise.errors import MatchwiseError
+from matchwise.lexicons.taggers import jieba_tagger, nltk_tagger, pattern_tagger
+from matchwise.lexicons.terms import TermList
+from matchwise.modeling.encoders import reporting_load_errors
+from matchwise.modeling.negators import Span
+
+_FILE_NAME = "keyword_extractor.json"
+_TAGGERS = {"pattern": pattern_tagger, "nltk": nltk_tagger, "jieba": jieba_tagger}
+EXTRACTOR_NAMES = (*_TAGGERS, "terms")
+DEFAULT_EXTRACTORS = {"en": "pattern", "zh": "jieba"}
+
+
+class KeywordExtractor:
+    """Maps a text to the character spans of its keywords. The rest of the text is its intent.
+
+    Args:
+        name: `"pattern"` (English, no download), `"nltk"` (English, the paper's tagger), `"jieba"` (Chinese), or
+            `"terms"` (no tagger: the terms alone).
+        terms: Terms, or a file with one on each line. Beside a tagger they are its knowledge base: a term is a
+            keyword if it holds a noun, verb or adjective, and of the other words only numbers are.
+        share: Keep only this share of each text's keywords, the rarest. Below 1, call `fit` first.
+    """
+
+    def __init__(
+        self, name: str = "pattern", *, terms: Iterable[str] | str | os.PathLike[str] | None = None, share: float = 1.0
+    ) -> None:
+        if name not in EXTRACTOR_NAMES:
+            raise MatchwiseError(f"There is no keyword extractor {name!r}. Choose from {', '.join(EXTRACTOR_NAMES)}.")
+        if name == "terms" and terms is None:
+            raise MatchwiseError("The terms extractor needs a term list. Give --keyword_terms FILE, or terms=[...].")
+        if not 0 < share <= 1:
+            raise MatchwiseError(f"The keyword share is {share}. Give a share above 0 and at most 1.")
+        self.name = name
+        self.share = share
+        self._terms: TermList | None = None
+        if terms is not None:
+            self._terms = TermList.from_file(terms) if isinstance(terms, str | os.PathLike) else TermList(terms)
+        self._text_counts: dict[str, int] | None = None
+        # A tagger that is not installed is reported now, not in the middle of a run.
+        if name in _TAGGERS:
+            _TAGGERS[name]()
+
+    def __call__(self, text: str) -> list[Span]:
+        """The keywords' `(start, end)` offsets into `text`, in order."""
+        spans = self._candidates(text)
+        if self.share == 1:
+            return spans
+        counts = self._text_counts
+        if counts is None:
+            raise MatchwiseError("With a share below 1 the extractor must know which words are rare. Call fit(texts).")
+        spans.sort(key=lambda span: counts.get(text[slice(*span)].casefold(), 0))
+        return sorted(spans[: math.ceil(self.share * len(spans))])
+
+    def fit(self, texts: Iterable[str]) -> Self:
+        """Count in how many distinct training texts each keyword occurs. Only a `share` below 1 needs this."""
+        if self.share < 1:
+            self._text_counts = Counter(
+                word
+                for text in set(texts)
+                for word in {text[start:end].casefold() for start, end in self._candidates(text)}
+            )
+        return self
+
+    def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
+        """Write the extractor, with its terms and counts, beside a model."""
+        state = {
+            "name": self.name,
+            "share": self.share,
+            "terms": self._terms and self._terms.terms,
+            "text_counts": self._text_counts,
+        }
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        Path(folder, _FILE_NAME).write_text(json.dumps(state, ensure_ascii=False, sort_keys=True), encoding="utf-8")
+
+    @classmethod
+    def from_pretrained(cls, name_or_path: str | os.PathLike[str], **hub_options: Any) -> Self:
+        """Load the extractor that a model was trained with, from its folder or its id on the Hub."""
+        with reporting_load_errors(name_or_path):
+            path = cached_file(name_or_path, _FILE_NAME, **hub_options)
+            state = json.loads(Path(str(path)).read_text(encoding="utf-8"))
+        extractor = cls(state["name"], terms=state["terms"], share=state["share"])
+        extractor._text_counts = state["text_counts"]
+        return extractor
+
+    def _candidates(self, text: str) -> list[Span]:
+        terms = None if self._terms is None else self._terms.find(text)
+        if self.name not in _TAGGERS:
+            return terms or []
+        words = _TAGGERS[self.name]()(text)
+        if terms is None:
+            return [(word.start, word.end) for word in words]
+        known = [term for term in terms if any(_overlap(term, (word.start, word.end)) for word in words)]
+        numbers = [(word.start, word.end) for word in words if word.is_number]
+        return sorted(known + [number for number in numbers if not any(_overlap(number, term) for term in known)])
+
+
+def _overlap(first: Span, second: Span) -> bool:
+    return first[0] < second[1] and second[0] < first[1]

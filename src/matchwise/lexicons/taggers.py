@@ -1,0 +1,116 @@
+"""Part-of-speech taggers that find a text's candidate keywords: its nouns, verbs, adjectives and numbers."""
+
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+from matchwise.errors import MatchwiseError
+from matchwise.modeling.negators import find_negators
+from matchwise.modeling.segmenters import jieba_tokenizer
+
+
+class Candidate(NamedTuple):
+    start: int
+    end: int
+    is_number: bool
+
+
+Tagger = Callable[[str], list[Candidate]]
+
+# Penn Treebank tokens, with their offsets: "can't" is "ca" and "n't".
+_ENGLISH_TOKEN = re.compile(
+    r"\w+?(?=n['’]t\b)|n['’]t\b|['’](?:s|re|ve|d|ll|m)\b|\d+(?:[.,:]\d+)+|\w+|\S", re.IGNORECASE
+)
+_ENGLISH_CONTENT_TAGS = ("NN", "VB", "JJ", "CD")
+# Auxiliaries and question words that taggers call nouns, verbs or adjectives.
+_ENGLISH_INTENT = """
+am is are was were be been being do does did done doing have has had having 's 're 've 'd 'll 'm im ive
+can ca could may might must shall sha should will wo would ought need ai i please
+what whats which who whom whose when where why how
+"""
+# Part of the question after "how", and content elsewhere.
+_AFTER_HOW = frozenset({"many", "much", "long", "often", "far", "old", "soon", "come"})
+
+# jieba's nouns, verbs, adjectives, numbers, times, places, idioms, abbreviations and Latin words.
+_CHINESE_CONTENT_TAGS = ("n", "v", "a", "b", "m", "t", "s", "i", "l", "j", "eng")
+_CHINESE_INTENT = re.compile(
+    "是|有|能|能够|会|要|需要|想|想要|可|可以|可能|应|应该|该|得|请|请问|必须|愿意|一下|[是能可有]否|(.)[不没]\\1以?"
+    "|(?:怎[么样]|什么|为[什啥何]|如何|多[少久长大远]|几|哪|啥|咋|何时).{0,2}"
+)
+
+
+@cache
+def pattern_tagger() -> Tagger:
+    """textblob's bundled tagger, which needs no download and gives the same answer on every machine."""
+    from textblob.en import parser
+
+    with warnings.catch_warnings():
+        # Its lexicon loads on first use, and leaves its file to the garbage collector.
+        warnings.simplefilter("ignore", ResourceWarning)
+        parser.find_tags(["load"])
+    return _english_tagger(lambda tokens: [tag for _, tag in parser.find_tags(tokens)])
+
+
+@cache
+def nltk_tagger() -> Tagger:
+    from nltk.tag import PerceptronTagger
+
+    try:
+        perceptron = PerceptronTagger()
+    except LookupError as error:
+        raise MatchwiseError(
+            "The nltk keyword extractor needs NLTK's tagger, which is not installed. Run `python -m nltk.downloader "
+            "averaged_perceptron_tagger_eng`, set NLTK_DATA to a folder that holds it, or use `--keywords pattern`."
+        ) from error
+    return _english_tagger(lambda tokens: [tag for _, tag in perceptron.tag(tokens)])
+
+
+def _english_tagger(tag_tokens: Callable[[list[str]], list[str]]) -> Tagger:
+    intent_words = frozenset(_ENGLISH_INTENT.split())
+
+    def content_words(text: str) -> Iterator[Candidate]:
+        tokens = list(_ENGLISH_TOKEN.finditer(text))
+        words = [token[0].replace("’", "'") for token in tokens]
+        previous = ""
+        for token, word, tag in zip(tokens, map(str.lower, words), tag_tokens(words), strict=True):
+            is_intent = word in intent_words or (previous == "how" and word in _AFTER_HOW)
+            is_number = tag == "CD" or word[0].isdigit()
+            if (is_number or tag.startswith(_ENGLISH_CONTENT_TAGS)) and word[0].isalnum() and not is_intent:
+                yield Candidate(*token.span(), is_number)
+            previous = word
+
+    return lambda text: _without_negators(text, content_words(text))
+
+
+@cache
+def jieba_tagger() -> Tagger:
+    tokenizer = jieba_tokenizer()
+    from jieba.posseg import POSTokenizer
+
+    posseg = POSTokenizer(tokenizer)
+
+    def content_words(text: str) -> Iterator[Candidate]:
+        start = 0
+        for word, tag in posseg.cut(text):
+            # jieba's dictionary holds no single Latin letter or digit, so it tags those as symbols.
+            is_content = tag.startswith(_CHINESE_CONTENT_TAGS) or (tag == "x" and word.isalnum())
+            if is_content and not _CHINESE_INTENT.fullmatch(word):
+                yield Candidate(start, start + len(word), tag.startswith("m") or word.isdigit())
+            start += len(word)
+
+    return lambda text: _without_negators(text, content_words(text))
+
+
+def _without_negators(text: str, candidates: Iterator[Candidate]) -> list[Candidate]:
+    """Negators are intent even inside a word: of 打不开, 打 and 开 remain."""
+    negators = find_negators(text)
+    pieces = []
+    for start, end, is_number in candidates:
+        for negator_start, negator_end in negators:
+            if negator_start < end and start < negator_end:
+                pieces.append(Candidate(start, negator_start, is_number))
+                start = negator_end
+        pieces.append(Candidate(start, end, is_number))
+    return [piece for piece in pieces if piece.start < piece.end]
