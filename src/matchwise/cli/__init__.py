@@ -6,11 +6,17 @@ from collections.abc import Sequence
 
 import typer
 
+from matchwise.cli.check import check
+from matchwise.cli.predict import predict
+from matchwise.cli.train import train
 from matchwise.errors import MatchwiseError
 
 _USER_MISTAKE = 2
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.add_typer(train, name="train")
+app.command()(predict)
+app.command()(check)
 
 
 @app.callback()

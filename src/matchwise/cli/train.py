@@ -1,0 +1,36 @@
+"""`matchwise train`."""
+
+import json
+import sys
+from contextlib import redirect_stdout
+from typing import TYPE_CHECKING
+
+import typer
+
+if TYPE_CHECKING:
+    from matchwise.training.method import Method
+
+train = typer.Typer(help="Train a matcher on labelled pairs.", no_args_is_help=True)
+
+# The flags, --help among them, are HfArgumentParser's to read.
+_PASS_THROUGH = {"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": []}
+
+
+@train.command(context_settings=_PASS_THROUGH)
+def dcmatch(context: typer.Context) -> None:
+    """DC-Match: match keywords and intents apart, on any encoder."""
+    from matchwise.training.dcmatch import DCMatchMethod
+
+    _train(DCMatchMethod, context.args)
+
+
+def _train(method_class: "type[Method]", arguments: list[str]) -> None:
+    from matchwise.training.arguments import parse_settings
+    from matchwise.training.run import run
+
+    settings = parse_settings(method_class, arguments)
+    # Trainer prints its log, and standard output is for results.
+    with redirect_stdout(sys.stderr):
+        results = run(settings)
+    if settings.training.process_index == 0:
+        print(json.dumps(results, indent=2, sort_keys=True))

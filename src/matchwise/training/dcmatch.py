@@ -1,0 +1,90 @@
+"""DC-Match's part of a training run: its flags, its keywords and its model."""
+
+import logging
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from matchwise.data_collators.dcmatch import KEYWORD_COLUMNS, DCMatchCollator, locate_keywords
+from matchwise.errors import MatchwiseError
+from matchwise.lexicons.keywords import DEFAULT_EXTRACTORS, KeywordExtractor
+from matchwise.modeling import DCMatchConfig, DCMatchForSequenceClassification
+from matchwise.training.corpus import Corpus, column
+from matchwise.training.flags import flag
+from matchwise.training.method import Method
+from matchwise.training.source import ModelSource
+
+logger = logging.getLogger(__name__)
+
+_SAMPLE_SIZE = 1000
+
+
+@dataclass
+class DCMatchMethod(Method):
+    name: ClassVar[str] = "dcmatch"
+
+    ds_weight: float | None = flag(None, f"The weight of L_ds. By default {DCMatchConfig.ds_weight:g}.")
+    dc_weight: float | None = flag(
+        None, f"The weight of L_dc. By default {DCMatchConfig.dc_weight:g}. Both weights 0 is plain fine-tuning."
+    )
+    keywords: Literal["pattern", "nltk", "jieba", "terms", "columns"] | None = flag(
+        None, "The keyword extractor. By default terms where --keyword_terms is given, else the language's tagger."
+    )
+    keyword_terms: str | None = flag(None, "A file of terms, one a line: the keywords, or a tagger's knowledge base.")
+    keyword_share: float | None = flag(None, "Keep only this share of each text's keywords, the rarest. By default 1.")
+    pack_views: bool | None = flag(None, "Give false to encode each view in a masked pass of its own.")
+
+    def __post_init__(self) -> None:
+        # Checked now, since loading a trained model would set them unchecked.
+        DCMatchConfig(ds_weight=self.ds_weight or 0.0, dc_weight=self.dc_weight or 0.0)
+        if self.keywords == "columns" and (self.keyword_terms, self.keyword_share) != (None, None):
+            raise MatchwiseError("--keywords columns takes keywords as they are. Leave out the other --keyword flags.")
+
+    def extra_columns(self) -> tuple[str, ...]:
+        return KEYWORD_COLUMNS if self.keywords == "columns" else ()
+
+    def build(self, source: ModelSource, corpus: Corpus) -> tuple[DCMatchForSequenceClassification, DCMatchCollator]:
+        model = source.load_model(
+            DCMatchForSequenceClassification,
+            ds_weight=self.ds_weight,
+            dc_weight=self.dc_weight,
+            pack_views=self.pack_views,
+        )
+        extractor = None
+        if self.keywords == "columns":
+            _check_keyword_columns(corpus)
+            logger.info("Keywords: the columns %s", " and ".join(KEYWORD_COLUMNS))
+        elif model.config.ds_weight == model.config.dc_weight == 0:
+            logger.info("Keywords: none, since both weights are 0. This is plain fine-tuning")
+        elif corpus.train is not None or model.config.keyword_extractor != "columns":
+            extractor = self._extractor(source, corpus)
+        return model, DCMatchCollator(source.load_tokenizer(), extractor)
+
+    def _extractor(self, source: ModelSource, corpus: Corpus) -> KeywordExtractor:
+        inherited = getattr(source.trained, "keyword_extractor", None)
+        if inherited is not None and (self.keywords, self.keyword_terms, self.keyword_share) == (None, None, None):
+            if inherited in ("columns", "custom"):
+                raise MatchwiseError(
+                    f"{source.name} was trained with keywords of its own ({inherited}). Choose some with --keywords."
+                )
+            extractor = KeywordExtractor.from_pretrained(source.name, **source.flags.hub_options())
+        else:
+            name = self.keywords or ("terms" if self.keyword_terms else DEFAULT_EXTRACTORS[source.language])
+            share = 1.0 if self.keyword_share is None else self.keyword_share
+            extractor = KeywordExtractor(name, terms=self.keyword_terms, share=share).fit(corpus.texts)
+
+        sample = corpus.texts[:: max(1, len(corpus.texts) // _SAMPLE_SIZE)]
+        per_pair = 2 * sum(len(extractor(text)) for text in sample) / len(sample)
+        logger.info("Keywords: the %s extractor, about %.1f a pair", extractor.name, per_pair)
+        if per_pair == 0:
+            logger.warning("No keywords were found, so every token is intent. Check --keywords and --keyword_terms.")
+        return extractor
+
+
+def _check_keyword_columns(corpus: Corpus) -> None:
+    for pairs in filter(None, (corpus.train, corpus.dev)):
+        for texts, name in zip((pairs.text_a, pairs.text_b), KEYWORD_COLUMNS, strict=True):
+            for line, text, keywords in zip(pairs.lines, texts, column(pairs, name), strict=True):
+                try:
+                    locate_keywords(text, keywords)
+                except MatchwiseError as error:
+                    raise MatchwiseError(f"{pairs.name}, line {line}, column {name}: {error}") from error

@@ -1,0 +1,71 @@
+"""The checkpoint that a run starts from: a plain encoder, or a trained matchwise model."""
+
+import logging
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from transformers import AutoConfig, PreTrainedTokenizerBase
+
+from matchwise.data.labels import LabelScheme
+from matchwise.errors import MatchwiseError
+from matchwise.modeling.configuration_base import MatchingConfig
+from matchwise.modeling.encoders import load_tokenizer, reporting_load_errors
+from matchwise.modeling.modeling_base import MatchingModel
+from matchwise.training.flags import ModelFlags
+
+logger = logging.getLogger(__name__)
+
+DEFAULT_ENCODERS = {
+    "en": "cross-encoder/ms-marco-MiniLM-L6-v2",
+    "zh": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+}
+
+Model = TypeVar("Model", bound=MatchingModel)
+
+
+def trained_config(flags: ModelFlags, method_name: str) -> MatchingConfig | None:
+    """The config of `--model_name_or_path` if that is a trained matchwise model, whose labels then hold for the run."""
+    name = flags.model_name_or_path
+    if name is None:
+        return None
+    with reporting_load_errors(name):
+        config = AutoConfig.from_pretrained(name, **flags.hub_options())
+    if not isinstance(config, MatchingConfig):
+        return None
+    if config.model_type != method_name:
+        raise MatchwiseError(f"{name} is a {config.model_type} model. Use `matchwise train {config.model_type}`.")
+    if flags.encoder_layers is not None:
+        raise MatchwiseError(f"--encoder_layers cuts a plain encoder, but {name} is a trained model. Leave it out.")
+    return config
+
+
+@dataclass(frozen=True)
+class ModelSource:
+    flags: ModelFlags
+    trained: MatchingConfig | None
+    scheme: LabelScheme
+    language: str
+
+    @property
+    def name(self) -> str:
+        return self.flags.model_name_or_path or DEFAULT_ENCODERS[self.language]
+
+    def load_tokenizer(self) -> PreTrainedTokenizerBase:
+        return load_tokenizer(self.name, **self.flags.hub_options())
+
+    def load_model(self, model_class: type[Model], **settings: Any) -> Model:
+        """`settings` are config fields. Those that are `None` keep the default, or the trained model's value."""
+        settings |= {"directed": self.flags.directed, "language": self.language}
+        given = {name: value for name, value in settings.items() if value is not None} | self.flags.hub_options()
+        if self.trained is not None:
+            logger.info("Model: %s, already trained", self.name)
+            with reporting_load_errors(self.name):
+                return model_class.from_pretrained(self.name, **given)
+        logger.info("Encoder: %s", self.name)
+        return model_class.from_encoder(
+            self.name,
+            encoder_layers=self.flags.encoder_layers,
+            id2label=dict(enumerate(self.scheme.names)),
+            label2id={name: label for label, name in enumerate(self.scheme.names)},
+            **given,
+        )
