@@ -30,8 +30,11 @@ class PairColumns:
 class Column:
     """One column's name, and what its leading cells look like."""
 
-    def __init__(self, position: int, name: str, is_named: bool, sample: Sequence[Cells]) -> None:
-        self.position, self.name, self.is_named = position, name, is_named
+    def __init__(self, position: int, name: str, has_header: bool, sample: Sequence[Cells]) -> None:
+        self.position, self.name = position, name
+        self.is_named = has_header and name != f"column_{position + 1}"
+        # pandas and R leave the name above their row numbers empty.
+        self._is_index = has_header and not self.is_named and position == 0
         self.key = names.name_key(name)
         self._cells = [cells[position] for cells in sample]
 
@@ -49,7 +52,7 @@ class Column:
 
     @property
     def is_id(self) -> bool:
-        return self.is_named and names.is_id_name(self.name)
+        return self._is_index or (self.is_named and names.is_id_name(self.name))
 
     @cached_property
     def is_text(self) -> bool:
@@ -73,10 +76,7 @@ def table_columns(table: Table) -> list[Column]:
     sample = sound(head)
     if head and not sample and isinstance(fault := head[0][1], Fault):
         raise MatchwiseError(f"{table.name}, {table.unit} {head[0][0]}: {fault.cause}. {fault.fix}.")
-    return [
-        Column(position, name, table.has_header and name != f"column_{position + 1}", sample)
-        for position, name in enumerate(table.columns)
-    ]
+    return [Column(position, name, table.has_header, sample) for position, name in enumerate(table.columns)]
 
 
 def find_column(columns: Sequence[Column], wanted: str) -> Column | None:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO
 
-from matchwise.data.limits import MAX_LINE_CHARACTERS
+from matchwise.data.limits import MAX_LINE_CHARACTERS, SAMPLE_ROWS
 from matchwise.data.sources import CHUNK_BYTES, leading_bytes
 from matchwise.errors import MatchwiseError
 
@@ -21,7 +21,15 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
 }
 _SAMPLE_BYTES = 1 << 16
+# Above charset-normalizer's default, which refuses sound files of short, symbol-laden texts.
+_MOST_MESS = 0.5
 _CONTROL_BYTE = re.compile(rb"[\x00\x02-\x07\x0e-\x19]")
+_HANZI_BYTES = re.compile(rb"[\xa1-\xfe]{2,}")
+# Runs of UTF-8 that are all but impossible in the other encoding: five hanzi, or any character beyond ASCII.
+_UTF8_WITHIN = {
+    "gb18030": re.compile(rb"(?:[\xe4-\xe9][\x80-\xbf]{2}){5}"),
+    "cp1252": re.compile(rb"[\xc2\xc3][\x80-\xbf]|[\xe2-\xe8\xef][\x80-\xbf]{2}|\xf0\x9f"),
+}
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -44,12 +52,16 @@ class TextFile:
                         f"{self.name}, line {number}: the line is longer than the limit of "
                         f"{MAX_LINE_CHARACTERS:,} characters. Put each row on a line of its own."
                     )
-                # Files joined end to end carry their byte-order marks with them.
-                yield line.removeprefix("\ufeff")
+                # A file that went through two tools may have gained a byte-order mark from each.
+                yield line.removeprefix("\ufeff") if number == 1 else line
 
     def read(self, characters: int = -1) -> str:
         with self._reader() as reader:
             return reader.read(characters).removeprefix("\ufeff")
+
+    def contains(self, character: str) -> bool:
+        with self._reader() as reader:
+            return any(character in chunk for chunk in iter(lambda: reader.read(CHUNK_BYTES), ""))
 
     @contextmanager
     def _reader(self) -> Iterator[IO[str]]:
@@ -67,17 +79,17 @@ def open_text(stream: IO[bytes], name: str) -> TextFile:
     head = leading_bytes(stream, _SAMPLE_BYTES)
     declared = next((encoding for mark, encoding in _MARKS.items() if head.startswith(mark)), None)
     encoding = declared or _unmarked_utf16(head) or "utf-8"
-    if encoding == "utf-8" and len(_CONTROL_BYTE.findall(head)) > max(len(head) / 20, 4) and not _is_utf8(head):
+    if (
+        encoding == "utf-8"
+        and len(_CONTROL_BYTE.findall(head)) > max(len(head) / 20, 4)
+        and not _is_utf8(head.rpartition(b"\n")[0] or head)
+    ):
         raise MatchwiseError(f"{name}: this is not a text file. Save the pairs as CSV, TSV, JSON, Parquet or xlsx.")
     offset = _first_undecodable(stream, encoding)
     if offset is not None and encoding == "utf-8":
-        stream.seek(max(0, offset - _SAMPLE_BYTES))
-        before = stream.read(offset - stream.tell())
-        line_start = max(before.rfind(b"\n"), before.rfind(b"\r")) + 1
-        # Real UTF-8 on an earlier line means a damaged or mixed file, which no other encoding would read rightly.
-        if before[:line_start].isascii():
-            encoding = _legacy_encoding(stream, offset - len(before) + line_start) or encoding
-            offset = _first_undecodable(stream, encoding)
+        legacy = _legacy_encoding(stream)
+        if legacy is not None:
+            encoding, offset = legacy, _first_undecodable(stream, legacy)
     if offset is not None:
         raise MatchwiseError(
             f"{name}, line {_line_at(stream, offset, encoding)}: the bytes here are not valid {encoding}. The file is "
@@ -87,8 +99,8 @@ def open_text(stream: IO[bytes], name: str) -> TextFile:
     return TextFile(name, stream, encoding)
 
 
-def _is_utf8(head: bytes) -> bool:
-    return "\ufffd" not in head.decode("utf-8", "replace")[:-1]
+def _is_utf8(data: bytes) -> bool:
+    return data.decode("utf-8", "ignore").encode() == data
 
 
 def _unmarked_utf16(head: bytes) -> str | None:
@@ -105,13 +117,32 @@ def _unmarked_utf16(head: bytes) -> str | None:
     return None
 
 
-def _legacy_encoding(stream: IO[bytes], start: int) -> str | None:
+def _legacy_encoding(stream: IO[bytes]) -> str | None:
+    """GB18030 or Windows-1252, or None if the file looks like neither, or holds real UTF-8 as well."""
     from charset_normalizer import from_bytes
 
-    stream.seek(start)
-    sample = stream.read(_SAMPLE_BYTES) + stream.readline(_SAMPLE_BYTES)
-    best = from_bytes(sample, cp_isolation=["gb18030", "cp1252"]).best()
-    return best.encoding if best else None
+    # Only lines beyond ASCII say anything, and an English file may have very few.
+    telling: list[bytes] = []
+    for chunk in _chunks_of_lines(stream):
+        telling += [line for line in chunk.splitlines() if not line.isascii()]
+        if len(telling) >= SAMPLE_ROWS:
+            break
+    telling = [line[:_SAMPLE_BYTES] for line in telling[:SAMPLE_ROWS]]
+    if sum(map(_is_utf8, telling)) * 2 >= len(telling):
+        return None
+    sample = b"\n".join(telling)
+    # On a few lines the library may take either for the other. Chinese comes in runs of bytes, accents alone.
+    in_runs = sum(map(len, _HANZI_BYTES.findall(sample))) / sum(byte >= 0x80 for byte in sample)
+    encoding = "gb18030" if in_runs > 0.4 and "\ufffd" not in sample.decode("gb18030", "replace") else "cp1252"
+    if not from_bytes(sample, cp_isolation=[encoding], threshold=_MOST_MESS, preemptive_behaviour=False):
+        return None
+    return None if any(map(_UTF8_WITHIN[encoding].search, _chunks_of_lines(stream))) else encoding
+
+
+def _chunks_of_lines(stream: IO[bytes]) -> Iterator[bytes]:
+    stream.seek(0)
+    while chunk := stream.read(CHUNK_BYTES):
+        yield chunk + stream.readline(CHUNK_BYTES)
 
 
 def _first_undecodable(stream: IO[bytes], encoding: str) -> int | None:

@@ -9,7 +9,7 @@ from matchwise.data.cells import unguard
 from matchwise.data.decoding import TextFile
 from matchwise.data.headers import grid_table, named_header, usual_width
 from matchwise.data.limits import SAMPLE_ROWS
-from matchwise.data.messages import counted
+from matchwise.data.messages import at_lines, counted
 from matchwise.data.options import ReadOptions
 from matchwise.data.quoting import Splitter
 from matchwise.data.rows import Fault, Row, Table, sound
@@ -20,29 +20,54 @@ logger = logging.getLogger(__name__)
 # In order of preference: the less usual a character is in a text, the more it means when every line has it.
 _SEPARATORS = ("\t", "\x01", ";", "|", ",")
 _EXCEL_SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
+_SAMPLE_CHARACTERS = 1_000_000
 _FORMATS = {"\t": "tsv", ",": "csv"}
 
 
 def read_delimited(file: TextFile, options: ReadOptions) -> Table:
-    head = list(islice(file.lines(), SAMPLE_ROWS))
+    head = _leading_lines(file)
     declared = _EXCEL_SEPARATOR_LINE.fullmatch(head[0]) if head else None
     skipped = 1 if declared else 0
     separators = [declared[1]] if declared else _SEPARATORS
     candidates = [_judge(separator, head[skipped:], options) for separator in separators]
     splitter = max(candidates, key=lambda candidate: candidate[0])[1]
 
-    quoted = splitter.is_quoted(islice(file.lines(), skipped, None))
-    rows = splitter.rows(islice(file.lines(), skipped, None), quoted=bool(quoted), first_line=1 + skipped)
-    # Our own CSV and TSV files start with a byte-order mark, so only there is an apostrophe taken for a guard.
-    if file.encoding == "utf-8-sig":
-        rows = _unguarded(rows, file.name)
+    rows, notes = _rows(file, splitter, skipped)
     table = grid_table(file.name, _FORMATS.get(splitter.separator, "delimited"), rows, options)
     table.encoding, table.separator = file.encoding, splitter.separator
     if splitter.separator not in _FORMATS:
         table.notes.insert(0, f"separator {splitter.separator!r}")
-    if quoted is False:
-        table.notes.append("quotes kept as text")
+    table.notes += notes
     return table
+
+
+def read_one_column(file: TextFile, header: str | None) -> Table:
+    """Take each line whole. A header marks the file as a CSV of one column, where a quoted text may span lines."""
+    rows, notes = _rows(file, Splitter(None, 1, quotes_are_usual=header is not None), 0)
+    header_line = next(rows)[0] if header is not None else None
+    columns = [header or "column_1"]
+    return Table(file.name, "text", columns, rows, header is not None, header_line, file.encoding, notes=notes)
+
+
+def _rows(file: TextFile, splitter: Splitter, skipped: int) -> tuple[Iterator[Row], list[str]]:
+    quoted = splitter.is_quoted(islice(file.lines(), skipped, None)) if file.contains('"') else None
+    rows = splitter.rows(islice(file.lines(), skipped, None), quoted=bool(quoted), first_line=1 + skipped)
+    if quoted:
+        rows = _with_stray_quotes_reported(rows, splitter, file.name)
+    # Our own CSV and TSV files start with a byte-order mark, so only there is an apostrophe taken for a guard.
+    if file.encoding == "utf-8-sig":
+        rows = _unguarded(rows, file.name)
+    return rows, ["quotes kept as text"] if quoted is False else []
+
+
+def _leading_lines(file: TextFile) -> list[str]:
+    lines, characters = [], 0
+    for line in islice(file.lines(), SAMPLE_ROWS):
+        lines.append(line)
+        characters += len(line)
+        if characters > _SAMPLE_CHARACTERS:
+            break
+    return lines
 
 
 def _judge(separator: str, lines: Sequence[str], options: ReadOptions) -> tuple[tuple[float, ...], Splitter]:
@@ -62,6 +87,15 @@ def _judge(separator: str, lines: Sequence[str], options: ReadOptions) -> tuple[
         readings.append(((start is not None, evenness, len(whole)), has_values and width > 1, width))
     (is_named, evenness, _), has_values, width = max(readings, key=lambda reading: reading[0])
     return (is_named, evenness + has_values / 2, has_values), Splitter(separator, width)
+
+
+def _with_stray_quotes_reported(rows: Iterator[Row], splitter: Splitter, name: str) -> Iterator[Row]:
+    yield from rows
+    if splitter.irregular_lines:
+        lines = at_lines(splitter.irregular_lines)
+        logger.warning(
+            "%s: the file quotes its cells, but on %s a quote encloses none and is kept as text", name, lines
+        )
 
 
 def _unguarded(rows: Iterator[Row], name: str) -> Iterator[Row]:

@@ -8,16 +8,14 @@ from itertools import islice
 from matchwise.data.cells import as_number, as_string
 from matchwise.data.limits import MAX_COLUMNS
 from matchwise.data.messages import at_lines, counted
-from matchwise.data.names import is_half_of_pair, is_known_name, name_key, numbered_sets
+from matchwise.data.names import could_be_name, is_half_of_pair, is_known_name, is_label_name, name_key, numbered_sets
 from matchwise.data.options import ReadOptions
 from matchwise.data.rows import Cells, Fault, Row, Table, peek, sound
-from matchwise.data.spellings import UNLABELLED, is_value, spelling
+from matchwise.data.spellings import UNLABELLED, description, is_value, spelling
 from matchwise.errors import MatchwiseError
 
 _MOST_TITLE_ROWS = 30
-_LONGEST_NAME = 40
 _IDENTIFIER = re.compile(r"\w+_\w+")
-_SENTENCE_END = ("?", "？", "。", "!", "！")
 
 
 def usual_width(rows: Sequence[Cells]) -> int:
@@ -35,7 +33,7 @@ def named_header(rows: Sequence[Row], options: ReadOptions) -> int | None:
             continue
         names = [name for name in map(as_string, cells[:MAX_COLUMNS]) if name]
         certain = sum(name_key(name) in asked or is_half_of_pair(name) for name in names)
-        known = sum(name_key(name) in asked or is_known_name(name) for name in names)
+        known = sum(name_key(name) in asked or (is_known_name(name) and not is_value(name)) for name in names)
         has_number = any(as_number(name) is not None for name in names)
         # Words such as "question" can be data too, so below a full row only unmistakable names make a header.
         is_in_place = len(names) > widest_above and not has_number
@@ -60,7 +58,7 @@ def grid_table(name: str, format: str, rows: Iterator[Row], options: ReadOptions
         start = _first_full_row(head)
         first = head[start][1]
         has_header = not isinstance(first, Fault) and _differs_from_data(first, sound(head[start + 1 :]), options)
-    header = [as_string(cell) for cell in sound(head[start : start + 1])[0]] if has_header else []
+    header = _names_in(sound(head[start : start + 1])[0]) if has_header else []
     body = sound(head[start + has_header :])
     usual = max(map(len, body), default=0) if ragged else usual_width(body)
     width = max(len(header), usual) if ragged or not header else len(header)
@@ -119,8 +117,8 @@ def _differs_from_data(first: Cells, below: Sequence[Cells], options: ReadOption
         values = [value for value in values if value not in UNLABELLED]
         if sum(value in label_words or is_value(value) for value in values) * 2 > len(values):
             spelled = spelling(name)
-            # "match" can head a column of 0 and 1, but not one of "match" and "no match".
-            is_name = is_known_name(name) and all(as_number(value) is not None for value in values)
+            # "match" can head a column of yes and no, but not one of "match" and "no match".
+            is_name = is_label_name(name) and spelled not in label_words and not any(map(description, values))
             if not is_name and (spelled in label_words or is_value(name)):
                 return False
             if spelled not in UNLABELLED:
@@ -128,7 +126,8 @@ def _differs_from_data(first: Cells, below: Sequence[Cells], options: ReadOption
     if any(map(is_known_name, heads_values)):
         return True
     texts = [name for name in names if name and name not in heads_values]
-    if any(len(name) > _LONGEST_NAME or name.endswith(_SENTENCE_END) for name in texts):
+    # Otherwise a slip in the first row's label would make that row the header.
+    if not all(map(could_be_name, texts)):
         return False
     if heads_values or any(map(is_known_name, texts)):
         return not any(map(is_value, texts))
@@ -138,12 +137,18 @@ def _differs_from_data(first: Cells, below: Sequence[Cells], options: ReadOption
     )
 
 
+def _names_in(cells: Cells) -> list[str]:
+    """A row as a header. In files joined end to end, a later header still has its byte-order mark."""
+    return [as_string(cell).removeprefix("\ufeff") for cell in cells]
+
+
 def _fitted(rows: Iterator[Row], header: list[str], width: int, usual: int, ragged: bool) -> Iterator[Row]:
     named_width = max((position for position, name in enumerate(header, 1) if name), default=width)
+    last_name = header[-1:]
     for line, cells in rows:
         if isinstance(cells, Fault):
             yield line, cells
-        elif cells == header:
+        elif header and cells[-1:] == last_name and _names_in(cells) == header:
             yield line, Fault("the row repeats the header", "Delete it")
         elif len(cells) == width:
             yield line, cells

@@ -65,7 +65,8 @@ def _has_a_row_a_line(file: TextFile) -> bool:
 def _line_items(file: TextFile) -> Iterator[_Item]:
     for number, line in enumerate(file.lines(), 1):
         if line and not line.isspace():
-            yield number, _parse_line(line)
+            # Files joined end to end carry their byte-order marks with them.
+            yield number, _parse_line(line.removeprefix("\ufeff"))
 
 
 def _parse_line(line: str) -> Any:

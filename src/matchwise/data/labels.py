@@ -141,7 +141,8 @@ class LabelColumn:
         two_class = [label for label in present if two_class_id(label) is not None]
         numeric = [label for label in present if as_number(label) is not None]
         known = max(two_class, numeric, key=self._rows_with)
-        strays = [label for label in present if label not in set(known)] if len(known) < len(present) else []
+        is_known = set(known)
+        strays = [label for label in present if label not in is_known]
         # A few odd labels are bad rows. Many are a scheme of their own, which no flag for skipping should thin out.
         if strays and not (skip_bad_rows and self._rows_with(known) > self._rows_with(strays)):
             fix = "Correct it, or pass --skip_bad_rows. If it is a class, " if known else "To order them, "

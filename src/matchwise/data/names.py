@@ -48,8 +48,14 @@ LABEL_TIERS = (
 )
 # These may as well hold a topic or a text, so they are a label only where the values look like one.
 VAGUE_LABELS = frozenset({"target", "class", "y", "类别", "结果"})
+_GROUP_NAMES = frozenset(
+    "faq faqid group groupid intent intentid cluster clusterid answerid "  # noqa: SIM905
+    "意图 意图id 分组 组号 标准问id 标准问题id 知识点 知识点id faq编号".split()
+)
 _ID_WORDS = frozenset({"id", "ids", "idx", "index", "qid", "pid", "sid", "uid", "uuid", "guid", "unnamed", "rowid"})
 _ID_NAMES = frozenset({"", "no", "nr", "num", "number", "row", "key", "pairid", "faqid", "groupid", "textid"})
+_SPEAKS_OF_TEXT = re.compile("question|sentence|text|query|message|title|问题|句|文本|标题", re.IGNORECASE)
+_LONGEST_NAME = 40
 _ID_ENDINGS = ("编号", "序号", "索引", "行号", "編號", "序號")
 
 
@@ -68,6 +74,10 @@ def is_label_name(name: str) -> bool:
     return any(name_key(name) in tier for tier in LABEL_TIERS)
 
 
+def is_group_name(name: str) -> bool:
+    return name_key(name) in _GROUP_NAMES
+
+
 def is_single_text_name(name: str) -> bool:
     return name_key(name) in _SINGLE_TEXTS
 
@@ -80,9 +90,17 @@ def is_half_of_pair(name: str) -> bool:
 
 def is_known_name(name: str) -> bool:
     key = name_key(name)
-    in_named_pair = any(key in pair for pair in NAMED_PAIRS)
-    is_short_id = key != "" and len(name.split()) <= 2 and len(name) <= 20 and is_id_name(name)
-    return in_named_pair or is_short_id or is_label_name(name) or is_single_text_name(name) or is_half_of_pair(name)
+    # "Forgot my ID" is a text, so of the names for ids only single words count.
+    is_short_id = key != "" and " " not in name and (name.isascii() or len(name) <= 4) and is_id_name(name)
+    is_text = is_single_text_name(name) or is_half_of_pair(name) or any(key in pair for pair in NAMED_PAIRS)
+    return is_text or is_short_id or is_label_name(name) or is_group_name(name) or key in ("answer", "答案")
+
+
+def could_be_name(name: str) -> bool:
+    """Whether a cell is more like a column's name than a text: a word or two, or a few that speak of a text."""
+    words = len(re.findall(r"[A-Za-z]+", name.replace("_", ""))) + len(re.findall("[\u3400-\u9fff]", name)) / 2
+    most = 4 if _SPEAKS_OF_TEXT.search(name) else 2
+    return words <= most and len(name) <= _LONGEST_NAME and not name.endswith(tuple("?？。!！"))
 
 
 def numbered_sets(names: list[str], *, any_stem: bool = False) -> list[tuple[int, ...]]:

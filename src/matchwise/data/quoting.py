@@ -16,6 +16,7 @@ from matchwise.data.rows import Fault, Row
 from matchwise.data.spellings import UNLABELLED, is_value, spelling
 
 _LINE_END = "\r\n"
+_MOST_CELLS_THAT_SPAN_LINES = 20
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,18 @@ class _Record:
 
 
 class Splitter:
-    """Splits lines at one separator. `width` is the number of cells in a whole row, where that is known."""
+    """Splits lines at a separator, or at none. `width` is the number of cells in a whole row, where that is known."""
 
-    def __init__(self, separator: str, width: int | None = None) -> None:
-        self.separator, self.width = separator, width
-        escaped = re.escape(separator)
+    def __init__(
+        self, separator: str | None, width: int | None = None, *, quotes_are_usual: bool | None = None
+    ) -> None:
+        # No decoded file holds a lone surrogate, so a line is never split at one.
+        self.separator, self.width = separator or "\ud800", width
+        # It settles what the lines leave open. Texts seldom hold tabs, so TSV is often written with no quoting.
+        self._quotes_are_usual = separator != "\t" if quotes_are_usual is None else quotes_are_usual
+        # In a file that quotes its cells, the lines whose quotes had to be taken as text.
+        self.irregular_lines: list[int] = []
+        escaped = re.escape(self.separator)
         self._quoted_cell = re.compile(rf' *"((?:[^"]++|"")*+)" *(?={escaped}|$)')
         self._blank = re.compile(rf"[\s{escaped}]*")
 
@@ -44,6 +52,8 @@ class Splitter:
                     yield number, self._split_bare(line)
             return
         for record in self._records(lines, first_line):
+            if not record.is_regular:
+                self.irregular_lines.append(record.line)
             if isinstance(record.cells, Fault) or any(map(str.strip, record.cells)):
                 yield record.line, record.cells
 
@@ -76,10 +86,10 @@ class Splitter:
         if not with_quotes:
             return None
         if stray or doubled:
-            return doubled >= stray or (self.separator != "\t" and enclosing > stray)
+            return doubled >= stray or (self._quotes_are_usual and enclosing > stray)
         # All that is left is "a text" in quotes that it does not need. TSV writers add those to every row or, as
         # Excel does, around commas.
-        return self.separator != "\t" or enclosing >= max(rows - 1, 2) or like_excel == enclosing
+        return self._quotes_are_usual or enclosing >= max(rows - 1, 2) or like_excel == enclosing
 
     def _split_bare(self, line: str) -> list[str]:
         return line.rstrip(_LINE_END).split(self.separator)
@@ -113,8 +123,11 @@ class Splitter:
 
         def feed() -> Iterator[str]:
             yield taken[0]
-            while (line := put_back.popleft() if put_back else next(source, None)) is not None:
+            # `csv` bounds a cell's length but not a row's, and stray quotes could chain every line into one row.
+            cells_left = self.width or _MOST_CELLS_THAT_SPAN_LINES
+            while cells_left and (line := put_back.popleft() if put_back else next(source, None)) is not None:
                 taken.append(line)
+                cells_left -= '"' in line.replace('""', "")
                 yield line
 
         try:
@@ -149,7 +162,7 @@ class Splitter:
         if any(len(row) != self.width for row in rows):
             return False
         if not value_columns:
-            return self.separator == "\t"
+            return not self._quotes_are_usual
         return any(
             all(is_value(row[position]) or spelling(row[position]) in UNLABELLED - {""} for row in rows)
             for position in value_columns

@@ -74,7 +74,7 @@ def _open(path: str | Path, stack: ExitStack) -> IO[bytes]:
                 raise MatchwiseError("standard input: nothing is piped in. Pipe a file in, or pass its path.")
             stream = sys.stdin.buffer
         else:
-            stream = stack.enter_context(Path(path).expanduser().open("rb"))  # noqa: SIM115 - the stack closes it
+            stream = stack.enter_context(Path(path).expanduser().open("rb"))
             if stream.seekable():
                 return stream
         # Deciding how to read takes more than one pass, which a pipe cannot give.

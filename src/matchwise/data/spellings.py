@@ -7,6 +7,8 @@ from matchwise.data.cells import as_number, as_string
 
 UNLABELLED = frozenset({"", "na", "n/a", "nan", "null", "none", "<na>"})
 
+_LONGEST_LABEL = 200
+
 # Answers to "do they match?", which say the same however they are mixed.
 _PLAIN_MATCH = "1 yes y true t positive pos 是 是的 对 真 正 正例 正样本"
 _PLAIN_NO_MATCH = "0 no n false f negative neg 否 不是 不 错 假 负 负例 负样本"
@@ -55,6 +57,8 @@ _TWO_CLASS_WORDS = _vocabulary()
 def spelling(cell: object) -> str:
     """One form for all the ways to type a label: `1.0` is `1`, and `Not Duplicate` is `not_duplicate`."""
     text = as_string(cell)
+    if len(text) > _LONGEST_LABEL:
+        return text
     number = as_number(text)
     if number is not None:
         return str(int(number)) if number.is_integer() else repr(number)

@@ -1,0 +1,39 @@
+"""`matchwise check`."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from matchwise.cli.options import LabelColumn, LabelOrder, LabelThreshold, SkipBadRows, TextColumns
+from matchwise.data.pairs import ReadOptions, read_pair_files
+from matchwise.data.reports import check_report, report_in_words
+
+
+def check(
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="Pair files, the training file first; - is standard input.")
+    ],
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object, with every line number.")] = False,
+    max_seq_length: Annotated[
+        int,
+        typer.Option(
+            "--max_seq_length",
+            min=1,
+            metavar="TOKENS",
+            help="Count the pairs longer than this. Tokens are estimated from words and characters, with no tokenizer.",
+        ),
+    ] = 128,
+    text_columns: TextColumns = None,
+    label_column: LabelColumn = None,
+    label_order: LabelOrder = None,
+    label_threshold: LabelThreshold = None,
+    skip_bad_rows: SkipBadRows = False,
+) -> None:
+    """Show how pair files are read, and find repeats, contradictions and leaks."""
+    options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows)
+    pair_files = read_pair_files(files, options)
+    report = check_report(pair_files, max_seq_length)
+    text = json.dumps(report, ensure_ascii=False) if as_json else report_in_words(report, pair_files)
+    # Bytes, because the locale's encoding may have no Chinese, and a path need not be valid in any encoding.
+    typer.echo(text.encode(errors="surrogateescape"))

@@ -1,0 +1,152 @@
+"""Read a file that has no non-matches as groups of texts that mean the same."""
+
+import logging
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from matchwise.data import names
+from matchwise.data.cells import as_string
+from matchwise.data.columns import Column, column_error, named_text_columns, require_column, table_columns
+from matchwise.data.messages import counted, quoted_list, shown
+from matchwise.data.options import ReadOptions
+from matchwise.data.pairs import PairFile, read_pair_table
+from matchwise.data.rows import BadRows, Fault, Table
+from matchwise.data.tables import open_table
+from matchwise.data.texts import choose_text_column, numbered_texts
+from matchwise.errors import MatchwiseError
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Distinct texts, each with its first line. `members` and `matches` hold positions in `texts`."""
+
+    name: str
+    texts: list[str]
+    lines: list[int]
+    members: list[list[int]]
+    # The file's own pairs, or None if it gave group ids.
+    matches: list[tuple[int, int]] | None
+
+
+def read_groups(path: str | Path, options: ReadOptions) -> Groups:
+    """Read matching pairs, or questions with an FAQ id, for which the flags name one text and the id column."""
+    with open_table(path, options) as table:
+        columns = table_columns(table)
+        if _holds_pairs(columns, options):
+            return _from_pairs(read_pair_table(table, options, None))
+        return _from_ids(table, columns, options)
+
+
+def _wording(text: str) -> str:
+    """Texts that differ only in case, spacing or their closing mark must never become a non-match."""
+    return "".join(text.casefold().split()).rstrip("?？.。!！") or text
+
+
+def _holds_pairs(columns: list[Column], options: ReadOptions) -> bool:
+    if options.text_columns is not None:
+        return len(options.text_columns) != 1
+    if named_text_columns(columns):
+        return True
+    if any(column.is_named and names.is_group_name(column.name) for column in columns):
+        return False
+    return sum(column.is_text and not _holds_tags(column) for column in columns) > 1
+
+
+def _holds_tags(column: Column) -> bool:
+    """Whether the cells are names such as `card_arrival`."""
+    return _repeats(column) and all(value.isascii() and " " not in value for value in column.values)
+
+
+def _repeats(column: Column) -> bool:
+    return len(set(column.values)) < len(column.values)
+
+
+def _from_pairs(pairs: PairFile) -> Groups:
+    if pairs.scheme is not None and pairs.reading is not None:
+        best = len(pairs.scheme.names) - 1
+        for line, label in zip(pairs.lines, pairs.labels, strict=True):
+            if label != best:
+                cause = "is unlabelled among labelled ones" if label is None else "is not labelled as a match"
+                raise MatchwiseError(
+                    f"{pairs.name}, {pairs.reading.unit} {line}: this pair {cause}, but --mine_negatives is for files "
+                    "of matches alone. Leave the flag out, or keep only the matches."
+                )
+    first_lines: dict[str, int] = {}
+    for line, a, b in zip(pairs.lines, pairs.text_a, pairs.text_b, strict=True):
+        first_lines.setdefault(a, line)
+        first_lines.setdefault(b, line)
+    position = {text: index for index, text in enumerate(first_lines)}
+    matches = [(position[a], position[b]) for a, b in zip(pairs.text_a, pairs.text_b, strict=True)]
+    first_of_wording: dict[str, int] = {}
+    alike = [(index, first_of_wording.setdefault(_wording(text), index)) for text, index in position.items()]
+    members = _connected(len(position), matches + alike)
+    return Groups(pairs.name, list(first_lines), list(first_lines.values()), members, matches)
+
+
+def _connected(size: int, links: list[tuple[int, int]]) -> list[list[int]]:
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    graph = coo_array(([True] * len(links), tuple(zip(*links, strict=True))), shape=(size, size))
+    count, components = connected_components(graph, directed=False)
+    members: list[list[int]] = [[] for _ in range(count)]
+    for index, component in enumerate(components):
+        members[component].append(index)
+    return members
+
+
+def _from_ids(table: Table, columns: list[Column], options: ReadOptions) -> Groups:
+    id_column = _id_column(table, columns, options)
+    text_column = choose_text_column(table, [column for column in columns if column is not id_column], options)
+    if text_column.position == id_column.position:
+        raise column_error(table, "the text and the FAQ id are the same column", "Name the id with --label_column")
+    bad_rows = BadRows(table, options.skip_bad_rows)
+    first_lines: dict[str, int] = {}
+    first_of_wording: dict[str, tuple[str, int]] = {}
+    members: defaultdict[str, list[int]] = defaultdict(list)
+    repeated = 0
+    for line, text, cells in numbered_texts(table, text_column, bad_rows):
+        group = as_string(cells[id_column.position])
+        if not group:
+            bad_rows.add(line, Fault(f"the FAQ id in column {shown(id_column.name)} is empty", "Fill it in"))
+            continue
+        first_group, first_line = first_of_wording.setdefault(_wording(text), (group, line))
+        if first_group != group:
+            cause = f"the question has the id {shown(group)}, but {shown(first_group)} on {table.unit} {first_line}"
+            bad_rows.add(line, Fault(cause, "Give it one id"))
+        elif text in first_lines:
+            repeated += 1
+        else:
+            members[group].append(len(first_lines))
+            first_lines[text] = line
+    if not first_lines:
+        raise bad_rows.nothing_left("questions")
+    logger.info(
+        "%s: %s (%s; text %s; FAQ id %s)%s",
+        table.name,
+        counted(len(first_lines), "question"),
+        table.describe(),
+        shown(text_column.name),
+        shown(id_column.name),
+        f", not counting {counted(repeated, 'repeat')}" if repeated else "",
+    )
+    bad_rows.report()
+    return Groups(table.name, list(first_lines), list(first_lines.values()), list(members.values()), None)
+
+
+def _id_column(table: Table, columns: list[Column], options: ReadOptions) -> Column:
+    if options.label_column is not None:
+        return require_column(table, columns, options.label_column, "--label_column")
+    named = [column for column in columns if column.is_named and names.is_group_name(column.name)]
+    found = named or [column for column in columns if _repeats(column) and (not column.is_text or _holds_tags(column))]
+    if len(found) == 1:
+        return found[0]
+    cause = f"each of {quoted_list(c.name for c in found)} could be the FAQ id" if found else "no column is an FAQ id"
+    raise column_error(
+        table,
+        f"--mine_negatives needs matching pairs or questions with an FAQ id, and {cause}",
+        "Pass --text_columns A,B for pairs, or --text_columns QUESTION --label_column ID",
+    )

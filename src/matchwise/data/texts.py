@@ -1,0 +1,103 @@
+"""Read lists of single texts, for search and de-duplication: one a line, or a column of a table."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+from matchwise.data import names
+from matchwise.data.cells import as_text
+from matchwise.data.columns import Column, column_error, require_column, table_columns
+from matchwise.data.decoding import TextFile
+from matchwise.data.delimited import read_delimited, read_one_column
+from matchwise.data.limits import SAMPLE_ROWS
+from matchwise.data.messages import counted, quoted_list, shown
+from matchwise.data.options import ReadOptions
+from matchwise.data.rows import BadRows, Cells, Fault, Table, sound
+from matchwise.data.tables import open_table
+
+logger = logging.getLogger(__name__)
+
+_NO_OPTIONS = ReadOptions()
+
+
+@dataclass(frozen=True)
+class TextList:
+    """The texts of one file, in order. `rows()` gives all of `columns`, among them `text_column`."""
+
+    name: str
+    texts: list[str] = field(repr=False)
+    lines: list[int] = field(repr=False)
+    columns: list[str]
+    text_column: str
+    cells: list[Cells] = field(repr=False)
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def rows(self) -> Iterator[Cells]:
+        return iter(self.cells)
+
+
+def read_texts(path: str | Path, options: ReadOptions = _NO_OPTIONS) -> TextList:
+    """Read a list of texts. `options.text_columns` may name its one column; the label options play no part."""
+    with open_table(path, options, _table_or_lines) as table:
+        column = choose_text_column(table, table_columns(table), options)
+        bad_rows = BadRows(table, options.skip_bad_rows)
+        kept = list(numbered_texts(table, column, bad_rows))
+    if not kept:
+        raise bad_rows.nothing_left("texts")
+    columns = list(table.columns)
+    if not table.has_header:
+        columns[column.position] = "text"
+    source = f"; column {shown(column.name)}" if table.has_header or len(columns) > 1 else ", one a line"
+    logger.info("%s: %s (%s%s)", table.name, counted(len(kept), "text"), table.describe(), source)
+    bad_rows.report()
+    lines, texts, cells = map(list, zip(*kept, strict=True))
+    return TextList(table.name, texts, lines, columns, columns[column.position], cells)
+
+
+def numbered_texts(table: Table, column: Column, bad_rows: BadRows) -> Iterator[tuple[int, str, Cells]]:
+    for line, cells in table.rows:
+        if isinstance(cells, Fault):
+            bad_rows.add(line, cells)
+        elif isinstance(text := as_text(cells[column.position], column.name), Fault):
+            bad_rows.add(line, text)
+        else:
+            yield line, text, cells
+
+
+def choose_text_column(table: Table, columns: Sequence[Column], options: ReadOptions) -> Column:
+    fix = "Name one with --text_columns"
+    if options.text_columns is not None:
+        if len(options.text_columns) != 1:
+            raise column_error(table, f"--text_columns names {len(options.text_columns)} columns for one text", fix)
+        return require_column(table, table_columns(table), options.text_columns[0], "--text_columns")
+    if len(columns) == 1:
+        return columns[0]
+    named = [column for column in columns if column.is_named and names.is_single_text_name(column.name)]
+    found = named or [column for column in columns if column.is_text]
+    if len(found) != 1:
+        cause = (
+            f"each of {quoted_list(c.name for c in found)} could hold the texts" if found else "no column holds text"
+        )
+        raise column_error(table, cause, fix)
+    return found[0]
+
+
+def _table_or_lines(file: TextFile, options: ReadOptions) -> Table:
+    """Texts hold commas, so a plain file is a table only if it shows more than separators."""
+    first = next((line for line in islice(file.lines(), SAMPLE_ROWS) if line.strip()), "").strip().strip('"')
+    asked = [names.name_key(name) for name in options.text_columns or ()]
+    if names.is_single_text_name(first) or names.name_key(first) in asked:
+        return read_one_column(file, header=first)
+    table = read_delimited(file, options)
+    head = table.sample()
+    if len(table.columns) > 1 and asked:
+        return table
+    if len(table.columns) > 1 and len(sound(head)) * 2 >= len(head):
+        has_codes = any(column.values and not column.is_text for column in table_columns(table))
+        if table.has_header or table.separator == "\t" or (has_codes and len(sound(head)) == len(head) > 1):
+            return table
+    return read_one_column(file, header=None)
