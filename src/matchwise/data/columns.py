@@ -35,7 +35,8 @@ class Column:
         self.is_named = has_header and name != f"column_{position + 1}"
         # pandas and R leave the name above their row numbers empty.
         self._is_index = has_header and not self.is_named and position == 0
-        self.key = names.name_key(name)
+        # `unique_names` has numbered a repeated name, which says nothing about the column's role.
+        self.key = names.name_key(re.sub(r" \(\d+\)$", "", name))
         self._cells = [cells[position] for cells in sample]
 
     @cached_property
@@ -133,7 +134,7 @@ def _text_columns(table: Table, columns: list[Column], options: ReadOptions, lab
     candidates = named_text_columns(free) if table.has_header else []
     if not candidates:
         candidates = [column for column in free if column.is_text and not _is_label(column, options)]
-        halves = [column for column in free if column.is_named and names.is_half_of_pair(column.name)]
+        halves = [column for column in free if column.is_named and names.is_half_of_pair(column.key)]
         if len(halves) == 1:
             raise column_error(table, f"the partner of the text column {shown(halves[0].name)} is missing", _NAME_TWO)
         for numbered in names.numbered_sets([column.name for column in candidates], any_stem=True):
@@ -178,8 +179,7 @@ def _holds_ordered_words(column: Column, options: ReadOptions) -> bool:
 
 def _label_candidates(others: list[Column], options: ReadOptions) -> list[Column]:
     for tier in names.LABEL_TIERS:
-        # `unique_names` has numbered a repeated name, which is no reason to prefer the first.
-        if named := [c for c in others if c.is_named and names.name_key(re.sub(r" \(\d+\)$", "", c.name)) in tier]:
+        if named := [c for c in others if c.is_named and c.key in tier]:
             return named
     others = [column for column in others if column.spelled and not column.is_id]
     found = [column for column in others if _holds_labels(column, options, is_last_left=len(others) == 1)]

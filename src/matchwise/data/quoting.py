@@ -7,9 +7,10 @@ gives a whole row and hides none.
 
 import csv
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
 
 from matchwise.data.limits import MAX_TEXT_CHARACTERS
 from matchwise.data.rows import Fault, Row
@@ -17,15 +18,39 @@ from matchwise.data.spellings import UNLABELLED, is_value, spelling
 
 _LINE_END = "\r\n"
 _MOST_CELLS_THAT_SPAN_LINES = 20
+_UNCLOSED = Fault(
+    f"a quote is not closed, or not within the limit of {MAX_TEXT_CHARACTERS:,} characters",
+    'Close it, and double any quote inside a quoted text ("")',
+)
+_UNDECIDED = Fault(
+    "a quote here and one on a later line could enclose one text of several lines, or belong to separate rows",
+    "Save the file as JSON Lines or xlsx",
+)
 
 
-@dataclass(frozen=True)
-class _Record:
+class Quoting(Enum):
+    """What a file's quotes are, by the evidence of all its lines."""
+
+    ABSENT = auto()
+    TEXT = auto()
+    ENCLOSING = auto()
+    # The only quotes are of the kind `TWO_READINGS`.
+    UNDECIDED = auto()
+
+
+class _Kind(Enum):
+    REGULAR = auto()
+    # Its quotes break the RFC, or would hide labelled rows.
+    STRAY = auto()
+    # One record by the RFC, yet each of its lines is a whole row too, and no label tells which is meant.
+    TWO_READINGS = auto()
+
+
+class _Record(NamedTuple):
     line: int
     raw: str
     cells: list[str] | Fault
-    # Whether the quotes were as the RFC has them.
-    is_regular: bool = True
+    kind: _Kind = _Kind.REGULAR
 
 
 class Splitter:
@@ -38,58 +63,76 @@ class Splitter:
         self.separator, self.width = separator or "\ud800", width
         # It settles what the lines leave open. Texts seldom hold tabs, so TSV is often written with no quoting.
         self._quotes_are_usual = separator != "\t" if quotes_are_usual is None else quotes_are_usual
-        # In a file that quotes its cells, the lines whose quotes had to be taken as text.
-        self.irregular_lines: list[int] = []
+        # What `rows` took on trust: quotes kept as text in a file that quotes, and lines joined with no evidence.
+        self.stray_lines: list[int] = []
+        self.joined_lines: list[int] = []
         escaped = re.escape(self.separator)
         self._quoted_cell = re.compile(rf' *"((?:[^"]++|"")*+)" *(?={escaped}|$)')
         self._blank = re.compile(rf"[\s{escaped}]*")
 
-    def rows(self, lines: Iterable[str], *, quoted: bool, first_line: int = 1) -> Iterator[Row]:
+    def rows(self, lines: Iterable[str], quoting: Quoting, first_line: int = 1) -> Iterator[Row]:
         """The rows that are not blank, each with the number of its first line."""
-        if not quoted:
+        if quoting in (Quoting.ABSENT, Quoting.TEXT):
             for number, line in enumerate(lines, first_line):
                 if not self._blank.fullmatch(line):
                     yield number, self._split_bare(line)
             return
-        for record in self._records(lines, first_line):
-            if not record.is_regular:
-                self.irregular_lines.append(record.line)
-            if isinstance(record.cells, Fault) or any(map(str.strip, record.cells)):
-                yield record.line, record.cells
+        for number, _, cells, kind in self._records(lines, first_line):
+            if kind is _Kind.STRAY:
+                self.stray_lines.append(number)
+            elif kind is _Kind.TWO_READINGS and quoting is Quoting.UNDECIDED:
+                if self._quotes_are_usual:
+                    self.joined_lines.append(number)
+                else:
+                    cells = _UNDECIDED
+            if isinstance(cells, Fault) or any(map(str.strip, cells)):
+                yield number, cells
 
-    def is_quoted(self, lines: Iterable[str]) -> bool | None:
-        """Whether the file's writer quoted cells, by the evidence of all its lines; None if it has no quotes."""
-        rows = with_quotes = stray = doubled = enclosing = like_excel = 0
+    def find_quoting(self, lines: Iterable[str]) -> Quoting:
+        signs: Counter[str] = Counter()
         for record in self._records(lines, 1):
-            if isinstance(record.cells, Fault) or not any(map(str.strip, record.cells)):
-                with_quotes += '"' in record.raw
-                continue
-            rows += 1
-            if '"' not in record.raw:
-                continue
-            with_quotes += 1
-            bare = self._split_bare(record.raw)
-            if len(record.cells) == self.width and (
-                len(bare) != self.width or "\n" in "".join(bare).replace("\r", "\n")
-            ):
-                return True
-            if not record.is_regular or len(bare) != len(record.cells):
-                stray += 1
-                continue
-            enclosed = [cell for cell, typed in zip(record.cells, bare, strict=True) if typed.lstrip(" ")[:1] == '"']
-            if sum('"' in cell for cell in record.cells) > sum('"' in cell for cell in enclosed):
-                stray += 1
-                continue
-            enclosing += 1
-            doubled += any('"' in cell for cell in enclosed)
-            like_excel += all("," in cell for cell in enclosed)
-        if not with_quotes:
-            return None
-        if stray or doubled:
-            return doubled >= stray or (self._quotes_are_usual and enclosing > stray)
-        # All that is left is "a text" in quotes that it does not need. TSV writers add those to every row or, as
-        # Excel does, around commas.
-        return self._quotes_are_usual or enclosing >= max(rows - 1, 2) or like_excel == enclosing
+            sign = self._sign(record)
+            if sign == "needed":
+                return Quoting.ENCLOSING
+            signs[sign] += 1
+        enclosing = signs["doubled"] + signs["like a spreadsheet"] + signs["needless"]
+        if signs["stray"]:
+            believed = enclosing if self._quotes_are_usual else signs["doubled"]
+            return Quoting.ENCLOSING if believed > signs["stray"] else Quoting.TEXT
+        if not enclosing:
+            return Quoting.UNDECIDED if signs["two readings"] else Quoting.ABSENT
+        # "A text" in quotes that it does not need is a quotation, unless the writer does that on every row.
+        if signs["needless"] and not (self._quotes_are_usual or signs["doubled"]):
+            return Quoting.ENCLOSING if signs["no quotes"] <= 1 < enclosing else Quoting.TEXT
+        return Quoting.ENCLOSING
+
+    def _sign(self, record: _Record) -> str:
+        """What one record says about its file's quoting."""
+        if '"' not in record.raw:
+            return "blank" if self._blank.fullmatch(record.raw) else "no quotes"
+        if isinstance(record.cells, Fault):
+            return "stray"
+        if record.kind is _Kind.TWO_READINGS:
+            return "two readings" if record.raw.count('"') == 2 else "doubled"
+        bare = self._split_bare(record.raw)
+        spans_lines = any(end in cell for cell in bare for end in _LINE_END)
+        if len(record.cells) == self.width and (len(bare) != self.width or spans_lines):
+            return "needed"
+        if record.kind is _Kind.STRAY:
+            return "stray"
+        if len(bare) != len(record.cells):
+            return "like a spreadsheet"
+        enclosed: list[str] = []
+        plain: list[str] = []
+        for cell, typed in zip(record.cells, bare, strict=True):
+            (enclosed if typed.lstrip(" ").startswith('"') else plain).append(cell)
+        if any('"' in cell for cell in plain):
+            return "stray"
+        if any('"' in cell for cell in enclosed):
+            return "doubled"
+        # Excel quotes a comma even between tabs, and R quotes every text.
+        is_every_text = len(enclosed) > 1 and all(not cell or is_value(cell) for cell in plain)
+        return "like a spreadsheet" if is_every_text or all("," in cell for cell in enclosed) else "needless"
 
     def _split_bare(self, line: str) -> list[str]:
         return line.rstrip(_LINE_END).split(self.separator)
@@ -104,18 +147,15 @@ class Splitter:
                 continue
             taken = [line]
             cells = self._read_regular(taken, put_back, source)
-            alone = None if cells and len(taken) == 1 and self.width in (None, len(cells)) else self._split_alone(line)
-            is_whole_alone = alone is not None and self.width in (None, len(alone))
-            if cells and not (is_whole_alone and self._is_doubtful(cells, taken)):
-                yield _Record(number, "".join(taken), cells)
+            kind = self._kind(cells, taken) if cells else _Kind.STRAY
+            if cells and kind is not _Kind.STRAY:
+                yield _Record(number, "".join(taken), cells, kind)
                 number += len(taken)
                 continue
             put_back.extendleft(reversed(taken[1:]))
-            if alone is not None and is_whole_alone:
-                yield _Record(number, line, alone, is_regular=False)
-            else:
-                cause = f"a quote is not closed, or not within the limit of {MAX_TEXT_CHARACTERS:,} characters"
-                yield _Record(number, line, Fault(cause, 'Close it, and double any quote inside a quoted text ("")'))
+            alone = self._split_alone(line)
+            is_whole = self.width in (None, len(alone))
+            yield _Record(number, line, alone, _Kind.STRAY) if is_whole else _Record(number, line, _UNCLOSED)
             number += 1
 
     def _read_regular(self, taken: list[str], put_back: deque[str], source: Iterator[str]) -> list[str] | None:
@@ -151,19 +191,24 @@ class Splitter:
         bare = self._split_bare(line)
         return bare if len(cells) != self.width and len(bare) == self.width else cells
 
-    def _is_doubtful(self, cells: list[str], lines: list[str]) -> bool:
-        """Whether a record that keeps to the RFC is more likely the work of stray quotes."""
-        if self.width is None:
-            return False
+    def _kind(self, cells: list[str], lines: list[str]) -> _Kind:
+        """Whether a record that keeps to the RFC may be the work of stray quotes all the same."""
+        # In a CSV, `"a, b",1` is a row that lacks a cell, though its commas would make a whole one.
+        if self.width is None or (len(lines) == 1 and (len(cells) >= self.width or self._quotes_are_usual)):
+            return _Kind.REGULAR
         rows = [self._split_alone(line) for line in lines if not self._blank.fullmatch(line)]
-        value_columns = [position for position, cell in enumerate(cells) if is_value(cell)]
-        if len(cells) != self.width:
-            return len(cells) < self.width or len(lines) > 1
         if any(len(row) != self.width for row in rows):
-            return False
+            return _Kind.REGULAR
+        if len(cells) != self.width:
+            return _Kind.STRAY
+        if self.width == 1:
+            return _Kind.REGULAR if self._quotes_are_usual else _Kind.STRAY
+        value_columns = [position for position, cell in enumerate(cells) if is_value(cell)]
         if not value_columns:
-            return not self._quotes_are_usual
-        return any(
-            all(is_value(row[position]) or spelling(row[position]) in UNLABELLED - {""} for row in rows)
-            for position in value_columns
-        )
+            return _Kind.TWO_READINGS
+        hides_rows = any(all(_is_label(row[position]) for row in rows) for position in value_columns)
+        return _Kind.STRAY if hides_rows else _Kind.REGULAR
+
+
+def _is_label(cell: str) -> bool:
+    return is_value(cell) or spelling(cell) in UNLABELLED - {""}

@@ -10,7 +10,7 @@ from matchwise.data import names
 from matchwise.data.cells import as_text
 from matchwise.data.columns import Column, column_error, require_column, table_columns
 from matchwise.data.decoding import TextFile
-from matchwise.data.delimited import read_delimited, read_one_column
+from matchwise.data.delimited import TwoSeparatorsError, read_delimited, read_one_column
 from matchwise.data.limits import SAMPLE_ROWS
 from matchwise.data.messages import counted, quoted_list, shown
 from matchwise.data.options import ReadOptions
@@ -92,7 +92,10 @@ def _table_or_lines(file: TextFile, options: ReadOptions) -> Table:
     asked = [names.name_key(name) for name in options.text_columns or ()]
     if names.is_single_text_name(first) or names.name_key(first) in asked:
         return read_one_column(file, header=first)
-    table = read_delimited(file, options)
+    try:
+        table = read_delimited(file, options)
+    except TwoSeparatorsError:
+        return read_one_column(file, header=None)
     head = table.sample()
     if len(table.columns) > 1 and asked:
         return table

@@ -1,0 +1,117 @@
+import pytest
+
+from matchwise import MatchwiseError, read_pairs
+from matchwise.data.pairs import ReadOptions, read_pair_files, stream_pairs
+
+ROWS = [("Cancel my plan", "End the plan", 1), ("Send an invoice", "Book a return", 0)]
+
+
+def table(header, row):
+    """Two rows, with the texts at {a} and {b}, the label at {y} and the row's number at {n}."""
+    lines = [row.format(a=a, b=b, y=y, n=n) for n, (a, b, y) in enumerate(ROWS)]
+    return "\n".join(filter(None, [header, *lines]))
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("LABEL,Sentence B,Sentence A", "{y},{b},{a}"),
+        ("问题一,问题二,是否相似,备注", "{a},{b},{y},已经核对"),
+        ("First question,Second question,Is Duplicate?", "{a},{b},{y}"),
+        ("hypothesis,premise,genre,gold_label", "{b},{a},phone call,{y}"),
+        ("q1,q2,question1,question2,label", "1{n},2{n},{a},{b},{y}"),
+        ("ticket_2,ticket_1,label", "{b},{a},{y}"),
+        ("question,question,label", "{a},{b},{y}"),
+        (",text_a,text_b,label,score,prediction", "{n},{a},{b},{y},0.5,{n}"),
+        ("ticketId,created,asked,stored,agreed", "Some id {n},2024-01-0{n} 10:00,{a},{b},{y}"),
+        ("text_a,text_b,votes,verdict", "{a},{b},3,{y}"),
+        (None, "{y},{a},{b},7{n}4"),
+        (None, "{n},{a},{b},{y}"),
+        (None, "T-10{n},{y},{a},{b}"),
+    ],
+)
+def test_columns_are_found(read, header, row):
+    assert read(table(header, row)) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        (",text_a,text_b", "{n},{a},{b}"),
+        ("id,text_a,text_b", "{n},{a},{b}"),
+        (None, "50{n},{a},{b}"),
+        (None, "{a},{b}"),
+    ],
+)
+def test_an_id_is_not_a_label(read, header, row):
+    assert read(table(header, row)) == [(a, b, None) for a, b, _ in ROWS]
+
+
+@pytest.mark.parametrize("text_columns", ["subject,Reply Text", ["1", "3"], ["subject,reply_text"]])
+def test_flags_settle_the_rest(read, text_columns):
+    content = table("subject,body,reply_text,first,second", "{a},Some words,{b},{n},{y}")
+    assert read(content, text_columns=text_columns, label_column="second") == ROWS
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "options", "message"),
+    [
+        ("subject,body,reply,label", "{a},{b},{b},{y}", {}, "3 columns hold text: 'subject', 'body', 'reply'"),
+        ("text1,text2,text3", "{a},{b},{b}", {}, "--text_columns"),
+        ("title1,title2,question1,question2", "{a},{b},{a},{b}", {}, "4 columns hold text"),
+        ("text_a,topic,label", "{a},{b},{y}", {}, "the partner of the text column 'text_a' is missing"),
+        ("question,faq_id", "{a},{n}", {}, "--mine_negatives"),
+        ("text_a,text_b,label,label", "{a},{b},{y},{n}", {}, "--label_column"),
+        ("text_a,text_b,ann,bob", "{a},{b},{y},1", {}, "each of 'ann', 'bob' could be the label"),
+        ("text_a,text_b", "{a},{b}", {"text_columns": "text_a,other"}, "names 'other', which is not a column"),
+        ("text_a,text_b", "{a},{b}", {"text_columns": "text_a"}, "needs two columns"),
+        ("text_a,text_b", "{a},{b}", {"text_columns": "1,text_a"}, "needs two columns"),
+        ("text_a,text_b", "{a},{b}", {"label_column": "gold"}, "--label_column names 'gold'"),
+    ],
+)
+def test_refusals(refusal, header, row, options, message):
+    error = refusal(table(header, row), **options)
+    assert "pairs.txt, line 1: " in error
+    assert message in error
+
+
+def test_only_a_later_file_without_labels_may_lack_the_label_column(write):
+    options = ReadOptions(label_column="gold")
+    train = write(table("text_a,text_b,gold", "{a},{b},{y}"), "train")
+    assert read_pair_files([train, write(table("text_a,text_b", "{a},{b}"))], options)[1].labels == [None, None]
+    with pytest.raises(MatchwiseError, match="names 'gold'"):
+        read_pair_files([train, write(table("text_a,text_b,label", "{a},{b},{y}"))], options)
+
+
+def test_one_line_says_what_was_chosen(write, caplog):
+    path = write(table("id,q1,q2,same", "{n},{a},{b},{y}"))
+    read_pair_files([path])
+    assert caplog.messages == [
+        f"{path}: 2 pairs (csv, utf-8; texts 'q1' and 'q2'; label 'same'; also 'id'; classes no_match < match)"
+    ]
+
+
+def test_columns_without_a_header_are_named_for_their_roles(write):
+    (pairs,) = read_pair_files([write(table(None, "{y},{a},{b},7{n}4"))])
+    assert pairs.columns == ["label", "text_a", "text_b", "column_4"]
+    assert list(pairs.select([1]).rows()) == [("0", "Send an invoice", "Book a return", "714")]
+
+
+def test_for_prediction_labels_are_only_carried_along(write):
+    path = write(table("text_a,text_b,label,gold", "{a},{b},green,{y}"))
+    (pairs,) = read_pair_files([path], labels=False)
+    assert (pairs.labels, pairs.scheme, next(pairs.rows())[2]) == ([None, None], None, "green")
+
+
+def test_a_stream_gives_pairs_before_it_has_read_the_file(write):
+    with stream_pairs(write("text_a,text_b\n" + "Hi,Hello\n" * 2000 + "Hi,\n")) as stream:
+        pairs = iter(stream)
+        assert next(pairs) == (2, "Hi", "Hello", ["Hi", "Hello"])
+        with pytest.raises(MatchwiseError, match="line 2002"):
+            list(pairs)
+
+
+def test_read_pairs_gives_a_dataset_of_three_columns(write):
+    dataset = read_pairs(write("id,x,y,z\n7,Hi,Hello,4.5\n8,Hi,Bye,\n"), text_columns=["x", "y"], label_threshold=3)
+    assert dataset.to_dict() == {"text_a": ["Hi", "Hi"], "text_b": ["Hello", "Bye"], "label": [1, None]}
+    assert dataset.features["label"].dtype == "int64"

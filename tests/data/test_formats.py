@@ -1,0 +1,197 @@
+"""Containers, encodings and the formats other than delimited text."""
+
+import bz2
+import gzip
+import io
+import json
+import lzma
+import sys
+import zipfile
+
+import openpyxl
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+from matchwise import MatchwiseError
+from matchwise.data import sources
+from matchwise.data.pairs import read_pair_files
+
+NAMES = ["text_a", "text_b", "label"]
+ROWS = [("Cancel my plan", "End the plan", 1), ("如何开发票", "怎样退货", 0)]
+RECORDS = [dict(zip(NAMES, row, strict=True)) for row in ROWS]
+CSV = "text_a,text_b,label\nCancel my plan,End the plan,1\n如何开发票,怎样退货,0\n"
+JSONL = "".join(json.dumps(record) + "\n" for record in RECORDS)
+
+
+def zipped(members):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return stream.getvalue()
+
+
+def workbook(**sheets):
+    book, stream = openpyxl.Workbook(write_only=True), io.BytesIO()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(stream)
+    return stream.getvalue()
+
+
+def parquet(records):
+    stream = io.BytesIO()
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), stream)
+    return stream.getvalue()
+
+
+FORMS = {
+    "gzip": gzip.compress(CSV.encode()),
+    "bzip2": bz2.compress(CSV.encode()),
+    "xz": lzma.compress(CSV.encode()),
+    "zip from a Mac": zipped({"pairs.csv": CSV, "__MACOSX/._pairs.csv": "x"}),
+    "parquet": parquet(RECORDS),
+    "parquet of bytes": parquet([{**record, "text_a": record["text_a"].encode()} for record in RECORDS]),
+    "xlsx": workbook(pairs=[["March"], [], NAMES, ROWS[0], [], ROWS[1]]),
+    "xlsx without a header": workbook(pairs=ROWS),
+    "xlsx that starts in column B": workbook(pairs=[[None, *row] for row in [NAMES, *ROWS]]),
+    "jsonl": JSONL,
+    "jsonl files joined": "".join("\ufeff" + line for line in JSONL.splitlines(keepends=True)),
+    "jsonl of arrays": "".join(json.dumps(row) + "\n" for row in ROWS),
+    "json array": json.dumps(RECORDS),
+    "json array, a row a line": "[\n" + ",\n".join(map(json.dumps, RECORDS)) + "\n]",
+    "json under a key": json.dumps({"version": [1, 2], "data": RECORDS, "n": 2}, indent=1),
+    "json columns": json.dumps({name: [record[name] for record in RECORDS] for name in NAMES}),
+    "json as pandas writes it": json.dumps({name: dict(enumerate(r[name] for r in RECORDS)) for name in NAMES}),
+    "json split": json.dumps({"columns": NAMES, "index": [0, 1], "data": ROWS}),
+    "two byte-order marks": "\ufeff\ufeff" + CSV,
+    **{name: CSV.encode(name) for name in ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030"]},
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_content_decides_the_format(read, form):
+    assert read(FORMS[form]) == ROWS
+
+
+@pytest.mark.parametrize("form", ["gzip", "parquet", "xlsx", "utf-16"])
+def test_standard_input(monkeypatch, form):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(FORMS[form])))
+    (pairs,) = read_pair_files(["-"])
+    assert (pairs.name, pairs.text_b) == ("standard input", ["End the plan", "怎样退货"])
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("It doesn’t work", "cp1252"),  # These bytes are valid GB18030 too.
+        ("Two cafés", "cp1252"),
+        ("It is “”odd”” here", "cp1252"),
+        ("Pay £5 or €6", "cp1252"),
+        ("Is 支付宝 accepted?", "gb18030"),
+        ("帳號被鎖定了怎麼辦", "gb18030"),
+    ],
+)
+@pytest.mark.parametrize("rows_before", [0, 5000])
+def test_one_row_tells_the_legacy_encodings_apart(read, text, encoding, rows_before):
+    content = "text_a,text_b\n" + "plain words,more words\n" * rows_before + f"{text},other words\n"
+    assert read(content.encode(encoding))[-1][0] == text
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CSV.encode() + "登录失败,无法登录,1\n".encode("gb18030"), "line 4: the bytes here are not valid utf-8"),
+        (CSV.encode("gb18030") + "我的账号登录失败,无法登录,1\n".encode(), "Save it as UTF-8"),
+        (b"text_a,text_b\ncaf\xe9,tea\ncr\xe8me,milk\n" + "thé,tea\n".encode(), "line 2: the bytes here"),
+        (CSV.encode()[:-4], "line 3: the bytes here"),
+        (CSV.encode("utf-16")[:-1], "line 3: the bytes here are not valid utf-16"),
+        ("text_a,text_b\n怎麼修改密碼,我的訂單在哪裡\n".encode("big5"), "Save it as UTF-8"),
+        ("text_a,text_b\nГде моя посылка,Закрыть счёт\n".encode("cp1251"), "Save it as UTF-8"),
+        (b"", "is empty"),
+        (b"\n \n", "is empty"),
+        (b"[]", "is empty"),
+        (bytes(range(256)), "not a text file"),
+        (b"\xd0\xcf\x11\xe0" + bytes(99), "old .xls"),
+        (b"<!DOCTYPE html>\n<p>Sign in, please</p>", "HTML"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        (FORMS["gzip"][:-9], "cannot be unpacked"),
+        (gzip.compress(FORMS["gzip"]), "nested archive"),
+        (FORMS["xlsx"][:-30], "cannot be unpacked"),
+        (FORMS["parquet"][:-9], "Parquet file is damaged"),
+        (zipped({"train.csv": CSV, "dev.csv": CSV}), "holds 2 files ('train.csv', 'dev.csv')"),
+        (zipped({"[Content_Types].xml": "<a>"}), "not a sound xlsx workbook"),
+        (workbook(pairs=[NAMES, ROWS[0], ["Only one", None, 1]]), "row 3: the text in column 'text_b' is empty"),
+        (JSONL + '{"text_a": "cut sh', "line 3: this is not valid JSON"),
+        ("# export\n" + JSONL, "line 1: this is not valid JSON"),
+        (JSONL + "17\n", "line 3: '17' is not a row"),
+        (JSONL + '{"text_a": "a", "text_a": "b", "text_b": "c"}', "line 3: the key 'text_a' occurs twice"),
+        (JSONL + '{"text_a": "half \\ud83d", "text_b": "c"}', "line 3: a \\u escape gives half a character"),
+        (JSONL + '{"text_a": ["a"], "text_b": "c"}', "line 3: column 'text_a' holds \"['a']\""),
+        (json.dumps(RECORDS, indent=1)[:-2], "line 11: this is not valid JSON"),
+        (json.dumps([RECORDS[0], {"text_a": "alone"}], indent=1), "line 7: the text in column 'text_b' is empty"),
+        (json.dumps({"train": RECORDS, "dev": RECORDS}), "several lists of rows ('train', 'dev')"),
+        (json.dumps({"text_a": ["a", "b"], "text_b": ["c"]}), "columns differ in length"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 70 else "",
+)
+def test_a_broken_file_is_refused_with_its_cause(refusal, content, message):
+    error = refusal(content)
+    assert "pairs.txt" in error
+    assert message in error
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: CSV + "x" * 100_001 + ",b,1\n", "line 4: the text in column 'text_a' has 100,001 characters"),
+        (lambda: CSV + '"' + "words\n" * 40_000 + '",b,1\n', "line 4: a quote is not closed, or not within the limit"),
+        (lambda: "x" * 10_000_001, "line 1: the line is longer than the limit"),
+        (lambda: "a," * 2001 + "\n", "more than the limit of 2,000"),
+        (lambda: "".join(f'{{"key {n}": 1}}\n' for n in range(2001)), "line 2001: the objects have more keys"),
+        (lambda: "[" * 100_000, "line 1: the JSON is nested deeper than the limit of 64"),
+        (
+            lambda: JSONL + '{"text_a": "a", "text_b": "b", "x": ' + "[" * 64 + "]" * 64 + "}",
+            "line 3: the JSON is nested",
+        ),
+    ],
+)
+def test_limits(refusal, make, message):
+    assert message in refusal(make())
+
+
+def test_input_at_the_limits_is_read(read):
+    assert read(f'text_a,text_b\n"{"x," * 50_000}",b\n') == [("x," * 50_000, "b", None)]
+    assert read('{"text_a": "a", "text_b": "b", "x": ' + "[" * 63 + "]" * 63 + "}") == [("a", "b", None)]
+
+
+@pytest.mark.parametrize("form", ["gzip", "bzip2", "xz", "zip from a Mac", "xlsx", "parquet"])
+def test_the_unpacked_size_is_limited(monkeypatch, refusal, form):
+    monkeypatch.setattr(sources, "MAX_UNPACKED_BYTES", 50)
+    assert "unpacks to more than the limit" in refusal(FORMS[form])
+
+
+def test_a_key_that_first_appears_late_is_a_column(write):
+    content = '{"text_a": "a", "text_b": "b"}\n' * 600 + '{"text_a": "c", "text_b": "d", "label": 1, "tags": ["x"]}\n'
+    (pairs,) = read_pair_files([write(content)])
+    assert (pairs.columns, pairs.labels[-2:]) == ([*NAMES, "tags"], [None, 1])
+    assert list(pairs.rows())[-1] == ("c", "d", 1, ["x"])
+
+
+def test_the_sheet_with_pairs_is_read_and_the_others_are_named(read, caplog):
+    assert read(workbook(notes=[["Read me first"]], pairs=[NAMES, *ROWS])) == ROWS
+    assert "only sheet 'pairs' is read. To read 'notes'" in caplog.text
+
+
+def test_a_missing_extra_gives_the_install_command(monkeypatch, refusal):
+    monkeypatch.setitem(sys.modules, "openpyxl", None)
+    assert "pip install 'matchwise[excel]'" in refusal(FORMS["xlsx"])
+
+
+def test_paths_that_are_not_files(tmp_path):
+    for paths, message in [([tmp_path / "x.csv"], "no such file"), ([tmp_path], "a folder"), (["-", "-"], "only once")]:
+        with pytest.raises(MatchwiseError, match=message):
+            read_pair_files(paths)
