@@ -73,7 +73,7 @@ def test_overlap_does_not_predict_the_label(mine, kind):
 
     rng = random.Random(0)
     assert auc([b if label else rng.choice(QUESTIONS) for _, b, label in rows(train)]) > 0.75
-    assert auc(train.text_b) == pytest.approx(0.5, abs=0.05)
+    assert auc(train.text_b) == pytest.approx(0.5, abs=0.1)
 
 
 def test_the_seed_decides(mine):

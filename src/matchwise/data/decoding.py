@@ -79,14 +79,10 @@ def open_text(stream: IO[bytes], name: str) -> TextFile:
     head = leading_bytes(stream, _SAMPLE_BYTES)
     declared = next((encoding for mark, encoding in _MARKS.items() if head.startswith(mark)), None)
     encoding = declared or _unmarked_utf16(head) or "utf-8"
-    if (
-        encoding == "utf-8"
-        and len(_CONTROL_BYTE.findall(head)) > max(len(head) / 20, 4)
-        and not _is_utf8(head.rpartition(b"\n")[0] or head)
-    ):
-        raise MatchwiseError(f"{name}: this is not a text file. Save the pairs as CSV, TSV, JSON, Parquet or xlsx.")
     offset = _first_undecodable(stream, encoding)
     if offset is not None and encoding == "utf-8":
+        if len(_CONTROL_BYTE.findall(head)) > max(len(head) / 20, 4):
+            raise MatchwiseError(f"{name}: this is not a text file. Save it as CSV, TSV, JSON, Parquet or xlsx.")
         legacy = _legacy_encoding(stream)
         if legacy is not None:
             encoding, offset = legacy, _first_undecodable(stream, legacy)

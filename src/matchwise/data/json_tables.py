@@ -9,6 +9,7 @@ from matchwise.data.decoding import TextFile
 from matchwise.data.headers import grid_table
 from matchwise.data.limits import MAX_COLUMNS, MAX_JSON_DEPTH
 from matchwise.data.messages import quoted_list, shown
+from matchwise.data.names import is_known_name
 from matchwise.data.options import ReadOptions
 from matchwise.data.rows import Fault, Row, Table
 from matchwise.errors import MatchwiseError
@@ -137,7 +138,8 @@ class _Document:
 
     def _sole_object(self, value: dict[str, Any], start: int, line: int) -> Iterator[_Item]:
         """The rows of `{"data": [...]}`, of an object of columns, or of a file that is one row."""
-        lists = [key for key, item in value.items() if isinstance(item, list) and item and _is_container(item[0])]
+        is_row = sum(isinstance(item, str) and is_known_name(key) for key, item in value.items()) >= 2
+        lists = [] if is_row else [key for key, item in value.items() if _is_list_of_rows(item)]
         if len(lists) > 1:
             cause = f"the object holds several lists of rows ({quoted_list(lists)})"
             raise self._error(Fault(cause, "Save each as a file of its own"), line)
@@ -192,6 +194,10 @@ class _Document:
 
     def _error(self, fault: Fault, line: int | None = None) -> MatchwiseError:
         return MatchwiseError(f"{self._name}, line {line or self._current_line()}: {fault.cause}. {fault.fix}.")
+
+
+def _is_list_of_rows(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and _is_container(value[0])
 
 
 def _is_container(value: Any) -> bool:

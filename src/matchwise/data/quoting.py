@@ -75,7 +75,9 @@ class Splitter:
         if quoting in (Quoting.ABSENT, Quoting.TEXT):
             for number, line in enumerate(lines, first_line):
                 if not self._blank.fullmatch(line):
-                    yield number, self._split_bare(line)
+                    bare = self._split_bare(line)
+                    is_cut_short = len(bare) < (self.width or 0) and bare[-1].startswith('"') and line.count('"') == 1
+                    yield number, _UNCLOSED if is_cut_short else bare
             return
         for number, _, cells, kind in self._records(lines, first_line):
             if kind is _Kind.STRAY:

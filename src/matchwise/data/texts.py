@@ -96,11 +96,20 @@ def _table_or_lines(file: TextFile, options: ReadOptions) -> Table:
         table = read_delimited(file, options)
     except TwoSeparatorsError:
         return read_one_column(file, header=None)
-    head = table.sample()
-    if len(table.columns) > 1 and asked:
+    if len(table.columns) > 1 and (asked or _shows_columns(table)):
         return table
-    if len(table.columns) > 1 and len(sound(head)) * 2 >= len(head):
-        has_codes = any(column.values and not column.is_text for column in table_columns(table))
-        if table.has_header or table.separator == "\t" or (has_codes and len(sound(head)) == len(head) > 1):
-            return table
     return read_one_column(file, header=None)
+
+
+def _shows_columns(table: Table) -> bool:
+    head = table.sample()
+    whole = sound(head)
+    if table.header_line == 1 and all(map(names.is_known_name, table.columns)):
+        return True
+    if len(whole) * 2 < len(head) or not whole:
+        return False
+    if table.has_header or (table.separator == "\t" and len(whole) * 2 > len(head)):
+        return True
+    first = table_columns(table)[0]
+    is_id = not first.is_text and len(set(first.values)) == len(head) > 1
+    return is_id and all(any(map(str.isdigit, value)) for value in first.values)
