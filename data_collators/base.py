@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import torch
-from torch.nn.utils.rnn import pad_sequence
-from transformers import PreTrainedConfig, PreTrainedTokenizerBase
+from transformers import BatchEncoding, PreTrainedConfig, PreTrainedTokenizerBase
 
 from matchwise.errors import MatchwiseError
+from matchwise.modeling.encoders import require_offsets
 
 DEFAULT_MAX_LENGTH = 128
+TOKEN_INPUTS = ("input_ids", "token_type_ids", "attention_mask")
 _COUNTING_CHUNK = 4096
 
 Row = Mapping[str, Any]
@@ -24,11 +25,7 @@ class PairCollator(ABC):
     text_columns: ClassVar[tuple[str, ...]] = ("text_a", "text_b")
 
     def __init__(self, tokenizer: PreTrainedTokenizerBase, *, max_length: int = DEFAULT_MAX_LENGTH) -> None:
-        if not tokenizer.is_fast:
-            raise MatchwiseError(
-                f"{type(tokenizer).__name__} gives no character offsets, which are how words reach tokens. "
-                "Choose an encoder that has a tokenizer.json."
-            )
+        require_offsets(tokenizer)
         self.tokenizer = tokenizer
         self.max_length = max_length
 
@@ -62,19 +59,8 @@ class PairCollator(ABC):
     def _save(self, folder: str) -> None:  # noqa: B027
         """Write beside a checkpoint whatever is needed to make its inputs again, other than the tokenizer."""
 
-    def _pad_tokens(self, encoded: Columns, extra: Sequence[str] = ()) -> dict[str, torch.Tensor]:
-        """Pad the tokenizer's outputs, and those `extra` columns that have one number a token."""
-        fillers = {"input_ids": self.tokenizer.pad_token_id, "token_type_ids": self.tokenizer.pad_token_type_id}
-        return {
-            name: pad_sequence(
-                [torch.as_tensor(values) for values in encoded[name]],
-                batch_first=True,
-                padding_value=fillers.get(name, 0),
-                padding_side=self.tokenizer.padding_side,
-            )
-            for name in ("input_ids", "token_type_ids", "attention_mask", *extra)
-            if name in encoded
-        }
+    def _tokenize(self, pairs: Columns) -> BatchEncoding:
+        return self.tokenizer(list(pairs["text_a"]), list(pairs["text_b"]), truncation=True, max_length=self.max_length)
 
 
 def swap_sides(row: Row) -> dict[str, Any]:

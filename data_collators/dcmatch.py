@@ -5,14 +5,15 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 import torch
+from torch.nn.utils.rnn import pad_sequence
 from tqdm.auto import tqdm
 from transformers import PreTrainedConfig, PreTrainedTokenizerBase
 
-from matchwise.data_collators.base import DEFAULT_MAX_LENGTH, Columns, PairCollator
+from matchwise.data_collators.base import DEFAULT_MAX_LENGTH, TOKEN_INPUTS, Columns, PairCollator
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.keywords import KeywordExtractor
 from matchwise.lexicons.terms import TermList
-from matchwise.modeling.negators import Span
+from matchwise.modeling.words import Span
 
 KEYWORD_COLUMNS = ("keywords_a", "keywords_b")
 _MASKS = ("keyword_mask", "intent_mask")
@@ -44,8 +45,8 @@ class DCMatchCollator(PairCollator):
         self._spans: dict[str, tuple[Span, ...]] = {}
 
     def encode(self, pairs: Columns) -> dict[str, list[Any]]:
-        text_a, text_b = list(pairs["text_a"]), list(pairs["text_b"])
-        tokens = self.tokenizer(text_a, text_b, truncation=True, max_length=self.max_length)
+        text_a, text_b = pairs["text_a"], pairs["text_b"]
+        tokens = self._tokenize(pairs)
         encoded = dict(tokens)
         if self.extractor is not None:
             spans = [[self._extract(text) for text in texts] for texts in (text_a, text_b)]
@@ -69,7 +70,17 @@ class DCMatchCollator(PairCollator):
         return encoded
 
     def _pad(self, encoded: Columns) -> dict[str, torch.Tensor]:
-        return self._pad_tokens(encoded, _MASKS)
+        fillers = {"input_ids": self.tokenizer.pad_token_id, "token_type_ids": self.tokenizer.pad_token_type_id}
+        return {
+            name: pad_sequence(
+                [torch.as_tensor(values) for values in encoded[name]],
+                batch_first=True,
+                padding_value=fillers.get(name, 0),
+                padding_side=self.tokenizer.padding_side,
+            )
+            for name in (*TOKEN_INPUTS, *_MASKS)
+            if name in encoded
+        }
 
     def _prepare(self, texts: Iterable[str]) -> None:
         if self.extractor is not None:

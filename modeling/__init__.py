@@ -4,13 +4,22 @@ Every other file here is copied into checkpoints, and must run where matchwise i
 and its files reach one another only by `from .x import y`.
 """
 
-from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification
+from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
+from .configuration_dasa import DASAConfig
 from .configuration_dcmatch import DCMatchConfig
 from .modeling_base import MatchingModel
+from .modeling_dasa import DASAForSequenceMatching
 from .modeling_dcmatch import DCMatchForSequenceClassification
+from .tokenization_dasa import DASATokenizer
 
-__all__ = ["DCMatchConfig", "DCMatchForSequenceClassification"]
+__all__ = [
+    "DASAConfig",
+    "DASAForSequenceMatching",
+    "DASATokenizer",
+    "DCMatchConfig",
+    "DCMatchForSequenceClassification",
+]
 
 
 def _register(model_class: type[MatchingModel]) -> None:
@@ -24,3 +33,6 @@ def _register(model_class: type[MatchingModel]) -> None:
 
 
 _register(DCMatchForSequenceClassification)
+_register(DASAForSequenceMatching)
+AutoTokenizer.register(DASAConfig, tokenizer_class=DASATokenizer, exist_ok=True)
+DASATokenizer.register_for_auto_class()

@@ -18,6 +18,7 @@ class MatchingConfig(PreTrainedConfig):
         directed: Whether the order of a pair matters. `None` means yes for more than two classes.
         language: The language of the training data, `"en"` or `"zh"`, where it is known.
         label_smoothing: Smoothing of the classification loss.
+        pack_tokens: Train on packed tokens, with no padding, wherever that is exact for the encoder.
         matchwise_format: The version of the checkpoint's format.
 
     Label ids rise with the degree of match, and 0 is "no match".
@@ -32,6 +33,7 @@ class MatchingConfig(PreTrainedConfig):
     directed: bool | None = None
     language: str | None = None
     label_smoothing: float = 0.0
+    pack_tokens: bool = True
     matchwise_format: int = CHECKPOINT_FORMAT
 
     def __post_init__(self, **kwargs: Any) -> None:

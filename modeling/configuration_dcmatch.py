@@ -13,7 +13,6 @@ class DCMatchConfig(MatchingConfig):
     Args:
         ds_weight: The weight of L_ds, which tells keywords from intent.
         dc_weight: The weight of L_dc, which ties the whole pair's answer to those of its two views.
-        pack_views: Encode the three views in one packed pass, wherever that is exact for the encoder.
         classifier_dropout: Dropout before the head's last layer.
         mask_token_id: Stands in for hidden tokens in a masked view. With `None`, the pair's first token does.
         keyword_extractor: The name of the extractor that the model was trained with.
@@ -24,7 +23,6 @@ class DCMatchConfig(MatchingConfig):
 
     ds_weight: float = 1.0
     dc_weight: float = 1.0
-    pack_views: bool = True
     classifier_dropout: float = 0.1
     mask_token_id: int | None = None
     keyword_extractor: str | None = None

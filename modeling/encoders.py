@@ -89,6 +89,14 @@ def load_tokenizer(name: str | os.PathLike[str], **hub_options: Any) -> PreTrain
     return tokenizer
 
 
+def require_offsets(tokenizer: PreTrainedTokenizerBase) -> None:
+    if not tokenizer.is_fast:
+        raise MatchwiseError(
+            f"{type(tokenizer).__name__} gives no character offsets, which are how words reach tokens. Choose an "
+            "encoder that has a tokenizer.json."
+        )
+
+
 def keep_first_layers(config: PreTrainedConfig, layers: int) -> None:
     """Cut an encoder's config down to its first `layers` layers."""
     depth = config.num_hidden_layers

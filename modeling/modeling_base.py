@@ -5,12 +5,18 @@ import difflib
 import os
 from typing import Any, Self
 
+import torch
 from torch import Tensor, nn
 from transformers import AutoModel, PreTrainedModel
+from transformers.utils import logging
 
 from .configuration_base import MatchingConfig
 from .encoders import HUB_OPTIONS, load_encoder, take_pooler
 from .errors import MatchwiseError
+from .packing_probe import find_packing
+from .views import Packing
+
+logger = logging.get_logger(__name__)
 
 _LOADING_OPTIONS = (*HUB_OPTIONS, "attn_implementation", "dtype")
 
@@ -27,10 +33,16 @@ class MatchingModel(PreTrainedModel):
     _supports_flash_attn = True
 
     def __init__(self, config: MatchingConfig, encoder: PreTrainedModel | None = None) -> None:
+        if config.model_type != self.config_class.model_type:
+            raise MatchwiseError(
+                f"{type(self).__name__} needs a {self.config_class.__name__}, not a {type(config).__name__}. Start "
+                "from a plain encoder with from_encoder()."
+            )
         super().__init__(config)
         self.encoder = AutoModel.from_config(config.encoder_config) if encoder is None else encoder
         config.encoder_config = self.encoder.config
         take_pooler(self.encoder)
+        self._packing_by_attention: dict[str | None, Packing | None] = {}
 
     @classmethod
     def from_encoder(
@@ -81,6 +93,20 @@ class MatchingModel(PreTrainedModel):
 
     def set_input_embeddings(self, value: nn.Module) -> None:
         self.encoder.set_input_embeddings(value)
+
+    @torch.compiler.disable
+    def _packing_for(self, views: Tensor) -> Packing | None:
+        """How to pack these views, (views, batch, length), or `None` where they need padded passes."""
+        if not self.config.pack_tokens:
+            return None
+        attention = self.encoder.config._attn_implementation
+        if attention not in self._packing_by_attention:
+            self._packing_by_attention[attention] = find_packing(self.encoder)
+            if self._packing_by_attention[attention] is None:
+                logger.info("Packing is not exact for this encoder, so it gets padded passes, which are slower.")
+        packing = self._packing_by_attention[attention]
+        # A view with no token at all, which takes a tokenizer with no special tokens, has no first state to pack.
+        return packing if packing and views.shape[-1] <= packing.max_length and views.any(dim=-1).all() else None
 
     def _classification_loss(self, logits: Tensor, labels: Tensor) -> Tensor:
         return nn.functional.cross_entropy(logits.float(), labels, label_smoothing=self.config.label_smoothing)

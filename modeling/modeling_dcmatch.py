@@ -8,17 +8,14 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
-from transformers.utils import ModelOutput, can_return_tuple, logging
+from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_dcmatch import DCMatchConfig
 from .encoders import encode, first_token, load_tokenizer
 from .errors import MatchwiseError
 from .losses_dcmatch import distant_supervision_loss, divide_and_conquer_loss
 from .modeling_base import MatchingModel
-from .packing_probe import find_packing
-from .views import Packing, encode_masked, encode_packed
-
-logger = logging.get_logger(__name__)
+from .views import encode_masked, encode_packed
 
 
 @dataclass
@@ -63,7 +60,6 @@ class DCMatchForSequenceClassification(MatchingModel):
         super().__init__(config, encoder)
         self.classifier = DCMatchHead(config)
         self.keyword_scorer = nn.Linear(config.encoder_config.hidden_size, 1, bias=False)  # W_ds
-        self._packing_by_attention: dict[str | None, Packing | None] = {}
         self.post_init()
 
     @can_return_tuple
@@ -122,22 +118,9 @@ class DCMatchForSequenceClassification(MatchingModel):
         )
 
     def _encode_views(self, input_ids: Tensor, token_type_ids: Tensor | None, views: Tensor) -> tuple[Tensor, Tensor]:
-        packing = self._packing() if self.config.pack_views else None
-        # A view with no token at all, which takes a tokenizer with no special tokens, has no state to pack.
-        if packing is not None and input_ids.shape[1] <= packing.max_length and views.any(dim=-1).all():
+        if packing := self._packing_for(views):
             return encode_packed(self.encoder, input_ids, token_type_ids, views, packing)
         return encode_masked(self.encoder, input_ids, token_type_ids, views, self.config.mask_token_id)
-
-    @torch.compiler.disable
-    def _packing(self) -> Packing | None:
-        attention = self.encoder.config._attn_implementation
-        if attention not in self._packing_by_attention:
-            packing = self._packing_by_attention[attention] = find_packing(self.encoder)
-            if packing is None:
-                logger.info("Packing is not exact for this encoder, so each view takes a masked pass of its own.")
-            else:
-                logger.info("The three views are packed into one pass.")
-        return self._packing_by_attention[attention]
 
     def _adopt_pretrained(
         self, name_or_path: str | os.PathLike[str], pooler: nn.Linear | None, hub_options: dict[str, Any]

@@ -2,7 +2,7 @@
 
 import re
 
-Span = tuple[int, int]
+from .words import Span
 
 # Modern and classical, in simplified and traditional characters.
 _NEGATORS = "不 没 沒 别 別 未 无 無 非 勿 毋 弗 莫 否 甭 冇"

@@ -6,7 +6,7 @@ import torch
 from transformers import AutoConfig, AutoModel, BertTokenizer
 
 WORDS = """how do i can my the a to is what why where when not reset change close cancel track password account order
-parcel refund card pin does it take long cost""".split()  # noqa: SIM905
+parcel refund card pin does it take long cost""".split()
 CHINESE = "怎么如何为什修更改密码注销账号取消订单退款不没有能我的了吗南京市长江大桥"
 SPECIAL = ["[UNK]", "[PAD]", "[CLS]", "[SEP]", "[MASK]"]
 CHARACTERS = string.ascii_lowercase + string.digits
@@ -55,3 +55,54 @@ def save_tiny_encoder(folder, kind="bert", **overrides):
     AutoModel.from_config(tiny_config(kind, **overrides)).save_pretrained(folder)
     tiny_tokenizer().save_pretrained(folder)
     return folder
+
+
+def liven(model, seed=0):
+    """Give a model weights large enough that a wrong mask or position shows, and switch its dropout off."""
+    torch.manual_seed(seed)
+    with torch.no_grad():
+        for parameter in model.parameters():
+            parameter.add_(torch.randn_like(parameter) * 0.15)
+    for module in model.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = 0.0
+        for name in ("dropout", "attention_dropout", "drop_prob"):
+            if isinstance(getattr(module, name, None), float):
+                setattr(module, name, 0.0)
+    return model
+
+
+def gradients(model, batch):
+    model.zero_grad()
+    output = model(**batch)
+    output.loss.backward()
+    return output, {name: parameter.grad for name, parameter in model.named_parameters()}
+
+
+ENGLISH_PAIRS = [
+    {"text_a": "how do i reset my password?", "text_b": "change password", "label": 1},
+    {"text_a": "why", "text_b": "where is my parcel and when does it take long to track it", "label": 0},
+    {"text_a": "can i not cancel order 123", "text_b": "how do i cancel my order", "label": 0},
+    {"text_a": "refund card", "text_b": "card refund", "label": 1},
+]
+CHINESE_PAIRS = [
+    {"text_a": "怎么修改密码", "text_b": "如何更改我的账号密码？", "label": 1},
+    {"text_a": "我不能取消订单了", "text_b": "怎么取消订单", "label": 0},
+    {"text_a": "南京市长江大桥", "text_b": "没有退款", "label": 0},
+    {"text_a": "不能注销 pin 12", "text_b": "为什么不能注销", "label": 1},
+]
+LEXICON = {
+    "怎么": [["疑问", "方式"]],
+    "如何": [["疑问", "方式"]],
+    "修改": [["改变"], ["改良", "文字"]],
+    "更改": [["改变"]],
+    "密码": [["符号", "秘密"], ["符号", "通信", "秘密"]],
+    "取消": [["消除"], ["停做", "消除"]],
+    "订单": [["票证", "买"]],
+    "不能": [["能够"]],
+    "南京": [["地方", "市"]],
+    "南京市": [["地方", "市"]],
+    "市长": [["人", "官", "市"]],
+    "长江": [["水域"]],
+    "大桥": [["设施", "路"]],
+}

@@ -10,13 +10,24 @@ from matchwise.errors import MatchwiseError
 
 if TYPE_CHECKING:
     from matchwise.data.pairs import read_pairs
+    from matchwise.data_collators.dasa import DASACollator
     from matchwise.data_collators.dcmatch import DCMatchCollator
     from matchwise.inference.matcher import Matcher
     from matchwise.lexicons.keywords import KeywordExtractor
-    from matchwise.modeling import DCMatchConfig, DCMatchForSequenceClassification
+    from matchwise.modeling import (
+        DASAConfig,
+        DASAForSequenceMatching,
+        DASATokenizer,
+        DCMatchConfig,
+        DCMatchForSequenceClassification,
+    )
     from matchwise.training.trainer import MatchingTrainer
 
 __all__ = [
+    "DASACollator",
+    "DASAConfig",
+    "DASAForSequenceMatching",
+    "DASATokenizer",
     "DCMatchCollator",
     "DCMatchConfig",
     "DCMatchForSequenceClassification",
@@ -29,6 +40,10 @@ __all__ = [
 
 # Loaded on first use, so that `matchwise --help` answers without importing torch.
 _HOMES = {
+    "DASACollator": "data_collators.dasa",
+    "DASAConfig": "modeling",
+    "DASAForSequenceMatching": "modeling",
+    "DASATokenizer": "modeling",
     "DCMatchCollator": "data_collators.dcmatch",
     "DCMatchConfig": "modeling",
     "DCMatchForSequenceClassification": "modeling",

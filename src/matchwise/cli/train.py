@@ -24,6 +24,14 @@ def dcmatch(context: typer.Context) -> None:
     _train(DCMatchMethod, context.args)
 
 
+@train.command(context_settings=_PASS_THROUGH)
+def dasa(context: typer.Context) -> None:
+    """DASA: match with a word lattice, word senses and negators."""
+    from matchwise.training.dasa import DASAMethod
+
+    _train(DASAMethod, context.args)
+
+
 def _train(method_class: "type[Method]", arguments: list[str]) -> None:
     from matchwise.training.arguments import parse_settings
     from matchwise.training.run import run

@@ -12,7 +12,7 @@ class MatchingMetric(evaluate.Metric):
 
     def _info(self) -> evaluate.MetricInfo:
         return evaluate.MetricInfo(
-            description="Accuracy, the F1 of the last label (the best match), and the mean F1 of the labels that occur.",
+            description="Accuracy, the F1 of the last label (the best match), and the mean F1 of those that occur.",
             citation="",
             features=datasets.Features({"predictions": datasets.Value("int64"), "references": datasets.Value("int64")}),
         )

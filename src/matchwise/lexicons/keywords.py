@@ -14,7 +14,7 @@ from matchwise.errors import MatchwiseError
 from matchwise.lexicons.taggers import jieba_tagger, nltk_tagger, pattern_tagger
 from matchwise.lexicons.terms import TermList
 from matchwise.modeling.encoders import reporting_load_errors
-from matchwise.modeling.negators import Span
+from matchwise.modeling.words import Span, overlap
 
 _FILE_NAME = "keyword_extractor.json"
 _TAGGERS = {"pattern": pattern_tagger, "nltk": nltk_tagger, "jieba": jieba_tagger}
@@ -78,7 +78,7 @@ class KeywordExtractor:
         state = {
             "name": self.name,
             "share": self.share,
-            "terms": self._terms and self._terms.terms,
+            "terms": self._terms and sorted(self._terms.terms),
             "text_counts": self._text_counts,
         }
         Path(folder).mkdir(parents=True, exist_ok=True)
@@ -101,10 +101,6 @@ class KeywordExtractor:
         words = _TAGGERS[self.name]()(text)
         if terms is None:
             return [(word.start, word.end) for word in words]
-        known = [term for term in terms if any(_overlap(term, (word.start, word.end)) for word in words)]
+        known = [term for term in terms if any(overlap(term, (word.start, word.end)) for word in words)]
         numbers = [(word.start, word.end) for word in words if word.is_number]
-        return sorted(known + [number for number in numbers if not any(_overlap(number, term) for term in known)])
-
-
-def _overlap(first: Span, second: Span) -> bool:
-    return first[0] < second[1] and second[0] < first[1]
+        return sorted(known + [number for number in numbers if not any(overlap(number, term) for term in known)])

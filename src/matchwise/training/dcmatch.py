@@ -31,7 +31,6 @@ class DCMatchMethod(Method):
     )
     keyword_terms: str | None = flag(None, "A file of terms, one a line: the keywords, or a tagger's knowledge base.")
     keyword_share: float | None = flag(None, "Keep only this share of each text's keywords, the rarest. By default 1.")
-    pack_views: bool | None = flag(None, "Give false to encode each view in a masked pass of its own.")
 
     def __post_init__(self) -> None:
         # Checked now, since loading a trained model would set them unchecked.
@@ -43,12 +42,7 @@ class DCMatchMethod(Method):
         return KEYWORD_COLUMNS if self.keywords == "columns" else ()
 
     def build(self, source: ModelSource, corpus: Corpus) -> tuple[DCMatchForSequenceClassification, DCMatchCollator]:
-        model = source.load_model(
-            DCMatchForSequenceClassification,
-            ds_weight=self.ds_weight,
-            dc_weight=self.dc_weight,
-            pack_views=self.pack_views,
-        )
+        model = source.load_model(DCMatchForSequenceClassification, ds_weight=self.ds_weight, dc_weight=self.dc_weight)
         extractor = None
         if self.keywords == "columns":
             _check_keyword_columns(corpus)

@@ -24,6 +24,7 @@ class ModelFlags:
     )
     encoder_layers: int | None = flag(None, "Keep only the encoder's first N layers.")
     directed: bool | None = switch("The order of a pair matters. This is the default for more than two classes.")
+    pack_tokens: bool | None = switch("Give false to train on padded batches even where packing them is exact.")
     cache_dir: str | None = flag(None, "Where downloaded models are kept.")
     model_revision: str | None = flag(None, "The branch, tag or commit of the model on the Hub.")
     token: str | None = flag(None, "A Hub token. By default, the one that `hf auth login` stored.")

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from matchwise.data_collators.base import PairCollator
 from matchwise.modeling.modeling_base import MatchingModel
@@ -23,7 +23,3 @@ class Method(ABC):
     def extra_columns(self) -> tuple[str, ...]:
         """The columns that the method reads from the pair files, beside the texts and the label."""
         return ()
-
-    def trainer_options(self) -> dict[str, Any]:
-        """Further arguments for `MatchingTrainer`."""
-        return {}

@@ -54,7 +54,6 @@ def run(settings: Settings) -> dict[str, float]:
         train_dataset=train,
         eval_dataset=dev,
         processing_class=collator.tokenizer,
-        **method.trainer_options(),
     )
 
     results: dict[str, float] = {}

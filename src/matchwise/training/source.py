@@ -55,7 +55,7 @@ class ModelSource:
 
     def load_model(self, model_class: type[Model], **settings: Any) -> Model:
         """`settings` are config fields. Those that are `None` keep the default, or the trained model's value."""
-        settings |= {"directed": self.flags.directed, "language": self.language}
+        settings |= {"directed": self.flags.directed, "pack_tokens": self.flags.pack_tokens, "language": self.language}
         given = {name: value for name, value in settings.items() if value is not None} | self.flags.hub_options()
         if self.trained is not None:
             logger.info("Model: %s, already trained", self.name)

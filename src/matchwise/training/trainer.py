@@ -12,11 +12,12 @@ from transformers.trainer_utils import EvalLoopOutput
 
 from matchwise.data.language import detect_language
 from matchwise.data_collators.base import DEFAULT_MAX_LENGTH, PairCollator
+from matchwise.data_collators.dasa import DASACollator
 from matchwise.data_collators.dcmatch import DCMatchCollator
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation.metrics import classification_metrics
 from matchwise.lexicons.keywords import DEFAULT_EXTRACTORS, KeywordExtractor
-from matchwise.modeling import DCMatchConfig
+from matchwise.modeling import DASAConfig
 from matchwise.modeling.configuration_base import MatchingConfig
 from matchwise.modeling.encoders import max_tokens
 from matchwise.training.swapping import EpochCounter, SwappingCollator
@@ -28,6 +29,7 @@ class MatchingTrainer(Trainer):
     - With `processing_class` and no `data_collator`, it builds the collator that suits the model and the language.
     - Unless the model is directed, it swaps each training pair at random, seeded.
     - It logs each term of the loss, and by default computes accuracy, F1 and macro-F1.
+    - It trains DASA's new layers at the config's `head_lr_multiplier` times the learning rate.
     """
 
     def __init__(
@@ -58,8 +60,10 @@ class MatchingTrainer(Trainer):
         texts = _texts(self.train_dataset) or _texts(self.eval_dataset)
         if texts and config.language is None:
             config.language = detect_language(texts)
+        if isinstance(config, DASAConfig):
+            return DASACollator(self.processing_class, max_length=max_length)
         extractor = None
-        if isinstance(config, DCMatchConfig) and (config.ds_weight or config.dc_weight) and config.language:
+        if (config.ds_weight or config.dc_weight) and config.language:
             extractor = KeywordExtractor(DEFAULT_EXTRACTORS[config.language])
         return DCMatchCollator(self.processing_class, extractor, max_length=max_length)
 
@@ -86,6 +90,18 @@ class MatchingTrainer(Trainer):
             return super().get_train_dataloader()
         finally:
             self.data_collator = collator
+
+    def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
+        is_ours = self.optimizer is None
+        optimizer = super().create_optimizer(model)
+        multiplier = getattr(self.model.config, "head_lr_multiplier", 1)
+        if is_ours and multiplier != 1:
+            pretrained = set(self.model.encoder.parameters())
+            for group in list(optimizer.param_groups):
+                new = [parameter for parameter in group["params"] if parameter not in pretrained]
+                group["params"] = [parameter for parameter in group["params"] if parameter in pretrained]
+                optimizer.add_param_group(group | {"params": new, "lr": group["lr"] * multiplier})
+        return optimizer
 
     def compute_loss(
         self, model: nn.Module, inputs: dict[str, Any], return_outputs: bool = False, num_items_in_batch: Any = None

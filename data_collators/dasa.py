@@ -1,0 +1,39 @@
+"""Batches for DASA: tokens, the word lattice and the senses."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from tqdm.auto import tqdm
+
+from matchwise.data_collators.base import DEFAULT_MAX_LENGTH, TOKEN_INPUTS, Columns, PairCollator
+from matchwise.errors import MatchwiseError
+from matchwise.modeling.tokenization_dasa import LATTICE_INPUTS, DASATokenizer
+
+
+class DASACollator(PairCollator):
+    """Turns rows of `text_a`, `text_b` and `label` into batches for `DASAForSequenceMatching`.
+
+    Args:
+        tokenizer: A `DASATokenizer`. It segments each distinct text once.
+        max_length: Longer pairs are truncated to this many tokens.
+    """
+
+    def __init__(self, tokenizer: DASATokenizer, *, max_length: int = DEFAULT_MAX_LENGTH) -> None:
+        # Not isinstance: with trust_remote_code, the class is the checkpoint's own copy.
+        if not hasattr(tokenizer, "segmenters"):
+            raise MatchwiseError(
+                f"DASA needs a DASATokenizer, not a {type(tokenizer).__name__}. Build one with "
+                "DASATokenizer.from_encoder(NAME, lexicon=FILE)."
+            )
+        super().__init__(tokenizer, max_length=max_length)
+
+    def encode(self, pairs: Columns) -> dict[str, list[Any]]:
+        return dict(self._tokenize(pairs))
+
+    def _pad(self, encoded: Columns) -> dict[str, torch.Tensor]:
+        inputs = {name: encoded[name] for name in (*TOKEN_INPUTS, *LATTICE_INPUTS) if name in encoded}
+        return dict(self.tokenizer.pad(inputs, return_tensors="pt"))
+
+    def _prepare(self, texts: Iterable[str]) -> None:
+        self.tokenizer._remember(tqdm(dict.fromkeys(texts), desc="Segmenting", unit="text", delay=2))

@@ -1,0 +1,60 @@
+"""The config of DASA."""
+
+import math
+from typing import Any
+
+from .configuration_base import MatchingConfig
+from .errors import MatchwiseError
+
+_SIZES = ("width", "num_sememes", "sememe_width", "graph_layers", "attention_heads", "perspectives")
+
+
+class DASAConfig(MatchingConfig):
+    """The settings of `DASAForSequenceMatching`, on top of those of `MatchingConfig`.
+
+    Args:
+        width: The width of words, senses and matched tokens.
+        num_sememes: The room for sememe ids, at least `DASATokenizer.num_sememes`. The default holds HowNet.
+        sememe_width: The width of the sememe embeddings, before they are projected to `width`.
+        graph_layers: How many times senses and words update each other.
+        graph: How a sense sees its sentence: `"attention"` over the lattice, or an `"lstm"` over its words in order.
+        attention_heads: The heads of every attention χ.
+        attention_residual: Add χ's query to its output, and normalise.
+        perspectives: The number of cosines that compare a token's two readings.
+        use_senses: Without senses there are no sememes and no graph layers.
+        use_negators: Without negators there is no negator sememe and no Υ.
+        dropout: Dropout in the layers above the encoder.
+        embedding_dropout: Dropout on the sememe embeddings.
+        head_lr_multiplier: `MatchingTrainer` trains all but the encoder at this multiple of the learning rate.
+    """
+
+    model_type = "dasa"
+
+    width: int = 128
+    num_sememes: int = 4096
+    sememe_width: int = 200
+    graph_layers: int = 2
+    graph: str = "attention"
+    attention_heads: int = 1
+    attention_residual: bool = False
+    perspectives: int = 20
+    use_senses: bool = True
+    use_negators: bool = True
+    dropout: float = 0.1
+    embedding_dropout: float = 0.1
+    head_lr_multiplier: float = 10.0
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        super().__post_init__(**kwargs)
+        for name in _SIZES:
+            if getattr(self, name) < 1:
+                raise MatchwiseError(f"{name} is {getattr(self, name)}. Give 1 or more.")
+        for name in ("dropout", "embedding_dropout"):
+            if not 0 <= getattr(self, name) < 1:
+                raise MatchwiseError(f"{name} is {getattr(self, name)}. Give a rate from 0 to below 1.")
+        if not 0 < self.head_lr_multiplier < math.inf:
+            raise MatchwiseError(f"head_lr_multiplier is {self.head_lr_multiplier}. Give a finite number above 0.")
+        if self.width % self.attention_heads:
+            raise MatchwiseError(f"attention_heads is {self.attention_heads}. Give a divisor of width, {self.width}.")
+        if self.graph not in ("attention", "lstm"):
+            raise MatchwiseError(f"graph is {self.graph!r}. Choose 'attention' or 'lstm'.")

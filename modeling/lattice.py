@@ -1,0 +1,73 @@
+"""From a sentence to its word lattice (§3.1 of the DASA paper), and from there to the tokens of a pair."""
+
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from .lexicon import NEGATOR_SEMEME, Lexicon, Sense
+from .negators import find_negators
+from .segmenters import Segmenter
+from .words import Span, overlap
+
+# What `pair_inputs` returns, beside `sentence_ids` and `negator_counts`: lists as long as a pair has words or senses.
+WORD_INPUTS = ("word_tokens", "word_boundaries")
+SENSE_INPUTS = ("sense_words", "sense_sememes")
+
+
+class Word(NamedTuple):
+    start: int
+    end: int
+    senses: tuple[Sense, ...]
+
+
+class Sentence(NamedTuple):
+    words: tuple[Word, ...]
+    negators: tuple[Span, ...]
+
+
+def analyse(text: str, segmenters: Iterable[Segmenter], lexicon: Lexicon) -> Sentence:
+    """The nodes are the distinct spans of all the segmenters' paths, in order."""
+    negators = tuple(find_negators(text))
+    words = []
+    for start, end in sorted({span for segment in segmenters for span in segment(text)}):
+        senses = lexicon.senses(text[start:end])
+        if any(overlap((start, end), negator) for negator in negators):
+            senses = tuple((NEGATOR_SEMEME, *sense) for sense in senses or [()])
+        words.append(Word(start, end, senses))
+    return Sentence(tuple(words), negators)
+
+
+def pair_inputs(
+    sentences: Sequence[Sentence], sides: Sequence[int | None], offsets: Sequence[Span], sense_width: int
+) -> dict[str, list[Any]]:
+    """A pair's inputs for the model. `sides` and `offsets` say which sentence and characters each token is from.
+
+    Characters that no token covers, such as spaces, control characters and what truncation cut, do not count: a word or
+    a negator made of them is dropped, and its neighbours meet.
+    """
+    inputs: dict[str, list[Any]] = {name: [] for name in (*WORD_INPUTS, *SENSE_INPUTS, "negator_counts")}
+    first_boundary = 0
+    for side, sentence in enumerate(sentences):
+        tokens_at: list[list[int]] = [[] for _ in range(max((word.end for word in sentence.words), default=0))]
+        for token, (start, end) in enumerate(offsets):
+            if sides[token] == side:
+                for tokens in tokens_at[start:end]:
+                    tokens.append(token)
+        in_a_word = {place for word in sentence.words for place in range(word.start, word.end)}
+        counts = (bool(tokens) and place in in_a_word for place, tokens in enumerate(tokens_at))
+        boundaries = list(accumulate(counts, initial=first_boundary))
+
+        for word in sentence.words:
+            if covering := [token for tokens in tokens_at[word.start : word.end] for token in tokens]:
+                inputs["word_tokens"].append([min(covering), max(covering) + 1])
+                inputs["word_boundaries"].append([boundaries[word.start], boundaries[word.end]])
+                for sense in word.senses:
+                    inputs["sense_words"].append(len(inputs["word_tokens"]))
+                    inputs["sense_sememes"].append([*sense, *[0] * (sense_width - len(sense))])
+        inputs["negator_counts"].append(sum(any(tokens_at[start:end]) for start, end in sentence.negators))
+        # One apart, so that no edge joins the two sentences.
+        first_boundary = boundaries[-1] + 1
+
+    # A padding row where there is nothing, since an empty list has no shape.
+    blanks = {"word_tokens": [0, 0], "word_boundaries": [0, 0], "sense_words": 0, "sense_sememes": [0] * sense_width}
+    return inputs | {name: [blank] for name, blank in blanks.items() if not inputs[name]}

@@ -1,0 +1,65 @@
+"""Reads sense lexicons in HowNet's two text formats."""
+
+import codecs
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from transformers.utils import logging
+
+from .errors import MatchwiseError
+
+logger = logging.get_logger(__name__)
+
+# Each word's senses. A sense is its sememes.
+Senses = dict[str, list[tuple[str, ...]]]
+
+_GLOSSARY_LINE = re.compile(r"(?P<word>.+?)/[A-Z]+ */(?P<definition>.+)")
+_SEMEME_IN_CHINESE = re.compile(r"\|\s*([^\s,;:(){}\[\]\"]+)")
+
+
+def read_lines(path: str | os.PathLike[str], kind: str) -> Iterator[tuple[int, str]]:
+    """The file's lines that are not blank, with their numbers. `kind` says in an error what the file is for."""
+    try:
+        content = Path(path).read_bytes()
+        is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except OSError as error:
+        raise MatchwiseError(f"Cannot read the {kind} {path}: {error.strerror}. Check the path.") from error
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise MatchwiseError(f"{path}, line {line}: this {kind} is not UTF-8 text. Save it as UTF-8.") from error
+    return ((number, line) for number, line in enumerate(re.split(r"\r\n?|\n", text), start=1) if line.strip())
+
+
+def read_senses(path: str | os.PathLike[str], *, bare_words: bool = False) -> Senses:
+    """One sense a line: `word<TAB>sememe sememe`, or the glossary's `word/POS/English|中文,English|中文`.
+
+    With `bare_words`, a line may hold a word alone, which the segmenters then know.
+    """
+    senses: Senses = {}
+    for number, line in read_lines(path, "lexicon"):
+        word, sememes = _parse(line)
+        if not sememes and not bare_words:
+            raise MatchwiseError(
+                f"{path}, line {number}: {line!r:.60} gives no sememes. Write a word, a tab, and its sememes with "
+                "spaces between them; or word/POS/definition."
+            )
+        if not word:
+            # HowNet itself begins with such a line, for the space character.
+            logger.warning("%s, line %d: a sense with no word is left out.", path, number)
+            continue
+        senses.setdefault(word, []).extend([sememes] if sememes else [])
+    if not senses:
+        raise MatchwiseError(f"The lexicon {path} is empty. Put one sense on each line: a word, a tab, its sememes.")
+    return senses
+
+
+def _parse(line: str) -> tuple[str, tuple[str, ...]]:
+    if "\t" not in line and (entry := _GLOSSARY_LINE.fullmatch(line)):
+        # Sememes go by their Chinese names, as in the other format. Prepositions have only a role, in English.
+        sememes = _SEMEME_IN_CHINESE.findall(entry["definition"]) or re.findall(r"\w+", entry["definition"])
+        return entry["word"].strip(), tuple(sememes)
+    word, _, listed = line.partition("\t")
+    return word.strip(), tuple(listed.split())

@@ -1,0 +1,172 @@
+"""DASA: text matching with a word lattice, HowNet senses and negators. Equation numbers are its paper's."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+from transformers import initialization as init
+from transformers.utils import ModelOutput, can_return_tuple
+
+from .configuration_dasa import DASAConfig
+from .encoders import encode, first_token
+from .errors import MatchwiseError
+from .graph_dasa import Lattice, SenseGraph
+from .modeling_base import MatchingModel
+from .operators_dasa import Attention, FeedForward, Pooling
+from .views import encode_packed
+
+# About the spread of the published sememe vectors, so that sememes without one start at the same scale.
+_SEMEME_SPREAD = 0.1
+_SMALLEST_SQUARED_NORM = 1e-12
+
+
+@dataclass
+class DASAOutput(ModelOutput):
+    """`logits` is (batch, classes). `loss` is their cross-entropy, where labels are given."""
+
+    loss: Tensor | None = None
+    logits: Tensor | None = None
+
+
+class PerspectiveCosines(nn.Module):
+    """Eq. 8, 11: two readings of each token, (batch, length, width), to (batch, length, perspectives)."""
+
+    def __init__(self, config: DASAConfig) -> None:
+        super().__init__()
+        self.perspectives = nn.Parameter(torch.empty(config.perspectives, config.width))
+        self.negation = nn.Parameter(torch.empty(config.width)) if config.use_negators else None  # Υ
+
+    def forward(self, own: Tensor, other: Tensor, own_is_negative: Tensor, other_is_negative: Tensor) -> Tensor:
+        with torch.autocast(own.device.type, enabled=False):
+            left, right = own.float(), other.float()
+            if self.negation is not None:
+                # Each side takes the Υ of the sentence that it was gathered from: the same on both would cancel.
+                left = torch.where(own_is_negative[..., None], left * self.negation.float(), left)
+                right = torch.where(other_is_negative[..., None], right * self.negation.float(), right)
+            # (w ⊙ a)·(w ⊙ b) is (a ⊙ b)·w², which needs no tensor of tokens × perspectives × width.
+            weights = self.perspectives.float().square().T
+            squared_norms = (left.square() @ weights) * (right.square() @ weights)
+            return ((left * right) @ weights * squared_norms.clamp(min=_SMALLEST_SQUARED_NORM).rsqrt()).to(own.dtype)
+
+
+class SentenceMatcher(nn.Module):
+    """Eq. 11, 12 and the pooling after them: tokens (batch, length, width) to z_a and z_b, (batch, 2, width)."""
+
+    def __init__(self, config: DASAConfig) -> None:
+        super().__init__()
+        self.attention = Attention(config)
+        self.cosines = PerspectiveCosines(config)
+        self.comparison = FeedForward(config.width + config.perspectives, config.width, config.width, config.dropout)
+        self.pooling = Pooling(config.width)
+
+    def forward(self, tokens: Tensor, token_in_sentence: Tensor, negator_counts: Tensor) -> Tensor:
+        in_first, in_second = token_in_sentence[:, 0, :, None], token_in_sentence[:, 1, :, None]
+        first, second = token_in_sentence[:, :1], token_in_sentence[:, 1:]
+        own = self.attention(tokens, tokens, in_first & first | in_second & second)  # r^p
+        other = self.attention(tokens, tokens, in_first & second | in_second & first)  # r^q
+        is_negative = negator_counts % 2 == 1  # Eq. 8
+        own_is_negative = torch.where(in_first[..., 0], is_negative[:, :1], is_negative[:, 1:])
+        other_is_negative = torch.where(in_first[..., 0], is_negative[:, 1:], is_negative[:, :1])
+        distances = self.cosines(own, other, own_is_negative, other_is_negative)  # Eq. 11
+        compared = self.comparison(torch.cat([own, distances], dim=-1))  # Eq. 12
+        return self.pooling(compared, token_in_sentence)
+
+
+class DASAForSequenceMatching(MatchingModel):
+    """A cross-encoder whose tokens learn the senses of the words that cover them, and are then matched one by one."""
+
+    config: DASAConfig
+
+    def __init__(self, config: DASAConfig, encoder: PreTrainedModel | None = None) -> None:
+        super().__init__(config, encoder)
+        width, encoder_width = config.width, config.encoder_config.hidden_size
+        self.dropout = nn.Dropout(config.dropout)
+        self.token_projection = nn.Linear(encoder_width, width)
+        self.word_pooling = Pooling(width)
+        self.graph = SenseGraph(config) if config.use_senses else None
+        self.token_pooling = Pooling(width)
+        self.token_norm = nn.LayerNorm(width)
+        self.matcher = SentenceMatcher(config)
+        self.classifier = FeedForward(encoder_width + 4 * width, width, len(config.id2label or ()), config.dropout)
+        self.post_init()
+
+    @can_return_tuple
+    def forward(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        sentence_ids: Tensor | None = None,
+        word_tokens: Tensor | None = None,
+        word_boundaries: Tensor | None = None,
+        sense_words: Tensor | None = None,
+        sense_sememes: Tensor | None = None,
+        negator_counts: Tensor | None = None,
+        labels: Tensor | None = None,
+    ) -> DASAOutput:
+        """Score a batch of pairs. `DASATokenizer` gives every argument but `labels`; all of its own pad with 0.
+
+        Args:
+            input_ids: (batch, length). `attention_mask` and `token_type_ids` are the encoder's, too.
+            sentence_ids: (batch, length), 1 on the first text's tokens and 2 on the second's.
+            word_tokens: (batch, words, 2), each word's first token and the one after its last, not counting padding.
+            word_boundaries: (batch, words, 2), where each word starts and ends in the lattice.
+            sense_words: (batch, senses), the word of each sense, counted from 1.
+            sense_sememes: (batch, senses, sememes), the sememe ids of each sense.
+            negator_counts: (batch, 2), z for each text.
+            labels: (batch,), class ids that rise with the degree of match.
+        """
+        sense_inputs = (sense_words, sense_sememes, negator_counts)
+        if (
+            sentence_ids is None
+            or word_tokens is None
+            or word_boundaries is None
+            or any(x is None for x in sense_inputs)
+        ):
+            raise MatchwiseError(
+                "DASA got tokens but no word lattice. Tokenize with DASATokenizer, and give it both texts of each pair."
+            )
+        if attention_mask is None:
+            attention_mask = torch.ones_like(input_ids)
+        token_in_sentence = torch.stack([sentence_ids == 1, sentence_ids == 2], dim=1)
+        lattice = Lattice.build(attention_mask, token_in_sentence, word_tokens, word_boundaries)
+
+        states = self.dropout(self._encode(input_ids, attention_mask, token_type_ids))
+        tokens = self.token_projection(states)  # c
+        words = self.word_pooling(tokens, lattice.token_in_word)  # Eq. 2, 3
+        if self.graph is not None:
+            words = self.graph(words, lattice, sense_words, sense_sememes)  # Eq. 4-10
+        tokens = self.token_norm(tokens + self.token_pooling(words, lattice.token_in_word.transpose(1, 2)))  # §3.5
+        a, b = self.matcher(tokens, token_in_sentence, negator_counts).unbind(dim=1)  # Eq. 11, 12
+        features = [first_token(states, attention_mask), a, b, (a - b).abs(), a * b]
+        logits = self.classifier(torch.cat(features, dim=-1))  # Eq. 13
+        return DASAOutput(loss=None if labels is None else self._classification_loss(logits, labels), logits=logits)
+
+    def _encode(self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor | None) -> Tensor:
+        # Shuffled training batches are about half padding. Batches for scoring are sorted by length, and have little.
+        whole = attention_mask.bool()[None]
+        if self.training and (packing := self._packing_for(whole)):
+            return encode_packed(self.encoder, input_ids, token_type_ids, whole, packing)[0]
+        return encode(self.encoder, input_ids, attention_mask, token_type_ids)
+
+    def _init_weights(self, module: nn.Module) -> None:
+        if isinstance(module, nn.Linear):
+            # transformers' 0.02 would shrink the signal fourfold in each of these narrow layers.
+            init.xavier_uniform_(module.weight, gain=0.1 if module is self.classifier.output else 1.0)
+            if module.bias is not None:
+                init.zeros_(module.bias)
+        elif isinstance(module, nn.Embedding):
+            init.normal_(module.weight, std=_SEMEME_SPREAD)
+        elif isinstance(module, nn.GRUCell):
+            for parameter in module.parameters():
+                init.uniform_(parameter, -(module.hidden_size**-0.5), module.hidden_size**-0.5)
+        elif isinstance(module, PerspectiveCosines):
+            init.normal_(module.perspectives)
+            if module.negation is not None:
+                init.constant_(module.negation, -1.0)
+        elif isinstance(module, SentenceMatcher):
+            # With equal projections, a token starts out attending to its like in the other sentence.
+            init.copy_(module.attention.key.weight, module.attention.query.weight)
+        else:
+            super()._init_weights(module)

@@ -1,0 +1,188 @@
+"""The tokenizer of DASA: the encoder's own, and beside its tokens the word lattice, the senses and the negators."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from transformers import BatchEncoding, TokenizersBackend
+
+from .encoders import load_tokenizer, require_offsets
+from .errors import MatchwiseError
+from .lattice import SENSE_INPUTS, WORD_INPUTS, Sentence, analyse, pair_inputs
+from .lexicon import FIRST_SEMEME, Lexicon
+from .lexicon_files import read_senses
+from .segmenters import DEFAULT_SEGMENTERS, load_segmenter
+
+LATTICE_INPUTS = ("sentence_ids", *WORD_INPUTS, *SENSE_INPUTS, "negator_counts")
+
+_LEXICON_FILE = "lexicon.json"
+_REMEMBERED_SENTENCES = 50_000
+
+
+class DASATokenizer(TokenizersBackend):
+    """Turns two raw strings into everything that `DASAForSequenceMatching.forward` needs.
+
+    Build one with `from_encoder`, or load a trained model's with `from_pretrained`. It is saved with its lexicon and
+    the names of its segmenters. Called on single texts, it gives tokens alone.
+    """
+
+    vocab_files_names: ClassVar[dict[str, str]] = {"tokenizer_file": "tokenizer.json", "lexicon_file": _LEXICON_FILE}
+
+    def __init__(
+        self,
+        *,
+        lexicon: Lexicon | None = None,
+        lexicon_file: str | None = None,
+        segmenters: Sequence[str] = (),
+        **kwargs: Any,
+    ) -> None:
+        if lexicon is None and lexicon_file is None:
+            raise MatchwiseError(
+                f"This tokenizer has no {_LEXICON_FILE}, so no word would have a sense. Build it with "
+                "DASATokenizer.from_encoder(NAME, lexicon=FILE), or load it from a trained DASA model's folder."
+            )
+        self._lexicon = lexicon or Lexicon.load(str(lexicon_file))
+        self.segmenters = list(segmenters)
+        if not self.segmenters:
+            raise MatchwiseError("DASA needs at least one segmenter. Give segmenters=['jieba'], or leave them out.")
+        # A segmenter that is not installed is reported now, not at the first pair.
+        for name in self.segmenters:
+            load_segmenter(name, self._lexicon.finder)
+        self._sentences: dict[str, Sentence] = {}
+        self._most_sentences = _REMEMBERED_SENTENCES
+        super().__init__(segmenters=self.segmenters, **kwargs)
+
+    @classmethod
+    def from_encoder(
+        cls,
+        name_or_path: str | os.PathLike[str],
+        *,
+        lexicon: str | os.PathLike[str] | Mapping[str, Iterable[Iterable[str]]] | Lexicon | None = None,
+        segmenters: Sequence[str] = DEFAULT_SEGMENTERS["zh"],
+        **hub_options: Any,
+    ) -> Self:
+        """Add a lexicon and segmenters to a pretrained encoder's tokenizer.
+
+        Args:
+            name_or_path: The encoder: a model id on the Hub, or a folder.
+            lexicon: A lexicon file, or a mapping from each word to its senses, each a list of sememes.
+            segmenters: Any of `jieba`, `forward`, `backward`, `words`, `pkuseg`, `thulac` and `snownlp`.
+        """
+        if lexicon is None:
+            raise MatchwiseError(
+                "DASA needs a lexicon. Pass lexicon=FILE, with a word, a tab and its sememes on each line, or "
+                "lexicon={word: [[sememe, ...], ...]}. `matchwise train dasa` can also read OpenHowNet and WordNet."
+            )
+        if not isinstance(lexicon, Lexicon):
+            lexicon = Lexicon.build(lexicon if isinstance(lexicon, Mapping) else read_senses(lexicon))
+        plain = load_tokenizer(name_or_path, **hub_options)
+        require_offsets(plain)
+        return cls(
+            tokenizer_object=plain.backend_tokenizer,
+            lexicon=lexicon,
+            segmenters=[segmenters] if isinstance(segmenters, str) else segmenters,
+            model_input_names=plain.model_input_names,
+            model_max_length=plain.model_max_length,
+            **plain.special_tokens_map,
+        )
+
+    @property
+    def num_sememes(self) -> int:
+        """How many sememe ids the model must have room for: `DASAConfig.num_sememes`."""
+        return FIRST_SEMEME + len(self._lexicon.sememes)
+
+    @classmethod
+    def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> dict[str, Any]:
+        # The default takes tokenizer.json apart, for subclasses that rebuild one known kind of tokenizer.
+        return kwargs
+
+    def _save_pretrained(
+        self,
+        save_directory: str | os.PathLike[str],
+        file_names: tuple[str, ...],
+        legacy_format: bool | None = None,
+        filename_prefix: str | None = None,
+    ) -> tuple[str, ...]:
+        path = Path(save_directory, f"{filename_prefix}-{_LEXICON_FILE}" if filename_prefix else _LEXICON_FILE)
+        self._lexicon.save(path)
+        return super()._save_pretrained(save_directory, (*file_names, str(path)), legacy_format, filename_prefix)
+
+    def _sentence(self, text: str) -> Sentence:
+        sentence = self._sentences.get(text)
+        if sentence is None:
+            # A server meets new texts for ever.
+            if len(self._sentences) >= self._most_sentences:
+                self._sentences.clear()
+            segmenters = [load_segmenter(name, self._lexicon.finder) for name in self.segmenters]
+            sentence = self._sentences[text] = analyse(text, segmenters, self._lexicon)
+        return sentence
+
+    def _remember(self, texts: Iterable[str]) -> None:
+        """Segment these texts now, and make room to keep them all."""
+        for text in texts:
+            self._most_sentences += text not in self._sentences
+            self._sentence(text)
+
+    def _encode_plus(self, text: Any, text_pair: Any = None, *, return_tensors: Any = None, **kwargs: Any) -> Any:
+        is_batch = not isinstance(text, str)
+        if text_pair is not None:
+            pairs = list(zip(text, text_pair, strict=False)) if is_batch else [(text, text_pair)]
+        else:
+            pairs = [pair for pair in text if isinstance(pair, list | tuple)] if is_batch else []
+        if not pairs:
+            return super()._encode_plus(text, text_pair, return_tensors=return_tensors, **kwargs)
+        if kwargs.get("is_split_into_words") or kwargs.get("return_overflowing_tokens"):
+            raise MatchwiseError("DASA segments whole strings. Drop is_split_into_words and return_overflowing_tokens.")
+
+        tokens = super()._encode_plus(*((text, text_pair) if is_batch else (pairs,)), **kwargs)
+        rows = [self._lattice(pair, encoding) for pair, encoding in zip(pairs, tokens.encodings, strict=True)]
+        lattice: dict[str, Any] = {name: [row[name] for row in rows] for name in LATTICE_INPUTS}
+        if return_tensors is not None or kwargs["padding_strategy"] != "do_not_pad":
+            lattice = {name: _stacked(values, as_list=return_tensors is None) for name, values in lattice.items()}
+        inputs = {**tokens, **lattice}
+        if not is_batch and return_tensors is None:
+            inputs = {name: values[0] for name, values in inputs.items()}
+        return BatchEncoding(inputs, tokens.encodings, tensor_type=return_tensors)
+
+    def _lattice(self, pair: Sequence[str], encoding: Any) -> dict[str, list[Any]]:
+        sides = encoding.sequence_ids
+        # Words count tokens from the first that is not padding, so that padding on the left moves nothing.
+        padding = encoding.attention_mask.index(1) if any(encoding.attention_mask) else 0
+        sentences = [self._sentence(text) for text in pair]
+        inputs = pair_inputs(sentences, sides[padding:], encoding.offsets[padding:], self._lexicon.widest_sense + 1)
+        return inputs | {"sentence_ids": [0 if side is None else side + 1 for side in sides]}
+
+    def pad(self, encoded_inputs: Any, *args: Any, return_tensors: Any = None, **kwargs: Any) -> BatchEncoding:
+        """Pad tokens as any tokenizer does, and words and senses to the most in the batch."""
+        if not isinstance(encoded_inputs, Mapping):
+            encoded_inputs = {name: [row[name] for row in encoded_inputs] for name in encoded_inputs[0]}
+        tokens = {name: values for name, values in encoded_inputs.items() if name not in LATTICE_INPUTS}
+        padded = super().pad(tokens, *args, return_tensors=return_tensors, **kwargs)
+        if "sentence_ids" not in encoded_inputs:
+            return padded
+
+        lattice = {name: encoded_inputs[name] for name in LATTICE_INPUTS}
+        is_batch = np.ndim(lattice["negator_counts"][0]) > 0
+        on_left = (kwargs.get("padding_side") or self.padding_side) == "left"
+
+        def like(sentence_ids: Sequence[int], input_ids: Sequence[int]) -> list[int]:
+            filler = [0] * (len(input_ids) - len(sentence_ids))
+            return [*filler, *map(int, sentence_ids)] if on_left else [*map(int, sentence_ids), *filler]
+
+        if is_batch:
+            lattice["sentence_ids"] = list(map(like, lattice["sentence_ids"], padded["input_ids"]))
+            lattice = {name: _stacked(values, as_list=return_tensors is None) for name, values in lattice.items()}
+        else:
+            lattice["sentence_ids"] = like(lattice["sentence_ids"], padded["input_ids"])
+        return BatchEncoding({**padded, **lattice}, tensor_type=return_tensors)
+
+
+def _stacked(rows: Sequence[Any], *, as_list: bool) -> Any:
+    """The rows, padded with zeros at the end of their first dimension."""
+    arrays = [np.asarray(row, dtype=np.int64) for row in rows]
+    stacked = np.zeros((len(arrays), max(map(len, arrays)), *arrays[0].shape[1:]), dtype=np.int64)
+    for target, array in zip(stacked, arrays, strict=True):
+        target[: len(array)] = array
+    return stacked.tolist() if as_list else stacked

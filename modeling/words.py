@@ -1,0 +1,58 @@
+"""Looks words up in a text, by longest match."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+
+Span = tuple[int, int]
+
+# A word matches whole units: "pin" is not found in "shipping", while Chinese needs no spaces.
+_UNIT = re.compile(r"[^\W_㐀-鿿]+|[^\s_]")
+
+
+def unit_spans(text: str) -> list[Span]:
+    """Each Chinese character, each run of other letters and digits, and each sign."""
+    return [unit.span() for unit in _UNIT.finditer(text)]
+
+
+def word_key(word: str) -> str:
+    """The form in which words are compared. It ignores case, width and spacing, and takes `_` for a space."""
+    return " ".join(map(_fold, _UNIT.findall(word)))
+
+
+def overlap(first: Span, second: Span) -> bool:
+    return first[0] < second[1] and second[0] < first[1]
+
+
+class WordFinder:
+    """Finds the words whose `word_key` is among `keys`."""
+
+    def __init__(self, keys: Collection[str]) -> None:
+        self._keys = keys
+        self._most_units = max((key.count(" ") + 1 for key in keys), default=1)
+
+    def cut(self, text: str, *, backward: bool = False) -> list[tuple[Span, bool]]:
+        """Cut `text` into the longest known words, and single units elsewhere. The flag says which are known."""
+        spans = unit_spans(text)
+        units = [_fold(text[start:end]) for start, end in spans]
+        pieces = []
+        left, right = 0, len(units)
+        while left < right:
+            size = self._longest(units, left, right, backward)
+            first = right - (size or 1) if backward else left
+            last = first + (size or 1)
+            pieces.append(((spans[first][0], spans[last - 1][1]), size > 0))
+            left, right = (left, first) if backward else (last, right)
+        return sorted(pieces)
+
+    def _longest(self, units: Sequence[str], left: int, right: int, backward: bool) -> int:
+        for size in range(min(right - left, self._most_units), 0, -1):
+            if " ".join(units[right - size : right] if backward else units[left : left + size]) in self._keys:
+                return size
+        return 0
+
+
+@lru_cache(maxsize=2**16)
+def _fold(unit: str) -> str:
+    return unicodedata.normalize("NFKC", unit).casefold()

@@ -1,0 +1,233 @@
+"""What every model and variant must do."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+import torch
+from tiny import CHINESE_PAIRS, LEXICON, SIZES, gradients, liven, save_tiny_encoder, tiny_tokenizer
+from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
+
+from matchwise import (
+    DASACollator,
+    DASAForSequenceMatching,
+    DASATokenizer,
+    DCMatchCollator,
+    DCMatchForSequenceClassification,
+    KeywordExtractor,
+    MatchwiseError,
+)
+
+MODEL_CLASSES = [DCMatchForSequenceClassification, DASAForSequenceMatching]
+DASA_VARIANTS = {
+    "dasa": {},
+    "no senses": {"use_senses": False},
+    "no negators": {"use_negators": False},
+    "neither": {"use_senses": False, "use_negators": False},
+    "lstm": {"graph": "lstm"},
+    "heads and residuals": {"attention_heads": 4, "attention_residual": True},
+    "one segmenter": {},
+}
+
+
+def build(variant, folder, **settings):
+    if variant == "dcmatch":
+        collator = DCMatchCollator(tiny_tokenizer(), KeywordExtractor("jieba"))
+        return liven(DCMatchForSequenceClassification.from_encoder(folder, **settings)), collator
+    segmenters = {"segmenters": ["jieba"]} if variant == "one segmenter" else {}
+    tokenizer = DASATokenizer.from_encoder(folder, lexicon=LEXICON, **segmenters)
+    sizes = {"width": 16, "sememe_width": 12, "num_sememes": tokenizer.num_sememes}
+    model = DASAForSequenceMatching.from_encoder(folder, **sizes, **DASA_VARIANTS[variant], **settings)
+    return liven(model), DASACollator(tokenizer)
+
+
+every_variant = pytest.mark.parametrize("variant", ["dcmatch", *DASA_VARIANTS])
+both_methods = pytest.mark.parametrize("variant", ["dcmatch", "dasa"])
+
+
+@every_variant
+def test_every_parameter_gets_a_gradient(variant, encoder_folder):
+    model, collator = build(variant, encoder_folder)
+    _, found = gradients(model, collator(CHINESE_PAIRS))
+    assert [name for name, gradient in found.items() if gradient is None or not gradient.any()] == []
+    # DDP also needs them in the graph of a batch with no keyword, sense or negator.
+    _, found = gradients(model, collator([{"text_a": "?", "text_b": "!", "label": 0}]))
+    assert [name for name, gradient in found.items() if gradient is None or not gradient.isfinite().all()] == []
+
+
+@every_variant
+def test_a_pair_scores_the_same_alone_in_a_batch_and_under_more_padding(variant, encoder_folder):
+    model, collator = build(variant, encoder_folder)
+    batch = collator(CHINESE_PAIRS)
+    together = model.eval()(**batch).logits
+    assert together.std(dim=0).min() > 0.01
+    alone = torch.cat([model(**collator([row])).logits for row in CHINESE_PAIRS])
+    torch.testing.assert_close(together, alone, atol=1e-4, rtol=0)
+
+    for name in batch.keys() - {"labels", "negator_counts"}:
+        batch[name] = torch.cat([batch[name], torch.zeros_like(batch[name][:, :3])], dim=1)
+    torch.testing.assert_close(together, model(**batch).logits, atol=1e-4, rtol=0)
+    # Training takes the packed path, and dropout is off.
+    torch.testing.assert_close(together, model.train()(**batch).logits, atol=1e-4, rtol=0)
+
+
+@every_variant
+def test_train_save_reload(variant, encoder_folder, tmp_path):
+    model, collator = build(variant, encoder_folder)
+    batch = collator(CHINESE_PAIRS)
+    optimizer = torch.optim.AdamW(model.parameters(), lr=3e-3)
+    for _ in range(15):
+        output, _ = gradients(model, batch)
+        optimizer.step()
+    assert output.logits.argmax(dim=1).tolist() == batch["labels"].tolist()
+
+    model.save_pretrained(tmp_path)
+    assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".py", ".safetensors"}
+    assert json.loads((tmp_path / "config.json").read_text())["matchwise_format"] == 1
+    for loader in (type(model), AutoModel, AutoModelForSequenceClassification):
+        loaded = loader.from_pretrained(tmp_path)
+        assert type(loaded) is type(model)
+        assert torch.equal(loaded(**batch).logits, model.eval()(**batch).logits)
+
+
+@pytest.mark.parametrize("variant", ["dcmatch", "dasa", "lstm"])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_half_precision_stays_close(variant, dtype, encoder_folder):
+    model, collator = build(variant, encoder_folder)
+    batch = collator([*CHINESE_PAIRS, {"text_a": "?", "text_b": "!", "label": 0}])
+    expected = model(**batch).loss
+    with torch.autocast("cpu", dtype=dtype):
+        mixed = model(**batch).loss
+    mixed.backward()
+    assert all(parameter.grad.isfinite().all() for parameter in model.parameters())
+    assert mixed.item() == pytest.approx(expected.item(), rel=0.1)
+    assert model.to(dtype)(**batch).loss.item() == pytest.approx(expected.item(), rel=0.1)
+
+
+@pytest.mark.parametrize("kind", SIZES)
+@both_methods
+def test_any_encoder_survives_a_round_trip(variant, kind, tmp_path):
+    model, collator = build(variant, save_tiny_encoder(tmp_path / "encoder", kind))
+    batch = collator(CHINESE_PAIRS)
+    model.save_pretrained(tmp_path / "model")
+    loaded = AutoModel.from_pretrained(tmp_path / "model")
+    assert loaded.encoder.config._attn_implementation == model.encoder.config._attn_implementation
+    assert torch.equal(loaded(**batch).logits, model.eval()(**batch).logits)
+
+
+WITHOUT_MATCHWISE = """
+import json, sys
+sys.modules["matchwise"] = sys.modules["OpenHowNet"] = None
+from transformers import AutoModel, AutoTokenizer, pipeline
+
+pairs, results = json.loads(sys.argv[1]), {}
+for folder in sys.argv[2:]:
+    model = AutoModel.from_pretrained(folder, trust_remote_code=True)
+    assert type(model).__module__.startswith("transformers_modules")
+    tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=True)
+    inputs = tokenizer([a for a, _ in pairs], [b for _, b in pairs], padding=True, return_tensors="pt")
+    results[folder] = [model(**inputs).logits.softmax(-1)[:, 1].tolist()]
+    classify = pipeline("text-classification", folder, trust_remote_code=True, top_k=None)
+    for batch_size in (1, 3):
+        answers = classify([{"text": a, "text_pair": b} for a, b in pairs], batch_size=batch_size)
+        results[folder].append([one["score"] for answer in answers for one in answer if one["label"] == "LABEL_1"])
+print(json.dumps(results))
+"""
+
+
+def test_checkpoints_run_where_matchwise_cannot_be_imported(encoder_folder, tmp_path, monkeypatch):
+    expected = {}
+    for variant in ("dcmatch", "dasa"):
+        model, collator = build(variant, encoder_folder)
+        model.save_pretrained(tmp_path / variant)
+        collator.tokenizer.save_pretrained(tmp_path / variant)
+        expected[str(tmp_path / variant)] = model.eval()(**collator(CHINESE_PAIRS)).logits.softmax(-1)[:, 1].tolist()
+
+    monkeypatch.setenv("HF_MODULES_CACHE", str(tmp_path / "modules"))
+    pairs = json.dumps([[row["text_a"], row["text_b"]] for row in CHINESE_PAIRS])
+    command = [sys.executable, "-c", WITHOUT_MATCHWISE, pairs, *expected]
+    process = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, stdin=subprocess.DEVNULL)
+    assert process.returncode == 0, process.stderr
+    results = json.loads(process.stdout)
+    for folder, probabilities in expected.items():
+        assert results[folder] == [pytest.approx(probabilities, abs=1e-5)] * 3
+
+
+@pytest.mark.parametrize("model_class", MODEL_CLASSES)
+def test_from_encoder_keeps_the_pretrained_weights(model_class, encoder_folder):
+    model = model_class.from_encoder(encoder_folder, encoder_layers=1, num_labels=3)
+    pretrained = AutoModel.from_pretrained(encoder_folder).state_dict()
+    assert all(torch.equal(weight, pretrained[name]) for name, weight in model.encoder.state_dict().items())
+    assert len(model.encoder.encoder.layer) == 1
+    assert all(module.training for module in model.modules())
+    assert model.config.directed
+
+
+@pytest.mark.parametrize(("kind", "pooler"), [("bert", "pooler.dense.weight"), ("albert", "pooler.weight")])
+def test_the_dcmatch_head_starts_from_the_pooler(kind, pooler, tmp_path):
+    model = DCMatchForSequenceClassification.from_encoder(save_tiny_encoder(tmp_path, kind))
+    assert torch.equal(model.classifier.dense.weight, AutoModel.from_pretrained(tmp_path).state_dict()[pooler])
+    assert model.config.mask_token_id == AutoTokenizer.from_pretrained(tmp_path).mask_token_id
+
+
+def test_half_precision_weights_are_trained_in_full_precision(encoder_folder, tmp_path):
+    AutoModel.from_pretrained(encoder_folder).half().save_pretrained(tmp_path)
+    assert DCMatchForSequenceClassification.from_encoder(tmp_path).dtype == torch.float32
+
+
+@both_methods
+def test_resized_embeddings_reload(variant, encoder_folder, tmp_path):
+    model, _ = build(variant, encoder_folder)
+    model.resize_token_embeddings(300, mean_resizing=False)
+    model.save_pretrained(tmp_path)
+    assert AutoModel.from_pretrained(tmp_path).get_input_embeddings().num_embeddings == 300
+
+
+@both_methods
+def test_a_newer_format_is_refused(variant, encoder_folder, tmp_path):
+    model, _ = build(variant, encoder_folder)
+    model.config.matchwise_format = 2
+    model.save_pretrained(tmp_path)
+    for loader in (type(model), AutoModel):
+        with pytest.raises(MatchwiseError, match="Upgrade matchwise"):
+            loader.from_pretrained(tmp_path)
+
+
+@both_methods
+def test_the_wrong_kind_of_checkpoint_is_refused(variant, encoder_folder, tmp_path):
+    model, _ = build(variant, encoder_folder)
+    model.save_pretrained(tmp_path)
+    with pytest.raises(MatchwiseError, match="from_pretrained"):
+        type(model).from_encoder(tmp_path)
+    with pytest.raises(MatchwiseError, match="from_encoder"):
+        type(model).from_pretrained(encoder_folder)
+    with pytest.raises(MatchwiseError, match="from_encoder"):
+        type(model).from_pretrained(encoder_folder, config=AutoConfig.from_pretrained(encoder_folder))
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"num_labels": 1}, "at least two classes"),
+        ({"dc_wieght": 0}, "Did you mean 'dc_weight'"),
+        ({"ds_weight": -1}, "0 or more"),
+        ({"encoder_layers": 3}, "Choose 1 to 2"),
+    ],
+)
+def test_bad_settings_are_refused(settings, message, encoder_folder):
+    with pytest.raises(MatchwiseError, match=message):
+        DCMatchForSequenceClassification.from_encoder(encoder_folder, **settings)
+
+
+def test_models_that_are_no_whole_bidirectional_encoder_are_refused(tmp_path):
+    decoder = AutoConfig.for_model("gpt2", n_embd=8, n_layer=1, n_head=1, vocab_size=9, bos_token_id=0, eos_token_id=0)
+    AutoModel.from_config(decoder).save_pretrained(tmp_path / "decoder")
+    with pytest.raises(MatchwiseError, match="left to right"):
+        DCMatchForSequenceClassification.from_encoder(tmp_path / "decoder")
+
+    config = AutoConfig.from_pretrained(save_tiny_encoder(tmp_path / "short"))
+    config.num_hidden_layers += 1
+    config.save_pretrained(tmp_path / "short")
+    with pytest.raises(MatchwiseError, match="stay random"):
+        DCMatchForSequenceClassification.from_encoder(tmp_path / "short")
