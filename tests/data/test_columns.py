@@ -47,6 +47,11 @@ def test_an_id_is_not_a_label(read, header, row):
     assert read(table(header, row)) == [(a, b, None) for a, b, _ in ROWS]
 
 
+def test_words_for_a_missing_value_with_no_header(read):
+    assert read("Hi,Hello,NA\nHi,Hey,NA\nHi,Bye,0\n") == [("Hi", "Hello", None), ("Hi", "Hey", None), ("Hi", "Bye", 0)]
+    assert read("null,None,1\nHello,007,0\n") == [("null", "None", 1), ("Hello", "007", 0)]
+
+
 @pytest.mark.parametrize("text_columns", ["subject,Reply Text", ["1", "3"], ["subject,reply_text"]])
 def test_flags_settle_the_rest(read, text_columns):
     content = table("subject,body,reply_text,first,second", "{a},Some words,{b},{n},{y}")

@@ -66,6 +66,7 @@ FORMS = {
     "json under a key": json.dumps({"version": [1, 2], "data": RECORDS, "n": 2}, indent=1),
     "json columns": json.dumps({name: [record[name] for record in RECORDS] for name in NAMES}),
     "json as pandas writes it": json.dumps({name: dict(enumerate(r[name] for r in RECORDS)) for name in NAMES}),
+    "json keyed by row": json.dumps(dict(enumerate(RECORDS))),
     "json split": json.dumps({"columns": NAMES, "index": [0, 1], "data": ROWS}),
     "two byte-order marks": "\ufeff\ufeff" + CSV,
     **{name: CSV.encode(name) for name in ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030"]},

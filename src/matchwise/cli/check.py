@@ -12,7 +12,7 @@ from matchwise.data.reports import check_report, report_in_words
 
 def check(
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="Pair files, the training file first; - is standard input.")
+        list[str], typer.Argument(metavar="FILE", help="Pair files, the training file first; - is standard input.")
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object, with every line number.")] = False,
     max_seq_length: Annotated[

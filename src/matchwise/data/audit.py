@@ -159,6 +159,6 @@ def _broken_triangles(pairs: PairFile) -> Iterator[tuple[int, int, int]]:
     for row, (a, c) in enumerate(_texts(pairs)):
         if pairs.labels[row] == 0 and a != c and a in matches and c in matches:
             fewer, more = sorted((matches[a], matches[c]), key=len)
-            b = next((text for text in fewer if text in more), None)
-            if b is not None:
-                yield row, matches[a][b], matches[c][b]
+            between = next((text for text in fewer if text in more), None)
+            if between is not None:
+                yield row, matches[a][between], matches[c][between]

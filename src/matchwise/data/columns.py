@@ -59,7 +59,12 @@ class Column:
     def is_text(self) -> bool:
         if self.is_id or any(isinstance(cell, list | dict) for cell in self._cells):
             return False
-        return sum(not is_value(value) and not _CODE.fullmatch(value) for value in self.values) * 2 > len(self.values)
+        texts = sum(not is_value(value) and not _CODE.fullmatch(value) for value in self.values)
+        # In a column of labels, "NA" is no text; in a column that has others, it is.
+        return texts * 2 >= len(self.values) > 0 and not self._is_sparse_label()
+
+    def _is_sparse_label(self) -> bool:
+        return all(value == "-1" or two_class_id(value) is not None for value in self.spelled)
 
     @property
     def counts_rows(self) -> bool:

@@ -44,7 +44,7 @@ def named_header(rows: Sequence[Row], options: ReadOptions) -> int | None:
 
 
 def _has_data(rows: Sequence[Row], width: int) -> bool:
-    return any(_filled(cells) >= width and any(map(is_value, cells)) for cells in sound(rows))
+    return any(_filled(cells) >= width and any(map(is_value, cells[:MAX_COLUMNS])) for cells in sound(rows))
 
 
 def grid_table(name: str, format: str, rows: Iterator[Row], options: ReadOptions, *, ragged: bool = False) -> Table:
@@ -90,7 +90,7 @@ def unique_names(names: Sequence[str]) -> list[str]:
 
 
 def _filled(cells: Cells) -> int:
-    return sum(as_string(cell) != "" for cell in cells)
+    return sum(as_string(cell) != "" for cell in cells[:MAX_COLUMNS])
 
 
 def _first_full_row(rows: Sequence[Row]) -> int:
@@ -155,7 +155,11 @@ def _fitted(rows: Iterator[Row], header: list[str], width: int, usual: int, ragg
         elif len(cells) < width and (ragged or len(cells) == usual >= named_width):
             yield line, [*cells, *[""] * (width - len(cells))]
         # A separator inside a text also gives an extra cell, and an empty one if the last column is empty.
-        elif len(cells) > width and not _filled(cells[width:]) and (len(cells) == usual or is_value(cells[width - 1])):
+        elif (
+            len(cells) > width
+            and not any(map(as_string, cells[width:]))
+            and (len(cells) == usual or is_value(cells[width - 1]))
+        ):
             yield line, cells[:width]
         else:
             reference = "the header has" if header else "the other rows have"

@@ -137,7 +137,7 @@ class _Document:
         self._position += 1
 
     def _sole_object(self, value: dict[str, Any], start: int, line: int) -> Iterator[_Item]:
-        """The rows of `{"data": [...]}`, of an object of columns, or of a file that is one row."""
+        """The rows of `{"data": [...]}`, of an object of columns or rows, or of a file that is one row."""
         is_row = sum(isinstance(item, str) and is_known_name(key) for key, item in value.items()) >= 2
         lists = [] if is_row else [key for key, item in value.items() if _is_list_of_rows(item)]
         if len(lists) > 1:
@@ -150,6 +150,9 @@ class _Document:
         checked = _checked(value, self._text)
         if isinstance(checked, Fault) or len(value) < 2 or not all(map(_is_container, value.values())):
             yield line, checked
+            return
+        if _is_keyed_by_row(value):
+            yield from ((line, {"index": key, **row}) for key, row in value.items())
             return
         columns = [column if isinstance(column, dict) else dict(enumerate(column)) for column in value.values()]
         if any(column.keys() != columns[0].keys() for column in columns):
@@ -194,6 +197,14 @@ class _Document:
 
     def _error(self, fault: Fault, line: int | None = None) -> MatchwiseError:
         return MatchwiseError(f"{self._name}, line {line or self._current_line()}: {fault.cause}. {fault.fix}.")
+
+
+def _is_keyed_by_row(value: dict[str, Any]) -> bool:
+    """Tell `{"7": {"text_a": ...}}` from `{"text_a": {"7": ...}}`: columns have names, and rows have numbers."""
+    if not all(isinstance(item, dict) for item in value.values()):
+        return False
+    inner = list(next(iter(value.values())))
+    return not all(map(str.isdigit, inner)) and (all(map(str.isdigit, value)) or sum(map(is_known_name, inner)) >= 2)
 
 
 def _is_list_of_rows(value: Any) -> bool:

@@ -20,6 +20,13 @@ _SIDES = (
     ("first", "second", "third"),
     ("left", "right", None),
 )
+_HALVES = frozenset(
+    name
+    for stem in _TEXT_STEMS
+    for first, second, _ in _SIDES
+    for side in (first, second)
+    for name in (stem + side, side + stem)
+)
 NAMED_PAIRS = (
     ("premise", "hypothesis"),
     ("text", "textpair"),
@@ -56,17 +63,19 @@ _ID_WORDS = frozenset({"id", "ids", "idx", "index", "qid", "pid", "sid", "uid", 
 _ID_NAMES = frozenset({"", "no", "nr", "num", "number", "row", "key", "pairid", "faqid", "groupid", "textid"})
 _SPEAKS_OF_TEXT = re.compile("question|sentence|text|query|message|title|问题|句|文本|标题", re.IGNORECASE)
 _LONGEST_NAME = 40
+# Any cell may be tried as a name, however long it is.
+_MOST_READ = 200
 _ID_ENDINGS = ("编号", "序号", "索引", "行号", "編號", "序號")
 
 
 def name_key(name: str) -> str:
     """One form for `Sentence 1`, `sentence_1` and `SENTENCE1`."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name[:_MOST_READ]).casefold()))
 
 
 def is_id_name(name: str) -> bool:
     key = name_key(name)
-    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
+    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name[:_MOST_READ])
     return key in _ID_NAMES or key.endswith(_ID_ENDINGS) or any(word.lower() in _ID_WORDS for word in words)
 
 
@@ -84,8 +93,7 @@ def is_single_text_name(name: str) -> bool:
 
 def is_half_of_pair(name: str) -> bool:
     """Whether a name such as `text_b` calls for a partner."""
-    key = name_key(name)
-    return any(_stem(key, side) in _TEXT_STEMS for sides in _SIDES for side in sides[:2] if side)
+    return name_key(name) in _HALVES
 
 
 def is_known_name(name: str) -> bool:
@@ -98,9 +106,10 @@ def is_known_name(name: str) -> bool:
 
 def could_be_name(name: str) -> bool:
     """Whether a cell is more like a column's name than a text: a word or two, or a few that speak of a text."""
+    if len(name) > _LONGEST_NAME or name.endswith(tuple("?？。!！")):
+        return False
     words = len(re.findall(r"[A-Za-z]+", name.replace("_", ""))) + len(re.findall("[\u3400-\u9fff]", name)) / 2
-    most = 4 if _SPEAKS_OF_TEXT.search(name) else 2
-    return words <= most and len(name) <= _LONGEST_NAME and not name.endswith(tuple("?？。!！"))
+    return words <= (4 if _SPEAKS_OF_TEXT.search(name) else 2)
 
 
 def numbered_sets(names: list[str], *, any_stem: bool = False) -> list[tuple[int, ...]]:

@@ -27,6 +27,7 @@ __all__ = ["PairFile", "PairStream", "ReadOptions", "Reading", "read_pair_files"
 logger = logging.getLogger(__name__)
 
 _NO_OPTIONS = ReadOptions()
+_CHUNK_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -82,13 +83,14 @@ class PairFile:
         import pyarrow
         from datasets import Dataset
 
-        table = pyarrow.table(
-            {
-                "text_a": pyarrow.array(self.text_a, pyarrow.string()),
-                "text_b": pyarrow.array(self.text_b, pyarrow.string()),
-                "label": pyarrow.array(self.labels, pyarrow.int64()),
-            }
-        )
+        def strings(texts: list[str]) -> pyarrow.ChunkedArray:
+            # Given strings, Arrow makes Python keep a UTF-8 copy inside each one, for as long as it lives.
+            chunks = (texts[start : start + _CHUNK_ROWS] for start in range(0, len(texts), _CHUNK_ROWS))
+            arrays = [pyarrow.array(list(map(str.encode, chunk)), pyarrow.string()) for chunk in chunks]
+            return pyarrow.chunked_array(arrays, pyarrow.string())
+
+        labels = pyarrow.array(self.labels, pyarrow.int64())
+        table = pyarrow.table({"text_a": strings(self.text_a), "text_b": strings(self.text_b), "label": labels})
         # Left to itself, `datasets` pickles the whole table to hash it. In memory there is no cache to find again.
         return Dataset(table, fingerprint=uuid.uuid4().hex[:16])
 

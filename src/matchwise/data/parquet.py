@@ -8,7 +8,8 @@ from matchwise.data.rows import Row, Table
 from matchwise.data.sources import refuse_oversize
 from matchwise.errors import MatchwiseError
 
-_BATCH_ROWS = 2048
+_BATCH_ROWS = 1024
+_FIX_FOR_SIZE = "Split it, or save it as CSV or JSON Lines"
 
 
 def read_parquet(stream: IO[bytes], name: str) -> Table:
@@ -21,12 +22,15 @@ def read_parquet(stream: IO[bytes], name: str) -> Table:
     except damage as error:
         raise _damaged(name, error) from error
     unpacked = sum(file.metadata.row_group(index).total_byte_size for index in range(file.num_row_groups))
-    refuse_oversize(name, unpacked, "Split it, or save it as CSV or JSON Lines")
+    refuse_oversize(name, unpacked, _FIX_FOR_SIZE)
 
     def rows() -> Iterator[Row]:
-        number = 1
+        number, decoded = 1, 0
         try:
             for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
+                # The declared size counts a repeated value once.
+                decoded += batch.nbytes
+                refuse_oversize(name, decoded, _FIX_FOR_SIZE)
                 columns = [list(map(_decoded, column.to_pylist())) for column in batch.columns]
                 yield from enumerate(zip(*columns, strict=True), number)
                 number += batch.num_rows

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from matchwise.data.headers import named_header, usual_width
+from matchwise.data.limits import MAX_COLUMNS
 from matchwise.data.options import ReadOptions
 from matchwise.data.quoting import Quoting, Splitter
 from matchwise.data.rows import sound
@@ -60,7 +61,7 @@ def _try(separator: str, quoting: Quoting, lines: Sequence[str], options: ReadOp
     width = usual_width(cells) if start is None else len(cells[0])
     if width < 2:
         return Candidate(Fit(), separator, 1)
-    whole = [row for row in cells if len(row) == width]
+    whole = [row[:MAX_COLUMNS] for row in cells if len(row) == width]
     values = [sum(map(is_value, column)) for column in zip(*whole, strict=True)]
     value_columns = [count for count in values if count * 2 >= len(whole)]
     has_stray_quotes = bool(splitter.stray_lines) if quoting is Quoting.ENCLOSING else any('"' in x for x in lines)

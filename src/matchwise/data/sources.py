@@ -54,11 +54,13 @@ def open_source(path: str | Path) -> Iterator[IO[bytes]]:
         try:
             packed = _packed_content(stream, name)
             if packed is not None:
-                stream = stack.enter_context(tempfile.TemporaryFile())
                 with packed:
-                    while chunk := packed.read(CHUNK_BYTES):
-                        refuse_oversize(name, stream.tell() + len(chunk), "Unpack it and pass the plain file")
-                        stream.write(chunk)
+                    # Measured first, so that an archive past the limit never fills the disk.
+                    while packed.read(CHUNK_BYTES):
+                        refuse_oversize(name, packed.tell(), "Unpack it and pass the plain file")
+                    packed.seek(0)
+                    stream = stack.enter_context(tempfile.TemporaryFile())
+                    shutil.copyfileobj(packed, stream, CHUNK_BYTES)
         except _DAMAGE as error:
             raise MatchwiseError(
                 f"{name}: the archive cannot be unpacked ({error}). Copy it again, or pass the plain file."

@@ -68,6 +68,8 @@ def _sheet_rows(sheet: Any, name: str) -> Iterator[Row]:
     sheet.reset_dimensions()
     try:
         for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+            if number > _MOST_ROWS:
+                raise ValueError(f"it has more than the {_MOST_ROWS:,} rows of a sheet")
             cells = [_unescape(value) if isinstance(value, str) else value for value in values]
             while cells and not as_string(cells[-1]):
                 cells.pop()
