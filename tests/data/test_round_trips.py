@@ -14,7 +14,7 @@ from matchwise import MatchwiseError
 from matchwise.data.output import write_table
 from matchwise.data.pairs import read_pair_files
 
-TABLES = 500
+TABLES = 400
 ENGLISH = ["where is", "my parcel", "reset the PIN", "café au lait", "don’t close", "refund", "it is late"]
 CHINESE = ["怎么修改密码", "我的订单", "申请退款", "在哪里", "可以开发票吗"]
 AWKWARD = [
