@@ -15,7 +15,7 @@ logger = logging.get_logger(__name__)
 # Each word's senses. A sense is its sememes.
 Senses = dict[str, list[tuple[str, ...]]]
 
-_GLOSSARY_LINE = re.compile(r"(?P<word>.+?)/[A-Z]+ */(?P<definition>.+)")
+_GLOSSARY_LINE = re.compile(r"(?P<word>.*?)/[A-Z]* */(?P<definition>.*)")
 _SEMEME_IN_CHINESE = re.compile(r"\|\s*([^\s,;:(){}\[\]\"]+)")
 
 
@@ -41,15 +41,15 @@ def read_senses(path: str | os.PathLike[str], *, bare_words: bool = False) -> Se
     senses: Senses = {}
     for number, line in read_lines(path, "lexicon"):
         word, sememes = _parse(line)
+        if not word:
+            # Both of HowNet's own files have such a line.
+            logger.warning("%s, line %d has no word, and is left out.", path, number)
+            continue
         if not sememes and not bare_words:
             raise MatchwiseError(
                 f"{path}, line {number}: {line!r:.60} gives no sememes. Write a word, a tab, and its sememes with "
                 "spaces between them; or word/POS/definition."
             )
-        if not word:
-            # HowNet itself begins with such a line, for the space character.
-            logger.warning("%s, line %d: a sense with no word is left out.", path, number)
-            continue
         senses.setdefault(word, []).extend([sememes] if sememes else [])
     if not senses:
         raise MatchwiseError(f"The lexicon {path} is empty. Put one sense on each line: a word, a tab, its sememes.")

@@ -45,7 +45,7 @@ _HAN = "[一-鿿]"
 _CLAUSE_END = r"(?=[啊呀呢]?\s*(?:[?？,，。.!！]|$))"
 _QUESTION_FORM = re.compile(
     # A-not-A: 能不能, 有没有, 可以不可以.
-    rf"(?![不没沒])(?P<verb>{_HAN}{{1,2}})[不没沒木](?=(?P=verb))"
+    rf"(?![不没沒])(?P<verb>{_HAN}{{1,2}})[不没沒木](?P=verb)"
     # A closing 没 or 不 asks, unless the word before makes it an answer: 到账了没, but 我还没.
     rf"|(?<={_HAN})(?<![我你他她还還都也就并绝决偏才么麼啥不])[不没沒否]{_CLAUSE_END}"
     rf"|(?<=[了过過])[没沒]有{_CLAUSE_END}"
@@ -58,6 +58,11 @@ _ENGLISH = re.compile(
     r"|(?:ca|wo|ai|do|does|did|is|are|was|were|has|have|had|could|would|should)nt)\b",
     re.IGNORECASE,
 )
+
+
+def find_question_forms(text: str) -> list[Span]:
+    """The spans of the Chinese forms that ask with a negator and negate nothing, such as 能不能."""
+    return [question.span() for question in _QUESTION_FORM.finditer(text)]
 
 
 def find_negators(text: str) -> list[Span]:

@@ -19,7 +19,8 @@ def test_an_exception_holds_none(word):
 
 @pytest.mark.parametrize(
     "question",
-    "能不能退款 有没有优惠 可不可以退 可以不可以退 喜欢不喜欢 到账了没 到账了没？ 到账了没有 可以退款不 可以不？ 行不行啊".split(),
+    "能不能退款 有没有优惠 可不可以退 可以不可以退 喜欢不喜欢 到账了没 行不行啊".split()
+    + "到账了没？ 到账了没有 可以退款不 可以不？".split(),
 )
 def test_a_question_form_holds_none(question):
     assert negators(question) == []

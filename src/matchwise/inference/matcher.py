@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self
 
@@ -21,6 +22,7 @@ Order = Literal["canonical", "given"]
 Pair = tuple[str, str]
 
 _TOKENS_A_BATCH = 2048
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Matcher:
@@ -140,7 +142,9 @@ def _checked(pairs: Iterable[Any]) -> list[Pair]:
         if not isinstance(texts, tuple | list | np.ndarray) or len(texts) != 2:
             raise MatchwiseError(f"Pair {position} is {pair!r:.80}, not two texts. Pass [(text_a, text_b), ...].")
         for side, text in zip(("first", "second"), texts, strict=True):
-            if not isinstance(text, str) or not text.strip():
-                raise MatchwiseError(f"The {side} text of pair {position} is {text!r:.80}. Give a non-empty string.")
+            if not isinstance(text, str) or not text.strip() or _SURROGATE.search(text):
+                raise MatchwiseError(
+                    f"The {side} text of pair {position} is {text!r:.80}. Give a string of valid Unicode, not empty."
+                )
         checked.append((str(texts[0]), str(texts[1])))
     return checked

@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from matchwise.errors import MatchwiseError
-from matchwise.modeling.negators import find_negators
+from matchwise.modeling.negators import find_negators, find_question_forms
 from matchwise.modeling.segmenters import jieba_tokenizer
 
 
@@ -36,7 +36,7 @@ _AFTER_HOW = frozenset({"many", "much", "long", "often", "far", "old", "soon", "
 # jieba's nouns, verbs, adjectives, numbers, times, places, idioms, abbreviations and Latin words.
 _CHINESE_CONTENT_TAGS = ("n", "v", "a", "b", "m", "t", "s", "i", "l", "j", "eng")
 _CHINESE_INTENT = re.compile(
-    "是|有|能|能够|会|要|需要|想|想要|可|可以|可能|应|应该|该|得|请|请问|必须|愿意|一下|[是能可有]否|(.)[不没]\\1以?"
+    "是|有|能|能够|会|要|需要|想|想要|可|可以|可能|应|应该|该|得|请|请问|必须|愿意|一下|[是能可有]否"
     "|(?:怎[么样]|什么|为[什啥何]|如何|多[少久长大远]|几|哪|啥|咋|何时).{0,2}"
 )
 
@@ -104,8 +104,8 @@ def jieba_tagger() -> Tagger:
 
 
 def _without_negators(text: str, candidates: Iterator[Candidate]) -> list[Candidate]:
-    """Negators are intent even inside a word: of 打不开, 打 and 开 remain."""
-    negators = find_negators(text)
+    """Negators and question forms are intent even inside a word: of 打不开, 打 and 开 remain."""
+    negators = sorted(find_negators(text) + find_question_forms(text))
     pieces = []
     for start, end, is_number in candidates:
         for negator_start, negator_end in negators:

@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +17,7 @@ from matchwise.errors import MatchwiseError
 from matchwise.training.flags import DataFlags, ModelFlags
 from matchwise.training.method import Method
 
-# Where these differ from TrainingArguments' own defaults. None is settled by `_plan`.
+# Where these differ from TrainingArguments' own defaults. None is settled by `_plan_checkpoints`.
 _DEFAULTS = {
     "per_device_train_batch_size": 16,
     "per_device_eval_batch_size": 32,
@@ -27,6 +28,7 @@ _DEFAULTS = {
     "save_strategy": None,
     "load_best_model_at_end": None,
 }
+_DEV_SCORES = ("accuracy", "f1", "macro_f1", "loss")
 _STAGES = {"do_train": "train_file", "do_eval": "validation_file", "do_predict": "test_file"}
 
 
@@ -61,7 +63,10 @@ def parse_settings(method_class: type[Method], arguments: Sequence[str]) -> Sett
         name = unknown[0].partition("=")[0]
         close = difflib.get_close_matches(name.lstrip("-"), values, n=1)
         parser.error(f"Unknown argument {name}" + (f": did you mean --{close[0]}" if close else ""))
-    _plan(values)
+    _check(values)
+    _plan_stages(values)
+    _plan_checkpoints(values)
+    values["dataloader_pin_memory"] &= torch.cuda.is_available()
     try:
         return Settings(*(group(**_fields_of(group, values)) for group in groups))
     except (ValueError, OSError) as error:
@@ -96,8 +101,8 @@ def _flags_in_file(path: Path) -> list[str]:
     return flags
 
 
-def _plan(values: dict[str, Any]) -> None:
-    """Settle which stages run, and the defaults that depend on them."""
+def _check(values: dict[str, Any]) -> None:
+    """Refuse what Trainer would accept and fail on later."""
     if values["output_dir"] is None:
         raise MatchwiseError("Say where the run is to be kept, with --output_dir FOLDER.")
     if values["push_to_hub"]:
@@ -105,6 +110,17 @@ def _plan(values: dict[str, Any]) -> None:
             "--push_to_hub is not supported: it would upload the whole output folder, your test texts included. "
             "Train without it, then call push_to_hub() on the model and on its tokenizer."
         )
+    for name in ("per_device_train_batch_size", "per_device_eval_batch_size", "gradient_accumulation_steps"):
+        if values[name] < 1:
+            raise MatchwiseError(f"--{name} is {values[name]}. Give 1 or more.")
+    if not (0 < values["num_train_epochs"] < math.inf and 0 <= values["learning_rate"] < math.inf):
+        raise MatchwiseError("--num_train_epochs must be above 0, and --learning_rate 0 or more. Correct them.")
+    if (metric := values["metric_for_best_model"]) is not None and metric.removeprefix("eval_") not in _DEV_SCORES:
+        raise MatchwiseError(f"--metric_for_best_model is {metric}. Choose from {', '.join(_DEV_SCORES)}.")
+
+
+def _plan_stages(values: dict[str, Any]) -> None:
+    """With no --do_* flag, each file that is given has its stage."""
     evaluates_in_training = values["eval_strategy"] not in (None, "no")
     if any(values[stage] for stage in _STAGES):
         values["do_eval"] |= evaluates_in_training or (values["do_train"] and values["validation_file"] is not None)
@@ -118,6 +134,9 @@ def _plan(values: dict[str, Any]) -> None:
         # With no --validation_file, dev pairs are held out.
         values["do_eval"] |= values["do_train"]
 
+
+def _plan_checkpoints(values: dict[str, Any]) -> None:
+    """Unless told otherwise, save whenever the dev pairs are scored, and end with the best."""
     if values["eval_strategy"] is None:
         by_steps = values["eval_steps"] is not None or values["save_strategy"] == "steps"
         values["eval_strategy"] = ("steps" if by_steps else "epoch") if values["do_eval"] else "no"
@@ -132,4 +151,3 @@ def _plan(values: dict[str, Any]) -> None:
         values["load_best_model_at_end"] = evaluates and values["save_strategy"] in (values["eval_strategy"], "best")
     if evaluates and values["metric_for_best_model"] is None:
         values["metric_for_best_model"] = "accuracy"
-    values["dataloader_pin_memory"] &= torch.cuda.is_available()

@@ -1,0 +1,85 @@
+import ast
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import matchwise
+
+ROOT = Path(__file__).parents[1]
+PACKAGES = {
+    "src/matchwise": "matchwise",
+    "modeling": "matchwise/modeling",
+    "data_collators": "matchwise/data_collators",
+}
+# A module may import from its own layer and from those after it.
+LAYERS = [
+    {"__init__", "__main__", "cli"},
+    {"training", "inference", "evaluation"},
+    {"data_collators", "lexicons", "data"},
+    {"modeling", "errors"},
+]
+
+
+def installed_files():
+    """Where each file of the tree belongs in the wheel."""
+    return {
+        f"{package}/{path.relative_to(ROOT / folder).as_posix()}": path
+        for folder, package in PACKAGES.items()
+        for path in (ROOT / folder).rglob("*")
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield "." * node.level + (node.module or "")
+
+
+def test_the_wheel_holds_the_tree_and_nothing_else(tmp_path):
+    for name in ("pyproject.toml", "setup.cfg", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, tmp_path)
+    for folder in PACKAGES:
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--no-isolation"], cwd=tmp_path, check=True, capture_output=True
+    )
+    (wheel,) = tmp_path.glob("dist/*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        assert {name for name in archive.namelist() if ".dist-info/" not in name} == set(installed_files())
+
+
+def test_imports_point_one_way():
+    depth = {name: index for index, layer in enumerate(LAYERS) for name in layer}
+    upward = [
+        (name, module)
+        for name, path in installed_files().items()
+        if name.endswith(".py")
+        for module in imports(path)
+        if module.startswith("matchwise.") and depth[module.split(".")[1]] < depth[Path(name.split("/")[1]).stem]
+    ]
+    assert upward == []
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "modeling").glob("*.py")), ids=lambda path: path.name)
+def test_checkpoint_code_imports_only_its_neighbours_and_what_transformers_brings(path):
+    allowed = {*sys.stdlib_module_names, "numpy", "safetensors", "torch", "transformers"}
+    for module in imports(path):
+        assert (path.parent / f"{module[1:]}.py").is_file() if module[0] == "." else module.split(".")[0] in allowed
+
+
+def test_every_public_name_loads():
+    assert [getattr(matchwise, name).__name__ for name in matchwise.__all__] == matchwise.__all__
+    assert not hasattr(matchwise, "no_such_name")
+
+
+def test_help_answers_without_torch():
+    code = "import sys; sys.modules['torch'] = None; from matchwise.cli import main; main(['--help'])"
+    process = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert "train" in process.stdout and "predict" in process.stdout

@@ -1,0 +1,240 @@
+"""`matchwise train`, from files to a finished folder."""
+
+import csv
+import json
+import random
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from tiny import LEXICON, save_tiny_encoder
+
+from matchwise import Matcher
+from matchwise.training import source
+
+SUBJECTS = {"en": ["card", "order", "parcel"], "zh": ["密码", "订单", "账号"]}
+
+
+def write_pairs(path, rows, header=("text_a", "text_b", "label")):
+    with Path(path).open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([header, *rows])
+
+
+def learnable(count, language="en", classes=2, start=0):
+    """Pairs of distinct texts whose subject gives the label away."""
+    question = "how do i reset" if language == "en" else "怎么修改"
+    labels = random.Random(start).choices(range(classes), k=count)
+    return [
+        (f"{question} {SUBJECTS[language][label]} {n}", f"{SUBJECTS[language][label]} " * 3 + str(n), label)
+        for n, label in enumerate(labels, start)
+    ]
+
+
+@pytest.fixture(scope="module")
+def encoder_folder(tmp_path_factory):
+    """Large weights and no dropout, so that it learns in a few dozen steps."""
+    no_dropout = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
+    return save_tiny_encoder(
+        tmp_path_factory.mktemp("encoder"), initializer_range=0.1, num_hidden_layers=1, **no_dropout
+    )
+
+
+@pytest.fixture
+def train(matchwise_command, encoder_folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(source, "DEFAULT_ENCODERS", dict.fromkeys(SUBJECTS, str(encoder_folder)))
+    write_pairs("pairs.csv", learnable(40))
+    write_pairs("zh.csv", learnable(40, "zh"))
+    lines = [f"{word}\t{' '.join(sense)}\n" for word, senses in LEXICON.items() for sense in senses]
+    Path("lexicon.txt").write_text("".join(lines), encoding="utf-8")
+
+    def run(flags, method="dcmatch"):
+        return matchwise_command("train", method, "--output_dir", "run", "--num_train_epochs", "1", *flags.split())
+
+    return run
+
+
+def stored(name, folder="run"):
+    return json.loads(Path(folder, name).read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize(
+    ("method", "language", "classes", "flags", "logged"),
+    [
+        ("dcmatch", "en", 2, "", ["English (detected", "the pattern extractor", "loss_sm", "loss_ds", "loss_dc"]),
+        ("dcmatch", "zh", 3, "", ["Chinese (detected", "the jieba extractor"]),
+        ("dasa", "zh", 2, "--lexicon lexicon.txt", ["jieba, forward, backward", "which give a sense to"]),
+    ],
+)
+def test_one_file_is_enough_to_learn(train, method, language, classes, flags, logged):
+    test = learnable(20, language, classes, start=500)
+    write_pairs("pairs.csv", learnable(100, language, classes))
+    write_pairs("test.csv", [*test, ("no", "label", "")])
+    tuning = f"--num_train_epochs 6 --learning_rate {1e-2 if method == 'dcmatch' else 3e-4}"
+    status, printed, log = train(f"--train_file pairs.csv --test_file test.csv {tuning} {flags}", method)
+    assert status == 0
+    assert [line for line in logged if line not in log] == []
+
+    results = stored("all_results.json")
+    assert json.loads(printed) == results
+    assert (results["train_samples"], results["eval_samples"], results["test_samples"]) == (85, 15, 21)
+    assert results["eval_accuracy"] > 0.85 and results["test_accuracy"] > 0.85
+    assert stored("config.json")["directed"] == (classes > 2)
+    assert not list(Path("run").glob("*.bin"))
+
+    with Path("run/test_predictions.csv").open(encoding="utf-8-sig") as file:
+        predicted = list(csv.DictReader(file))
+    scores = Matcher.from_pretrained("run").score(predicted)
+    assert [float(row["score"]) for row in predicted] == pytest.approx(scores, abs=1e-5)
+    assert results["test_accuracy"] == sum(row["prediction"] == row["label"] for row in predicted) / len(test)
+
+
+def test_the_best_checkpoint_is_kept_and_not_the_last(train):
+    # The dev labels are the opposite, so the dev loss only grows.
+    write_pairs("dev.csv", [(a, b, 1 - label) for a, b, label in learnable(20, start=500)])
+    flags = "--learning_rate 1e-2 --num_train_epochs 6 --metric_for_best_model loss --ds_weight 0 --dc_weight 0"
+    assert train(f"--train_file pairs.csv --validation_file dev.csv {flags}")[0] == 0
+    losses = [log["eval_loss"] for log in stored("trainer_state.json")["log_history"] if "eval_loss" in log]
+    assert stored("all_results.json")["eval_loss"] == pytest.approx(min(losses)) != losses[-1]
+    (best,) = Path("run").glob("checkpoint-*")
+    torch.testing.assert_close(
+        load_file(best / "model.safetensors"), load_file("run/model.safetensors"), rtol=0, atol=0
+    )
+    assert stored("config.json")["keyword_extractor"] is None
+
+
+def test_truncation_leaks_and_unlabelled_rows_are_counted(train):
+    write_pairs("pairs.csv", [*learnable(20), ("order " * 30, "card", 0), ("no", "label", "")])
+    write_pairs("dev.csv", learnable(3))
+    status, _, log = train("--train_file pairs.csv --validation_file dev.csv --max_seq_length 20 --directed")
+    assert status == 0
+    assert "pairs.csv: 1 of 21 pairs are longer than 20 tokens" in log
+    assert "dev.csv: 3 pairs of 3 also in the training data" in log
+    assert "1 unlabelled pair left out" in log
+    assert stored("tokenizer_config.json")["model_max_length"] == 20 and stored("config.json")["directed"]
+
+
+def test_a_settings_file_gives_flags_that_others_override(train, matchwise_command):
+    Path("run.yaml").write_text(
+        "train_file: pairs.csv\noutput_dir: run\nlearning_rate: 5e-5\ndo_train: true\nsave_strategy: no\n"
+        "text_columns: [text_b, text_a]\nmax_train_samples: 30\nds_weight: 0.25\nnum_train_epochs: 1"
+    )
+    assert matchwise_command("train", "dcmatch", "run.yaml", "--max_train_samples", "12")[0] == 0
+    assert stored("all_results.json")["train_samples"] == 12 and "eval_accuracy" not in stored("all_results.json")
+    assert stored("config.json")["ds_weight"] == 0.25
+
+
+def test_the_users_own_keywords(train):
+    Path("terms.txt").write_text("card\norder\n")
+    assert train("--train_file pairs.csv --keyword_terms terms.txt")[0] == 0
+    assert stored("keyword_extractor.json")["terms"] == ["card", "order"]
+
+    rows = [(*row, "reset", "") for row in learnable(20)]
+    header = ("text_a", "text_b", "label", "keywords_a", "keywords_b")
+    write_pairs("pairs.csv", rows, header)
+    status, _, log = train("--train_file pairs.csv --keywords columns --output_dir columns")
+    assert status == 0 and "loss_dc" in log and stored("config.json", "columns")["keyword_extractor"] == "columns"
+    write_pairs("pairs.csv", [*rows, ("a", "b", 0, "a", "c")], header)
+    assert "line 22, column keywords_b" in train("--train_file pairs.csv --keywords columns --output_dir bad")[2]
+
+
+@pytest.mark.parametrize(("method", "flags"), [("dcmatch", "--dc_weight 0.5"), ("dasa", "--lexicon lexicon.txt")])
+def test_a_trained_model_can_be_measured_and_trained_further(train, method, flags):
+    assert train(f"--train_file zh.csv --test_file zh.csv {flags}", method)[0] == 0
+    assert train("--model_name_or_path run --test_file zh.csv --output_dir measured", method)[0] == 0
+    assert Path("measured/test_predictions.csv").read_bytes() == Path("run/test_predictions.csv").read_bytes()
+    assert train("--model_name_or_path run --train_file zh.csv --output_dir further", method)[0] == 0
+    assert stored("config.json", "further") == stored("config.json")
+
+
+def test_only_matches_can_be_mined(train):
+    write_pairs("pairs.csv", [row[:2] for row in learnable(60)], ("text_a", "text_b"))
+    assert "--mine_negatives" in train("--train_file pairs.csv")[2]
+    status, _, log = train("--train_file pairs.csv --mine_negatives")
+    assert status == 0 and "assumed" in log
+    assert stored("all_results.json")["train_samples"] > 60 > stored("all_results.json")["eval_samples"] > 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "config", "segmenters"),
+    [
+        ("--no_senses --segmenters jieba", {"use_senses": False, "use_negators": True}, ["jieba"]),
+        (
+            "--lexicon lexicon.txt --no_negators --graph lstm --segmenters forward,jieba",
+            {"use_senses": True, "use_negators": False, "graph": "lstm"},
+            ["forward", "jieba"],
+        ),
+    ],
+)
+def test_dasas_variants_are_flags(train, flags, config, segmenters):
+    assert train(f"--train_file zh.csv {flags}", "dasa")[0] == 0
+    assert config.items() <= stored("config.json").items()
+    assert stored("tokenizer_config.json")["segmenters"] == segmenters
+
+
+def test_dasa_takes_a_users_words_and_sememe_vectors(train):
+    Path("own.txt").write_text("账号\t身份 符号\n", encoding="utf-8")
+    Path("vectors.txt").write_text("1 3\n身份 1 2 3\n", encoding="utf-8")
+    flags = "--lexicon lexicon.txt --user_lexicon own.txt --sememe_vectors vectors.txt --learning_rate 0"
+    assert train(f"--train_file zh.csv {flags}", "dasa")[0] == 0
+    lexicon = stored("lexicon.json")
+    identity = max(lexicon["words"]["账 号"][0])
+    assert load_file("run/model.safetensors")["graph.sense_encoder.embeddings.weight"][identity].tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("method", "flags", "mentions"),
+    [
+        ("dcmatch", "", ["--train_file"]),
+        ("dcmatch", "--train_file absent.csv", ["absent.csv"]),
+        ("dcmatch", "--train_file pairs.csv --label_column verdict", ["pairs.csv", "verdict"]),
+        ("dcmatch", "--train_file pairs.csv --model_name_or_path ./absent/", ["./absent/", "Hub"]),
+        ("dcmatch", "--train_file pairs.csv --validation_file three.csv", ["three.csv", "line 3"]),
+        ("dcmatch", "--train_file one.csv", ["one.csv", "one class"]),
+        ("dcmatch", "--train_file pairs.csv --max_train_samples 1", ["one class"]),
+        ("dcmatch", "--train_file pairs.csv --max_seq_length 67", ["--max_seq_length", "66"]),
+        ("dcmatch", "--train_file pairs.csv --max_seq_length 4", ["--max_seq_length", "5 or more"]),
+        ("dcmatch", "--train_file pairs.csv --do_train --do_eval", ["--validation_file"]),
+        ("dcmatch", "--test_file pairs.csv", ["--model_name_or_path"]),
+        ("dcmatch", "--train_file pairs.csv --learning_rat 1", ["did you mean --learning_rate"]),
+        ("dcmatch", "--train_file pairs.csv --learning_rate fast", ["--learning_rate", "fast"]),
+        ("dcmatch", "--train_file pairs.csv --per_device_train_batch_size 0", ["--per_device_train_batch_size"]),
+        ("dcmatch", "--train_file pairs.csv --metric_for_best_model auc", ["auc", "macro_f1"]),
+        ("dcmatch", "--train_file pairs.csv --dc_weight nan", ["dc_weight"]),
+        ("dcmatch", "--train_file pairs.csv --keywords columns", ["keywords_a"]),
+        ("dcmatch", "--train_file pairs.csv --output_dir pairs.csv/run", ["--output_dir"]),
+        ("dcmatch", "--train_file pairs.csv --resume_from_checkpoint absent", ["absent"]),
+        ("dcmatch", "--train_file pairs.csv --push_to_hub", ["--push_to_hub"]),
+        ("dasa", "--train_file zh.csv", ["OpenHowNet.download()", "--lexicon FILE"]),
+        ("dasa", "--train_file zh.csv --lexicon zh.csv", ["zh.csv, line 1"]),
+        ("dasa", "--train_file pairs.csv --lexicon lexicon.txt", ["no word", "--lexicon"]),
+        ("dasa", "--train_file zh.csv --lexicon lexicon.txt --attention_heads 5", ["attention_heads"]),
+    ],
+)
+def test_a_mistake_ends_with_one_message_before_anything_is_written(train, monkeypatch, method, flags, mentions):
+    monkeypatch.setattr("OpenHowNet.Download.OPENHOWNET_RESOURCE_PATH", "absent")
+    write_pairs("three.csv", [("a", "b", 0), ("c", "d", 2)])
+    write_pairs("one.csv", [("a", "b", 1), ("c", "d", 1)])
+    status, printed, log = train(flags, method)
+    assert (status, printed) == (2, "")
+    (message,) = [line for line in log.splitlines() if line.startswith("matchwise: error: ")]
+    assert [mention for mention in mentions if mention not in message] == []
+    assert not Path("run").exists()
+
+
+def test_no_run_is_overwritten_and_an_unfinished_one_resumes(train):
+    flags = "--train_file pairs.csv --do_train --num_train_epochs 2 --save_total_limit 2"
+    assert train(flags)[0] == 0
+    before = {path: path.read_bytes() for path in Path("run").glob("*.*")}
+    for again in (flags, f"{flags} --resume_from_checkpoint run/checkpoint-3"):
+        status, _, log = train(again)
+        assert status == 2 and "finished run" in log
+    assert before == {path: path.read_bytes() for path in Path("run").glob("*.*")}
+
+    for path in before:
+        path.unlink()
+    status, _, log = train(flags)
+    assert status == 2 and "--resume_from_checkpoint run/checkpoint-6" in log
+    assert train(f"{flags} --resume_from_checkpoint run/checkpoint-3")[0] == 0
+    assert Path("run/model.safetensors").read_bytes() == before[Path("run/model.safetensors")]
