@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
+SAMPLES := src/matchwise/data/samples
+
+.PHONY: demo demo-zh test lint install
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml setup.cfg constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+demo: runs/demo/all_results.json
+	$(BIN)/matchwise predict runs/demo $(SAMPLES)/en/new.csv
+
+demo-zh: runs/demo-zh/all_results.json
+	$(BIN)/matchwise predict runs/demo-zh $(SAMPLES)/zh/new.csv
+
+# A finished demo is used again. What an interrupted one left is cleared first.
+runs/demo/all_results.json: | $(INSTALLED)
+	rm -rf $(@D)
+	$(BIN)/matchwise train dcmatch run_scripts/configs/demo.yaml --output_dir $(@D)
+
+runs/demo-zh/all_results.json: | $(INSTALLED)
+	rm -rf $(@D)
+	$(BIN)/matchwise train dasa run_scripts/configs/demo-zh.yaml --output_dir $(@D)
+
+test: $(INSTALLED)
+	$(BIN)/python -m pytest
+
+# mypy cannot see through the package_dir mapping in setup.cfg, so it checks an installed copy.
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build/lib build/types
+	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --target build/types .
+	$(BIN)/mypy build/types/matchwise
