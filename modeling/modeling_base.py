@@ -11,10 +11,10 @@ from transformers import AutoModel, PreTrainedModel
 from transformers.utils import logging
 
 from .configuration_base import MatchingConfig
-from .encoders import HUB_OPTIONS, load_encoder, take_pooler
+from .encoders import HUB_OPTIONS, encode, load_encoder, take_pooler
 from .errors import MatchwiseError
 from .packing_probe import find_packing
-from .views import Packing
+from .views import Packing, encode_packed
 
 logger = logging.get_logger(__name__)
 
@@ -93,6 +93,14 @@ class MatchingModel(PreTrainedModel):
 
     def set_input_embeddings(self, value: nn.Module) -> None:
         self.encoder.set_input_embeddings(value)
+
+    def _encode(self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor | None) -> Tensor:
+        """The whole pair's states, (batch, length, width), in one pass."""
+        # Shuffled training batches are up to half padding. Batches for scoring are sorted by length, and have little.
+        whole = attention_mask.bool()[None]
+        if self.training and (packing := self._packing_for(whole)):
+            return encode_packed(self.encoder, input_ids, token_type_ids, whole, packing)[0]
+        return encode(self.encoder, input_ids, attention_mask, token_type_ids)
 
     @torch.compiler.disable
     def _packing_for(self, views: Tensor) -> Packing | None:

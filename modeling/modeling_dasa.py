@@ -9,12 +9,11 @@ from transformers import initialization as init
 from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_dasa import DASAConfig
-from .encoders import encode, first_token
+from .encoders import first_token
 from .errors import MatchwiseError
 from .graph_dasa import Lattice, SenseGraph
 from .modeling_base import MatchingModel
 from .operators_dasa import Attention, FeedForward, Pooling
-from .views import encode_packed
 
 # About the spread of the published sememe vectors, so that sememes without one start at the same scale.
 _SEMEME_SPREAD = 0.1
@@ -142,13 +141,6 @@ class DASAForSequenceMatching(MatchingModel):
         features = [first_token(states, attention_mask), a, b, (a - b).abs(), a * b]
         logits = self.classifier(torch.cat(features, dim=-1))  # Eq. 13
         return DASAOutput(loss=None if labels is None else self._classification_loss(logits, labels), logits=logits)
-
-    def _encode(self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor | None) -> Tensor:
-        # Shuffled training batches are about half padding. Batches for scoring are sorted by length, and have little.
-        whole = attention_mask.bool()[None]
-        if self.training and (packing := self._packing_for(whole)):
-            return encode_packed(self.encoder, input_ids, token_type_ids, whole, packing)[0]
-        return encode(self.encoder, input_ids, attention_mask, token_type_ids)
 
     def _init_weights(self, module: nn.Module) -> None:
         if isinstance(module, nn.Linear):

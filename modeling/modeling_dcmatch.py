@@ -1,4 +1,4 @@
-"""DC-Match: "Divide and Conquer: Text Semantic Matching with Disentangled Keywords and Intents" (Zou et al., 2022)."""
+"""DC-Match: "Divide and Conquer: Text Semantic Matching with Disentangled Keywords and Intents" (2022)."""
 
 import os
 from contextlib import suppress
@@ -11,7 +11,7 @@ from transformers import PreTrainedModel
 from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_dcmatch import DCMatchConfig
-from .encoders import encode, first_token, load_tokenizer
+from .encoders import first_token, load_tokenizer
 from .errors import MatchwiseError
 from .losses_dcmatch import distant_supervision_loss, divide_and_conquer_loss
 from .modeling_base import MatchingModel
@@ -72,7 +72,7 @@ class DCMatchForSequenceClassification(MatchingModel):
         intent_mask: Tensor | None = None,
         labels: Tensor | None = None,
     ) -> DCMatchOutput:
-        """Score a batch of pairs. Without the two masks this is one ordinary pass.
+        """Score a batch of pairs. Without the two masks this is one pass over the whole pair.
 
         Args:
             input_ids: (batch, length). `attention_mask` and `token_type_ids` are the tokenizer's, too.
@@ -84,7 +84,7 @@ class DCMatchForSequenceClassification(MatchingModel):
         masks = _checked_masks(whole, keyword_mask, intent_mask)
 
         if masks is None:
-            states = encode(self.encoder, input_ids, whole.long(), token_type_ids)  # Eq. 1
+            states = self._encode(input_ids, whole.long(), token_type_ids)  # Eq. 1
             first_states = first_token(states, whole)[None]
         else:
             keywords, intent = masks

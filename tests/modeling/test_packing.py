@@ -87,6 +87,15 @@ def test_without_dc_weight_training_runs_no_extra_view():
     assert model.eval()(**inputs).keyword_logits is not None
 
 
+def test_without_masks_training_packs_and_scoring_is_an_ordinary_pass():
+    model = liven(build("bert"))
+    inputs = {name: values for name, values in batch().items() if name not in ("keyword_mask", "intent_mask")}
+    calls = encoder_calls(model)
+    packed, ordinary = gradients(model.train(), inputs)[1], gradients(model.eval(), inputs)[1]
+    assert len(calls) == 2 and calls[0].numel() < calls[1].numel() == inputs["input_ids"].numel()
+    torch.testing.assert_close(packed, ordinary, atol=1e-4, rtol=0)
+
+
 def test_the_probe_leaves_the_random_stream_alone():
     model, inputs = build("bert").eval(), batch()
     before = torch.get_rng_state()
