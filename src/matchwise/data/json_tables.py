@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from matchwise.data.decoding import TextFile
@@ -37,6 +37,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 # Tabs typed straight into a string are against the standard, but leave no doubt about the text.
 _DECODER = json.JSONDecoder(object_pairs_hook=_object, strict=False)
+_QUICK_DECODER = json.JSONDecoder(strict=False)
 
 
 def is_json(file: TextFile) -> bool:
@@ -48,10 +49,11 @@ def is_json(file: TextFile) -> bool:
 
 def read_json(file: TextFile, options: ReadOptions) -> Table:
     if _has_a_row_a_line(file):
-        table = _table(file.name, "jsonl", lambda: _line_items(file), options)
+        table = _table(file.name, "jsonl", _lines_with_new_keys(file), _line_items(file), options)
     else:
         text = file.read().replace("\r\n", "\n").replace("\r", "\n")
-        table = _table(file.name, "json", lambda: _Document(file.name, text).items(), options)
+        survey, items = _Document(file.name, text).items(), _Document(file.name, text).items()
+        table = _table(file.name, "json", survey, items, options)
     table.encoding = file.encoding
     return table
 
@@ -68,6 +70,20 @@ def _line_items(file: TextFile) -> Iterator[_Item]:
         if line and not line.isspace():
             # Files joined end to end carry their byte-order marks with them.
             yield number, _parse_line(line.removeprefix("\ufeff"))
+
+
+def _lines_with_new_keys(file: TextFile) -> Iterator[_Item]:
+    """The rows that could add a column. The rest need only a quick parse, as they are checked when they are read."""
+    seen: set[str] = set()
+    for number, line in enumerate(file.lines(), 1):
+        try:
+            value = _QUICK_DECODER.raw_decode(line)[0]
+        except (ValueError, RecursionError):
+            value = None
+        if not (isinstance(value, dict) and seen.issuperset(value)):
+            item = _parse_line(line.removeprefix("\ufeff"))
+            seen.update(item if isinstance(item, dict) else ())
+            yield number, item
 
 
 def _parse_line(line: str) -> Any:
@@ -95,7 +111,7 @@ def _checked(value: Any, source: str) -> Any:
             level = [child for group in children for child in group if isinstance(child, dict | list)]
         if level:
             return _TOO_DEEP
-    if _ESCAPED_SURROGATE.search(source):
+    if "\\" in source and _ESCAPED_SURROGATE.search(source):
         try:
             json.dumps(value, ensure_ascii=False).encode()
         except UnicodeEncodeError:
@@ -215,10 +231,10 @@ def _is_container(value: Any) -> bool:
     return isinstance(value, dict | list)
 
 
-def _table(name: str, format: str, items: Callable[[], Iterator[_Item]], options: ReadOptions) -> Table:
+def _table(name: str, format: str, survey: Iterator[_Item], items: Iterator[_Item], options: ReadOptions) -> Table:
     # A key may first appear on the last row, and an output file needs every column before its first row.
     keys: dict[str, Any] = {}
-    for line, item in items():
+    for line, item in survey:
         if isinstance(item, dict):
             keys |= item
             if len(keys) > MAX_COLUMNS:
@@ -229,8 +245,8 @@ def _table(name: str, format: str, items: Callable[[], Iterator[_Item]], options
         elif not keys and isinstance(item, list | str):
             break
     if keys:
-        return Table(name, format, list(keys), _object_rows(items(), list(keys)))
-    return grid_table(name, format, _array_rows(items()), options)
+        return Table(name, format, list(keys), _object_rows(items, list(keys)))
+    return grid_table(name, format, _array_rows(items), options)
 
 
 def _object_rows(items: Iterator[_Item], keys: list[str]) -> Iterator[Row]:
