@@ -25,6 +25,11 @@ def table(header, row):
         (",text_a,text_b,label,score,prediction", "{n},{a},{b},{y},0.5,{n}"),
         ("ticketId,created,asked,stored,agreed", "Some id {n},2024-01-0{n} 10:00,{a},{b},{y}"),
         ("text_a,text_b,votes,verdict", "{a},{b},3,{y}"),
+        ("Subject of new ticket,Subject of earlier ticket,Is it a duplicate?", "{a},{b},{y}"),
+        ("客户原始提问内容,知识库标准问法,是否同一个问题", "{a},{b},{y}"),
+        ("Report,March,\nOld ticket,New ticket,label", "{a},{b},{y}"),
+        ("text_a,text_b,urgent,agreed", "{a},{b},yes,{y}"),
+        ("text_a,text_b,agreed,score,prediction,decision", "{a},{b},{y},0.5,{n},match"),
         (None, "{y},{a},{b},7{n}4"),
         (None, "{n},{a},{b},{y}"),
         (None, "T-10{n},{y},{a},{b}"),
@@ -39,12 +44,39 @@ def test_columns_are_found(read, header, row):
     [
         (",text_a,text_b", "{n},{a},{b}"),
         ("id,text_a,text_b", "{n},{a},{b}"),
+        ("id,text_a,text_b,priority", "{n},{a},{b},{y}"),
+        ("text_a,text_b,score,prediction", "{a},{b},0.5,{y}"),
+        ("New ticket,Earlier ticket", "{a},{b}"),
+        ("用户问题,候选问题", "{a},{b}"),
+        ("anchor,positive", "{a},{b}"),
+        ("Duplicates, March 2024\nq1,q2", "{a},{b}"),
         (None, "50{n},{a},{b}"),
         (None, "{a},{b}"),
     ],
 )
-def test_an_id_is_not_a_label(read, header, row):
+def test_files_with_no_label(read, header, row):
     assert read(table(header, row)) == [(a, b, None) for a, b, _ in ROWS]
+
+
+def test_a_threshold_is_for_the_scores_of_the_input_before_those_of_a_model(read):
+    assert read(table("text_a,text_b,input_score,score,prediction", "{a},{b},{y}.2,0.{n},0"), label_threshold=1) == ROWS
+    assert read(table("text_a,text_b,score,prediction", "{a},{b},0.{y},0"), label_threshold=0.1) == ROWS
+
+
+@pytest.mark.parametrize("name", ["is_different", "Not duplicate", "是否不同"])
+def test_a_negated_label_name_needs_the_order(read, refusal, name):
+    content = table(f"text_a,text_b,{name}", "{a},{b},{n}")
+    assert "If 1 means no match, pass --label_order 1,0" in refusal(content)
+    assert read(content, label_order="1,0") == ROWS
+
+
+@pytest.mark.parametrize(
+    ("yes", "no", "unlabelled"),
+    [("√", "×", "-"), ("重複", "不重複", "#N/A"), ("正确", "错误", "\\N"), ("same", "diff", "")],
+)
+def test_a_label_column_is_found_by_its_words(read, yes, no, unlabelled):
+    rows = read(f"Hi,Hello,{yes}\nHi,Bye,{no}\nHi,Hey,{unlabelled}\n")
+    assert [label for *_, label in rows] == [1, 0, None]
 
 
 def test_words_for_a_missing_value_with_no_header(read):

@@ -22,6 +22,8 @@ BODY = "Cancel my plan,End the plan,1\nSend an invoice,Book a return,0\n"
         "sep=~\n" + (HEADER + BODY).replace(",", "~"),
         "Pairs, reviewed\nExported by,Ann\n\n" + HEADER + BODY,
         "Pairs\n" + BODY,
+        (HEADER + "---,:---,---:\n" + BODY).replace(",", " | "),
+        HEADER.replace(",", "|") + "------+------+-----\n" + BODY.replace(",", "|"),
         "Texts,,Result\n" + HEADER + BODY,
         "0,1,2\n" + BODY,
         "asked,stored,verdict\n" + BODY,
@@ -85,6 +87,11 @@ def test_a_first_row_of_data_is_not_taken_for_a_header(read, first):
     assert (rows[0], len(rows)) == ((*first[:2], 1), 4)
 
 
+def test_a_title_with_no_header_below_it_is_shown(read, caplog):
+    assert read("Hi  Hello  1\n" + BODY) == ROWS
+    assert "title 'Hi  Hello  1' on line 1" in caplog.text
+
+
 def test_a_header_that_is_also_a_label_word(read):
     assert read("asked,stored,duplicate\n" + BODY.replace("1", "yes").replace("0", "no")) == ROWS
 
@@ -100,6 +107,7 @@ def test_a_header_that_is_also_a_label_word(read):
         (HEADER + '"One, two",b,1\n"Never, closed,b,1\n' + BODY, "line 3: a quote is not closed"),
         ("text_a,text_b\na,b\n\ufefftext_a,text_b\nc,d\n", "line 3: the row repeats the header"),
         ("Cancel the old plan,End the plan,ys\n" + BODY, "line 1: in column 'column_3', the label 'ys'"),
+        ("退款,退钱,?\n" + BODY, "line 1: in column 'column_3', the label '?'"),
         ('text_a\ttext_b\n"Is it big\ta\nA 15"\tb\n', "line 2: a quote here and one on a later line"),
         ("Hi; you,Hello\nBye; you,Farewell\n", "could be separated by ';' or by ','"),
         (HEADER, "has no pairs"),

@@ -56,6 +56,8 @@ FORMS = {
     "parquet": parquet(RECORDS),
     "parquet of bytes": parquet([{**record, "text_a": record["text_a"].encode()} for record in RECORDS]),
     "xlsx": workbook(pairs=[["March"], [], NAMES, ROWS[0], [], ROWS[1]]),
+    "xlsx with a template first": workbook(template=[NAMES], pairs=[NAMES, *ROWS]),
+    "marked files joined": "".join("\ufeff" + line for line in CSV.splitlines(keepends=True)[1:]),
     "xlsx without a header": workbook(pairs=ROWS),
     "xlsx that starts in column B": workbook(pairs=[[None, *row] for row in [NAMES, *ROWS]]),
     "jsonl": JSONL,
@@ -94,6 +96,9 @@ def test_standard_input(monkeypatch, form):
         ("Pay £5 or €6", "cp1252"),
         ("Is 支付宝 accepted?", "gb18030"),
         ("帳號被鎖定了怎麼辦", "gb18030"),
+        ("請問這個東西謝謝幫幫忙", "gb18030"),
+        *((word, "gb18030") for word in ["谢谢", "模式", "系统", "目录"]),  # These bytes are valid UTF-8 too.
+        *((text, "utf-8") for text in ["да", "10 µΩ", "α²", "thương", "lʼété", "«é»"]),
     ],
 )
 @pytest.mark.parametrize("rows_before", [0, 5000])
@@ -187,9 +192,22 @@ def test_the_sheet_with_pairs_is_read_and_the_others_are_named(read, caplog):
     assert "only sheet 'pairs' is read. To read 'notes'" in caplog.text
 
 
+def test_a_line_that_passes_for_utf8_does_not_make_gbk_a_mixture(read):
+    assert read("谢谢,thanks\n退款,refund\n".encode("gbk")) == [("谢谢", "thanks", None), ("退款", "refund", None)]
+
+
+def test_an_excel_error_is_no_text(refusal):
+    content = workbook(pairs=[NAMES, ROWS[0], ["Hi", "#NAME?", 1]])
+    assert "row 3: column 'text_b' holds the Excel error #NAME?" in refusal(content)
+
+
+def test_a_text_that_starts_with_json_does_not_make_the_file_json(read):
+    assert read('text_a\ttext_b\n{"code": 5} is shown\tError five\n') == [('{"code": 5} is shown', "Error five", None)]
+
+
 def test_a_missing_extra_gives_the_install_command(monkeypatch, refusal):
     monkeypatch.setitem(sys.modules, "openpyxl", None)
-    assert "pip install 'matchwise[excel]'" in refusal(FORMS["xlsx"])
+    assert "pip install openpyxl" in refusal(FORMS["xlsx"])
 
 
 def test_paths_that_are_not_files(tmp_path):

@@ -23,6 +23,9 @@ BY_ID = "".join(f"{question},{group}\n" for question, group in GROUP_OF.items())
 FILES = {
     "FAQ ids": "question,faq_id\n" + BY_ID,
     "intents as labels": "text,label\n" + BY_ID,
+    "Chinese categories": "问题,类别\n" + BY_ID.replace("_", "的"),
+    "shared answers": "question,answer\n" + BY_ID.replace("_", " the "),
+    "ids beside their names": "text,label,label_text\n" + "".join(f"{q},{g}1,{g}\n" for q, g in GROUP_OF.items()),
     "ids with no header": BY_ID,
     "pairs": "text_a,text_b\n" + "".join(f"{a},{b}\n" for a, b in CHAINED),
     "pairs labelled as matches": "".join(f"{a},{b},yes\n" for a, b in CHAINED),
@@ -109,6 +112,9 @@ def test_flags_name_the_question_and_its_id(mine):
         ("question,faq_id\nHi,1\nBye,2\nPay,3\nGo,4\n", "but found 4 and 0"),
         ("question,faq_id\nHi,1\nhi!,2\n", "line 3: the question has the id '2', but '1' on line 2"),
         ("question,faq_id\nHi,1\nBye,\n", "line 3: the FAQ id in column 'faq_id' is empty"),
+        ("question,faq_id\nHi,1\nBye,-1\n", "line 3: the FAQ id in column 'faq_id' is '-1', which stands for none"),
+        ("question,faq_id\nHi,1\nBye,NULL\n", "is 'NULL', which stands for none"),
+        ("question,intent,group\nHi,a,1\nBye,b,1\n", "each of 'intent', 'group' could be the FAQ id"),
         ("id,question\n1,Hi there\n2,Bye now\n", "no column is an FAQ id"),
     ],
 )

@@ -17,6 +17,10 @@ _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _NEGATIVE_NUMBER = re.compile(r"-(0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
 
 
+class SheetError(str):
+    """What Excel shows in place of a cell's value, such as #NAME?, as opposed to a text that reads the same."""
+
+
 def as_string(cell: object) -> str:
     """A cell of any format as a trimmed string; a missing value is empty."""
     if isinstance(cell, str):
@@ -39,8 +43,10 @@ def as_number(text: str) -> float | None:
 
 def as_text(cell: object, column: str) -> str | Fault:
     """A cell as the text to match: as typed, but trimmed and with its accents composed."""
-    if isinstance(cell, str):
+    if type(cell) is str:
         text = cell.strip()
+    elif isinstance(cell, SheetError):
+        return Fault(f"column {shown(column)} holds the Excel error {cell}", "Type the text there again")
     elif isinstance(cell, list | dict | bytes):
         return Fault(f"column {shown(column)} holds {shown(cell)}, which is not a text", "Put one text there")
     else:

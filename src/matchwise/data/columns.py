@@ -116,7 +116,10 @@ def choose_pair_columns(table: Table, options: ReadOptions, *, labels: bool, lab
     label = find_column(columns, options.label_column) if options.label_column else None
     text_a, text_b = _text_columns(table, columns, options, label)
     if label is None:
-        found = _label_candidates([c for c in columns if c not in (text_a, text_b)], options)
+        others = [column for column in columns if column not in (text_a, text_b)]
+        found = _label_candidates(_without_results(others), options)
+        if options.label_threshold is not None:
+            found = found or _label_candidates(others, options)
         if labels and options.label_column and (found or not label_may_lack):
             require_column(table, columns, options.label_column, "--label_column")
         if labels and len(found) > 1:
@@ -182,11 +185,16 @@ def _holds_ordered_words(column: Column, options: ReadOptions) -> bool:
     return column.mostly(sum(value in words for value in column.spelled))
 
 
+def _without_results(columns: list[Column]) -> list[Column]:
+    is_scored = {"score", "prediction"} <= {column.name for column in columns}
+    return [column for column in columns if not (is_scored and column.name in names.RESULTS)]
+
+
 def _label_candidates(others: list[Column], options: ReadOptions) -> list[Column]:
     for tier in names.LABEL_TIERS:
         if named := [c for c in others if c.is_named and c.key in tier]:
             return named
-    others = [column for column in others if column.spelled and not column.is_id]
+    others = [column for column in others if column.spelled and not column.is_id and column.key not in names.NOT_LABELS]
     found = [column for column in others if _holds_labels(column, options, is_last_left=len(others) == 1)]
     if len(found) > 1:
         return [column for column in found if not column.counts_rows] or found[-1:]

@@ -24,7 +24,12 @@ _SAMPLE_BYTES = 1 << 16
 # Above charset-normalizer's default, which refuses sound files of short, symbol-laden texts.
 _MOST_MESS = 0.5
 _CONTROL_BYTE = re.compile(rb"[\x00\x02-\x07\x0e-\x19]")
-_HANZI_BYTES = re.compile(rb"[\xa1-\xfe]{2,}")
+_HANZI_BYTES = re.compile(rb"(?:[\x81-\xfe][\x40-\x7e\x80-\xfe]){4,}|[\xa1-\xfe]{2,}")
+# Some 680 common hanzi in GBK are also two-byte letters in UTF-8, so that 系统 would pass as ϵͳ.
+_BOTH_GBK_AND_UTF8 = re.compile(rb"(?:[\x00-\x7f]++|[\xc2-\xd7][\xa1-\xbf])*+")
+_WORD_BEYOND_ASCII = re.compile(r"(?<![A-Za-z\x80-\uffff])[\x80-\uffff]{2,}+(?![A-Za-z])")
+# Signs with Greek, as in a formula, or one alphabet: Latin, Hebrew, or Cyrillic that is not one letter twice.
+_SOUND_WORD = re.compile(r"[\xa0-\xff\u0386-\u03ce]+|[\xc0-\u024f]+|[\u05d0-\u05ea]+|(?!(.)\1$)[\u0400-\u045f]+")
 # Runs of UTF-8 that are all but impossible in the other encoding: five hanzi, or any character beyond ASCII.
 _UTF8_WITHIN = {
     "gb18030": re.compile(rb"(?:[\xe4-\xe9][\x80-\xbf]{2}){5}"),
@@ -45,6 +50,7 @@ class TextFile:
         """The lines with their ends, whether these are LF, CRLF or CR."""
         with self._reader() as reader:
             number = 0
+            is_marked = self.encoding in _MARKS.values()
             while line := reader.readline(MAX_LINE_CHARACTERS + 1):
                 number += 1
                 if len(line) > MAX_LINE_CHARACTERS:
@@ -52,8 +58,8 @@ class TextFile:
                         f"{self.name}, line {number}: the line is longer than the limit of "
                         f"{MAX_LINE_CHARACTERS:,} characters. Put each row on a line of its own."
                     )
-                # A file that went through two tools may have gained a byte-order mark from each.
-                yield line.removeprefix("\ufeff") if number == 1 else line
+                # A file may have gained a byte-order mark from each of two tools, or from each file joined into it.
+                yield line.removeprefix("\ufeff") if is_marked else line
 
     def read(self, characters: int = -1) -> str:
         with self._reader() as reader:
@@ -80,7 +86,9 @@ def open_text(stream: IO[bytes], name: str) -> TextFile:
     declared = next((encoding for mark, encoding in _MARKS.items() if head.startswith(mark)), None)
     encoding = declared or _unmarked_utf16(head) or "utf-8"
     offset = _first_undecodable(stream, encoding)
-    if offset is not None and encoding == "utf-8":
+    if offset is None and encoding == "utf-8" and _is_gbk_in_disguise(stream):
+        encoding = "gb18030"
+    elif offset is not None and encoding == "utf-8":
         if len(_CONTROL_BYTE.findall(head)) > max(len(head) / 20, 4):
             raise MatchwiseError(f"{name}: this is not a text file. Save it as CSV, TSV, JSON, Parquet or xlsx.")
         legacy = _legacy_encoding(stream)
@@ -96,7 +104,23 @@ def open_text(stream: IO[bytes], name: str) -> TextFile:
 
 
 def _is_utf8(data: bytes) -> bool:
-    return data.decode("utf-8", "ignore").encode() == data
+    is_valid = data.decode("utf-8", "ignore").encode() == data
+    return is_valid and not (_BOTH_GBK_AND_UTF8.fullmatch(data) and _has_nonsense_word(data))
+
+
+def _has_nonsense_word(data: bytes) -> bool:
+    return not all(map(_SOUND_WORD.fullmatch, _WORD_BEYOND_ASCII.findall(data.decode())))
+
+
+def _is_gbk_in_disguise(stream: IO[bytes]) -> bool:
+    """Whether valid UTF-8 is all common hanzi in GBK too, and as UTF-8 has a word that no language would."""
+    has_nonsense = False
+    for chunk in _chunks_of_lines(stream):
+        if not chunk.isascii():
+            if not _BOTH_GBK_AND_UTF8.fullmatch(chunk):
+                return False
+            has_nonsense = has_nonsense or _has_nonsense_word(chunk)
+    return has_nonsense
 
 
 def _unmarked_utf16(head: bytes) -> str | None:

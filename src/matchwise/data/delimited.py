@@ -18,7 +18,7 @@ from matchwise.errors import MatchwiseError
 
 logger = logging.getLogger(__name__)
 
-_EXCEL_SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
+EXCEL_SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
 _SAMPLE_CHARACTERS = 1_000_000
 _FORMATS = {"\t": "tsv", ",": "csv"}
 
@@ -29,7 +29,7 @@ class TwoSeparatorsError(MatchwiseError):
 
 def read_delimited(file: TextFile, options: ReadOptions) -> Table:
     head = _leading_lines(file)
-    declared = _EXCEL_SEPARATOR_LINE.fullmatch(head[0]) if head else None
+    declared = EXCEL_SEPARATOR_LINE.fullmatch(head[0]) if head else None
     skipped = 1 if declared else 0
     ranked = rank_separators([declared[1]] if declared else SEPARATORS, head[skipped:], options)
     _, separator, width = ranked[0]

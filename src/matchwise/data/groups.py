@@ -12,6 +12,7 @@ from matchwise.data.messages import counted, quoted_list, shown
 from matchwise.data.options import ReadOptions
 from matchwise.data.pairs import PairFile, read_pair_table
 from matchwise.data.rows import BadRows, Fault, Table
+from matchwise.data.spellings import UNLABELLED, spelling
 from matchwise.data.tables import open_table
 from matchwise.data.texts import choose_text_column, numbered_texts
 from matchwise.errors import MatchwiseError
@@ -56,7 +57,9 @@ def _holds_pairs(columns: list[Column], options: ReadOptions) -> bool:
 
 
 def _holds_tags(column: Column) -> bool:
-    """Whether the cells are names such as `card_arrival`."""
+    """Whether the cells name groups: by the column's name, or because they look like `card_arrival`."""
+    if column.is_named and names.is_category_name(column.name):
+        return True
     return _repeats(column) and all(value.isascii() and " " not in value for value in column.values)
 
 
@@ -110,8 +113,10 @@ def _from_ids(table: Table, columns: list[Column], options: ReadOptions) -> Grou
     repeated = 0
     for line, text, cells in numbered_texts(table, text_column, bad_rows):
         group = as_string(cells[id_column.position])
-        if not group:
-            bad_rows.add(line, Fault(f"the FAQ id in column {shown(id_column.name)} is empty", "Fill it in"))
+        # Questions that were left unassigned do not mean the same.
+        if (spelled := spelling(group)) in UNLABELLED or spelled == "-1":
+            state = f"{shown(group)}, which stands for none" if group else "empty"
+            bad_rows.add(line, Fault(f"the FAQ id in column {shown(id_column.name)} is {state}", "Fill it in"))
             continue
         first_group, first_line = first_of_wording.setdefault(_wording(text), (group, line))
         if first_group != group:
@@ -137,12 +142,18 @@ def _from_ids(table: Table, columns: list[Column], options: ReadOptions) -> Grou
     return Groups(table.name, list(first_lines), list(first_lines.values()), list(members.values()), None)
 
 
+def _grouping(column: Column) -> tuple[int, ...]:
+    first_rows: dict[str, int] = {}
+    return tuple(first_rows.setdefault(value, row) for row, value in enumerate(column.values))
+
+
 def _id_column(table: Table, columns: list[Column], options: ReadOptions) -> Column:
     if options.label_column is not None:
         return require_column(table, columns, options.label_column, "--label_column")
     named = [column for column in columns if column.is_named and names.is_group_name(column.name)]
     found = named or [column for column in columns if _repeats(column) and (not column.is_text or _holds_tags(column))]
-    if len(found) == 1:
+    # An id and its name, such as `intent_id` and `intent`, leave nothing to choose.
+    if len(set(map(_grouping, found))) == 1:
         return found[0]
     cause = f"each of {quoted_list(c.name for c in found)} could be the FAQ id" if found else "no column is an FAQ id"
     raise column_error(

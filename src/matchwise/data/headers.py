@@ -7,14 +7,24 @@ from itertools import islice
 
 from matchwise.data.cells import as_number, as_string
 from matchwise.data.limits import MAX_COLUMNS
-from matchwise.data.messages import at_lines, counted
-from matchwise.data.names import could_be_name, is_half_of_pair, is_known_name, is_label_name, name_key, numbered_sets
+from matchwise.data.messages import at_lines, counted, shown
+from matchwise.data.names import (
+    asks_for_label,
+    could_be_name,
+    has_named_pair,
+    is_half_of_pair,
+    is_known_name,
+    is_label_name,
+    name_key,
+    numbered_sets,
+)
 from matchwise.data.options import ReadOptions
 from matchwise.data.rows import Cells, Fault, Row, Table, peek, sound
 from matchwise.data.spellings import UNLABELLED, description, is_value, spelling
 from matchwise.errors import MatchwiseError
 
 _MOST_TITLE_ROWS = 30
+_RULE = re.compile(r":?-{3,}[-+:]*")
 _IDENTIFIER = re.compile(r"\w+_\w+")
 
 
@@ -37,14 +47,23 @@ def named_header(rows: Sequence[Row], options: ReadOptions) -> int | None:
         has_number = any(as_number(name) is not None for name in names)
         # Words such as "question" can be data too, so below a full row only unmistakable names make a header.
         is_in_place = len(names) > widest_above and not has_number
-        if (known >= 2 and is_in_place) or (certain >= 2 and (is_in_place or not _has_data(rows[:index], len(names)))):
+        if is_in_place and (known >= 2 or has_named_pair(names)):
+            return index
+        if certain >= 2 and (is_in_place or not _has_data(rows[:index], cells)):
             return index
         widest_above = max(widest_above, len(names))
     return None
 
 
-def _has_data(rows: Sequence[Row], width: int) -> bool:
-    return any(_filled(cells) >= width and any(map(is_value, cells[:MAX_COLUMNS])) for cells in sound(rows))
+def _has_data(rows: Sequence[Row], header: Cells) -> bool:
+    """Whether a row is as full as the header, and has a label or an id where the header has no text."""
+    texts = {position for position, name in enumerate(header[:MAX_COLUMNS]) if is_half_of_pair(as_string(name))}
+    return any(
+        is_value(cell) and position not in texts
+        for cells in sound(rows)
+        if _filled(cells) >= _filled(header)
+        for position, cell in enumerate(cells[:MAX_COLUMNS])
+    )
 
 
 def grid_table(name: str, format: str, rows: Iterator[Row], options: ReadOptions, *, ragged: bool = False) -> Table:
@@ -59,7 +78,9 @@ def grid_table(name: str, format: str, rows: Iterator[Row], options: ReadOptions
         first = head[start][1]
         has_header = not isinstance(first, Fault) and _differs_from_data(first, sound(head[start + 1 :]), options)
     header = _names_in(sound(head[start : start + 1])[0]) if has_header else []
-    body = sound(head[start + has_header :])
+    below = start + has_header
+    is_ruled = has_header and any(map(_is_rule, sound(head[below : below + 1])))
+    body = sound(head[below + is_ruled :])
     usual = max(map(len, body), default=0) if ragged else usual_width(body)
     width = max(len(header), usual) if ragged or not header else len(header)
     if width > MAX_COLUMNS:
@@ -68,10 +89,15 @@ def grid_table(name: str, format: str, rows: Iterator[Row], options: ReadOptions
             "Put each pair on a row of its own."
         )
     columns = unique_names(header + [""] * (width - len(header)))
-    rows = _fitted(islice(rows, start + has_header, None), header, width, usual, ragged)
+    rows = _fitted(islice(rows, below + is_ruled, None), header, width, usual, ragged)
     table = Table(name, format, columns, rows, has_header, head[start][0] if has_header else None)
+    if is_ruled:
+        table.notes.append("dashes under the header")
     if start:
-        table.notes.append(f"title on {at_lines([line for line, _ in head[:start]], 'row' if ragged else 'line')}")
+        # With no header below it, a title may be a row that has lost its other cells, so the note shows it.
+        titles = [] if has_header else [shown(cell) for cells in sound(head[:start]) for cell in cells if cell]
+        place = at_lines([line for line, _ in head[:start]], "row" if ragged else "line")
+        table.notes.append(" ".join(["title", *titles[:1], "on", place]))
     return table
 
 
@@ -91,6 +117,11 @@ def unique_names(names: Sequence[str]) -> list[str]:
 
 def _filled(cells: Cells) -> int:
     return sum(as_string(cell) != "" for cell in cells[:MAX_COLUMNS])
+
+
+def _is_rule(cells: Cells) -> bool:
+    """Whether a row is the line that Markdown and database shells draw under a header."""
+    return all(_RULE.fullmatch(text) for text in map(as_string, cells) if text)
 
 
 def _first_full_row(rows: Sequence[Row]) -> int:
@@ -121,9 +152,10 @@ def _differs_from_data(first: Cells, below: Sequence[Cells], options: ReadOption
             is_name = is_label_name(name) and spelled not in label_words and not any(map(description, values))
             if not is_name and (spelled in label_words or is_value(name)):
                 return False
-            if spelled not in UNLABELLED:
+            # A lone mark, such as "?", is a label left open, but "#" heads row numbers.
+            if spelled not in UNLABELLED and (name_key(name) or name == "#"):
                 heads_values.append(name)
-    if any(map(is_known_name, heads_values)):
+    if any(is_known_name(name) or asks_for_label(name) for name in heads_values):
         return True
     texts = [name for name in names if name and name not in heads_values]
     # Otherwise a slip in the first row's label would make that row the header.

@@ -16,6 +16,7 @@ from matchwise.errors import MatchwiseError
 
 _HEAD_CHARACTERS = 1 << 16
 _START = re.compile(r"""\s*(\{\s*(["'}]|$)|\[\s*([\[{"]|\]\s*$|-?[\d.]+\s*,\s*[\d"]|$))""")
+_OBJECT_LINE = re.compile(r'\s*\{\s*"[^"]*"\s*:.*\}[\s,]*')
 _SPACE = re.compile(r"\s*")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _TOO_DEEP = Fault(f"the JSON is nested deeper than the limit of {MAX_JSON_DEPTH} levels", "Flatten it")
@@ -44,7 +45,7 @@ def is_json(file: TextFile) -> bool:
     head = file.read(_HEAD_CHARACTERS)
     lines = [line for line in head.splitlines()[:10] if line.strip()]
     # JSON below a stray first line must be refused as JSON, not split at its commas.
-    return bool(_START.match(head)) or any(re.match(r'\s*\{\s*"[^"]*"\s*:', line) for line in lines[:3])
+    return bool(_START.match(head)) or any(map(_OBJECT_LINE.fullmatch, lines[:3]))
 
 
 def read_json(file: TextFile, options: ReadOptions) -> Table:

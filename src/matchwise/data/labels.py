@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from matchwise.data.cells import as_number, as_string
 from matchwise.data.messages import quoted_list, shown
+from matchwise.data.names import is_negated_label_name
 from matchwise.data.options import ReadOptions
 from matchwise.data.rows import Fault
 from matchwise.data.spellings import UNLABELLED, description, spelling, two_class_id
@@ -73,6 +74,8 @@ class LabelColumn:
             scheme = scheme or TWO_CLASSES
             classify = self._by_threshold(options.label_threshold, scheme)
         else:
+            if not options.label_order:
+                self._refuse_reversed()
             own = _ordered_scheme(options.label_order, scheme) if options.label_order else scheme
             own = own or self._infer(options.skip_bad_rows)
             if own is None:
@@ -81,6 +84,19 @@ class LabelColumn:
             classify = self._by_scheme(own)
         classes = {typed: classify(spelled) for typed, spelled in self._spelled.items()}
         return [classes[typed] for typed in self._typed], scheme
+
+    def _refuse_reversed(self) -> None:
+        """Under a name such as `is_different`, a plain yes would otherwise be read as a match."""
+        if not is_negated_label_name(self._column):
+            return
+        plain = {two_class_id(label): label for label in self._counts if description(label) is None}
+        if label := plain.get(1) or plain.get(0):
+            yes, no = (self._first_typed.get(plain.get(side, "?"), str(side)) for side in (1, 0))
+            raise self._error(
+                label,
+                "may mean the opposite of the usual, by the column's name",
+                f"If {yes} means no match, pass --label_order {yes},{no}; if not, --label_order {no},{yes}",
+            )
 
     def _present(self) -> list[str]:
         """The labels that stand for a class, in order of appearance.

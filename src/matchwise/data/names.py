@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
+
+from matchwise.data.spellings import description, spelling, two_class_id
 
 _TEXT_STEMS = frozenset(
     "text txt sentence sent sen s question ques q query string str title utterance phrase seq "  # noqa: SIM905
@@ -9,6 +12,13 @@ _TEXT_STEMS = frozenset(
 )
 _SINGLE_TEXTS = (_TEXT_STEMS - {"s", "str", "seq", "sen", "sent", "句"}) | frozenset(
     "texts sentences questions queries entry content 内容 标准问 标准问题".split()  # noqa: SIM905
+)
+# Names that people make up, such as "Customer question" or 候选问题: any of the first words, then one of the second.
+_DESCRIBED_TEXT = re.compile(
+    "(new|old|earlier|existing|original|orig|customer|user|faq|standard|canonical|reference|similar|candidate|matched"
+    "|duplicate|source|target|ticket|issue|question|新|旧|原|原始|历史|已有|用户|客户|标准|候选|相似|扩展|知识库|工单|问题)*"
+    "(question|query|text|sentence|ticket|subject|summary|title|message|wording|description|utterance"
+    "|问题|问法|问句|提问|说法|句子|文本|标题|内容|描述|工单)"
 )
 _SIDES = (
     ("1", "2", "3"),
@@ -51,10 +61,20 @@ LABEL_TIERS = (
         "isduplicate duplicate isdup ismatch match issimilar similar issame same isparaphrase quality "  # noqa: SIM905
         "是否相似 是否匹配 是否重复 是否相同 是否同义 是否一致 相似 匹配".split()
     ),
+    frozenset("verdict judgment judgement 判断 判定 人工判断 人工标注 标注结果".split()),  # noqa: SIM905
     frozenset("score similarity similarityscore relatednessscore sim 相似度 分数 得分 评分".split()),  # noqa: SIM905
 )
 # These may as well hold a topic or a text, so they are a label only where the values look like one.
 VAGUE_LABELS = frozenset({"target", "class", "y", "类别", "结果"})
+# These hold small numbers or yes and no, and say nothing about a match.
+NOT_LABELS = frozenset(
+    "priority severity urgent urgency resolved solved closed reviewed checked votes count rank fold "  # noqa: SIM905
+    "优先级 紧急 是否紧急 是否解决 已解决 次数".split()
+)
+# What `matchwise predict` adds to a file is a model's answer, and no label.
+RESULTS = frozenset({"score", "prediction", "decision"})
+# Beside a question, these say which FAQ it belongs to, unless a name of `_GROUP_NAMES` does.
+_CATEGORY_NAMES = frozenset("category topic class answer 类别 類別 分类 分類 主题 答案 回答".split())  # noqa: SIM905
 _GROUP_NAMES = frozenset(
     "faq faqid group groupid intent intentid cluster clusterid answerid "  # noqa: SIM905
     "意图 意图id 分组 组号 标准问id 标准问题id 知识点 知识点id faq编号".split()
@@ -62,6 +82,7 @@ _GROUP_NAMES = frozenset(
 _ID_WORDS = frozenset({"id", "ids", "idx", "index", "qid", "pid", "sid", "uid", "uuid", "guid", "unnamed", "rowid"})
 _ID_NAMES = frozenset({"", "no", "nr", "num", "number", "row", "key", "pairid", "faqid", "groupid", "textid"})
 _SPEAKS_OF_TEXT = re.compile("question|sentence|text|query|message|title|问题|句|文本|标题", re.IGNORECASE)
+_ASKS_FOR_LABEL = re.compile(r"是否..|(is|are|do|does) .+\?$", re.IGNORECASE)
 _LONGEST_NAME = 40
 # Any cell may be tried as a name, however long it is.
 _MOST_READ = 200
@@ -83,12 +104,36 @@ def is_label_name(name: str) -> bool:
     return any(name_key(name) in tier for tier in LABEL_TIERS)
 
 
+def asks_for_label(name: str) -> bool:
+    """Whether a name is a question that a column of labels would answer, such as "Is it a duplicate?"."""
+    return bool(_ASKS_FOR_LABEL.match(name[:_MOST_READ]))
+
+
+def is_negated_label_name(name: str) -> bool:
+    """Whether a yes under this name, such as `is_different`, means no match."""
+    word = spelling(name.rstrip("?？")).removeprefix("is_").removeprefix("are_").removeprefix("是否")
+    return two_class_id(word) == 0 and description(word) is not None
+
+
+def is_category_name(name: str) -> bool:
+    return name_key(name) in _CATEGORY_NAMES | LABEL_TIERS[0]
+
+
 def is_group_name(name: str) -> bool:
     return name_key(name) in _GROUP_NAMES
 
 
 def is_single_text_name(name: str) -> bool:
     return name_key(name) in _SINGLE_TEXTS
+
+
+def describes_text(name: str) -> bool:
+    return could_be_name(name) and bool(_DESCRIBED_TEXT.fullmatch(name_key(name)))
+
+
+def has_named_pair(names: Iterable[str]) -> bool:
+    keys = set(map(name_key, names))
+    return any(map(keys.issuperset, NAMED_PAIRS))
 
 
 def is_half_of_pair(name: str) -> bool:
@@ -101,7 +146,8 @@ def is_known_name(name: str) -> bool:
     # "Forgot my ID" is a text, so of the names for ids only single words count.
     is_short_id = key != "" and " " not in name and (name.isascii() or len(name) <= 4) and is_id_name(name)
     is_text = is_single_text_name(name) or is_half_of_pair(name) or any(key in pair for pair in NAMED_PAIRS)
-    return is_text or is_short_id or is_label_name(name) or is_group_name(name) or key in ("answer", "答案")
+    is_other = is_short_id or is_label_name(name) or is_group_name(name) or key in ("answer", "答案")
+    return is_text or is_other or describes_text(name)
 
 
 def could_be_name(name: str) -> bool:

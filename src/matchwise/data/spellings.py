@@ -5,24 +5,25 @@ import unicodedata
 
 from matchwise.data.cells import as_number, as_string
 
-UNLABELLED = frozenset({"", "na", "n/a", "nan", "null", "none", "<na>"})
+# As `spelling` gives them: the last two are a database dump's \N and a dash.
+UNLABELLED = frozenset({"", "na", "n/a", "nan", "null", "none", "<na>", "#n/a", "\\n", "_"})
 
 _LONGEST_LABEL = 200
 
 # Answers to "do they match?", which say the same however they are mixed.
-_PLAIN_MATCH = "1 yes y true t positive pos 是 是的 对 真 正 正例 正样本"
-_PLAIN_NO_MATCH = "0 no n false f negative neg 否 不是 不 错 假 负 负例 负样本"
+_PLAIN_MATCH = "1 yes y true t positive pos 是 是的 对 真 正 正例 正样本 correct 正确 正確 對 ✓ ✔ √"
+_PLAIN_NO_MATCH = "0 no n false f negative neg 否 不是 不 错 假 负 负例 负样本 incorrect 错误 錯誤 錯 ✗ ✘ ×"
 
 # Descriptions of a pair. Each string is one word with its forms. Two of them on one side, such as "similar" and
 # "duplicate", may be two degrees of match, so `description` lets the caller tell them apart.
 _MATCH_WORDS = (
     "match matches matched matching 匹配",
-    "duplicate duplicates duplicated dup 重复",
-    "paraphrase paraphrases 复述",
-    "same identical 相同 一致 一样",
-    "equivalent equal synonymous 等价 同义",
-    "similar 相似 类似",
-    "related relevant 相关",
+    "duplicate duplicates duplicated dup 重复 重複",
+    "paraphrase paraphrases 复述 複述",
+    "same identical 相同 一致 一样 一樣",
+    "equivalent equal synonymous 等价 同义 等價 同義",
+    "similar 相似 类似 類似 相近",
+    "related relevant 相关 相關",
     "entailment 蕴含",
 )
 _NO_MATCH_WORDS = {
@@ -31,11 +32,13 @@ _NO_MATCH_WORDS = {
     "unique": "duplicate",
     "distinct": "duplicate",
     "different": "same",
+    "diff": "same",
     "不同": "same",
     "dissimilar": "similar",
     "unrelated": "related",
     "irrelevant": "related",
     "无关": "related",
+    "無關": "related",
 }
 _NEGATIONS = ("not_", "not", "non_", "non", "no_", "no", "not_a_", "不", "非")
 

@@ -1,6 +1,7 @@
 """Read lists of single texts, for search and de-duplication: one a line, or a column of a table."""
 
 import logging
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -10,11 +11,12 @@ from matchwise.data import names
 from matchwise.data.cells import as_text
 from matchwise.data.columns import Column, column_error, require_column, table_columns
 from matchwise.data.decoding import TextFile
-from matchwise.data.delimited import TwoSeparatorsError, read_delimited, read_one_column
+from matchwise.data.delimited import EXCEL_SEPARATOR_LINE, TwoSeparatorsError, read_delimited, read_one_column
 from matchwise.data.limits import SAMPLE_ROWS
 from matchwise.data.messages import counted, quoted_list, shown
 from matchwise.data.options import ReadOptions
 from matchwise.data.rows import BadRows, Cells, Fault, Table, sound
+from matchwise.data.separators import SEPARATORS
 from matchwise.data.tables import open_table
 
 logger = logging.getLogger(__name__)
@@ -77,7 +79,8 @@ def choose_text_column(table: Table, columns: Sequence[Column], options: ReadOpt
     if len(columns) == 1:
         return columns[0]
     named = [column for column in columns if column.is_named and names.is_single_text_name(column.name)]
-    found = named or [column for column in columns if column.is_text]
+    texts = [column for column in columns if column.is_text]
+    found = named or [column for column in texts if column.is_named and names.describes_text(column.name)] or texts
     if len(found) != 1:
         cause = (
             f"each of {quoted_list(c.name for c in found)} could hold the texts" if found else "no column holds text"
@@ -88,9 +91,15 @@ def choose_text_column(table: Table, columns: Sequence[Column], options: ReadOpt
 
 def _table_or_lines(file: TextFile, options: ReadOptions) -> Table:
     """Texts hold commas, so a plain file is a table only if it shows more than separators."""
-    first = next((line for line in islice(file.lines(), SAMPLE_ROWS) if line.strip()), "").strip().strip('"')
+    first = next((line for line in islice(file.lines(), SAMPLE_ROWS) if line.strip()), "").strip("\r\n ")
+    if EXCEL_SEPARATOR_LINE.fullmatch(first):
+        return read_delimited(file, options)
+    first = first.strip('"')
     asked = [names.name_key(name) for name in options.text_columns or ()]
-    if names.is_single_text_name(first) or names.name_key(first) in asked:
+    is_name = (names.is_single_text_name(first) and names.could_be_name(first)) or names.describes_text(first)
+    # A spreadsheet writes a separator for each empty column beside the texts.
+    is_padded = first.startswith(SEPARATORS) or first.endswith(SEPARATORS)
+    if (is_name or names.name_key(first) in asked) and not is_padded:
         return read_one_column(file, header=first)
     try:
         table = read_delimited(file, options)
@@ -110,6 +119,10 @@ def _shows_columns(table: Table) -> bool:
         return False
     if table.has_header or (table.separator == "\t" and len(whole) * 2 > len(head)):
         return True
-    first = table_columns(table)[0]
+    first, second, *later = table_columns(table)
+    if table.separator == "," and not later and all(re.match(r"\d{3}(?!\d)", value) for value in second.values):
+        return False  # The commas group thousands.
     is_id = not first.is_text and len(set(first.values)) == len(head) > 1
-    return is_id and all(any(map(str.isdigit, value)) for value in first.values)
+    # Ids differ only in their digits, or have one length. Product names such as iPhone15 and PS5 do neither.
+    is_series = len({re.sub(r"\d", "", value) for value in first.values}) == 1 or len(set(map(len, first.values))) == 1
+    return is_id and is_series and all(any(map(str.isdigit, value)) for value in first.values)

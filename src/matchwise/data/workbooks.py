@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 from typing import IO, Any
 
-from matchwise.data.cells import as_string
+from matchwise.data.cells import SheetError, as_string
 from matchwise.data.headers import grid_table, named_header
 from matchwise.data.messages import quoted_list, shown
 from matchwise.data.options import ReadOptions
@@ -33,7 +33,7 @@ def import_openpyxl(name: str) -> Any:
     try:
         return import_module("openpyxl")
     except ImportError as error:
-        raise MatchwiseError(f"{name}: xlsx files need the excel extra: pip install 'matchwise[excel]'") from error
+        raise MatchwiseError(f"{name}: xlsx files need openpyxl: pip install openpyxl") from error
 
 
 def read_workbook(stream: IO[bytes], name: str, options: ReadOptions) -> Table:
@@ -53,7 +53,8 @@ def read_workbook(stream: IO[bytes], name: str, options: ReadOptions) -> Table:
     filled = [title for title, (head, _) in sheets.items() if head]
     if not filled:
         raise MatchwiseError(f"{name}: every visible sheet is empty. Export it again.")
-    chosen = next((title for title in filled if named_header(sheets[title][0], options) is not None), filled[0])
+    # A template sheet has the header and nothing below it.
+    chosen = next((title for title in filled if named_header(sheets[title][0][:-1], options) is not None), filled[0])
     if others := [title for title in filled if title != chosen]:
         logger.warning(
             "%s: only sheet %s is read. To read %s, save each as a file", name, shown(chosen), quoted_list(others)
@@ -67,10 +68,10 @@ def _sheet_rows(sheet: Any, name: str) -> Iterator[Row]:
     # Some writers declare a wrong size, and openpyxl would stop there.
     sheet.reset_dimensions()
     try:
-        for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+        for number, row in enumerate(sheet.iter_rows(), 1):
             if number > _MOST_ROWS:
                 raise ValueError(f"it has more than the {_MOST_ROWS:,} rows of a sheet")
-            cells = [_unescape(value) if isinstance(value, str) else value for value in values]
+            cells = list(map(_value, row))
             while cells and not as_string(cells[-1]):
                 cells.pop()
             if cells:
@@ -79,8 +80,12 @@ def _sheet_rows(sheet: Any, name: str) -> Iterator[Row]:
         raise _damaged(name, error) from error
 
 
-def _unescape(text: str) -> str:
-    return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), text)
+def _value(cell: Any) -> object:
+    if not isinstance(cell.value, str):
+        return cell.value
+    if cell.data_type == "e":
+        return SheetError(cell.value)
+    return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), cell.value)
 
 
 def _damaged(name: str, error: Exception) -> MatchwiseError:
