@@ -156,6 +156,13 @@ def test_only_matches_can_be_mined(train):
     assert stored("all_results.json")["train_samples"] > 60 > stored("all_results.json")["eval_samples"] > 0
 
 
+def test_questions_with_an_faq_id_are_mined_beside_an_ordinary_test_file(train):
+    write_pairs("faq.csv", [(f"reset my pin {n}", f"g{n // 3}") for n in range(60)], ("asked", "answer"))
+    flags = "--mine_negatives --text_columns asked --label_column answer"
+    assert train(f"--train_file faq.csv --test_file pairs.csv {flags}")[0] == 0
+    assert stored("all_results.json")["test_samples"] == 40
+
+
 @pytest.mark.parametrize(
     ("flags", "config", "segmenters"),
     [

@@ -1,7 +1,7 @@
 """Reads a run's pair files, and checks that they can be trained and measured on."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from transformers import TrainingArguments
@@ -10,6 +10,7 @@ from matchwise.data.audit import count_leaks
 from matchwise.data.labels import LabelScheme
 from matchwise.data.language import LANGUAGE_NAMES, detect_language
 from matchwise.data.messages import at_lines, counted
+from matchwise.data.mining import mine_pairs
 from matchwise.data.pairs import PairFile, read_pair_files
 from matchwise.data.splits import hold_out
 from matchwise.errors import MatchwiseError
@@ -54,12 +55,13 @@ def load_corpus(flags: DataFlags, training: TrainingArguments, scheme: LabelSche
 
     train = dev = None
     if flags.mine_negatives and "train_file" in paths:
-        from matchwise.data.mining import mine_pairs
-
         train, dev = mine_pairs(paths.pop("train_file"), options, seed=seed, dev_share=_DEV_SHARE * holds_out)
         if scheme is not None and len(scheme.names) != 2:
             raise MatchwiseError(f"--mine_negatives makes two classes, but the model has {len(scheme.names)}.")
         scheme = scheme or train.scheme
+        # These named the mined file's question and FAQ id, while the other files hold ordinary pairs.
+        if len(options.text_columns or ()) == 1:
+            options = replace(options, text_columns=None, label_column=None)
     files = dict(zip(paths, read_pair_files(list(paths.values()), options, scheme), strict=True))
 
     train = _labelled(_first(files.get("train_file", train), flags.max_train_samples))
