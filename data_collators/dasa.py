@@ -8,6 +8,7 @@ from tqdm.auto import tqdm
 
 from matchwise.data_collators.base import DEFAULT_MAX_LENGTH, TOKEN_INPUTS, Columns, PairCollator
 from matchwise.errors import MatchwiseError
+from matchwise.modeling.lexicon import NEGATOR_SEMEME
 from matchwise.modeling.tokenization_dasa import LATTICE_INPUTS, DASATokenizer
 
 
@@ -32,8 +33,18 @@ class DASACollator(PairCollator):
         return dict(self._tokenize(pairs))
 
     def _pad(self, encoded: Columns) -> dict[str, torch.Tensor]:
-        inputs = {name: encoded[name] for name in (*TOKEN_INPUTS, *LATTICE_INPUTS) if name in encoded}
+        inputs: dict[str, Any] = {name: encoded[name] for name in (*TOKEN_INPUTS, *LATTICE_INPUTS) if name in encoded}
         return dict(self.tokenizer.pad(inputs, return_tensors="pt"))
+
+    def _coverage(self, texts: Iterable[str]) -> float:
+        """The share of these texts' lattice words, digits and signs aside, that the lexicon gives a sense."""
+        known = [
+            any(sense != (NEGATOR_SEMEME,) for sense in word.senses)
+            for text in texts
+            for word in self.tokenizer._sentence(text).words
+            if text[word.start].isalpha()
+        ]
+        return sum(known) / max(1, len(known))
 
     def _prepare(self, texts: Iterable[str]) -> None:
         self.tokenizer._remember(tqdm(dict.fromkeys(texts), desc="Segmenting", unit="text", delay=2))

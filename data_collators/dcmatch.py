@@ -59,7 +59,7 @@ class DCMatchCollator(PairCollator):
             return encoded
 
         encoded |= {name: [] for name in _MASKS}
-        for row, encoding in enumerate(tokens.encodings):
+        for row, encoding in enumerate(tokens.encodings or ()):
             # Special tokens belong to neither text, and so to neither mask.
             is_keyword = [
                 None if side is None else any(start < right and left < end for start, end in spans[side][row])
@@ -89,8 +89,10 @@ class DCMatchCollator(PairCollator):
                 self._extract(text)
 
     def _record_in(self, config: PreTrainedConfig, columns: Collection[str]) -> None:
+        config.keyword_data = False
         if isinstance(self.extractor, KeywordExtractor):
             config.keyword_extractor = self.extractor.name
+            config.keyword_data = self.extractor.terms is not None or self.extractor.share < 1
         elif self.extractor is not None:
             config.keyword_extractor = "custom"
         else:

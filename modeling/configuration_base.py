@@ -1,6 +1,6 @@
 """What the configs of all matchwise models share."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 from transformers import AutoConfig, PreTrainedConfig
 from transformers.configuration_utils import SubConfigSpec
@@ -44,16 +44,18 @@ class MatchingConfig(PreTrainedConfig):
                 f"formats up to {CHECKPOINT_FORMAT}. Upgrade matchwise to load it."
             )
         super().__post_init__(**kwargs)
-        classes = len(self.id2label or ())
-        if classes < 2:
-            raise MatchwiseError(
-                f"num_labels is {classes}, but a matcher needs at least two classes. Pass num_labels=2."
-            )
+        self._check()
         if self.directed is None:
-            self.directed = classes > 2
+            self.directed = len(label_names(self)) > 2
+
+    def _check(self) -> None:
+        if (classes := len(label_names(self))) < 2:
+            raise MatchwiseError(f"num_labels is {classes}, but a matcher needs at least two classes. Pass 2 or more.")
+        if not 0 <= self.label_smoothing < 1:
+            raise MatchwiseError(f"Label smoothing is {self.label_smoothing}. Give a share from 0 to below 1.")
 
     @classmethod
-    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Self:
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
         # transformers would only warn, and then leave every weight of the model random.
         found = config_dict.get("model_type", cls.model_type)
         if found != cls.model_type:
@@ -61,8 +63,18 @@ class MatchingConfig(PreTrainedConfig):
                 f"This checkpoint holds a {found!r} model, not a {cls.model_type!r} one. Start from a plain encoder "
                 "with from_encoder(), or load a trained model with its own class or AutoModel."
             )
-        return super().from_dict(config_dict, **kwargs)
+        if kwargs.get("num_labels") not in (None, len(config_dict.get("id2label") or range(2))):
+            config_dict = config_dict | {"directed": None}
+        loaded = super().from_dict(config_dict, **kwargs)
+        # Overrides are set after the config is built, unchecked.
+        (loaded[0] if isinstance(loaded, tuple) else loaded)._check()
+        return loaded
 
     def get_text_config(self, decoder: bool | None = None, encoder: bool | None = None) -> PreTrainedConfig:
         """The encoder's config, which is where transformers keeps the vocabulary's size and special ids in step."""
         return self.encoder_config
+
+
+def label_names(config: PreTrainedConfig) -> tuple[str, ...]:
+    """A classifier's labels, in the order of their ids."""
+    return tuple(name for _, name in sorted((config.id2label or {}).items()))

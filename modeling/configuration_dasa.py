@@ -1,7 +1,6 @@
 """The config of DASA."""
 
 import math
-from typing import Any
 
 from .configuration_base import MatchingConfig
 from .errors import MatchwiseError
@@ -44,8 +43,8 @@ class DASAConfig(MatchingConfig):
     embedding_dropout: float = 0.1
     head_lr_multiplier: float = 10.0
 
-    def __post_init__(self, **kwargs: Any) -> None:
-        super().__post_init__(**kwargs)
+    def _check(self) -> None:
+        super()._check()
         for name in _SIZES:
             if getattr(self, name) < 1:
                 raise MatchwiseError(f"{name} is {getattr(self, name)}. Give 1 or more.")

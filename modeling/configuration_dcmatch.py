@@ -1,7 +1,7 @@
 """The config of DC-Match."""
 
 import math
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from .configuration_base import MatchingConfig
 from .errors import MatchwiseError
@@ -16,6 +16,7 @@ class DCMatchConfig(MatchingConfig):
         classifier_dropout: Dropout before the head's last layer.
         mask_token_id: Stands in for hidden tokens in a masked view. With `None`, the pair's first token does.
         keyword_extractor: The name of the extractor that the model was trained with.
+        keyword_data: Whether that extractor also has terms or word counts, which `keyword_extractor.json` holds.
     """
 
     model_type = "dcmatch"
@@ -26,9 +27,10 @@ class DCMatchConfig(MatchingConfig):
     classifier_dropout: float = 0.1
     mask_token_id: int | None = None
     keyword_extractor: str | None = None
+    keyword_data: bool = False
 
-    def __post_init__(self, **kwargs: Any) -> None:
-        super().__post_init__(**kwargs)
+    def _check(self) -> None:
+        super()._check()
         for name in ("ds_weight", "dc_weight"):
             if not 0 <= getattr(self, name) < math.inf:
                 raise MatchwiseError(f"{name} is {getattr(self, name)}. Give a finite weight of 0 or more.")

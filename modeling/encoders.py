@@ -12,6 +12,9 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
 from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_MASKED_LM_MAPPING,
+    MODEL_FOR_MULTIPLE_CHOICE_MAPPING,
     AutoConfig,
     AutoModel,
     AutoTokenizer,
@@ -24,6 +27,7 @@ from transformers.utils import logging
 from .errors import MatchwiseError
 
 HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token", "trust_remote_code")
+_signature = cache(inspect.signature)
 
 
 @contextmanager
@@ -58,6 +62,11 @@ def load_encoder(name: str | os.PathLike[str], layers: int | None, options: dict
         config = AutoConfig.from_pretrained(name, **{key: options[key] for key in HUB_OPTIONS if key in options})
     if hasattr(config, "matchwise_format"):
         raise MatchwiseError(f"{label} is a trained {config.model_type} model. Load it with from_pretrained().")
+    if config.is_remote_code():
+        raise MatchwiseError(
+            f"{label} runs on code of its own, which a matchwise checkpoint could not load again. Choose an encoder "
+            "that is part of transformers."
+        )
     if config.is_encoder_decoder:
         raise MatchwiseError(f"{label} is an encoder-decoder model. Choose an encoder, such as BERT or RoBERTa.")
     if layers is not None:
@@ -111,7 +120,7 @@ def keep_first_layers(config: PreTrainedConfig, layers: int) -> None:
         setattr(config, key, per_layer[key][:layers])
 
 
-def take_pooler(encoder: PreTrainedModel) -> nn.Linear | None:
+def take_pooler(encoder: Any) -> nn.Linear | None:
     """Take the pooler out of training, where its unused weights would stall DDP, and return its dense layer."""
     pooler = getattr(encoder, "pooler", None)
     if pooler is None:
@@ -134,6 +143,11 @@ def max_tokens(model: PreTrainedModel) -> int | None:
     return limit if limit and limit > 0 else None
 
 
+def token_limit(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> int:
+    """The longest input that both allow. A tokenizer with no limit claims 1e30, more than its backend can take."""
+    return min(tokenizer.model_max_length, max_tokens(model) or 2**31 - 1)
+
+
 def encode(
     encoder: PreTrainedModel,
     input_ids: Tensor,
@@ -142,7 +156,7 @@ def encode(
     **extra: Tensor,
 ) -> Tensor:
     """The last layer's states, (batch, length, width). Token types reach only the encoders that have them."""
-    if token_type_ids is not None and accepts(type(encoder), "token_type_ids"):
+    if token_type_ids is not None and accepts(encoder, "token_type_ids"):
         extra["token_type_ids"] = token_type_ids
     return encoder(input_ids=input_ids, attention_mask=attention_mask, **extra)[0]
 
@@ -153,11 +167,16 @@ def first_token(states: Tensor, attention_mask: Tensor) -> Tensor:
     return states[rows, attention_mask.int().argmax(dim=1)]
 
 
-@cache
-def accepts(encoder_class: type[PreTrainedModel], argument: str) -> bool:
-    return argument in inspect.signature(encoder_class.forward).parameters
+def accepts(encoder: PreTrainedModel, argument: str) -> bool:
+    return argument in _signature(type(encoder).forward).parameters
 
 
 def _is_causal(encoder: PreTrainedModel) -> bool:
     flags = [module.is_causal for module in encoder.modules() if isinstance(getattr(module, "is_causal", None), bool)]
-    return bool(flags) and all(flags)
+    if flags:
+        return all(flags)
+    # Older decoders do not say. transformers gives them a head that writes text, and none that needs both directions.
+    kind = type(encoder.config)
+    return kind in MODEL_FOR_CAUSAL_LM_MAPPING and not (
+        kind in MODEL_FOR_MASKED_LM_MAPPING or kind in MODEL_FOR_MULTIPLE_CHOICE_MAPPING
+    )

@@ -5,7 +5,6 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from .lexicon import NEGATOR_SEMEME, Lexicon, Sense
-from .negators import find_negators
 from .segmenters import Segmenter
 from .words import Span, overlap
 
@@ -27,7 +26,7 @@ class Sentence(NamedTuple):
 
 def analyse(text: str, segmenters: Iterable[Segmenter], lexicon: Lexicon) -> Sentence:
     """The nodes are the distinct spans of all the segmenters' paths, in order."""
-    negators = tuple(find_negators(text))
+    negators = tuple(lexicon.negators.find(text))
     words = []
     for start, end in sorted({span for segment in segmenters for span in segment(text)}):
         senses = lexicon.senses(text[start:end])

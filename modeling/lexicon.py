@@ -1,11 +1,14 @@
-"""The words, senses and sememes that a DASA checkpoint carries."""
+"""The words, senses, sememes and negators that a DASA checkpoint carries."""
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Self
 
+from .errors import MatchwiseError
+from .negators import NEGATORS, Negators
 from .words import WordFinder, word_key
 
 # Sememe id 0 is padding.
@@ -26,7 +29,15 @@ _SHORTEST_STEM = 3
 class Lexicon:
     """`sememes[i]` has the id `FIRST_SEMEME + i`, and `words` maps each `word_key` to its senses' sememe ids."""
 
-    def __init__(self, sememes: list[str], words: dict[str, tuple[Sense, ...]]) -> None:
+    def __init__(
+        self,
+        sememes: list[str],
+        words: dict[str, tuple[Sense, ...]],
+        negators: Negators,
+        endings: Sequence[Sequence[str]],
+    ) -> None:
+        self.negators = negators
+        self.endings = endings
         self.sememes = sememes
         self.words = words
         self.finder = WordFinder(words)
@@ -40,23 +51,34 @@ class Lexicon:
         for source in sources:
             for word, senses in source.items():
                 known = words.setdefault(word_key(word), {})
-                for sense in senses:
+                for sense in [senses] if isinstance(senses, str) else senses:
                     names = sense.split() if isinstance(sense, str) else sense
                     known[tuple(sorted({ids.setdefault(name, FIRST_SEMEME + len(ids)) for name in names}))] = None
-        return cls(list(ids), {key: tuple(filter(None, senses)) for key, senses in words.items() if key})
+        return cls(
+            list(ids), {key: tuple(filter(None, senses)) for key, senses in words.items() if key}, NEGATORS, _ENDINGS
+        )
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        stored = json.loads(Path(path).read_text(encoding="utf-8"))
-        return cls(stored["sememes"], {key: tuple(map(tuple, senses)) for key, senses in stored["words"].items()})
+        try:
+            stored = json.loads(Path(path).read_text(encoding="utf-8"))
+            words = {key: tuple(map(tuple, senses)) for key, senses in stored["words"].items()}
+            return cls(stored["sememes"], words, Negators(**stored["negators"]), stored["endings"])
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise MatchwiseError(f"{path} is damaged ({error!r:.80}). Copy the checkpoint again.") from error
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        stored = {"sememes": self.sememes, "words": self.words}
+        stored = {
+            "sememes": self.sememes,
+            "words": self.words,
+            "negators": asdict(self.negators),
+            "endings": self.endings,
+        }
         Path(path).write_text(json.dumps(stored, ensure_ascii=False, separators=(",", ":")), encoding="utf-8")
 
     def senses(self, word: str) -> tuple[Sense, ...]:
         key = word_key(word)
         if key in self.words or not key.isascii():
             return self.words.get(key, ())
-        stems = (key.removesuffix(ending) + restored for ending, restored in _ENDINGS if key.endswith(ending))
+        stems = (key.removesuffix(ending) + restored for ending, restored in self.endings if key.endswith(ending))
         return next((self.words[stem] for stem in stems if len(stem) >= _SHORTEST_STEM and stem in self.words), ())

@@ -15,7 +15,9 @@ logger = logging.get_logger(__name__)
 # Each word's senses. A sense is its sememes.
 Senses = dict[str, list[tuple[str, ...]]]
 
-_GLOSSARY_LINE = re.compile(r"(?P<word>.*?)/[A-Z]* */(?P<definition>.*)")
+_PARTS_OF_SPEECH = "ADJ|ADV|AUX|CLAS|CONJ|COOR|ECHO|EXPR|N|NUM|P|PP|PREFIX|PREP|PRON|PUNC|STRU|SUFFIX|V"
+_GLOSSARY_LINE = re.compile(rf"(?P<word>.*?)/(?:{_PARTS_OF_SPEECH}|(?=/$)) */(?P<definition>.*)")
+_LOST_TAB = re.compile(r"[㐀-鿿]\s*[\s,;，；]\s*[㐀-鿿]")
 _SEMEME_IN_CHINESE = re.compile(r"\|\s*([^\s,;:(){}\[\]\"]+)")
 
 
@@ -45,9 +47,10 @@ def read_senses(path: str | os.PathLike[str], *, bare_words: bool = False) -> Se
             # Both of HowNet's own files have such a line.
             logger.warning("%s, line %d has no word, and is left out.", path, number)
             continue
-        if not sememes and not bare_words:
+        # A second tab means a table of something else. A bare word with Chinese on both sides of a gap is a lost tab.
+        if line.strip().count("\t") > 1 or not (sememes or (bare_words and not _LOST_TAB.search(word))):
             raise MatchwiseError(
-                f"{path}, line {number}: {line!r:.60} gives no sememes. Write a word, a tab, and its sememes with "
+                f"{path}, line {number}: {line!r:.60} is not one sense. Write a word, a tab, and its sememes with "
                 "spaces between them; or word/POS/definition."
             )
         senses.setdefault(word, []).extend([sememes] if sememes else [])

@@ -25,6 +25,8 @@ class MatchingModel(PreTrainedModel):
     """A matcher around any encoder. A subclass adds its own layers in `__init__`, and ends it with `post_init()`."""
 
     config: MatchingConfig
+    # transformers sets this from each subclass's annotation of `config`.
+    config_class: Any
     supports_gradient_checkpointing = True
     # The loss is a mean over the batch, so it is Trainer that must divide it when gradients accumulate.
     accepts_loss_kwargs = False
@@ -93,6 +95,12 @@ class MatchingModel(PreTrainedModel):
 
     def set_input_embeddings(self, value: nn.Module) -> None:
         self.encoder.set_input_embeddings(value)
+
+    def _refuse(self, arguments: dict[str, Any]) -> None:
+        """Wrappers such as peft's pass `inputs_embeds=None` and the like to every model. Only a value is a mistake."""
+        for name, value in arguments.items():
+            if value is not None and value is not False:
+                raise MatchwiseError(f"{type(self).__name__} does not take {name}. Leave it out, or call .encoder.")
 
     def _encode(self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor | None) -> Tensor:
         """The whole pair's states, (batch, length, width), in one pass."""

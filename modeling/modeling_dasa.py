@@ -1,6 +1,7 @@
 """DASA: text matching with a word lattice, HowNet senses and negators. Equation numbers are its paper's."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -8,6 +9,7 @@ from transformers import PreTrainedModel
 from transformers import initialization as init
 from transformers.utils import ModelOutput, can_return_tuple
 
+from .configuration_base import label_names
 from .configuration_dasa import DASAConfig
 from .encoders import first_token
 from .errors import MatchwiseError
@@ -87,7 +89,7 @@ class DASAForSequenceMatching(MatchingModel):
         self.token_pooling = Pooling(width)
         self.token_norm = nn.LayerNorm(width)
         self.matcher = SentenceMatcher(config)
-        self.classifier = FeedForward(encoder_width + 4 * width, width, len(config.id2label or ()), config.dropout)
+        self.classifier = FeedForward(encoder_width + 4 * width, width, len(label_names(config)), config.dropout)
         self.post_init()
 
     @can_return_tuple
@@ -103,6 +105,7 @@ class DASAForSequenceMatching(MatchingModel):
         sense_sememes: Tensor | None = None,
         negator_counts: Tensor | None = None,
         labels: Tensor | None = None,
+        **unsupported: Any,
     ) -> DASAOutput:
         """Score a batch of pairs. `DASATokenizer` gives every argument but `labels`; all of its own pad with 0.
 
@@ -116,6 +119,7 @@ class DASAForSequenceMatching(MatchingModel):
             negator_counts: (batch, 2), z for each text.
             labels: (batch,), class ids that rise with the degree of match.
         """
+        self._refuse(unsupported)
         sense_inputs = (sense_words, sense_sememes, negator_counts)
         if (
             sentence_ids is None

@@ -1,5 +1,6 @@
 """DC-Match: "Divide and Conquer: Text Semantic Matching with Disentangled Keywords and Intents" (2022)."""
 
+import copy
 import os
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 from transformers.utils import ModelOutput, can_return_tuple
 
+from .configuration_base import label_names
 from .configuration_dcmatch import DCMatchConfig
 from .encoders import first_token, load_tokenizer
 from .errors import MatchwiseError
@@ -45,7 +47,7 @@ class DCMatchHead(nn.Module):
         width = config.encoder_config.hidden_size
         self.dense = nn.Linear(width, width)
         self.dropout = nn.Dropout(config.classifier_dropout)
-        self.output = nn.Linear(width, len(config.id2label or ()))
+        self.output = nn.Linear(width, len(label_names(config)))
 
     def forward(self, first_states: Tensor) -> Tensor:
         return self.output(self.dropout(self.dense(first_states).tanh()))
@@ -71,6 +73,7 @@ class DCMatchForSequenceClassification(MatchingModel):
         keyword_mask: Tensor | None = None,
         intent_mask: Tensor | None = None,
         labels: Tensor | None = None,
+        **unsupported: Any,
     ) -> DCMatchOutput:
         """Score a batch of pairs. Without the two masks this is one pass over the whole pair.
 
@@ -80,6 +83,7 @@ class DCMatchForSequenceClassification(MatchingModel):
             intent_mask: (batch, length), 1 on intent tokens. Special tokens are in neither mask.
             labels: (batch,), class ids that rise with the degree of match.
         """
+        self._refuse(unsupported)
         whole = torch.ones_like(input_ids, dtype=torch.bool) if attention_mask is None else attention_mask.bool()
         masks = _checked_masks(whole, keyword_mask, intent_mask)
 
@@ -127,7 +131,7 @@ class DCMatchForSequenceClassification(MatchingModel):
     ) -> None:
         dense = self.classifier.dense
         if pooler is not None and (pooler.in_features, pooler.out_features) == (dense.in_features, dense.out_features):
-            self.classifier.dense = pooler
+            self.classifier.dense = copy.deepcopy(pooler).requires_grad_()
         if self.config.mask_token_id is None:
             # An encoder may come without a tokenizer. Any fixed token hides a word as well as the mask token does.
             with suppress(MatchwiseError, ImportError, TypeError):

@@ -1,6 +1,8 @@
 """Finds the negators in a sentence, whatever a segmenter makes of it. Their number is z in DASA's Eq. 8."""
 
 import re
+from dataclasses import dataclass
+from functools import cached_property
 
 from .words import Span
 
@@ -19,7 +21,7 @@ _EXCEPTIONS = """
 无锡 無錫 无线 無線 无论 無論 无聊 无奈 无数 无比 无疑 无花果 无人机 无所谓 南无
 区别 區別 别人 別人 别的 別的 别处 别墅 别名 别称 别致 别扭 别克 别针 别家 特别 特別 分别 分別 性别 性別 级别 級別 类别
 類別 识别 識別 辨别 鉴别 差别 告别 离别 送别 道别 个别 派别 甄别 判别 永别 错别字
-没收 沒收 淹没 沉没 埋没 出没 吞没 覆没 没落 没关系
+没收 沒收 淹没 沉没 埋没 吞没 覆没 没落 没关系
 莫名 莫斯科 莫过于 莫大 莫言 阿莫西林 莫西沙星
 是否 能否 可否 与否 有否 会否 否则 有无
 弗兰克 弗洛伊德 哈弗 弗雷
@@ -28,51 +30,72 @@ _EXCEPTIONS = """
 _PHRASES = """
 [没]收到 [没]收货 [没]收款 [没]收入 [没]收益 [没]收录 [不]得[不] [不]过期 [不]过关 [不]过审 [不]过来 [不]过去 [不]管用
 通[不]过 审核[不]过 要[不]到 要[不]回 要[不]了 [不]如意 [不]少于 [未]来得及 有[无法] 有[无]效
+[没]收验 [没]收短 只要[不] 需要[不] 主要[不] 这个[别] 那个[别]
 """
-
-_CHINESE_ENTRIES: dict[str, tuple[Span, ...]] = dict.fromkeys(_EXCEPTIONS.split(), ())
-_CHINESE_ENTRIES |= {word: ((0, len(word)),) for word in (_NEGATORS + _COMPOUNDS).split()}
-_CHINESE_ENTRIES |= {
-    re.sub(r"[][]", "", phrase): tuple(
-        (mark.start() - 2 * index, mark.end() - 2 * index - 2)
-        for index, mark in enumerate(re.finditer(r"\[.+?\]", phrase))
-    )
-    for phrase in _PHRASES.split()
-}
-_CHINESE_ENTRY = re.compile("|".join(sorted(_CHINESE_ENTRIES, key=len, reverse=True)))
 
 _HAN = "[一-鿿]"
 _CLAUSE_END = r"(?=[啊呀呢]?\s*(?:[?？,，。.!！]|$))"
-_QUESTION_FORM = re.compile(
-    # A-not-A: 能不能, 有没有, 可以不可以.
-    rf"(?![不没沒])(?P<verb>{_HAN}{{1,2}})[不没沒木](?P=verb)"
+_QUESTION_FORMS = (
+    # A-not-A: 能不能, 有没有, 可以不可以. But 还没还 is "still not repaid".
+    rf"(?![不没沒还還])(?P<verb>{_HAN}{{1,2}})[不没沒木](?P=verb)"
     # A closing 没 or 不 asks, unless the word before makes it an answer: 到账了没, but 我还没.
     rf"|(?<={_HAN})(?<![我你他她还還都也就并绝决偏才么麼啥不])[不没沒否]{_CLAUSE_END}"
     rf"|(?<=[了过過])[没沒]有{_CLAUSE_END}"
 )
-
-_ENGLISH = re.compile(
-    r"\b(?P<exception>not\s+only|or\s+not(?=\s*(?:[?.,!]|$))|whether\s+or\s+not|no\s+matter|no\s*\.\s*\d)"
+_ENGLISH = (
+    r"(?i)\b(?P<exception>not\s+only|or\s+not(?=\s*(?:[?.,!]|$))|whether\s+or\s+not|no\s+matter|no\s*\.\s*\d)"
     r"|n['’]t\b"
     r"|\b(?:not|no|never|none|nothing|nobody|nowhere|neither|without|cannot|unable|non"
-    r"|(?:ca|wo|ai|do|does|did|is|are|was|were|has|have|had|could|would|should)nt)\b",
-    re.IGNORECASE,
+    r"|(?:ca|wo|ai|do|does|did|is|are|was|were|has|have|had|could|would|should)nt)\b"
 )
 
 
-def find_question_forms(text: str) -> list[Span]:
-    """The spans of the Chinese forms that ask with a negator and negate nothing, such as 能不能."""
-    return [question.span() for question in _QUESTION_FORM.finditer(text)]
+@dataclass(frozen=True)
+class Negators:
+    """The rules, as data. A checkpoint stores its own, so better ones can follow without changing its scores.
+
+    Args:
+        entries: Chinese words for longest match, with brackets around each negator that they hold.
+        question_forms: A pattern for the Chinese forms that ask with a negator and negate nothing.
+        english: A pattern for English negators, whose group `exception` takes what only looks like one.
+    """
+
+    entries: list[str]
+    question_forms: str
+    english: str
+
+    def find(self, text: str) -> list[Span]:
+        """The spans of the negators in `text`, in order. A double negative gives two."""
+        # Blanked rather than cut out, so that offsets hold.
+        statement = re.sub(self.question_forms, lambda question: " " * len(question[0]), text)
+        spans = [
+            (entry.start() + start, entry.start() + end)
+            for entry in self._longest_entry.finditer(statement)
+            for start, end in self._spans_in_entry[entry[0]]
+        ]
+        spans += [word.span() for word in re.finditer(self.english, text) if not word["exception"]]
+        return sorted(spans)
+
+    def find_question_forms(self, text: str) -> list[Span]:
+        return [question.span() for question in re.finditer(self.question_forms, text)]
+
+    @cached_property
+    def _spans_in_entry(self) -> dict[str, list[Span]]:
+        return {
+            re.sub(r"[][]", "", entry): [
+                (mark.start() - 2 * index, mark.end() - 2 * index - 2)
+                for index, mark in enumerate(re.finditer(r"\[.+?\]", entry))
+            ]
+            for entry in self.entries
+        }
+
+    @cached_property
+    def _longest_entry(self) -> re.Pattern[str]:
+        return re.compile("|".join(map(re.escape, sorted(self._spans_in_entry, key=len, reverse=True))))
 
 
-def find_negators(text: str) -> list[Span]:
-    """The spans of the Chinese and English negators in `text`, in order. A double negative gives two."""
-    # Blanked rather than cut out, so that offsets hold.
-    statement = _QUESTION_FORM.sub(lambda question: " " * len(question[0]), text)
-    spans = [
-        (entry.start() + start, entry.start() + end)
-        for entry in _CHINESE_ENTRY.finditer(statement)
-        for start, end in _CHINESE_ENTRIES[entry[0]]
-    ]
-    spans += [word.span() for word in _ENGLISH.finditer(text) if not word["exception"]]
-    return sorted(spans)
+NEGATORS = Negators(
+    [*(f"[{word}]" for word in (_NEGATORS + _COMPOUNDS).split()), *_EXCEPTIONS.split(), *_PHRASES.split()],
+    _QUESTION_FORMS,
+    _ENGLISH,
+)

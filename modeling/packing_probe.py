@@ -22,7 +22,7 @@ _PROBE_VOCABULARY = 64
 def find_packing(encoder: PreTrainedModel) -> Packing | None:
     """How to pack for this encoder, or `None` where packing would change its output."""
     config = encoder.config
-    if not accepts(type(encoder), "position_ids") or config._attn_implementation not in ("eager", "sdpa"):
+    if not accepts(encoder, "position_ids") or config._attn_implementation not in ("eager", "sdpa"):
         return None
     length = min(max_tokens(encoder) or _LONGEST_PROBE, _LONGEST_PROBE)
     padding_id = getattr(config, "pad_token_id", None)

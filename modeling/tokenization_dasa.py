@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from transformers import BatchEncoding, TokenizersBackend
@@ -18,6 +18,7 @@ from .segmenters import DEFAULT_SEGMENTERS, load_segmenter
 LATTICE_INPUTS = ("sentence_ids", *WORD_INPUTS, *SENSE_INPUTS, "negator_counts")
 
 _LEXICON_FILE = "lexicon.json"
+_FILES = {"tokenizer_file": "tokenizer.json", "lexicon_file": _LEXICON_FILE}
 _REMEMBERED_SENTENCES = 50_000
 
 
@@ -28,7 +29,7 @@ class DASATokenizer(TokenizersBackend):
     the names of its segmenters. Called on single texts, it gives tokens alone.
     """
 
-    vocab_files_names: ClassVar[dict[str, str]] = {"tokenizer_file": "tokenizer.json", "lexicon_file": _LEXICON_FILE}
+    vocab_files_names = _FILES
 
     def __init__(
         self,
@@ -70,7 +71,7 @@ class DASATokenizer(TokenizersBackend):
             lexicon: A lexicon file, or a mapping from each word to its senses, each a list of sememes.
             segmenters: Any of `jieba`, `forward`, `backward`, `words`, `pkuseg`, `thulac` and `snownlp`.
         """
-        if lexicon is None:
+        if not lexicon:
             raise MatchwiseError(
                 "DASA needs a lexicon. Pass lexicon=FILE, with a word, a tab and its sememes on each line, or "
                 "lexicon={word: [[sememe, ...], ...]}. `matchwise train dasa` can also read OpenHowNet and WordNet."
@@ -85,6 +86,8 @@ class DASATokenizer(TokenizersBackend):
             segmenters=[segmenters] if isinstance(segmenters, str) else segmenters,
             model_input_names=plain.model_input_names,
             model_max_length=plain.model_max_length,
+            padding_side=plain.padding_side,
+            truncation_side=plain.truncation_side,
             **plain.special_tokens_map,
         )
 
@@ -125,18 +128,20 @@ class DASATokenizer(TokenizersBackend):
             self._most_sentences += text not in self._sentences
             self._sentence(text)
 
-    def _encode_plus(self, text: Any, text_pair: Any = None, *, return_tensors: Any = None, **kwargs: Any) -> Any:
+    def _encode_plus(self, text: Any, text_pair: Any = None, *args: Any, **kwargs: Any) -> Any:
+        pairs: list[Any]
         is_batch = not isinstance(text, str)
         if text_pair is not None:
             pairs = list(zip(text, text_pair, strict=False)) if is_batch else [(text, text_pair)]
         else:
             pairs = [pair for pair in text if isinstance(pair, list | tuple)] if is_batch else []
         if not pairs:
-            return super()._encode_plus(text, text_pair, return_tensors=return_tensors, **kwargs)
+            return super()._encode_plus(text, text_pair, *args, **kwargs)
         if kwargs.get("is_split_into_words") or kwargs.get("return_overflowing_tokens"):
             raise MatchwiseError("DASA segments whole strings. Drop is_split_into_words and return_overflowing_tokens.")
 
-        tokens = super()._encode_plus(*((text, text_pair) if is_batch else (pairs,)), **kwargs)
+        return_tensors = kwargs.pop("return_tensors", None)
+        tokens: Any = super()._encode_plus(*((text, text_pair) if is_batch else (pairs,)), **kwargs)
         rows = [self._lattice(pair, encoding) for pair, encoding in zip(pairs, tokens.encodings, strict=True)]
         lattice: dict[str, Any] = {name: [row[name] for row in rows] for name in LATTICE_INPUTS}
         if return_tensors is not None or kwargs["padding_strategy"] != "do_not_pad":
@@ -159,7 +164,7 @@ class DASATokenizer(TokenizersBackend):
         if not isinstance(encoded_inputs, Mapping):
             encoded_inputs = {name: [row[name] for row in encoded_inputs] for name in encoded_inputs[0]}
         tokens = {name: values for name, values in encoded_inputs.items() if name not in LATTICE_INPUTS}
-        padded = super().pad(tokens, *args, return_tensors=return_tensors, **kwargs)
+        padded = super().pad(tokens, *args, **kwargs | {"return_tensors": return_tensors})
         if "sentence_ids" not in encoded_inputs:
             return padded
 

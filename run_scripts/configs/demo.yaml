@@ -1,2 +1,8 @@
+# `make demo`. A few hundred pairs need a higher rate, more epochs and lighter extra losses than the defaults.
 train_file: src/matchwise/data/samples/en/train.csv
 validation_file: src/matchwise/data/samples/en/dev.csv
+learning_rate: 1e-4
+num_train_epochs: 4
+ds_weight: 0.1
+dc_weight: 0.1
+save_only_model: true

@@ -57,6 +57,12 @@ def test_stock_classifiers_load(outputs, tmp_path):
     assert scores == pytest.approx(expected[:, -1].tolist(), abs=1e-5)
 
 
+def test_a_stock_classifiers_labels_are_ordered_by_meaning(tmp_path):
+    model = AutoModelForSequenceClassification.from_config(tiny_config(id2label={0: "duplicate", 1: "not_duplicate"}))
+    scores = Matcher.from_pretrained(save(model, tmp_path), order="given").score(PAIRS)
+    assert scores == pytest.approx(logits(model).softmax(dim=1)[:, 0].tolist(), abs=1e-5)
+
+
 def test_an_untrained_encoder_is_refused(encoder_folder):
     with pytest.raises(MatchwiseError, match="not a trained classifier"):
         Matcher.from_pretrained(encoder_folder)

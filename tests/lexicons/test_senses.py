@@ -34,6 +34,8 @@ def test_both_formats_give_the_same_senses(tmp_path, content, encoding):
         ("网卡\t \n".encode(), "line 1"),
         ("a\tb\n网卡\t部件".encode("gbk"), "line 2.*UTF-8"),
         (b"\n", "empty"),
+        (b"text_a\ttext_b\tlabel\n", "line 1"),
+        (b"a\tb\nTCP/IP/UDP\n", "line 2"),
     ],
 )
 def test_a_malformed_line_is_reported_with_its_number(tmp_path, content, message):
@@ -47,6 +49,9 @@ def test_a_users_words_and_senses_come_on_top(tmp_path):
     lexicon = Lexicon.build({"网卡": [["部件", "电脑"]]}, read_senses(tmp_path / "own", bare_words=True))
     assert named(lexicon, "网卡") == [{"部件", "电脑"}, {"慢"}]
     assert lexicon.finder.cut("用花呗") == [((0, 1), False), ((1, 3), True)]
+    (tmp_path / "own").write_text("credit card\n花呗 借贷 钱\n", encoding="utf-8")
+    with pytest.raises(MatchwiseError, match="line 2"):
+        read_senses(tmp_path / "own", bare_words=True)
 
 
 @pytest.fixture

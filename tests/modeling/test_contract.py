@@ -171,6 +171,27 @@ def test_the_dcmatch_head_starts_from_the_pooler(kind, pooler, tmp_path):
     assert model.config.mask_token_id == AutoTokenizer.from_pretrained(tmp_path).mask_token_id
 
 
+def test_an_encoder_that_cannot_lose_its_pooler_saves(tmp_path):
+    config = AutoConfig.for_model("squeezebert", **SIZES["bert"], embedding_size=32, vocab_size=9)
+    AutoModel.from_config(config).save_pretrained(tmp_path / "encoder")
+    model = DCMatchForSequenceClassification.from_encoder(tmp_path / "encoder")
+    assert model.classifier.dense.weight.requires_grad and not model.encoder.pooler.dense.weight.requires_grad
+    model.save_pretrained(tmp_path / "model")
+
+
+@both_methods
+def test_peft_can_wrap_it(variant, encoder_folder):
+    from peft import LoraConfig, get_peft_model
+
+    model, collator = build(variant, encoder_folder)
+    batch = collator(CHINESE_PAIRS)
+    expected = model(**batch).loss
+    with pytest.raises(MatchwiseError, match="output_hidden_states"):
+        model(**batch, output_hidden_states=True)
+    wrapped = get_peft_model(model, LoraConfig(task_type="SEQ_CLS", target_modules=r"encoder\..*\.query"))
+    torch.testing.assert_close(wrapped(**batch).loss, expected)
+
+
 def test_half_precision_weights_are_trained_in_full_precision(encoder_folder, tmp_path):
     AutoModel.from_pretrained(encoder_folder).half().save_pretrained(tmp_path)
     assert DCMatchForSequenceClassification.from_encoder(tmp_path).dtype == torch.float32
@@ -221,10 +242,13 @@ def test_bad_settings_are_refused(settings, message, encoder_folder):
 
 
 def test_models_that_are_no_whole_bidirectional_encoder_are_refused(tmp_path):
-    decoder = AutoConfig.for_model("gpt2", n_embd=8, n_layer=1, n_head=1, vocab_size=9, bos_token_id=0, eos_token_id=0)
-    AutoModel.from_config(decoder).save_pretrained(tmp_path / "decoder")
-    with pytest.raises(MatchwiseError, match="left to right"):
-        DCMatchForSequenceClassification.from_encoder(tmp_path / "decoder")
+    for kind in ("gpt2", "bloom"):
+        decoder = AutoConfig.for_model(
+            kind, hidden_size=8, n_layer=1, n_head=1, vocab_size=9, bos_token_id=0, eos_token_id=0
+        )
+        AutoModel.from_config(decoder).save_pretrained(tmp_path / kind)
+        with pytest.raises(MatchwiseError, match="left to right"):
+            DCMatchForSequenceClassification.from_encoder(tmp_path / kind)
 
     config = AutoConfig.from_pretrained(save_tiny_encoder(tmp_path / "short"))
     config.num_hidden_layers += 1

@@ -1,5 +1,6 @@
 import pickle
 import sys
+from dataclasses import replace
 
 import pytest
 import torch
@@ -13,6 +14,7 @@ from matchwise import DASACollator, DASAForSequenceMatching, DASATokenizer, Matc
 from matchwise.modeling import segmenters, tokenization_dasa
 from matchwise.modeling.graph_dasa import Lattice
 from matchwise.modeling.lexicon import NEGATOR_SEMEME, Lexicon
+from matchwise.modeling.negators import NEGATORS
 
 BRIDGE = "南京市长江大桥"
 AWKWARD_TEXTS = [
@@ -156,6 +158,13 @@ def test_it_is_saved_with_its_lexicon_and_segmenters(encoder_folder, tmp_path):
     (tmp_path / "first" / "lexicon.json").unlink()
     with pytest.raises(MatchwiseError, match=r"no lexicon\.json"):
         AutoTokenizer.from_pretrained(tmp_path / "first")
+
+
+def test_a_saved_tokenizer_keeps_the_negator_rules_that_it_was_built_with(encoder_folder, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("matchwise.modeling.lexicon.NEGATORS", replace(NEGATORS, entries=["[改]"]))
+        two_paths(encoder_folder).save_pretrained(tmp_path)
+    assert DASATokenizer.from_pretrained(tmp_path)("改", "不能")["negator_counts"] == [1, 0]
 
 
 def test_each_training_sentence_is_segmented_once_and_a_server_forgets(encoder_folder, monkeypatch):

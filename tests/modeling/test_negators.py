@@ -1,10 +1,10 @@
 import pytest
 
-from matchwise.modeling.negators import find_negators
+from matchwise.modeling.negators import NEGATORS
 
 
 def negators(text):
-    return [text[start:end] for start, end in find_negators(text)]
+    return [text[start:end] for start, end in NEGATORS.find(text)]
 
 
 @pytest.mark.parametrize("negator", "不 没 别 未 无 非 勿 毋 弗 莫 没有 不能 无法 沒有 無法".split())
@@ -32,6 +32,10 @@ def test_a_question_form_holds_none(question):
         ("我不得不退款", ["不", "不"]),
         ("不是没有钱", ["不是", "没有"]),
         ("能不能不还款", ["不"]),
+        ("为什么还没还款", ["没"]),
+        ("转出没到账", ["没"]),
+        ("只要不逾期", ["不"]),
+        ("这个别删", ["别"]),
         ("我还没", ["没"]),
         ("为什么我没有？", ["没有"]),
         ("没收到验证码", ["没"]),

@@ -81,7 +81,7 @@ def test_one_file_is_enough_to_learn(train, method, language, classes, flags, lo
     assert (results["train_samples"], results["eval_samples"], results["test_samples"]) == (85, 15, 21)
     assert results["eval_accuracy"] > 0.85 and results["test_accuracy"] > 0.85
     assert stored("config.json")["directed"] == (classes > 2)
-    assert not list(Path("run").glob("*.bin"))
+    assert not list(Path("run").rglob("*.bin"))
 
     with Path("run/test_predictions.csv").open(encoding="utf-8-sig") as file:
         predicted = list(csv.DictReader(file))
@@ -129,6 +129,10 @@ def test_the_users_own_keywords(train):
     Path("terms.txt").write_text("card\norder\n")
     assert train("--train_file pairs.csv --keyword_terms terms.txt")[0] == 0
     assert stored("keyword_extractor.json")["terms"] == ["card", "order"]
+    assert train("--train_file pairs.csv --model_name_or_path run --keyword_share 0.5 --output_dir further")[0] == 0
+    assert {"name": "terms", "terms": ["card", "order"], "share": 0.5}.items() <= stored(
+        "keyword_extractor.json", "further"
+    ).items()
 
     rows = [(*row, "reset", "") for row in learnable(20)]
     header = ("text_a", "text_b", "label", "keywords_a", "keywords_b")
@@ -146,6 +150,27 @@ def test_a_trained_model_can_be_measured_and_trained_further(train, method, flag
     assert Path("measured/test_predictions.csv").read_bytes() == Path("run/test_predictions.csv").read_bytes()
     assert train("--model_name_or_path run --train_file zh.csv --output_dir further", method)[0] == 0
     assert stored("config.json", "further") == stored("config.json")
+
+
+def test_a_trained_models_tagger_is_not_used_on_another_language(train):
+    assert train("--train_file pairs.csv")[0] == 0
+    assert "cannot read these Chinese texts" in train("--train_file zh.csv --model_name_or_path run --output_dir zh")[2]
+
+
+def test_save_steps_alone_saves_by_steps_and_no_dev_pair_is_dropped(train):
+    assert train("--train_file pairs.csv --save_steps 1 --save_total_limit 5 --dataloader_drop_last")[0] == 0
+    assert sorted(path.name for path in Path("run").glob("checkpoint-*")) == ["checkpoint-1", "checkpoint-2"]
+    assert "eval_accuracy" in stored("all_results.json")
+
+
+def test_a_diverged_run_does_not_count_as_finished(train):
+    status, _, log = train("--train_file pairs.csv --do_train --learning_rate 1e30 --warmup_steps 0")
+    assert status == 2 and "diverged" in log and not Path("run/all_results.json").exists()
+
+
+def test_the_users_own_files_are_not_overwritten(train):
+    Path("errors.py").write_text("mine")
+    assert "would overwrite errors.py" in train("--train_file pairs.csv --output_dir .")[2]
 
 
 def test_only_matches_can_be_mined(train):
@@ -213,6 +238,10 @@ def test_dasa_takes_a_users_words_and_sememe_vectors(train):
         ("dcmatch", "--train_file pairs.csv --output_dir pairs.csv/run", ["--output_dir"]),
         ("dcmatch", "--train_file pairs.csv --resume_from_checkpoint absent", ["absent"]),
         ("dcmatch", "--train_file pairs.csv --push_to_hub", ["--push_to_hub"]),
+        ("dcmatch", "--train_file pairs.csv --seed -1", ["--seed"]),
+        ("dcmatch", "--train_file pairs.csv --max_steps 0", ["--max_steps"]),
+        ("dcmatch", "--train_file pairs.csv --prediction_loss_only", ["--prediction_loss_only"]),
+        ("dcmatch", "--train_file pairs.csv --report_to wandb", ["wandb"]),
         ("dasa", "--train_file zh.csv", ["OpenHowNet.download()", "--lexicon FILE"]),
         ("dasa", "--train_file zh.csv --lexicon zh.csv", ["zh.csv, line 1"]),
         ("dasa", "--train_file pairs.csv --lexicon lexicon.txt", ["no word", "--lexicon"]),
@@ -243,5 +272,9 @@ def test_no_run_is_overwritten_and_an_unfinished_one_resumes(train):
         path.unlink()
     status, _, log = train(flags)
     assert status == 2 and "--resume_from_checkpoint run/checkpoint-6" in log
+    assert (
+        "ds_weight 1.0, and this run has 0.5"
+        in train(f"{flags} --ds_weight 0.5 --resume_from_checkpoint run/checkpoint-3")[2]
+    )
     assert train(f"{flags} --resume_from_checkpoint run/checkpoint-3")[0] == 0
     assert Path("run/model.safetensors").read_bytes() == before[Path("run/model.safetensors")]

@@ -4,7 +4,7 @@ import pytest
 import torch
 from datasets import Dataset
 from tiny import CHINESE_PAIRS, ENGLISH_PAIRS, LEXICON, liven, tiny_tokenizer
-from transformers import Trainer, TrainingArguments
+from transformers import AutoTokenizer, Trainer, TrainingArguments
 
 from matchwise import (
     DASAForSequenceMatching,
@@ -13,6 +13,7 @@ from matchwise import (
     DCMatchForSequenceClassification,
     KeywordExtractor,
     MatchingTrainer,
+    MatchwiseError,
 )
 
 PAIRS = Dataset.from_list([row | {"text_a": f"{row['text_a']} {n}"} for n in range(8) for row in ENGLISH_PAIRS])
@@ -68,6 +69,42 @@ def test_each_distinct_text_is_tagged_once(dcmatch, arguments, tmp_path, workers
     settings = arguments(num_train_epochs=2, eval_strategy="epoch", dataloader_num_workers=workers)
     MatchingTrainer(dcmatch(), settings, collator, PAIRS, PAIRS).train()
     assert Counter((tmp_path / "tagged").read_text().splitlines()) == Counter({*PAIRS["text_a"], *PAIRS["text_b"]})
+
+
+@pytest.mark.parametrize("wrap", [Dataset.to_iterable_dataset, lambda pairs: torch.utils.data.Subset(pairs, range(9))])
+def test_any_kind_of_data_set_gets_keywords(dcmatch, arguments, wrap):
+    settings = arguments(max_steps=1, logging_steps=1)
+    trainer = MatchingTrainer(dcmatch(), settings, train_dataset=wrap(PAIRS), processing_class=tiny_tokenizer())
+    trainer.train()
+    assert "loss_dc" in trainer.state.log_history[0]
+
+
+def test_a_saved_model_keeps_its_extractor_and_its_length(dcmatch, arguments, tmp_path):
+    collator = DCMatchCollator(tiny_tokenizer(), KeywordExtractor("terms", terms=["card"]), max_length=16)
+    trainer = MatchingTrainer(dcmatch(), arguments(max_steps=1), collator, PAIRS)
+    trainer.train()
+    trainer.save_model()
+    model, tokenizer = (
+        DCMatchForSequenceClassification.from_pretrained(tmp_path),
+        AutoTokenizer.from_pretrained(tmp_path),
+    )
+    again = MatchingTrainer(model, arguments(), train_dataset=PAIRS, processing_class=tokenizer).data_collator
+    assert (again.extractor.terms, again.max_length) == (["card"], 16)
+    (tmp_path / "keyword_extractor.json").unlink()
+    with pytest.raises(MatchwiseError, match=r"keyword_extractor\.json"):
+        MatchingTrainer(model, arguments(), train_dataset=PAIRS, processing_class=tokenizer)
+
+
+def test_data_that_does_not_fit_the_model_is_refused(dcmatch, arguments, encoder_folder):
+    three = Dataset.from_list([ENGLISH_PAIRS[0] | {"label": 2}])
+    with pytest.raises(MatchwiseError, match="num_labels"):
+        MatchingTrainer(dcmatch(), arguments(), train_dataset=three, processing_class=tiny_tokenizer()).train()
+    model, tokenizer = (
+        DASAForSequenceMatching.from_encoder(encoder_folder),
+        DASATokenizer.from_encoder(encoder_folder, lexicon=LEXICON),
+    )
+    with pytest.raises(MatchwiseError, match="no word"):
+        MatchingTrainer(model, arguments(), train_dataset=PAIRS, processing_class=tokenizer)
 
 
 def swaps(model, settings):

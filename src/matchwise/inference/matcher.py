@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 from tqdm.auto import tqdm
 from transformers import AutoModelForSequenceClassification, PreTrainedModel, PreTrainedTokenizerBase
 
+from matchwise.data.spellings import spelling, two_class_id
 from matchwise.data_collators.base import count_tokens
 from matchwise.errors import MatchwiseError
-from matchwise.modeling.encoders import load_tokenizer, max_tokens, quiet_loading, reporting_load_errors
+from matchwise.modeling.configuration_base import label_names
+from matchwise.modeling.encoders import load_tokenizer, quiet_loading, reporting_load_errors, token_limit
 
 logger = logging.getLogger(__name__)
 
@@ -33,10 +35,17 @@ class Matcher:
     ) -> None:
         if order not in ("canonical", "given"):
             raise MatchwiseError(f"order is {order!r}. Choose 'canonical' or 'given'.")
+        names = label_names(model.config)
         self._model = model.eval()
+        self._classes = max(2, len(names))
         self._tokenizer = tokenizer
-        self._reorders = order == "canonical" and not getattr(model.config, "directed", model.config.num_labels > 2)
-        self._max_length = min(tokenizer.model_max_length, max_tokens(model) or tokenizer.model_max_length, 2**31 - 1)
+        self._reorders = order == "canonical" and not getattr(model.config, "directed", len(names) > 2)
+        self._max_length = token_limit(model, tokenizer)
+        # A stock classifier's labels are often in alphabetical order, with "duplicate" before "not_duplicate".
+        meanings = [two_class_id(spelling(name)) for name in names]
+        self._is_reversed = meanings == [1, 0] and not hasattr(model.config, "matchwise_format")
+        if self._is_reversed:
+            logger.warning("The model's first label is the match, so its labels are reversed: here 1 is the match.")
 
     @classmethod
     def from_pretrained(
@@ -46,6 +55,9 @@ class Matcher:
         order: Order = "canonical",
         calibrated: bool = True,
         device: str | torch.device | None = None,
+        revision: str | None = None,
+        token: str | bool | None = None,
+        cache_dir: str | os.PathLike[str] | None = None,
     ) -> Self:
         """Load a matchwise model, or a stock classifier whose last label is the best match.
 
@@ -53,13 +65,20 @@ class Matcher:
             name_or_path: A folder, or a model id on the Hub.
             order: `"canonical"` puts each pair in a fixed order, unless the model is directed, so that swapping its
                 texts changes nothing. `"given"` scores it as it comes, like the model's `forward`.
-            calibrated: `False` asks for the model's raw probabilities. Training fits no calibration, so scores are
-                raw either way.
+            calibrated: Apply the checkpoint's calibration, where it has one. Training fits none yet, so pass `False`
+                only where a program must go on getting raw probabilities from later checkpoints.
             device: By default the GPU where there is one, else the CPU.
+            revision: The branch, tag or commit on the Hub. `token` and `cache_dir` are transformers', too.
         """
+        hub_options: dict[str, Any] = {
+            "revision": revision or "main",
+            "token": token,
+            "cache_dir": cache_dir,
+            "trust_remote_code": False,
+        }
         with reporting_load_errors(name_or_path), quiet_loading():
             model, report = AutoModelForSequenceClassification.from_pretrained(
-                name_or_path, output_loading_info=True, trust_remote_code=False
+                name_or_path, output_loading_info=True, **hub_options
             )
         if missing := sorted(report["missing_keys"]):
             raise MatchwiseError(
@@ -67,7 +86,11 @@ class Matcher:
                 "be random. Train it first, with `matchwise train dcmatch`."
             )
         device = device or torch.accelerator.current_accelerator(check_available=True) or "cpu"
-        return cls(model.to(device), load_tokenizer(name_or_path, trust_remote_code=False), order=order)
+        try:
+            model.to(device)
+        except (AssertionError, RuntimeError) as error:
+            raise MatchwiseError(f"Cannot use the device {device}: {error}. Try device='cpu'.") from error
+        return cls(model, load_tokenizer(name_or_path, **hub_options), order=order)
 
     def score(self, pairs: Iterable[Pair | Mapping[str, Any]]) -> NDArray[np.float32]:
         """Each pair's probability of the last label, the best match.
@@ -92,7 +115,7 @@ class Matcher:
             )
 
         distinct.sort(key=length_of.__getitem__, reverse=True)
-        probabilities = np.empty((len(distinct), max(2, self._model.config.num_labels)), dtype=np.float32)
+        probabilities = np.empty((len(distinct), self._classes), dtype=np.float32)
         with tqdm(total=len(distinct), desc="Scoring", unit="pair", delay=2, disable=None) as progress:
             start = 0
             while start < len(distinct):
@@ -115,6 +138,10 @@ class Matcher:
             return_tensors="pt",
         )
         logits = self._model(**inputs.to(self._model.device)).logits.float()
+        if not logits.isfinite().all():
+            raise MatchwiseError("The model's scores are not numbers. Train it again, with a lower learning rate.")
+        if self._is_reversed:
+            logits = logits.flip(-1)
         if logits.shape[-1] == 1:
             # A cross-encoder with one output gives the log-odds of a match.
             logits = torch.cat([torch.zeros_like(logits), logits], dim=-1)

@@ -19,6 +19,7 @@ from matchwise.modeling.words import Span, overlap
 _FILE_NAME = "keyword_extractor.json"
 _TAGGERS = {"pattern": pattern_tagger, "nltk": nltk_tagger, "jieba": jieba_tagger}
 EXTRACTOR_NAMES = (*_TAGGERS, "terms")
+TAGGER_LANGUAGES = {"pattern": "en", "nltk": "en", "jieba": "zh"}
 DEFAULT_EXTRACTORS = {"en": "pattern", "zh": "jieba"}
 
 
@@ -52,6 +53,11 @@ class KeywordExtractor:
         if name in _TAGGERS:
             _TAGGERS[name]()
 
+    @property
+    def terms(self) -> list[str] | None:
+        """The terms, in the folded form in which they are compared."""
+        return None if self._terms is None else sorted(self._terms.terms)
+
     def __call__(self, text: str) -> list[Span]:
         """The keywords' `(start, end)` offsets into `text`, in order."""
         spans = self._candidates(text)
@@ -78,7 +84,7 @@ class KeywordExtractor:
         state = {
             "name": self.name,
             "share": self.share,
-            "terms": self._terms and sorted(self._terms.terms),
+            "terms": self.terms,
             "text_counts": self._text_counts,
         }
         Path(folder).mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from matchwise.errors import MatchwiseError
-from matchwise.modeling.negators import find_negators, find_question_forms
+from matchwise.modeling.negators import NEGATORS
 from matchwise.modeling.segmenters import jieba_tokenizer
 
 
@@ -105,7 +105,7 @@ def jieba_tagger() -> Tagger:
 
 def _without_negators(text: str, candidates: Iterator[Candidate]) -> list[Candidate]:
     """Negators and question forms are intent even inside a word: of 打不开, 打 and 开 remain."""
-    negators = sorted(find_negators(text) + find_question_forms(text))
+    negators = sorted(NEGATORS.find(text) + NEGATORS.find_question_forms(text))
     pieces = []
     for start, end, is_number in candidates:
         for negator_start, negator_end in negators:

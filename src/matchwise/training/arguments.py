@@ -26,9 +26,26 @@ _DEFAULTS = {
     "save_total_limit": 1,
     "eval_strategy": None,
     "save_strategy": None,
+    "save_steps": None,
     "load_best_model_at_end": None,
 }
 _DEV_SCORES = ("accuracy", "f1", "macro_f1", "loss")
+_NEEDS_ALL_SCORES = "the dev score needs all predictions at once. Leave it out."
+_UNSUPPORTED = {
+    "push_to_hub": "it would upload the whole output folder, your test texts included. Train without it, then call "
+    "push_to_hub() on the model and on its tokenizer.",
+    "batch_eval_metrics": _NEEDS_ALL_SCORES,
+    "prediction_loss_only": _NEEDS_ALL_SCORES,
+    "eval_do_concat_batches": _NEEDS_ALL_SCORES,
+    "length_column_name": "the run counts each pair's tokens itself. Leave it out.",
+}
+_RANGES = {
+    **dict.fromkeys(("per_device_train_batch_size", "per_device_eval_batch_size"), (1, math.inf)),
+    **dict.fromkeys(("num_train_epochs", "learning_rate", "weight_decay", "adam_epsilon"), (0, math.inf)),
+    **dict.fromkeys(("label_smoothing_factor", "adam_beta1", "adam_beta2"), (0, 1)),
+    **dict.fromkeys(("seed", "data_seed"), (0, 2**32)),
+    "gradient_accumulation_steps": (1, math.inf),
+}
 _STAGES = {"do_train": "train_file", "do_eval": "validation_file", "do_predict": "test_file"}
 
 
@@ -81,7 +98,8 @@ def _flags_in_file(path: Path) -> list[str]:
     """The file's settings as flags, so that they get the same types and checks as typed ones."""
     try:
         text = path.read_text(encoding="utf-8-sig")
-        settings = json.loads(text) if path.suffix.lower() == ".json" else yaml.safe_load(text)
+        # Every YAML value stays a string, as on a command line: a bare `no` may be a label or a strategy.
+        settings = json.loads(text) if path.suffix.lower() == ".json" else yaml.load(text, yaml.BaseLoader)
     except (OSError, ValueError, yaml.YAMLError) as error:
         cause = error.strerror if isinstance(error, OSError) else " ".join(str(error).split())
         raise MatchwiseError(
@@ -93,10 +111,7 @@ def _flags_in_file(path: Path) -> list[str]:
     for name, value in settings.items():
         if isinstance(value, list):
             flags += [f"--{name}", *map(str, value)] if value else []
-        elif value is False and name.endswith("_strategy"):
-            # YAML reads a bare `no` as false.
-            flags.append(f"--{name}=no")
-        elif value is not None:
+        elif value not in (None, "", "null", "~"):
             flags.append(f"--{name}={json.dumps(value) if isinstance(value, dict) else value}")
     return flags
 
@@ -105,23 +120,22 @@ def _check(values: dict[str, Any]) -> None:
     """Refuse what Trainer would accept and fail on later."""
     if values["output_dir"] is None:
         raise MatchwiseError("Say where the run is to be kept, with --output_dir FOLDER.")
-    if values["push_to_hub"]:
-        raise MatchwiseError(
-            "--push_to_hub is not supported: it would upload the whole output folder, your test texts included. "
-            "Train without it, then call push_to_hub() on the model and on its tokenizer."
-        )
-    for name in ("per_device_train_batch_size", "per_device_eval_batch_size", "gradient_accumulation_steps"):
-        if values[name] < 1:
-            raise MatchwiseError(f"--{name} is {values[name]}. Give 1 or more.")
-    if not (0 < values["num_train_epochs"] < math.inf and 0 <= values["learning_rate"] < math.inf):
-        raise MatchwiseError("--num_train_epochs must be above 0, and --learning_rate 0 or more. Correct them.")
+    for name, reason in _UNSUPPORTED.items():
+        if values[name] != getattr(TrainingArguments, name):
+            raise MatchwiseError(f"--{name} {values[name]} is not supported: {reason}")
+    for name, (lowest, past_highest) in _RANGES.items():
+        if values[name] is not None and not lowest <= values[name] < past_highest:
+            allowed = f"{lowest:g} or more" if past_highest == math.inf else f"from {lowest} to below {past_highest}"
+            raise MatchwiseError(f"--{name} is {values[name]}. Give a finite value, {allowed}.")
+    if values["max_steps"] == 0 or values["num_train_epochs"] == 0:
+        raise MatchwiseError("--max_steps or --num_train_epochs is 0, which trains nothing. Give more.")
     if (metric := values["metric_for_best_model"]) is not None and metric.removeprefix("eval_") not in _DEV_SCORES:
         raise MatchwiseError(f"--metric_for_best_model is {metric}. Choose from {', '.join(_DEV_SCORES)}.")
 
 
 def _plan_stages(values: dict[str, Any]) -> None:
     """With no --do_* flag, each file that is given has its stage."""
-    evaluates_in_training = values["eval_strategy"] not in (None, "no")
+    evaluates_in_training = values["eval_strategy"] not in (None, "no") or values["eval_on_start"]
     if any(values[stage] for stage in _STAGES):
         values["do_eval"] |= evaluates_in_training or (values["do_train"] and values["validation_file"] is not None)
         for stage, file in _STAGES.items():
@@ -137,16 +151,16 @@ def _plan_stages(values: dict[str, Any]) -> None:
 
 def _plan_checkpoints(values: dict[str, Any]) -> None:
     """Unless told otherwise, save whenever the dev pairs are scored, and end with the best."""
+    interval = values["eval_steps"] or values["save_steps"]
     if values["eval_strategy"] is None:
-        by_steps = values["eval_steps"] is not None or values["save_strategy"] == "steps"
+        by_steps = interval is not None or values["save_strategy"] == "steps"
         values["eval_strategy"] = ("steps" if by_steps else "epoch") if values["do_eval"] else "no"
-        if values["save_strategy"] == "steps" and values["eval_steps"] is None:
-            values["eval_steps"] = values["save_steps"]
     evaluates = values["eval_strategy"] != "no"
     if values["save_strategy"] is None:
-        values["save_strategy"] = values["eval_strategy"] if evaluates else "epoch"
-        if values["save_strategy"] == "steps" and values["save_steps"] == TrainingArguments.save_steps:
-            values["save_steps"] = values["eval_steps"] or values["logging_steps"]
+        unprompted = values["eval_strategy"] if evaluates else "epoch"
+        values["save_strategy"] = unprompted if values["save_steps"] is None else "steps"
+    for name in ("eval_steps", "save_steps"):
+        values[name] = values[name] or interval or TrainingArguments.save_steps
     if values["load_best_model_at_end"] is None:
         values["load_best_model_at_end"] = evaluates and values["save_strategy"] in (values["eval_strategy"], "best")
     if evaluates and values["metric_for_best_model"] is None:

@@ -12,7 +12,7 @@ from matchwise.errors import MatchwiseError
 from matchwise.lexicons.senses import DEFAULT_LEXICONS, load_senses
 from matchwise.lexicons.vectors import read_vectors
 from matchwise.modeling import DASAConfig, DASAForSequenceMatching, DASATokenizer
-from matchwise.modeling.lexicon import FIRST_SEMEME, NEGATOR_SEMEME, Lexicon
+from matchwise.modeling.lexicon import FIRST_SEMEME, Lexicon
 from matchwise.modeling.lexicon_files import read_senses
 from matchwise.modeling.segmenters import DEFAULT_SEGMENTERS, LEXICON_SEGMENTERS
 from matchwise.training.corpus import Corpus
@@ -58,7 +58,7 @@ class DASAMethod(Method):
     )
 
     def __post_init__(self) -> None:
-        # Checked now, since loading a trained model would set them unchecked.
+        # Checked now, before any file is read.
         DASAConfig(**self._given(_CONFIG_FLAGS))
         if self.no_senses and (unused := self._given(("sememe_vectors", "graph", "graph_layers"))):
             raise MatchwiseError(f"--{next(iter(unused))} has no effect with --no_senses. Leave one of them out.")
@@ -86,7 +86,16 @@ class DASAMethod(Method):
         logger.info("Segmenters: %s", ", ".join(tokenizer.segmenters))
         if model.config.use_senses:
             collator._prepare(corpus.texts)
-            _log_coverage(tokenizer, corpus.texts)
+            coverage = collator._coverage(corpus.texts)
+            if coverage == 0 and source.trained is None:
+                raise MatchwiseError(
+                    "The lexicon has a sense for no word of these texts. Give one for their language with --lexicon, "
+                    "or train with --no_senses."
+                )
+            logger.info(
+                "Lexicon: %d words, which give a sense to %.1f%% of the words in the lattices",
+                *(len(tokenizer._lexicon.words), 100 * coverage),
+            )
         return model, collator
 
     def _given(self, names: tuple[str, ...]) -> dict[str, Any]:
@@ -123,21 +132,3 @@ def _with_absolute_folder(segmenter: str) -> str:
     """The checkpoint records `pkuseg=FOLDER`, and is loaded from anywhere."""
     name, _, folder = segmenter.partition("=")
     return f"{name}={Path(folder).resolve()}" if folder else name
-
-
-def _log_coverage(tokenizer: DASATokenizer, texts: list[str]) -> None:
-    words = covered = 0
-    for text in texts:
-        for word in tokenizer._sentence(text).words:
-            if text[word.start].isalpha():
-                words += 1
-                covered += any(sense != (NEGATOR_SEMEME,) for sense in word.senses)
-    if not covered:
-        raise MatchwiseError(
-            "The lexicon has a sense for no word of these texts. Give one for their language with --lexicon, or "
-            "train with --no_senses."
-        )
-    logger.info(
-        "Lexicon: %d words, which give a sense to %.1f%% of the words in the lattices",
-        *(len(tokenizer._lexicon.words), 100 * covered / words),
-    )

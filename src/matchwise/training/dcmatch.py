@@ -9,6 +9,7 @@ from matchwise.errors import MatchwiseError
 from matchwise.lexicons.keywords import DEFAULT_EXTRACTORS, KeywordExtractor
 from matchwise.modeling import DCMatchConfig, DCMatchForSequenceClassification
 from matchwise.training.corpus import Corpus, column
+from matchwise.training.defaults import inherited_extractor
 from matchwise.training.flags import flag
 from matchwise.training.method import Method
 from matchwise.training.source import ModelSource
@@ -33,8 +34,6 @@ class DCMatchMethod(Method):
     keyword_share: float | None = flag(None, "Keep only this share of each text's keywords, the rarest. By default 1.")
 
     def __post_init__(self) -> None:
-        # Checked now, since loading a trained model would set them unchecked.
-        DCMatchConfig(ds_weight=self.ds_weight or 0.0, dc_weight=self.dc_weight or 0.0)
         if self.keywords == "columns" and (self.keyword_terms, self.keyword_share) != (None, None):
             raise MatchwiseError("--keywords columns takes keywords as they are. Leave out the other --keyword flags.")
 
@@ -48,23 +47,27 @@ class DCMatchMethod(Method):
             _check_keyword_columns(corpus)
             logger.info("Keywords: the columns %s", " and ".join(KEYWORD_COLUMNS))
         elif model.config.ds_weight == model.config.dc_weight == 0:
+            if self._chooses_keywords():
+                logger.warning("The --keyword flags are not used, since both weights are 0.")
             logger.info("Keywords: none, since both weights are 0. This is plain fine-tuning")
-        elif corpus.train is not None or model.config.keyword_extractor != "columns":
-            extractor = self._extractor(source, corpus)
+        elif corpus.train is not None or self._chooses_keywords():
+            extractor = self._extractor(model.config, source, corpus)
         return model, DCMatchCollator(source.load_tokenizer(), extractor)
 
-    def _extractor(self, source: ModelSource, corpus: Corpus) -> KeywordExtractor:
-        inherited = getattr(source.trained, "keyword_extractor", None)
-        if inherited is not None and (self.keywords, self.keyword_terms, self.keyword_share) == (None, None, None):
-            if inherited in ("columns", "custom"):
-                raise MatchwiseError(
-                    f"{source.name} was trained with keywords of its own ({inherited}). Choose some with --keywords."
-                )
-            extractor = KeywordExtractor.from_pretrained(source.name, **source.flags.hub_options())
+    def _chooses_keywords(self) -> bool:
+        return (self.keywords, self.keyword_terms, self.keyword_share) != (None, None, None)
+
+    def _extractor(self, config: DCMatchConfig, source: ModelSource, corpus: Corpus) -> KeywordExtractor:
+        """A trained model keeps its extractor, but for what the flags change. `--keywords` starts afresh."""
+        if self.keywords is None and config.keyword_extractor is not None:
+            extractor = inherited_extractor(config, source.language, **source.flags.hub_options())
         else:
             name = self.keywords or ("terms" if self.keyword_terms else DEFAULT_EXTRACTORS[source.language])
-            share = 1.0 if self.keyword_share is None else self.keyword_share
-            extractor = KeywordExtractor(name, terms=self.keyword_terms, share=share).fit(corpus.texts)
+            extractor = KeywordExtractor(name, terms=self.keyword_terms)
+        if self.keyword_share is not None or (self.keyword_terms and config.keyword_extractor):
+            share = extractor.share if self.keyword_share is None else self.keyword_share
+            extractor = KeywordExtractor(extractor.name, terms=self.keyword_terms or extractor.terms, share=share)
+            extractor.fit(corpus.texts)
 
         sample = corpus.texts[:: max(1, len(corpus.texts) // _SAMPLE_SIZE)]
         per_pair = 2 * sum(len(extractor(text)) for text in sample) / len(sample)

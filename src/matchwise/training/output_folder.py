@@ -2,14 +2,26 @@
 
 import json
 import os
+from dataclasses import fields
 from pathlib import Path
 
+from transformers import AutoConfig, PreTrainedConfig
+
+from matchwise import modeling
 from matchwise.errors import MatchwiseError
+from matchwise.modeling.encoders import reporting_load_errors
 
 RESULTS_FILE = "all_results.json"
 PREDICTIONS_FILE = "test_predictions.csv"
 
 _TRACES_OF_A_RUN = (RESULTS_FILE, "config.json", "model*.safetensors", PREDICTIONS_FILE, "checkpoint-*")
+_OTHER_FILES = (
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "lexicon.json",
+    "keyword_extractor.json",
+    "trainer_state.json",
+)
 
 
 def check_output_folder(folder: Path, resume_from: str | None) -> None:
@@ -32,6 +44,31 @@ def check_output_folder(folder: Path, resume_from: str | None) -> None:
         last = max(traces, key=lambda path: (path.is_dir(), path.stat().st_mtime))
         resume = f" To go on with it, add --resume_from_checkpoint {last}" if last.is_dir() else ""
         raise MatchwiseError(f"{folder} holds another run ({last.name}). Choose another --output_dir.{resume}")
+    code = Path(modeling.__file__).parent.glob("[!_]*.py")
+    for name in (*_OTHER_FILES, *(path.name for path in code)):
+        if (folder / name).exists():
+            raise MatchwiseError(f"The run would overwrite {folder / name}. Choose another --output_dir.")
+
+
+def check_same_settings(checkpoint: Path, config: PreTrainedConfig) -> None:
+    """Refuse to resume with flags that make another model than the checkpoint's."""
+    with reporting_load_errors(checkpoint):
+        stored = AutoConfig.from_pretrained(checkpoint)
+    before, now = _settings(stored), _settings(config)
+    for name, value in now.items():
+        if before.get(name) != value:
+            raise MatchwiseError(
+                f"{checkpoint} was trained with {name} {before.get(name)}, and this run has {value}. Resume with the "
+                "flags that started it."
+            )
+
+
+def _settings(config: PreTrainedConfig) -> dict[str, object]:
+    own = {field.name for field in fields(config)} - {field.name for field in fields(PreTrainedConfig)}
+    names = ["model_type", "id2label", *sorted(own - {"encoder_config", "pack_tokens"})]
+    encoder = config.get_text_config()
+    shape = {"encoder layers": encoder.num_hidden_layers, "encoder width": encoder.hidden_size}
+    return {name: getattr(config, name) for name in names} | shape
 
 
 def write_results(folder: Path, results: dict[str, float]) -> None:

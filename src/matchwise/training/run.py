@@ -5,19 +5,20 @@ from pathlib import Path
 
 from datasets import Dataset
 from transformers import PreTrainedModel, set_seed
-from transformers.trainer import TRAINING_ARGS_NAME
 
 from matchwise.data.labels import LabelScheme
 from matchwise.data.output import write_predictions
 from matchwise.data.pairs import PairFile
-from matchwise.data_collators.base import DEFAULT_MAX_LENGTH, PairCollator, count_tokens, swap_sides
+from matchwise.data_collators.base import PairCollator, count_tokens, swap_sides
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation.metrics import classification_metrics
 from matchwise.inference.matcher import Matcher, canonical_order, prediction_columns
+from matchwise.modeling.configuration_base import label_names
 from matchwise.modeling.encoders import max_tokens
 from matchwise.training.arguments import Settings
 from matchwise.training.corpus import column, load_corpus
-from matchwise.training.output_folder import PREDICTIONS_FILE, check_output_folder, write_results
+from matchwise.training.defaults import default_max_length
+from matchwise.training.output_folder import PREDICTIONS_FILE, check_output_folder, check_same_settings, write_results
 from matchwise.training.source import ModelSource, trained_config
 from matchwise.training.trainer import MatchingTrainer
 
@@ -33,13 +34,13 @@ def run(settings: Settings) -> dict[str, float]:
     check_output_folder(folder, training.resume_from_checkpoint)
 
     trained = trained_config(settings.model, method.name)
-    scheme = None if trained is None else LabelScheme(tuple(name for _, name in sorted(trained.id2label.items())))
+    scheme = None if trained is None else LabelScheme(label_names(trained))
     corpus = load_corpus(settings.data, training, scheme)
-    language = corpus.language(settings.data.language or (trained and trained.language))
+    language = corpus.language(settings.data.language or (trained.language if trained and not corpus.train else None))
     source = ModelSource(settings.model, trained, corpus.scheme, language)
     set_seed(training.seed)
     model, collator = method.build(source, corpus)
-    # The saved tokenizer carries the limit, so that Matcher and pipelines truncate as training did.
+    model.config.label_smoothing = training.label_smoothing_factor
     collator.max_length = collator.tokenizer.model_max_length = _max_length(settings, source, model, collator)
 
     train = corpus.train and _dataset(corpus.train, collator, settings)
@@ -47,23 +48,23 @@ def run(settings: Settings) -> dict[str, float]:
     if dev and not model.config.directed:
         # Measured in the order in which Matcher will score them.
         dev = Dataset.from_list([_in_canonical_order(row) for row in dev.to_list()])
-    trainer = MatchingTrainer(
-        model,
-        training,
-        collator,
-        train_dataset=train,
-        eval_dataset=dev,
-        processing_class=collator.tokenizer,
-    )
+    if train and training.resume_from_checkpoint:
+        collator._record_in(model.config, train.column_names)
+        check_same_settings(Path(training.resume_from_checkpoint), model.config)
+    try:
+        trainer = MatchingTrainer(model, training, collator, train, dev, collator.tokenizer)
+        trainer.get_optimizer_cls_and_kwargs(training, model)
+    except (ImportError, RuntimeError, ValueError) as error:
+        # Mostly a flag that needs a package, such as --report_to or --optim. The message says which.
+        raise MatchwiseError(f"Trainer cannot run with these flags: {' '.join(str(error).split())}") from error
 
     results: dict[str, float] = {}
     if train:
         results |= trainer.train(training.resume_from_checkpoint).metrics | {"train_samples": len(train)}
+        if not all(parameter.isfinite().all() for parameter in model.parameters()):
+            raise MatchwiseError("Training diverged: the weights are no longer finite. Lower --learning_rate.")
         trainer.save_model()
         trainer.save_state()
-        if training.should_save:
-            # A pickle, which may hold a Hub token. Nothing reads it.
-            (folder / TRAINING_ARGS_NAME).unlink(missing_ok=True)
     if dev:
         results |= trainer.evaluate() | {"eval_samples": len(dev)}
     if training.should_save:
@@ -81,8 +82,7 @@ def run(settings: Settings) -> dict[str, float]:
 def _max_length(settings: Settings, source: ModelSource, model: PreTrainedModel, collator: PairCollator) -> int:
     wanted, limit = settings.data.max_seq_length, max_tokens(model)
     if wanted is None:
-        default = collator.tokenizer.model_max_length if source.trained else DEFAULT_MAX_LENGTH
-        return min(default, limit or default, 2**31 - 1)
+        return default_max_length(model, collator.tokenizer)
     if limit is not None and wanted > limit:
         raise MatchwiseError(f"--max_seq_length is {wanted}, but {source.name} reads at most {limit} tokens. Lower it.")
     if wanted < (least := collator.tokenizer.num_special_tokens_to_add(pair=True) + 2):

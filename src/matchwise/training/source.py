@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from transformers import AutoConfig, PreTrainedTokenizerBase
+from transformers import AutoConfig
 
 from matchwise.data.labels import LabelScheme
 from matchwise.errors import MatchwiseError
@@ -50,7 +50,7 @@ class ModelSource:
     def name(self) -> str:
         return self.flags.model_name_or_path or DEFAULT_ENCODERS[self.language]
 
-    def load_tokenizer(self) -> PreTrainedTokenizerBase:
+    def load_tokenizer(self) -> Any:
         return load_tokenizer(self.name, **self.flags.hub_options())
 
     def load_model(self, model_class: type[Model], **settings: Any) -> Model:

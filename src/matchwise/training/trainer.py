@@ -1,6 +1,7 @@
 """`Trainer`, for pairs of raw texts and for a loss of several terms."""
 
 from collections import defaultdict
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -8,18 +9,14 @@ from datasets import Dataset
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
 from transformers import EvalPrediction, Trainer
+from transformers.trainer import TRAINING_ARGS_NAME
 from transformers.trainer_utils import EvalLoopOutput
 
-from matchwise.data.language import detect_language
-from matchwise.data_collators.base import DEFAULT_MAX_LENGTH, PairCollator
-from matchwise.data_collators.dasa import DASACollator
-from matchwise.data_collators.dcmatch import DCMatchCollator
+from matchwise.data_collators.base import PairCollator
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation.metrics import classification_metrics
-from matchwise.lexicons.keywords import DEFAULT_EXTRACTORS, KeywordExtractor
-from matchwise.modeling import DASAConfig
 from matchwise.modeling.configuration_base import MatchingConfig
-from matchwise.modeling.encoders import max_tokens
+from matchwise.training.defaults import default_collator, first_rows
 from matchwise.training.swapping import EpochCounter, SwappingCollator
 
 
@@ -32,6 +29,11 @@ class MatchingTrainer(Trainer):
     - It trains DASA's new layers at the config's `head_lr_multiplier` times the learning rate.
     """
 
+    # A matchwise model, or a wrapper such as peft's that passes its attributes on.
+    model: Any
+    processing_class: Any
+    _signature_columns: Any
+
     def __init__(
         self, model: Any = None, args: Any = None, data_collator: Any = None, *others: Any, **named: Any
     ) -> None:
@@ -43,29 +45,17 @@ class MatchingTrainer(Trainer):
                 "DCMatchForSequenceClassification.from_encoder(), or use transformers' Trainer."
             )
         if data_collator is None:
-            self.data_collator = self._default_collator(config)
+            pairs = self.eval_dataset if self.train_dataset is None else self.train_dataset
+            self.data_collator = default_collator(self.model, self.processing_class, pairs)
         if self.compute_metrics is None:
             self.compute_metrics = _metrics
         if self.label_smoother is not None:
             # Trainer's own smoothing would replace the model's whole loss.
             config.label_smoothing, self.label_smoother = self.args.label_smoothing_factor, None
+            config._check()
         self._epoch_counter = EpochCounter()
         self.add_callback(self._epoch_counter)
         self._training_terms, self._evaluation_terms = _RunningMeans(), _RunningMeans()
-
-    def _default_collator(self, config: MatchingConfig) -> PairCollator:
-        if self.processing_class is None:
-            raise MatchwiseError("MatchingTrainer needs a tokenizer. Pass processing_class=tokenizer.")
-        max_length = min(DEFAULT_MAX_LENGTH, max_tokens(self.model) or DEFAULT_MAX_LENGTH)
-        texts = _texts(self.train_dataset) or _texts(self.eval_dataset)
-        if texts and config.language is None:
-            config.language = detect_language(texts)
-        if isinstance(config, DASAConfig):
-            return DASACollator(self.processing_class, max_length=max_length)
-        extractor = None
-        if (config.ds_weight or config.dc_weight) and config.language:
-            extractor = KeywordExtractor(DEFAULT_EXTRACTORS[config.language])
-        return DCMatchCollator(self.processing_class, extractor, max_length=max_length)
 
     def _set_signature_columns_if_needed(self) -> None:
         if self._signature_columns is None:
@@ -77,8 +67,16 @@ class MatchingTrainer(Trainer):
         collator = self.data_collator
         if not isinstance(collator, PairCollator):
             return super().get_train_dataloader()
-        collator._record_in(self.model.config, getattr(self.train_dataset, "column_names", None) or ())
-        collator._prepare(_texts(self.train_dataset) + _texts(self.eval_dataset))
+        classes = self.model.config.num_labels
+        labels = {int(label) for label in _column(self.train_dataset, "label") if label is not None}
+        if strays := labels - set(range(classes)):
+            raise MatchwiseError(
+                f"The training pairs have the label {min(strays)}, but the model's are 0 to {classes - 1}. Pass their "
+                "number to from_encoder() as num_labels."
+            )
+        collator._record_in(self.model.config, next(iter(first_rows(self.train_dataset, 1)), {}))
+        parts = (self.train_dataset, self.eval_dataset)
+        collator._prepare(text for part in parts for side in ("text_a", "text_b") for text in _column(part, side))
         if self.model.config.directed:
             return super().get_train_dataloader()
 
@@ -90,6 +88,15 @@ class MatchingTrainer(Trainer):
             return super().get_train_dataloader()
         finally:
             self.data_collator = collator
+
+    def _get_dataloader(self, *args: Any, **kwargs: Any) -> DataLoader:
+        # Trainer would drop the last dev and test pairs too.
+        drop_last = self.args.dataloader_drop_last
+        self.args.dataloader_drop_last = drop_last and kwargs.get("is_training", False)
+        try:
+            return super()._get_dataloader(*args, **kwargs)
+        finally:
+            self.args.dataloader_drop_last = drop_last
 
     def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
         is_ours = self.optimizer is None
@@ -118,18 +125,25 @@ class MatchingTrainer(Trainer):
             logs = {"loss": logs["loss"]} | self._take_means(self._training_terms, "loss") | logs
         super().log(logs, start_time)
 
-    def evaluation_loop(self, *args: Any, metric_key_prefix: str = "eval", **kwargs: Any) -> EvalLoopOutput:
-        output = super().evaluation_loop(*args, metric_key_prefix=metric_key_prefix, **kwargs)
-        terms = self._take_means(self._evaluation_terms, f"{metric_key_prefix}_loss")
+    def evaluation_loop(self, *args: Any, **kwargs: Any) -> EvalLoopOutput:
+        output = super().evaluation_loop(*args, **kwargs)
+        terms = self._take_means(self._evaluation_terms, kwargs.get("metric_key_prefix", "eval") + "_loss")
         return output._replace(metrics=(output.metrics or {}) | terms)
 
     def _take_means(self, means: "_RunningMeans", prefix: str) -> dict[str, float]:
         return {f"{prefix}_{name}": self.accelerator.reduce(mean, "mean").item() for name, mean in means.take().items()}
 
     def _save(self, output_dir: str | None = None, state_dict: dict[str, Any] | None = None) -> None:
+        collator, folder = self.data_collator, str(output_dir or self.args.output_dir)
+        if isinstance(collator, PairCollator):
+            # The saved tokenizer carries the limit, so that Matcher and pipelines truncate as training did.
+            (self.processing_class or collator.tokenizer).model_max_length = collator.max_length
         super()._save(output_dir, state_dict)
-        if self.args.should_save and isinstance(self.data_collator, PairCollator):
-            self.data_collator._save(str(output_dir or self.args.output_dir))
+        if self.args.should_save:
+            # A pickle, which may hold a Hub token. Nothing reads it.
+            Path(folder, TRAINING_ARGS_NAME).unlink(missing_ok=True)
+            if isinstance(collator, PairCollator):
+                collator._save(folder)
 
 
 class _RunningMeans:
@@ -158,10 +172,8 @@ def _metrics(prediction: EvalPrediction) -> dict[str, float]:
     return classification_metrics(logits.argmax(dim=-1).tolist(), labels.tolist(), logits.shape[-1])
 
 
-def _texts(pairs: Any) -> list[str]:
-    """The texts of a data set that is at hand whole. A stream's are analysed as they come."""
-    if isinstance(pairs, Dataset) and {"text_a", "text_b"} <= set(pairs.column_names):
-        return [*pairs["text_a"][:], *pairs["text_b"][:]]
-    if isinstance(pairs, list):
-        return [row[side] for row in pairs for side in ("text_a", "text_b") if side in row]
-    return []
+def _column(pairs: Any, name: str) -> list[Any]:
+    """A column of a data set that is at hand whole. A stream's texts are analysed as they come."""
+    if isinstance(pairs, Dataset):
+        return pairs[name][:] if name in pairs.column_names else []
+    return [row[name] for row in first_rows(pairs, None) if name in row]
