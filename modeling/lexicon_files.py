@@ -64,5 +64,11 @@ def _parse(line: str) -> tuple[str, tuple[str, ...]]:
         # Sememes go by their Chinese names, as in the other format. Prepositions have only a role, in English.
         sememes = _SEMEME_IN_CHINESE.findall(entry["definition"]) or re.findall(r"\w+", entry["definition"])
         return entry["word"].strip(), tuple(sememes)
-    word, _, listed = line.partition("\t")
-    return word.strip(), tuple(listed.split())
+    word, _, listed = map(unquoted, line.partition("\t"))
+    return word, tuple(listed.split())
+
+
+def unquoted(cell: str) -> str:
+    """A cell's text, without the quotes that a spreadsheet may have put around it."""
+    cell = cell.strip()
+    return cell[1:-1].replace('""', '"').strip() if len(cell) > 2 and cell[0] == cell[-1] == '"' else cell

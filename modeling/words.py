@@ -8,7 +8,8 @@ from functools import lru_cache
 Span = tuple[int, int]
 
 # A word matches whole units: "pin" is not found in "shipping", while Chinese needs no spaces.
-_UNIT = re.compile(r"[^\W_㐀-鿿]+|[^\s_]")
+# Accents stored as separate characters stay with their letters.
+_UNIT = re.compile(r"(?:[^\W_㐀-鿿]|[\u0300-\u036f])+|[^\s_]")
 
 
 def unit_spans(text: str) -> list[Span]:

@@ -35,9 +35,9 @@ def test_chinese_auxiliaries_question_words_and_negators_are_intent(text, expect
 
 
 def test_terms_match_whole_words_and_the_longest_first():
-    extractor = KeywordExtractor("terms", terms=["credit", "Credit_Card", "pin", "花呗", "花呗分期", "c++"])
-    text = "ＣＲＥＤＩＴ  card shipping PIN 用花呗分期学C++"
-    assert keywords(extractor, text) == ["ＣＲＥＤＩＴ  card", "PIN", "花呗分期", "C++"]
+    extractor = KeywordExtractor("terms", terms=["credit", "Credit_Card", "pin", "花呗", "花呗分期", "c++", "café"])
+    text = "ＣＲＥＤＩＴ  card shipping PIN 用花呗分期学C++ cafe\u0301"
+    assert keywords(extractor, text) == ["ＣＲＥＤＩＴ  card", "PIN", "花呗分期", "C++", "cafe\u0301"]
 
 
 def test_a_knowledge_base_filters_the_taggers_words(tmp_path):

@@ -17,7 +17,7 @@ def named(lexicon, word):
 @pytest.mark.parametrize(
     "content",
     [
-        "网卡\t部件 电脑\r\n\r\n网卡\t慢\r\n朝着\tdirection\r\n",
+        '网卡\t部件 电脑\r\n\r\n"网卡"\t"慢"\r\n朝着\tdirection\r\n',
         "网卡/N/part|部件,%(personal computer|电脑)\n网卡/ADJ/speed=slow|慢\n朝着/PREP /{direction}",
     ],
     ids=["tabs", "glossary"],

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from matchwise.errors import MatchwiseError
-from matchwise.modeling.lexicon_files import read_lines
+from matchwise.modeling.lexicon_files import read_lines, unquoted
 from matchwise.modeling.words import Span, WordFinder, word_key
 
 
@@ -16,7 +16,7 @@ class TermList:
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> "TermList":
         """One term a line. What follows a tab is ignored, so a sense lexicon serves as a term list."""
-        terms = cls(line.partition("\t")[0] for _, line in read_lines(path, "term list"))
+        terms = cls(unquoted(line.partition("\t")[0]) for _, line in read_lines(path, "term list"))
         if not terms.terms:
             raise MatchwiseError(f"The term list {path} is empty. Put one term on each line.")
         return terms
