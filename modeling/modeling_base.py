@@ -11,10 +11,11 @@ from transformers import AutoModel, PreTrainedModel
 from transformers.utils import logging
 
 from .configuration_base import MatchingConfig
-from .encoders import HUB_OPTIONS, encode, load_encoder, take_pooler
+from .encoders import HUB_OPTIONS, load_encoder, take_pooler
 from .errors import MatchwiseError
 from .packing_probe import find_packing
-from .views import Packing, encode_packed
+from .unpadded import can_run_unpadded, encode_unpadded, is_exact_unpadded
+from .views import Packing, encode_masked, encode_packed
 
 logger = logging.get_logger(__name__)
 
@@ -45,6 +46,7 @@ class MatchingModel(PreTrainedModel):
         config.encoder_config = self.encoder.config
         take_pooler(self.encoder)
         self._packing_by_attention: dict[str | None, Packing | None] = {}
+        self._is_exact_unpadded: bool | None = None
 
     @classmethod
     def from_encoder(
@@ -102,13 +104,27 @@ class MatchingModel(PreTrainedModel):
             if value is not None and value is not False:
                 raise MatchwiseError(f"{type(self).__name__} does not take {name}. Leave it out, or call .encoder.")
 
-    def _encode(self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor | None) -> Tensor:
-        """The whole pair's states, (batch, length, width), in one pass."""
+    def _encode(
+        self, input_ids: Tensor, token_type_ids: Tensor | None, views: Tensor, *, all_states: bool = True
+    ) -> tuple[Tensor, Tensor]:
+        """The whole view's states and every view's first state (see `views.py`), by the fastest pass that is exact.
+
+        Without `all_states` the caller reads only the first states, and the others may be left out.
+        """
+        if self._runs_unpadded(views):
+            return encode_unpadded(self.encoder, input_ids, token_type_ids, views, all_states=all_states)
         # Shuffled training batches are up to half padding. Batches for scoring are sorted by length, and have little.
-        whole = attention_mask.bool()[None]
-        if self.training and (packing := self._packing_for(whole)):
-            return encode_packed(self.encoder, input_ids, token_type_ids, whole, packing)[0]
-        return encode(self.encoder, input_ids, attention_mask, token_type_ids)
+        if (self.training or len(views) > 1) and (packing := self._packing_for(views)):
+            return encode_packed(self.encoder, input_ids, token_type_ids, views, packing)
+        stand_in = getattr(self.config, "mask_token_id", None)
+        return encode_masked(self.encoder, input_ids, token_type_ids, views, stand_in)
+
+    def _runs_unpadded(self, views: Tensor) -> bool:
+        if not (self.config.pack_tokens and can_run_unpadded(self.encoder) and views.any(dim=-1).all()):
+            return False
+        if self._is_exact_unpadded is None:
+            self._is_exact_unpadded = is_exact_unpadded(self.encoder)
+        return self._is_exact_unpadded
 
     @torch.compiler.disable
     def _packing_for(self, views: Tensor) -> Packing | None:

@@ -135,7 +135,7 @@ class DASAForSequenceMatching(MatchingModel):
         token_in_sentence = torch.stack([sentence_ids == 1, sentence_ids == 2], dim=1)
         lattice = Lattice.build(attention_mask, token_in_sentence, word_tokens, word_boundaries)
 
-        states = self.dropout(self._encode(input_ids, attention_mask, token_type_ids))
+        states = self.dropout(self._encode(input_ids, token_type_ids, attention_mask.bool()[None])[0])
         tokens = self.token_projection(states)  # c
         words = self.word_pooling(tokens, lattice.token_in_word)  # Eq. 2, 3
         if self.graph is not None:

@@ -13,11 +13,10 @@ from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_base import label_names
 from .configuration_dcmatch import DCMatchConfig
-from .encoders import first_token, load_tokenizer
+from .encoders import load_tokenizer
 from .errors import MatchwiseError
 from .losses_dcmatch import distant_supervision_loss, divide_and_conquer_loss
 from .modeling_base import MatchingModel
-from .views import encode_masked, encode_packed
 
 
 @dataclass
@@ -87,16 +86,15 @@ class DCMatchForSequenceClassification(MatchingModel):
         whole = torch.ones_like(input_ids, dtype=torch.bool) if attention_mask is None else attention_mask.bool()
         masks = _checked_masks(whole, keyword_mask, intent_mask)
 
-        if masks is None:
-            states = self._encode(input_ids, whole.long(), token_type_ids)  # Eq. 1
-            first_states = first_token(states, whole)[None]
-        else:
+        views = [whole]
+        if masks is not None and (self.config.dc_weight > 0 or not self.training):
             keywords, intent = masks
-            views = [whole]
-            if self.config.dc_weight > 0 or not self.training:
-                special = whole & ~keywords & ~intent
-                views += [keywords | special, intent | special]
-            states, first_states = self._encode_views(input_ids, token_type_ids, torch.stack(views))
+            special = whole & ~keywords & ~intent
+            views += [keywords | special, intent | special]
+        # Only L_ds reads more than the first states.
+        all_states = masks is not None and labels is not None
+        # Eq. 1
+        states, first_states = self._encode(input_ids, token_type_ids, torch.stack(views), all_states=all_states)
         logits, *view_logits = self.classifier(first_states)  # Eq. 2
         keyword_logits, intent_logits = view_logits or (None, None)
         if labels is None:
@@ -120,11 +118,6 @@ class DCMatchForSequenceClassification(MatchingModel):
             intent_logits=intent_logits,
             loss_terms={name: term.detach() for name, term in terms.items()},
         )
-
-    def _encode_views(self, input_ids: Tensor, token_type_ids: Tensor | None, views: Tensor) -> tuple[Tensor, Tensor]:
-        if packing := self._packing_for(views):
-            return encode_packed(self.encoder, input_ids, token_type_ids, views, packing)
-        return encode_masked(self.encoder, input_ids, token_type_ids, views, self.config.mask_token_id)
 
     def _adopt_pretrained(
         self, name_or_path: str | os.PathLike[str], pooler: nn.Linear | None, hub_options: dict[str, Any]

@@ -21,9 +21,9 @@ def encode_masked(
     whole = views[0]
     # Masking attention is not enough where an encoder pools or convolves its neighbours, as Funnel does.
     stand_in = first_token(input_ids, whole)[:, None] if mask_token_id is None else mask_token_id
-    states = [
-        encode(encoder, torch.where(whole & ~view, stand_in, input_ids), view.long(), token_type_ids) for view in views
-    ]
+    states = [encode(encoder, input_ids, whole.long(), token_type_ids)]
+    for view in views[1:]:
+        states.append(encode(encoder, torch.where(whole & ~view, stand_in, input_ids), view.long(), token_type_ids))
     return states[0], torch.stack([first_token(view_states, whole) for view_states in states])
 
 

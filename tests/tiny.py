@@ -28,6 +28,7 @@ SIZES = {
     "bert": _BERT,
     "roberta": _BERT,
     "xlm-roberta": _BERT,
+    "camembert": _BERT,
     "albert": {**_BERT, "embedding_size": 16},
     "electra": {**_BERT, "embedding_size": 16},
     "distilbert": {"dim": 32, "n_layers": 2, "n_heads": 4, "hidden_dim": 48, "max_position_embeddings": MAX_POSITIONS},
