@@ -18,9 +18,9 @@ PACKAGES = {
 # A module may import from its own layer and from those after it.
 LAYERS = [
     {"__init__", "__main__", "cli"},
-    {"training", "inference", "evaluation"},
+    {"training", "inference", "evaluation", "augmentation"},
     {"data_collators", "lexicons", "data"},
-    {"modeling", "errors"},
+    {"modeling", "errors", "extras"},
 ]
 
 

@@ -1,0 +1,22 @@
+"""Where results that are slow to make are kept between runs."""
+
+import os
+from pathlib import Path
+
+from matchwise.errors import MatchwiseError
+
+
+def cache_folder(job: str) -> Path:
+    """One job's folder, under `MATCHWISE_CACHE` or else the user's cache. It exists and can be written."""
+    home = os.environ.get("MATCHWISE_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "matchwise")
+    folder = Path(home, job).expanduser()
+    try:
+        # Caches tell about the user's texts, so other accounts are kept out.
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise MatchwiseError(
+            f"Cannot make the cache folder {folder}: {error.strerror}. Set MATCHWISE_CACHE to a writable folder."
+        ) from error
+    if not os.access(folder, os.W_OK):
+        raise MatchwiseError(f"Cannot write to the cache folder {folder}. Set MATCHWISE_CACHE to a writable folder.")
+    return folder

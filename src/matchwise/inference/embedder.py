@@ -1,0 +1,46 @@
+"""Sentence embeddings, by sentence-transformers."""
+
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from matchwise.extras import import_extra
+from matchwise.modeling.encoders import reporting_load_errors
+
+DEFAULT_EMBEDDERS = {
+    "en": "sentence-transformers/all-MiniLM-L6-v2",
+    "zh": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+}
+_TEXTS_BEFORE_A_PROGRESS_BAR = 2000
+
+
+class Embedder:
+    """Turns texts into vectors of length 1. Threads may share one."""
+
+    def __init__(self, name: str, device: str | None = None) -> None:
+        library = import_extra("sentence_transformers", "search", "Embedding texts")
+        with reporting_load_errors(name):
+            self._model = library.SentenceTransformer(name, device=device)
+        self.name = name
+        self._lock = threading.Lock()
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """(texts, width)."""
+        with self._lock:
+            vectors = self._model.encode(
+                list(texts),
+                batch_size=64,
+                normalize_embeddings=True,
+                show_progress_bar=len(texts) >= _TEXTS_BEFORE_A_PROGRESS_BAR,
+            )
+        return np.asarray(vectors, dtype=np.float32)
+
+    def cosines(self, pairs: Sequence[tuple[str, str]]) -> NDArray[np.float32]:
+        if not pairs:
+            return np.empty(0, dtype=np.float32)
+        row_of = {text: row for row, text in enumerate(sorted({text for pair in pairs for text in pair}))}
+        vectors = self.embed(list(row_of))
+        first, second = (vectors[[row_of[pair[side]] for pair in pairs]] for side in (0, 1))
+        return (first * second).sum(axis=1)
