@@ -1,0 +1,67 @@
+"""The file that `matchwise augment` writes: the input's rows and columns, then the new pairs."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from matchwise.augmentation.llm.generation import NewPair
+from matchwise.data.cells import as_number, as_string
+from matchwise.data.names import is_label_name
+from matchwise.data.options import ReadOptions
+from matchwise.data.output import output_columns, write_table
+from matchwise.data.pairs import PairFile
+
+ADDED_COLUMNS = ("source_row", "stage")
+ORIGINAL_STAGE = 0
+
+
+def is_augmented(pairs: PairFile) -> bool:
+    return all(name in pairs.columns for name in ADDED_COLUMNS)
+
+
+def write_augmented(path: str | Path, pairs: PairFile, new_pairs: Sequence[NewPair], options: ReadOptions) -> None:
+    """Write a file that trains under the `options` that `pairs` was read with."""
+    text_a, text_b, label = _positions(pairs)
+    columns, added = list(pairs.columns), list(ADDED_COLUMNS)
+    if label is None:
+        label = len(columns)
+        added.insert(0, "label")
+    elif options.label_column is None and not is_label_name(columns[label]):
+        # It was known only by its values, which would no longer single it out beside our two columns of numbers.
+        columns[label] = "label"
+    columns = output_columns(columns, added)
+    width = len(columns) - len(ADDED_COLUMNS)
+    match = _match_cell(pairs, label, options)
+
+    def rows() -> Iterator[list[object]]:
+        for row, cells in enumerate(pairs.rows()):
+            yield [*cells, *[None] * (width - len(cells)), row, ORIGINAL_STAGE]
+        for new in new_pairs:
+            # The other columns stay empty: an id or keywords would be wrong here, and `source_row` leads to them.
+            filled = {text_a: new.text_a, text_b: new.text_b, label: match}
+            yield [*map(filled.get, range(width)), new.source_row, new.stage]
+
+    write_table(path, columns, rows())
+
+
+def _positions(pairs: PairFile) -> tuple[int, int, int | None]:
+    """Of the two texts and the label, among the columns."""
+    reading = pairs.reading
+    assert reading is not None, "the pairs were read from a file"
+    names = (*reading.text_columns, reading.label_column) if reading.has_header else ("text_a", "text_b", "label")
+    label = pairs.columns.index(str(names[2])) if reading.label_column else None
+    return pairs.columns.index(names[0]), pairs.columns.index(names[1]), label
+
+
+def _match_cell(pairs: PairFile, label_position: int, options: ReadOptions) -> object:
+    """The last label as the input mostly spells it, or the highest of graded scores."""
+    cells = []
+    if pairs.scheme is not None:
+        last = len(pairs.scheme.names) - 1
+        cells = [cell for cell, label in zip(pairs.cells[label_position], pairs.labels, strict=True) if label == last]
+    if options.label_threshold is not None:
+        return max(cells, key=lambda cell: as_number(as_string(cell)) or 0, default=options.label_threshold)
+    if cells:
+        return Counter(cells).most_common(1)[0][0]
+    # A word, because a 1 would turn the -1 of unlabelled rows into a class.
+    return options.label_order[-1] if options.label_order else "match"

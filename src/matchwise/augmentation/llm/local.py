@@ -1,0 +1,99 @@
+"""A transformers chat model on this machine."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import torch
+from jinja2 import TemplateError
+from transformers import AutoModelForCausalLM
+
+from matchwise.augmentation.llm.calls import Answer, Listener, Request
+from matchwise.errors import MatchwiseError
+from matchwise.modeling.encoders import load_tokenizer, reporting_load_errors
+
+_MOST_REQUESTS_A_BATCH = 32
+# Prompts and answers together. This bounds the memory that keys and values take.
+_MOST_TOKENS_A_BATCH = 12_000
+
+
+class LocalModel:
+    """Decodes greedily, in batches of requests of about one length."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._tokenizer = load_tokenizer(name, trust_remote_code=False)
+        if not self._tokenizer.chat_template:
+            raise MatchwiseError(
+                f"{name!r} has no chat template, so it is not a chat model. Give --llm an instruction-tuned one."
+            )
+        device = torch.accelerator.current_accelerator(check_available=True)
+        with reporting_load_errors(name):
+            # Most CPUs only emulate half precision, several times more slowly.
+            dtype = "auto" if device else torch.float32
+            model = AutoModelForCausalLM.from_pretrained(name, dtype=dtype, trust_remote_code=False)
+        self._model = model.to(device or "cpu").eval()
+        self._context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+        own_ends = model.generation_config.eos_token_id
+        ends = [self._tokenizer.eos_token_id, *(own_ends if isinstance(own_ends, list) else [own_ends])]
+        self._end_ids = [end for end in ends if end is not None]
+        if not self._end_ids:
+            raise MatchwiseError(f"{name!r} has no token that ends a turn. Set eos_token in its tokenizer.")
+
+    def __call__(self, requests: Sequence[Request], listener: Listener) -> None:
+        prompts: dict[Request, list[int]] = {}
+        for request in requests:
+            prompt = self._encode(request)
+            if self._context and len(prompt) + request.max_tokens > self._context:
+                listener.failed("too long for the model")
+            else:
+                prompts[request] = prompt
+        for batch in _batches(prompts):
+            limit = max(request.max_tokens for request in batch)
+            for request, tokens in zip(batch, self._generate([prompts[each] for each in batch], limit), strict=True):
+                # Cut to its own limit, so that an answer does not depend on the others in its batch.
+                listener.answered(request, self._decode(tokens[: request.max_tokens]))
+
+    def _encode(self, request: Request) -> list[int]:
+        try:
+            # A model that thinks aloud would spend its few tokens before it came to the answer.
+            return self._tokenizer.apply_chat_template(
+                request.messages, add_generation_prompt=True, return_dict=False, enable_thinking=False
+            )
+        except TemplateError as error:
+            raise MatchwiseError(
+                f"The chat template of {self._name!r} refuses the dialogue: {error}. If it takes no system message, "
+                'pass --prompts a file that holds system: "".'
+            ) from error
+
+    @torch.inference_mode()
+    def _generate(self, prompts: list[list[int]], limit: int) -> list[list[int]]:
+        # Padded here, since many chat tokenizers have no padding token, or pad on the right.
+        width, filler = max(map(len, prompts)), self._end_ids[0]
+        ids = [[filler] * (width - len(prompt)) + prompt for prompt in prompts]
+        mask = [[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in prompts]
+        sequences = self._model.generate(
+            input_ids=torch.tensor(ids, device=self._model.device),
+            attention_mask=torch.tensor(mask, device=self._model.device),
+            max_new_tokens=limit,
+            do_sample=False,
+            eos_token_id=self._end_ids,
+            pad_token_id=filler,
+        )
+        return sequences[:, width:].tolist()
+
+    def _decode(self, tokens: list[int]) -> Answer:
+        end = next((position for position, token in enumerate(tokens) if token in self._end_ids), None)
+        return Answer(str(self._tokenizer.decode(tokens[:end], skip_special_tokens=True)), is_cut_off=end is None)
+
+
+def _batches(prompts: Mapping[Request, list[int]]) -> Iterator[list[Request]]:
+    batch: list[Request] = []
+    width = 0
+    for request in sorted(prompts, key=lambda request: (request.max_tokens, len(prompts[request]))):
+        width = max(width, len(prompts[request]))
+        tokens = (len(batch) + 1) * (width + request.max_tokens)
+        if batch and (len(batch) == _MOST_REQUESTS_A_BATCH or tokens > _MOST_TOKENS_A_BATCH):
+            yield batch
+            batch, width = [], len(prompts[request])
+        batch.append(request)
+    if batch:
+        yield batch

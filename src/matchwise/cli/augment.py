@@ -1,0 +1,70 @@
+"""`matchwise augment`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from matchwise.cli.options import LabelColumn, LabelOrder, LabelThreshold, SkipBadRows, TextColumns
+from matchwise.errors import MatchwiseError
+
+
+def augment(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="The training pairs, never dev or test pairs.")],
+    llm: Annotated[
+        str, typer.Option("--llm", metavar="NAME", help="A chat model: a Hub id, a folder, or its name on the server.")
+    ],
+    llm_url: Annotated[
+        str | None,
+        typer.Option(
+            "--llm_url",
+            metavar="URL",
+            help="An OpenAI-compatible server, with its key in OPENAI_API_KEY. Without it, no text leaves the machine.",
+        ),
+    ] = None,
+    output: Annotated[
+        str | None, typer.Option("--output", metavar="FILE", help="A .csv, .tsv, .jsonl or .xlsx file.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry_run", help="Print the prompts and the number of calls, and make none.")
+    ] = False,
+    max_sentences: Annotated[
+        int | None,
+        typer.Option("--max_sentences", min=1, metavar="N", help="Paraphrase only N, starting with each row's first."),
+    ] = None,
+    embedder: Annotated[
+        str | None,
+        typer.Option("--embedder", metavar="NAME", help="The sentence-transformers model of the similarity filter."),
+    ] = None,
+    prompts: Annotated[
+        str | None, typer.Option("--prompts", metavar="FILE", help="A YAML or JSON file with prompts of your own.")
+    ] = None,
+    text_columns: TextColumns = None,
+    label_column: LabelColumn = None,
+    label_order: LabelOrder = None,
+    label_threshold: LabelThreshold = None,
+    skip_bad_rows: SkipBadRows = False,
+) -> None:
+    """Add matching pairs to a training file, from an LLM's paraphrases. A stopped job resumes from the cache."""
+    from matchwise.augmentation.llm.backends import open_llm
+    from matchwise.augmentation.llm.files import is_augmented, write_augmented
+    from matchwise.augmentation.llm.generation import Job
+    from matchwise.data.output import check_output_path
+    from matchwise.data.pairs import ReadOptions, read_pair_files
+
+    if output is None and not dry_run:
+        raise MatchwiseError("Name the file to write with --output, or pass --dry_run to see the prompts.")
+    check_output_path(output)
+    if output is not None and Path(output).expanduser().resolve() == Path(file).expanduser().resolve():
+        raise MatchwiseError(f"{output}: this is the input, which another run would need. Give --output another name.")
+    options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows)
+    (pairs,) = read_pair_files([file], options)
+    if is_augmented(pairs):
+        raise MatchwiseError(f"{pairs.name} is augmented already. Give the original file: cached answers are reused.")
+
+    job = Job(list(zip(pairs.text_a, pairs.text_b, strict=True)), prompts, max_sentences)
+    if dry_run or output is None:
+        # Bytes, because the locale's encoding may have no Chinese.
+        typer.echo(job.describe().encode())
+    else:
+        write_augmented(output, pairs, job.run(open_llm(llm, llm_url), embedder).pairs, options)
