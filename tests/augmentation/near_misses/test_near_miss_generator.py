@@ -12,7 +12,7 @@ from matchwise.augmentation.near_misses.wordnet_synonyms import replace_with_wor
 
 FRAMES = {
     "en": ["How do I buy a car in {} in {} days?", "Why does it cost {1} dollars to fly from {0} to Oslo?"],
-    "zh": ["在{}怎么购买{}张机票", "为什么从{}到宁波的火车要{}小时", "{}和宁波有什么区别，我想住{}天"],
+    "zh": ["在{}怎么购买{}张机票", "为什么不能买从{}到宁波的{}点的火车票", "{}和宁波有什么区别，我想住{}天"],
 }
 CITIES = {"en": ["Paris", "Tokyo", "Rome", "Delhi", "Boston"], "zh": ["北京", "上海", "成都", "武汉", "西安"]}
 TEXTS = {

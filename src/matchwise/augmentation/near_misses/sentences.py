@@ -1,9 +1,9 @@
 """A text cut into tagged words, and the edits that are made to it."""
 
 import re
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, cached_property
+from importlib.metadata import distribution
 from itertools import accumulate
 from random import Random
 from typing import Any, NamedTuple
@@ -81,12 +81,10 @@ def dictionary_tags(language: str) -> Mapping[str, str]:
     """Each known word's usual part of speech: a Penn Treebank tag, or one of jieba's."""
     if language == "zh":
         return dict(_jieba().word_tag_tab)
-    from textblob.en import lexicon
-
-    with warnings.catch_warnings():
-        # The lexicon loads on first use, and leaves its file to the garbage collector.
-        warnings.simplefilter("ignore", ResourceWarning)
-        return dict(lexicon.items())
+    # textblob's lexicon is read as a file, since importing textblob takes seconds.
+    lexicon = distribution("textblob").locate_file("textblob/en/en-lexicon.txt").read_text(encoding="utf-8")
+    entries = (line.split() for line in lexicon.splitlines() if line and not line.startswith(";;;"))
+    return {word: tag for word, tag, *_ in entries}
 
 
 @cache
