@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache, cached_property
 from importlib.metadata import distribution
 from itertools import accumulate
+from pathlib import Path
 from random import Random
 from typing import Any, NamedTuple
 
@@ -82,7 +83,8 @@ def dictionary_tags(language: str) -> Mapping[str, str]:
     if language == "zh":
         return dict(_jieba().word_tag_tab)
     # textblob's lexicon is read as a file, since importing textblob takes seconds.
-    lexicon = distribution("textblob").locate_file("textblob/en/en-lexicon.txt").read_text(encoding="utf-8")
+    path = Path(str(distribution("textblob").locate_file("textblob/en/en-lexicon.txt")))
+    lexicon = path.read_text(encoding="utf-8")
     entries = (line.split() for line in lexicon.splitlines() if line and not line.startswith(";;;"))
     return {word: tag for word, tag, *_ in entries}
 
