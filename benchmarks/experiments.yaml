@@ -35,6 +35,8 @@ arms:
   ds_only: {<<: *dcmatch, dc_weight: 0}
   dc_only: {<<: *dcmatch, ds_weight: 0}
   dasa: &dasa {method: dasa, lexicon: hownet/word_sememes.txt}
+  dasa_near: {<<: *dasa, near_misses: 0.5}
+  dcmatch_near: {<<: *dcmatch, near_misses: 0.5}
   dasa_en: {method: dasa}
   no_senses: {<<: *dasa, no_senses: true}
   no_negators: {<<: *dasa, no_negators: true}
@@ -45,6 +47,8 @@ arms:
 experiments:
   qqp-minilm-dcmatch: [42, 43, 44]
   lcqmc-multi-dasa: [42]
+  qqp-minilm-dcmatch_near: [42]
+  lcqmc-multi-dasa_near: [42]
   mrpc-marco-plain: [42, 43, 44]
   qqp-minilm-plain: [42, 43, 44]
   lcqmc-bert3-plain: [42, 43, 44]

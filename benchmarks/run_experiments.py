@@ -105,6 +105,8 @@ def train(flags: Flags, settings: Flags, folder: Path) -> dict[str, Any]:
     if (folder / RESULTS_FILE).exists():
         return origin
 
+    # Methods are compared on their own predictions. Calibration would move each one's threshold.
+    flags = flags | {"calibrate": False}
     command = [
         sys.executable,
         "-m",
@@ -113,12 +115,10 @@ def train(flags: Flags, settings: Flags, folder: Path) -> dict[str, Any]:
         flags["method"],
         *as_arguments(flags | {"output_dir": folder}),
     ]
-    resumes = any(folder.glob("checkpoint-*/trainer_state.json"))
-    if not resumes:
-        shutil.rmtree(folder, ignore_errors=True)
+    resumes = any(folder.glob("checkpoint-*"))
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     with folder.with_suffix(".log").open("ab") as log:
-        subprocess.run([*command, *["--resume_from_checkpoint=true"] * resumes], stdout=log, stderr=log, check=True)
+        subprocess.run([*command, "--resume_from_checkpoint"], stdout=log, stderr=log, check=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     # Processor time, which other work on the machine distorts less. A resumed run counts only its last part.

@@ -53,6 +53,10 @@ class PairCollator(ABC):
     def _prepare(self, texts: Iterable[str]) -> None:
         """Analyse and remember these texts now. A loader's worker processes forget what they learn every epoch."""
 
+    @abstractmethod
+    def _settings_digest(self) -> str:
+        """Changes with whatever decides how a text is analysed."""
+
     def _record_in(self, config: PreTrainedConfig, columns: Collection[str]) -> None:  # noqa: B027
         """Note in the config of a model how its inputs are made from training rows with these columns."""
 

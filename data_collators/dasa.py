@@ -1,11 +1,12 @@
 """Batches for DASA: tokens, the word lattice and the senses."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import torch
-from tqdm.auto import tqdm
 
+from matchwise.data.span_cache import cached_spans, digest
 from matchwise.data_collators.base import DEFAULT_MAX_LENGTH, TOKEN_INPUTS, Columns, PairCollator
 from matchwise.errors import MatchwiseError
 from matchwise.modeling.lexicon import NEGATOR_SEMEME
@@ -47,4 +48,12 @@ class DASACollator(PairCollator):
         return sum(known) / max(1, len(known))
 
     def _prepare(self, texts: Iterable[str]) -> None:
-        self.tokenizer._remember(tqdm(dict.fromkeys(texts), desc="Segmenting", unit="text", delay=2))
+        if unseen := [text for text in dict.fromkeys(texts) if text not in self.tokenizer._word_spans]:
+            found = cached_spans(unseen, self.tokenizer._segment, self._settings_digest(), "Segmenting")
+            self.tokenizer._word_spans.update(zip(unseen, found, strict=True))
+
+    def _settings_digest(self) -> str:
+        lexicon, segmenters = self.tokenizer._lexicon, self.tokenizer.segmenters
+        model_files = [path for name in segmenters if "=" in name for path in Path(name.partition("=")[2]).iterdir()]
+        versions = sorted((path.name, path.stat().st_size, path.stat().st_mtime) for path in model_files)
+        return digest([lexicon.words, lexicon.sememes, segmenters, versions])

@@ -6,16 +6,17 @@ from typing import Any
 
 import torch
 from torch.nn.utils.rnn import pad_sequence
-from tqdm.auto import tqdm
 from transformers import PreTrainedConfig, PreTrainedTokenizerBase
 
-from matchwise.data_collators.base import DEFAULT_MAX_LENGTH, TOKEN_INPUTS, Columns, PairCollator
+from matchwise.data.span_cache import digest, find_spans
+from matchwise.data_collators.base import DEFAULT_MAX_LENGTH, TOKEN_INPUTS, Columns, PairCollator, Row
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.keywords import KeywordExtractor
 from matchwise.lexicons.terms import TermList
 from matchwise.modeling.words import Span
 
 KEYWORD_COLUMNS = ("keywords_a", "keywords_b")
+NO_TARGET = -100
 _MASKS = ("keyword_mask", "intent_mask")
 _KEYWORD_SEPARATOR = re.compile(r"[;；|、]")
 
@@ -43,6 +44,12 @@ class DCMatchCollator(PairCollator):
         super().__init__(tokenizer, max_length=max_length)
         self.extractor = extractor
         self._spans: dict[str, tuple[Span, ...]] = {}
+
+    def __call__(self, rows: Sequence[Row]) -> dict[str, torch.Tensor]:
+        batch = super().__call__(rows)
+        if "view_targets" in rows[0]:
+            batch["view_targets"] = torch.stack([torch.as_tensor(row["view_targets"]) for row in rows])
+        return batch
 
     def encode(self, pairs: Columns) -> dict[str, list[Any]]:
         text_a, text_b = pairs["text_a"], pairs["text_b"]
@@ -83,10 +90,18 @@ class DCMatchCollator(PairCollator):
         }
 
     def _prepare(self, texts: Iterable[str]) -> None:
-        if self.extractor is not None:
+        if isinstance(self.extractor, KeywordExtractor):
+            self.extractor._prepare(texts)
+        elif self.extractor is not None:
+            # Nothing tells when a function of the user's has changed, so its spans are not kept between runs.
             unseen = [text for text in dict.fromkeys(texts) if text not in self._spans]
-            for text in tqdm(unseen, desc="Finding keywords", unit="text", delay=2):
-                self._extract(text)
+            self._spans.update(zip(unseen, find_spans(unseen, self.extractor, "Finding keywords"), strict=True))
+
+    def _settings_digest(self) -> str:
+        extractor = self.extractor
+        return digest(
+            [extractor.name, extractor.terms, extractor.share] if isinstance(extractor, KeywordExtractor) else None
+        )
 
     def _record_in(self, config: PreTrainedConfig, columns: Collection[str]) -> None:
         config.keyword_data = False

@@ -13,6 +13,7 @@ class DCMatchConfig(MatchingConfig):
     Args:
         ds_weight: The weight of L_ds, which tells keywords from intent.
         dc_weight: The weight of L_dc, which ties the whole pair's answer to those of its two views.
+        view_weight: The weight of the views' own labels, on the pairs that have them, such as near misses.
         classifier_dropout: Dropout before the head's last layer.
         mask_token_id: Stands in for hidden tokens in a masked view. With `None`, the pair's first token does.
         keyword_extractor: The name of the extractor that the model was trained with.
@@ -24,6 +25,7 @@ class DCMatchConfig(MatchingConfig):
 
     ds_weight: float = 1.0
     dc_weight: float = 1.0
+    view_weight: float = 0.5
     classifier_dropout: float = 0.1
     mask_token_id: int | None = None
     keyword_extractor: str | None = None
@@ -31,6 +33,6 @@ class DCMatchConfig(MatchingConfig):
 
     def _check(self) -> None:
         super()._check()
-        for name in ("ds_weight", "dc_weight"):
+        for name in ("ds_weight", "dc_weight", "view_weight"):
             if not 0 <= getattr(self, name) < math.inf:
                 raise MatchwiseError(f"{name} is {getattr(self, name)}. Give a finite weight of 0 or more.")

@@ -22,6 +22,7 @@ from transformers import (
     PreTrainedModel,
     PreTrainedTokenizerBase,
 )
+from transformers.integrations import deepspeed
 from transformers.utils import logging
 
 from .errors import MatchwiseError
@@ -42,6 +43,20 @@ def reporting_load_errors(name: str | os.PathLike[str]) -> Iterator[None]:
         else:
             fix = "Give a folder that holds a model, or a model's id on the Hugging Face Hub."
         raise MatchwiseError(f"Cannot load the model {os.fspath(name)!r}: {cause.rstrip('.')}. {fix}") from error
+
+
+@contextmanager
+def whole_weights() -> Iterator[None]:
+    """Build models whole under ZeRO-3, which shards them when training starts.
+
+    Sharded from birth, the new layers would start from other weights than on one process, or from none.
+    """
+    config = deepspeed._hf_deepspeed_config_weak_ref
+    deepspeed.unset_hf_deepspeed_config()
+    try:
+        yield
+    finally:
+        deepspeed._hf_deepspeed_config_weak_ref = config
 
 
 @contextmanager

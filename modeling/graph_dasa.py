@@ -12,6 +12,9 @@ from .errors import MatchwiseError
 from .lexicon import NEGATOR_SEMEME
 from .operators_dasa import Attention, Pooling
 
+# An exported graph has no loop, and no shape that depends on values. This covers a path of 4,096 words.
+_SQUARINGS_IN_AN_EXPORT = 12
+
 
 @dataclass(frozen=True)
 class Lattice:
@@ -40,7 +43,7 @@ class Lattice:
         edges |= torch.eye(words, dtype=torch.bool, device=edges.device)
         reach = (edges & self.is_word[:, :, None] & self.is_word[:, None, :]).float()
         # Each squaring doubles the length of the paths that are covered.
-        for _ in range((words - 1).bit_length()):
+        for _ in range(_SQUARINGS_IN_AN_EXPORT if torch.compiler.is_exporting() else (words - 1).bit_length()):
             reach = (reach @ reach).clamp(max=1)
         return reach > 0
 
@@ -57,6 +60,8 @@ class SenseEncoder(nn.Module):
         self.pooling = Pooling(config.width)
 
     def forward(self, sense_sememes: Tensor) -> Tensor:
+        if torch.compiler.is_exporting():
+            return self._encode(sense_sememes.flatten(0, 1)).unflatten(0, sense_sememes.shape[:2])
         if (highest := int(sense_sememes.max())) >= self.embeddings.num_embeddings:
             raise MatchwiseError(
                 f"The tokenizer gave sememe id {highest}, but the model has room for {self.embeddings.num_embeddings}. "
@@ -66,11 +71,13 @@ class SenseEncoder(nn.Module):
         is_used = sense_sememes.flatten(0, 1).any(dim=0)
         is_used[0] = True
         distinct, which = sense_sememes[..., is_used].flatten(0, 1).unique(dim=0, return_inverse=True)
-        membership = (distinct > 0)[:, None]
-        sememes = self.projection(self.dropout(self.embeddings(distinct)))
+        return self._encode(distinct).index_select(0, which).unflatten(0, sense_sememes.shape[:2])
+
+    def _encode(self, senses: Tensor) -> Tensor:
+        membership = (senses > 0)[:, None]
+        sememes = self.projection(self.dropout(self.embeddings(senses)))
         sememes = self.attention(sememes, sememes, membership)  # Eq. 4
-        senses = self.pooling(sememes, membership)[:, 0]  # Eq. 5
-        return senses.index_select(0, which).unflatten(0, sense_sememes.shape[:2])
+        return self.pooling(sememes, membership)[:, 0]  # Eq. 5
 
 
 class LatticeContext(nn.Module):
@@ -147,5 +154,9 @@ class SenseGraph(nn.Module):
 
     def _update(self, gate: nn.Module, states: Tensor, inputs: Tensor, where: Tensor) -> Tensor:
         """Γ. The other states are kept: padding, and words with no sense."""
+        if torch.compiler.is_exporting():
+            return torch.where(
+                where[..., None], gate(inputs.flatten(0, 1), states.flatten(0, 1)).view_as(states), states
+            )
         updated = gate(self.dropout(inputs[where]), states[where])
         return states.index_put((where,), updated.to(states.dtype))

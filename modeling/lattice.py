@@ -5,7 +5,6 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from .lexicon import NEGATOR_SEMEME, Lexicon, Sense
-from .segmenters import Segmenter
 from .words import Span, overlap
 
 # What `pair_inputs` returns, beside `sentence_ids` and `negator_counts`: lists as long as a pair has words or senses.
@@ -24,11 +23,10 @@ class Sentence(NamedTuple):
     negators: tuple[Span, ...]
 
 
-def analyse(text: str, segmenters: Iterable[Segmenter], lexicon: Lexicon) -> Sentence:
-    """The nodes are the distinct spans of all the segmenters' paths, in order."""
+def analyse(text: str, nodes: Iterable[Span], lexicon: Lexicon) -> Sentence:
     negators = tuple(lexicon.negators.find(text))
     words = []
-    for start, end in sorted({span for segment in segmenters for span in segment(text)}):
+    for start, end in nodes:
         senses = lexicon.senses(text[start:end])
         if any(overlap((start, end), negator) for negator in negators):
             senses = tuple((NEGATOR_SEMEME, *sense) for sense in senses or [()])

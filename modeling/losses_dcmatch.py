@@ -1,8 +1,10 @@
-"""The two losses that DC-Match adds to the classification loss. Equation numbers are the paper's."""
+"""The losses that DC-Match adds to the classification loss. Equation numbers are the paper's."""
+
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
-from torch.nn.functional import logsigmoid
+from torch.nn.functional import cross_entropy, logsigmoid
 
 
 def distant_supervision_loss(token_scores: Tensor, keyword_mask: Tensor, intent_mask: Tensor) -> Tensor:
@@ -41,3 +43,11 @@ def divide_and_conquer_loss(logits: Tensor, keyword_logits: Tensor, intent_logit
     log_p = logits.float().log_softmax(dim=-1)
     log_q = combined_log_probabilities(keyword_logits, intent_logits)
     return 0.5 * ((log_p.exp() - log_q.exp()) * (log_p - log_q)).sum(dim=-1).mean()
+
+
+def view_loss(view_logits: Sequence[Tensor], targets: Tensor) -> Tensor:
+    """Not in the paper: each view's cross-entropy where it has a label. `targets` is (batch, views).
+
+    The mean is over all the pairs, so that splitting a batch changes nothing.
+    """
+    return cross_entropy(torch.stack(list(view_logits), dim=-1).float(), targets, reduction="sum") / len(targets)

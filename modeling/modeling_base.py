@@ -11,7 +11,7 @@ from transformers import AutoModel, PreTrainedModel
 from transformers.utils import logging
 
 from .configuration_base import MatchingConfig
-from .encoders import HUB_OPTIONS, load_encoder, take_pooler
+from .encoders import HUB_OPTIONS, load_encoder, take_pooler, whole_weights
 from .errors import MatchwiseError
 from .packing_probe import find_packing
 from .unpadded import can_run_unpadded, encode_unpadded, is_exact_unpadded
@@ -49,6 +49,7 @@ class MatchingModel(PreTrainedModel):
         self._is_exact_unpadded: bool | None = None
 
     @classmethod
+    @whole_weights()
     def from_encoder(
         cls, name_or_path: str | os.PathLike[str], *, encoder_layers: int | None = None, **kwargs: Any
     ) -> Self:

@@ -15,7 +15,7 @@ from .configuration_base import label_names
 from .configuration_dcmatch import DCMatchConfig
 from .encoders import load_tokenizer
 from .errors import MatchwiseError
-from .losses_dcmatch import distant_supervision_loss, divide_and_conquer_loss
+from .losses_dcmatch import distant_supervision_loss, divide_and_conquer_loss, view_loss
 from .modeling_base import MatchingModel
 
 
@@ -24,11 +24,11 @@ class DCMatchOutput(ModelOutput):
     """What `DCMatchForSequenceClassification` returns.
 
     Args:
-        loss: L_sm + ds_weight · L_ds + dc_weight · L_dc, where labels are given.
+        loss: L_sm + ds_weight · L_ds + dc_weight · L_dc, where labels are given; and `view_targets` add a term.
         logits: (batch, classes), for the whole pair.
         keyword_logits: (batch, classes), for the keywords alone, where masks are given.
         intent_logits: (batch, classes), for the intent alone, where masks are given.
-        loss_terms: The unweighted, detached terms that were computed, under `sm`, `ds` and `dc`.
+        loss_terms: The unweighted, detached terms that were computed, under `sm`, `ds`, `dc` and `view`.
     """
 
     loss: Tensor | None = None
@@ -72,6 +72,7 @@ class DCMatchForSequenceClassification(MatchingModel):
         keyword_mask: Tensor | None = None,
         intent_mask: Tensor | None = None,
         labels: Tensor | None = None,
+        view_targets: Tensor | None = None,
         **unsupported: Any,
     ) -> DCMatchOutput:
         """Score a batch of pairs. Without the two masks this is one pass over the whole pair.
@@ -81,6 +82,7 @@ class DCMatchForSequenceClassification(MatchingModel):
             keyword_mask: (batch, length), 1 on keyword tokens.
             intent_mask: (batch, length), 1 on intent tokens. Special tokens are in neither mask.
             labels: (batch,), class ids that rise with the degree of match.
+            view_targets: (batch, 2), class ids for the keyword view and the intent view, or -100 for none.
         """
         self._refuse(unsupported)
         whole = torch.ones_like(input_ids, dtype=torch.bool) if attention_mask is None else attention_mask.bool()
@@ -106,7 +108,9 @@ class DCMatchForSequenceClassification(MatchingModel):
             terms["ds"] = distant_supervision_loss(token_scores, *masks)  # Eq. 4
         if view_logits:
             terms["dc"] = divide_and_conquer_loss(logits, *view_logits)  # Eq. 5-7
-        weights = {"sm": 1.0, "ds": self.config.ds_weight, "dc": self.config.dc_weight}
+            if view_targets is not None:
+                terms["view"] = view_loss(view_logits, view_targets)
+        weights = {"sm": 1.0, "ds": self.config.ds_weight, "dc": self.config.dc_weight, "view": self.config.view_weight}
         loss = torch.stack([weights[name] * term for name, term in terms.items()]).sum()  # Eq. 8
         if masks is None:
             # DDP and ZeRO need every parameter in every step's graph. An empty sum adds W_ds and nothing else.

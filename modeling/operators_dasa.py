@@ -61,16 +61,26 @@ class Attention(nn.Module):
         self.norm = nn.LayerNorm(config.width) if config.attention_residual else None
 
     def forward(self, queries: Tensor, members: Tensor, membership: Tensor) -> Tensor:
-        query, key = self._by_head(self.query(queries)), self._by_head(self.key(members))
+        affinity = self._affinity(queries, members, membership)
         values, feature_scores = self._by_head(self.value(members)), self._by_head(self.scorer(members))
+        gathered = _weighted_mean(affinity, feature_scores, values).transpose(-2, -3).flatten(-2)
+        return gathered if self.norm is None else self.norm(queries + gathered)
+
+    def weights(self, queries: Tensor, members: Tensor, membership: Tensor) -> Tensor:
+        """(..., sets, members): what each member weighs in each set, averaged over the features."""
+        affinity, features = self._affinity(queries, members, membership), self._by_head(self.scorer(members)).exp()
+        total = affinity @ features
+        shares = affinity * (total.masked_fill(total == 0, 1).reciprocal() @ features.transpose(-1, -2))
+        return shares.mean(dim=-3) / features.shape[-1]
+
+    def _affinity(self, queries: Tensor, members: Tensor, membership: Tensor) -> Tensor:
+        query, key = self._by_head(self.query(queries)), self._by_head(self.key(members))
         membership = membership.unsqueeze(-3)
         with torch.autocast(queries.device.type, enabled=False):
             dots = query.float() @ key.float().transpose(-1, -2) * query.shape[-1] ** -0.5
             # The maximum is each set's own, so some member weighs 1 and the denominator cannot underflow.
             dots = dots.masked_fill(~membership, torch.finfo(dots.dtype).min)
-            affinity = (dots - dots.amax(dim=-1, keepdim=True).detach()).exp() * membership
-        gathered = _weighted_mean(affinity, feature_scores, values).transpose(-2, -3).flatten(-2)
-        return gathered if self.norm is None else self.norm(queries + gathered)
+            return (dots - dots.amax(dim=-1, keepdim=True).detach()).exp() * membership
 
     def _by_head(self, vectors: Tensor) -> Tensor:
         return vectors.unflatten(-1, (self.heads, -1)).transpose(-2, -3)

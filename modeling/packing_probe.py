@@ -10,7 +10,7 @@ import torch
 from torch import nn
 from transformers import PreTrainedConfig, PreTrainedModel
 
-from .encoders import accepts, keep_first_layers, max_tokens
+from .encoders import accepts, keep_first_layers, max_tokens, whole_weights
 from .views import Packing, encode_masked, encode_packed
 
 # A sliding window shows only on inputs longer than itself, so nothing longer than the probe is ever packed.
@@ -44,6 +44,7 @@ def find_packing(encoder: PreTrainedModel) -> Packing | None:
     return None
 
 
+@whole_weights()
 def _sensitive_twin(encoder: PreTrainedModel) -> PreTrainedModel:
     """A shallow fp32 encoder of the same design, with large random weights.
 

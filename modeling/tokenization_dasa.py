@@ -14,6 +14,7 @@ from .lattice import SENSE_INPUTS, WORD_INPUTS, Sentence, analyse, pair_inputs
 from .lexicon import FIRST_SEMEME, Lexicon
 from .lexicon_files import read_senses
 from .segmenters import DEFAULT_SEGMENTERS, load_segmenter
+from .words import Span
 
 LATTICE_INPUTS = ("sentence_ids", *WORD_INPUTS, *SENSE_INPUTS, "negator_counts")
 
@@ -52,7 +53,8 @@ class DASATokenizer(TokenizersBackend):
         for name in self.segmenters:
             load_segmenter(name, self._lexicon.finder)
         self._sentences: dict[str, Sentence] = {}
-        self._most_sentences = _REMEMBERED_SENTENCES
+        # Filled before training, for all of its texts.
+        self._word_spans: dict[str, Sequence[Span]] = {}
         super().__init__(segmenters=self.segmenters, **kwargs)
 
     @classmethod
@@ -116,17 +118,15 @@ class DASATokenizer(TokenizersBackend):
         sentence = self._sentences.get(text)
         if sentence is None:
             # A server meets new texts for ever.
-            if len(self._sentences) >= self._most_sentences:
+            if len(self._sentences) >= _REMEMBERED_SENTENCES:
                 self._sentences.clear()
-            segmenters = [load_segmenter(name, self._lexicon.finder) for name in self.segmenters]
-            sentence = self._sentences[text] = analyse(text, segmenters, self._lexicon)
+            spans = self._word_spans[text] if text in self._word_spans else self._segment(text)
+            sentence = self._sentences[text] = analyse(text, spans, self._lexicon)
         return sentence
 
-    def _remember(self, texts: Iterable[str]) -> None:
-        """Segment these texts now, and make room to keep them all."""
-        for text in texts:
-            self._most_sentences += text not in self._sentences
-            self._sentence(text)
+    def _segment(self, text: str) -> list[Span]:
+        """The lattice's nodes: the distinct spans of all the segmenters' paths, in order."""
+        return sorted({span for name in self.segmenters for span in load_segmenter(name, self._lexicon.finder)(text)})
 
     def _encode_plus(self, text: Any, text_pair: Any = None, *args: Any, **kwargs: Any) -> Any:
         pairs: list[Any]

@@ -23,9 +23,9 @@ _NOISE_LEVELS = 2**16
 
 def can_run_unpadded(encoder: Any) -> bool:
     """Whether nothing, as things stand, depends on the `forward` of the encoder or of its layers being called."""
-    if encoder.config.model_type not in _DESIGNS or encoder.is_activation_checkpointing:
-        return False
     if torch.compiler.is_compiling() or torch.jit.is_tracing():
+        return False
+    if encoder.config.model_type not in _DESIGNS or encoder.is_activation_checkpointing:
         return False
     # A GPU has fused kernels for dropout and attention, and is better served by fewer, larger calls.
     if (encoder.device.type, encoder.dtype) != ("cpu", torch.float32):

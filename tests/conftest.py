@@ -4,6 +4,11 @@ from pathlib import Path
 
 import pytest
 
+# Set before the Hub's client is imported, which reads them once.
+os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ["HF_TOKEN_PATH"] = os.devnull
+os.environ.pop("HF_TOKEN", None)
+
 
 @pytest.fixture(scope="session")
 def shared_data():
@@ -51,3 +56,26 @@ def one_thread():
         if torch := sys.modules.get("torch"):
             torch.set_num_threads(1)
         yield
+
+
+@pytest.fixture(scope="session")
+def embedder_folder(tmp_path_factory):
+    """A tiny random encoder, which sentence-transformers pools by its mean."""
+    from tiny import save_tiny_encoder
+
+    return save_tiny_encoder(tmp_path_factory.mktemp("embedder"), num_hidden_layers=1)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """No test, and no process that it starts, meets the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MATCHWISE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def tiny_default_embedders(monkeypatch, request):
+    if module := sys.modules.get("matchwise.inference.embedder"):
+        for language in list(module.DEFAULT_EMBEDDERS):
+            monkeypatch.setitem(module.DEFAULT_EMBEDDERS, language, str(request.getfixturevalue("embedder_folder")))

@@ -13,6 +13,7 @@ ROOT = Path(__file__).parents[1]
 PACKAGES = {
     "src/matchwise": "matchwise",
     "modeling": "matchwise/modeling",
+    "model_cards": "matchwise/model_cards",
     "data_collators": "matchwise/data_collators",
 }
 # A module may import from its own layer and from those after it.

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from matchwise.errors import MatchwiseError
 
 if TYPE_CHECKING:
+    from matchwise.augmentation.llm.paraphrases import augment
     from matchwise.data.pairs import read_pairs
     from matchwise.data_collators.dasa import DASACollator
     from matchwise.data_collators.dcmatch import DCMatchCollator
@@ -35,6 +36,7 @@ __all__ = [
     "Matcher",
     "MatchingTrainer",
     "MatchwiseError",
+    "augment",
     "read_pairs",
 ]
 
@@ -50,6 +52,7 @@ _HOMES = {
     "KeywordExtractor": "lexicons.keywords",
     "Matcher": "inference.matcher",
     "MatchingTrainer": "training.trainer",
+    "augment": "augmentation.llm.paraphrases",
     "read_pairs": "data.pairs",
 }
 

@@ -1,5 +1,4 @@
 import datetime
-import json
 import sys
 
 import numpy as np
@@ -7,8 +6,7 @@ import openpyxl
 import pytest
 
 from matchwise import MatchwiseError
-from matchwise.data.output import check_output_path, output_columns, write_predictions, write_table
-from matchwise.data.pairs import read_pair_files
+from matchwise.data.output import check_output_path, write_table
 
 FORMULAS = ["=1+1", "+86 10", "-a", "@home"]
 
@@ -40,28 +38,6 @@ def test_jsonl_is_strict_json_with_no_guards(tmp_path):
 def test_standard_output_is_plain_tsv(capsys):
     write_table(None, ["text", "score"], [["=中", 0.5], ["a\rb", None]])
     assert capsys.readouterr().out == 'text\tscore\n=中\t0.5\n"a\rb"\t\n'
-
-
-def test_predictions_follow_the_input_columns(write, tmp_path):
-    (pairs,) = read_pair_files([write("id,text_a,text_b,score\n007,Hi,Hello,good\n")], labels=False)
-    write_predictions(tmp_path / "out.jsonl", pairs, {"score": np.array([0.25]), "decision": ["review"]})
-    assert list(json.loads((tmp_path / "out.jsonl").read_text()).items()) == [
-        *{"id": "007", "text_a": "Hi", "text_b": "Hello", "input_score": "good"}.items(),
-        *{"score": 0.25, "decision": "review"}.items(),
-    ]
-    assert output_columns(["score", "input_score"], ["score"]) == ["input_input_score", "input_score", "score"]
-
-
-@pytest.mark.parametrize("extension", ["csv", "jsonl", "xlsx"])
-def test_an_interrupt_leaves_the_old_file_and_nothing_else(write, tmp_path, extension):
-    def rows():
-        yield ["new"]
-        raise KeyboardInterrupt
-
-    path = write("old", f"out.{extension}")
-    with pytest.raises(KeyboardInterrupt):
-        write_table(path, ["text"], rows())
-    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
 
 
 def test_a_replaced_file_keeps_its_mode_and_its_link(write, tmp_path):

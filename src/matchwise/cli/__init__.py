@@ -6,8 +6,16 @@ from collections.abc import Sequence
 
 import typer
 
+from matchwise.cli.augment import augment
+from matchwise.cli.calibrate import calibrate
 from matchwise.cli.check import check
+from matchwise.cli.dedupe import dedupe
+from matchwise.cli.evaluate import evaluate
+from matchwise.cli.explain import explain
+from matchwise.cli.export import export
 from matchwise.cli.predict import predict
+from matchwise.cli.push import push
+from matchwise.cli.search import search
 from matchwise.cli.train import train
 from matchwise.errors import MatchwiseError
 
@@ -15,8 +23,8 @@ _USER_MISTAKE = 2
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(train, name="train")
-app.command()(predict)
-app.command()(check)
+for command in (predict, evaluate, calibrate, explain, search, dedupe, augment, export, push, check):
+    app.command()(command)
 
 
 @app.callback()

@@ -1,11 +1,11 @@
 """`matchwise check`."""
 
-import json
 from typing import Annotated
 
 import typer
 
 from matchwise.cli.options import LabelColumn, LabelOrder, LabelThreshold, SkipBadRows, TextColumns
+from matchwise.cli.printing import print_json, print_text
 from matchwise.data.pairs import ReadOptions, read_pair_files
 from matchwise.data.reports import check_report, report_in_words
 
@@ -34,6 +34,7 @@ def check(
     options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows)
     pair_files = read_pair_files(files, options)
     report = check_report(pair_files, max_seq_length)
-    text = json.dumps(report, ensure_ascii=False) if as_json else report_in_words(report, pair_files)
-    # Bytes, because the locale's encoding may have no Chinese, and a path need not be valid in any encoding.
-    typer.echo(text.encode(errors="surrogateescape"))
+    if as_json:
+        print_json(report)
+    else:
+        print_text(report_in_words(report, pair_files))

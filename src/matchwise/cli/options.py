@@ -1,6 +1,6 @@
-"""The flags that every command shares. They are the fields of `matchwise.data.pairs.ReadOptions`."""
+"""The arguments and flags that several commands share."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -24,3 +24,28 @@ SkipBadRows = Annotated[
     bool,
     typer.Option("--skip_bad_rows", help="Go on past rows that cannot be read, and list them."),
 ]
+
+Model = Annotated[str, typer.Argument(metavar="MODEL", help="A trained model or an export: a folder or a Hub id.")]
+Output = Annotated[
+    str | None,
+    typer.Option("--output", metavar="FILE", help="A .csv, .tsv, .jsonl or .xlsx file. By default, print."),
+]
+Order = Annotated[
+    Literal["canonical", "average", "given"],
+    typer.Option("--order", help="Score each pair in a fixed order, in both orders, or as it comes."),
+]
+Device = Annotated[
+    str | None, typer.Option("--device", metavar="NAME", help="Such as cpu or cuda:1. By default the GPU, if any.")
+]
+Retriever = Annotated[
+    str | None,
+    typer.Option(
+        "--embedder",
+        metavar="NAME",
+        help="The sentence-transformers model that finds candidates. By default the calibration's, or the language's.",
+    ),
+]
+Candidates = Annotated[
+    int, typer.Option("--candidates", min=1, metavar="N", help="How many of the nearest texts the matcher verifies.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]

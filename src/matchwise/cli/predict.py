@@ -4,29 +4,27 @@ from typing import Annotated
 
 import typer
 
-from matchwise.cli.options import SkipBadRows, TextColumns
+from matchwise.cli.options import Device, Model, Order, Output, SkipBadRows, TextColumns
 
 
 def predict(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A trained model: a folder or a Hub id.")],
+    model: Model,
     file: Annotated[str, typer.Argument(metavar="FILE", help="The pairs, or - for standard input.")],
-    output: Annotated[
-        str | None,
-        typer.Option("--output", metavar="FILE", help="A .csv, .tsv, .jsonl or .xlsx file. By default, print."),
-    ] = None,
+    output: Output = None,
+    order: Order = "canonical",
+    device: Device = None,
     text_columns: TextColumns = None,
     skip_bad_rows: SkipBadRows = False,
 ) -> None:
-    """Score pairs. Each row keeps its columns, and gains a score and a prediction."""
-    from matchwise.data.output import check_output_path, write_predictions
-    from matchwise.data.pairs import ReadOptions, read_pair_files
+    """Score pairs. Each row keeps its columns, and gains a score, a prediction and a decision."""
+    from matchwise.data.output import check_output_path
+    from matchwise.data.pairs import ReadOptions
+    from matchwise.data.spool import spool_pairs
 
     # The files first, so that a mistake in them is reported before torch has to load.
-    if output is not None:
-        check_output_path(output)
-    (pairs,) = read_pair_files([file], ReadOptions(text_columns, skip_bad_rows=skip_bad_rows), labels=False)
+    check_output_path(output)
+    with spool_pairs(file, ReadOptions(text_columns, skip_bad_rows=skip_bad_rows)) as pairs:
+        from matchwise.inference.matcher import Matcher
+        from matchwise.inference.tables import write_streamed_predictions
 
-    from matchwise.inference.matcher import Matcher, prediction_columns
-
-    probabilities = Matcher.from_pretrained(model)._probabilities(zip(pairs.text_a, pairs.text_b, strict=True))
-    write_predictions(output, pairs, prediction_columns(probabilities))
+        write_streamed_predictions(output, Matcher.from_pretrained(model, order=order, device=device), pairs)

@@ -6,6 +6,10 @@ from pathlib import Path
 from matchwise.errors import MatchwiseError
 
 
+class CacheError(MatchwiseError):
+    """The cache cannot be used. A job for which it is only a saving goes on without it."""
+
+
 def cache_folder(job: str) -> Path:
     """One job's folder, under `MATCHWISE_CACHE` or else the user's cache. It exists and can be written."""
     home = os.environ.get("MATCHWISE_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "matchwise")
@@ -14,9 +18,9 @@ def cache_folder(job: str) -> Path:
         # Caches tell about the user's texts, so other accounts are kept out.
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
-        raise MatchwiseError(
+        raise CacheError(
             f"Cannot make the cache folder {folder}: {error.strerror}. Set MATCHWISE_CACHE to a writable folder."
         ) from error
     if not os.access(folder, os.W_OK):
-        raise MatchwiseError(f"Cannot write to the cache folder {folder}. Set MATCHWISE_CACHE to a writable folder.")
+        raise CacheError(f"Cannot write to the cache folder {folder}. Set MATCHWISE_CACHE to a writable folder.")
     return folder

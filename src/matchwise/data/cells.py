@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 
+from matchwise.data.cleaning import clean
 from matchwise.data.limits import MAX_TEXT_CHARACTERS
 from matchwise.data.messages import shown
 from matchwise.data.rows import Fault
@@ -51,7 +52,7 @@ def as_text(cell: object, column: str) -> str | Fault:
         return Fault(f"column {shown(column)} holds {shown(cell)}, which is not a text", "Put one text there")
     else:
         text = as_string(cell)
-    if not text:
+    if not text or (not text[0].isalnum() and not clean(text)):
         return Fault(f"the text in column {shown(column)} is empty", "Fill it in or delete the row")
     if len(text) > MAX_TEXT_CHARACTERS:
         return Fault(

@@ -10,11 +10,11 @@ import shutil
 import sys
 import tempfile
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any, Protocol
+from typing import IO, Any
 
 from matchwise.data.cells import guard
 from matchwise.data.workbooks import import_openpyxl, write_workbook
@@ -25,27 +25,22 @@ _EXTENSIONS = (".csv", ".tsv", ".jsonl", ".xlsx")
 _Rows = Iterable[Sequence[object]]
 
 
-class InputRows(Protocol):
-    """A file that was read: a `PairFile` or a `TextList`."""
-
-    @property
-    def columns(self) -> list[str]: ...
-
-    def rows(self) -> Iterator[Sequence[object]]: ...
-
-
 def check_output_path(path: str | Path | None) -> None:
     """Refuse a path that `write_table` could not write, before any work is spent on its rows."""
     if path is None:
         return
+    check_writable(path)
+    if _extension(path) not in _EXTENSIONS:
+        raise MatchwiseError(f"{path}: the extension names the format, so use one of {', '.join(_EXTENSIONS)}.")
+    if _extension(path) == ".xlsx":
+        import_openpyxl(str(path))
+
+
+def check_writable(path: str | Path) -> None:
     target = _target(path)
     try:
         if target.is_dir():
             raise MatchwiseError(f"{path}: this is a folder. Name a file in it, such as results.csv.")
-        if _extension(path) not in _EXTENSIONS:
-            raise MatchwiseError(f"{path}: the extension names the format, so use one of {', '.join(_EXTENSIONS)}.")
-        if _extension(path) == ".xlsx":
-            import_openpyxl(str(path))
         if not target.parent.is_dir():
             raise MatchwiseError(f"{path}: the folder {target.parent} does not exist. Make it first.")
         if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
@@ -76,6 +71,12 @@ def write_table(path: str | Path | None, columns: Sequence[str], rows: _Rows) ->
             writer.writerows([_guarded(cell) for cell in row] for row in chain([columns], rows))
 
 
+def write_text(path: str | Path, text: str) -> None:
+    """Write a file of any other kind, whole or not at all."""
+    with _atomic(path) as stream:
+        stream.write(text.encode(errors="replace"))
+
+
 def output_columns(input_columns: Sequence[str], result_columns: Iterable[str]) -> list[str]:
     """The input's columns and then the results'. An input name that collides gains the prefix `input_`."""
     results = list(result_columns)
@@ -88,12 +89,6 @@ def output_columns(input_columns: Sequence[str], result_columns: Iterable[str]) 
             taken.add(name)
         renamed.append(name)
     return [*renamed, *results]
-
-
-def write_predictions(path: str | Path | None, pairs: InputRows, results: Mapping[str, Sequence[object]]) -> None:
-    """Write each input row, in order, followed by its results."""
-    rows = ([*cells, *values] for cells, *values in zip(pairs.rows(), *results.values(), strict=True))
-    write_table(path, output_columns(pairs.columns, results), rows)
 
 
 def _target(path: str | Path) -> Path:

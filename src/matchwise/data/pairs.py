@@ -4,7 +4,7 @@ import logging
 import uuid
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -66,6 +66,10 @@ class PairFile:
     def rows(self) -> Iterator[Cells]:
         """Each kept input row's cells, in the order of `columns`."""
         return zip(*self.cells, strict=True)
+
+    def triples(self) -> list[tuple[str, str, int]]:
+        """The labelled pairs."""
+        return [(a, b, y) for a, b, y in zip(self.text_a, self.text_b, self.labels, strict=True) if y is not None]
 
     def select(self, indices: Iterable[int]) -> "PairFile":
         """The pairs at these positions, with their lines and other columns."""
@@ -200,7 +204,7 @@ def read_pair_table(
 
 
 def read_pair_files(
-    paths: Sequence[str | Path],
+    paths: Sequence[str | Path | Table],
     options: ReadOptions = _NO_OPTIONS,
     scheme: LabelScheme | None = None,
     *,
@@ -214,7 +218,7 @@ def read_pair_files(
         raise MatchwiseError("Standard input (-) can be read only once. Pass the other files by their paths.")
     files: list[PairFile] = []
     for path in paths:
-        with open_table(path, options) as table:
+        with nullcontext(path) if isinstance(path, Table) else open_table(path, options) as table:
             # A test file often lacks the label column that the training file has.
             files.append(read_pair_table(table, options, scheme, labels=labels, label_may_lack=bool(files)))
         scheme = scheme or files[-1].scheme

@@ -42,10 +42,10 @@ class TextList:
         return iter(self.cells)
 
 
-def read_texts(path: str | Path, options: ReadOptions = _NO_OPTIONS) -> TextList:
-    """Read a list of texts. `options.text_columns` may name its one column; the label options play no part."""
+def read_texts(path: str | Path, options: ReadOptions = _NO_OPTIONS, flag: str = "--text_columns") -> TextList:
+    """Read a list of texts. `options.text_columns`, which the user sets with `flag`, may name its one column."""
     with open_table(path, options, _table_or_lines) as table:
-        column = choose_text_column(table, table_columns(table), options)
+        column = choose_text_column(table, table_columns(table), options, flag)
         bad_rows = BadRows(table, options.skip_bad_rows)
         kept = list(numbered_texts(table, column, bad_rows))
     if not kept:
@@ -70,12 +70,14 @@ def numbered_texts(table: Table, column: Column, bad_rows: BadRows) -> Iterator[
             yield line, text, cells
 
 
-def choose_text_column(table: Table, columns: Sequence[Column], options: ReadOptions) -> Column:
-    fix = "Name one with --text_columns"
+def choose_text_column(
+    table: Table, columns: Sequence[Column], options: ReadOptions, flag: str = "--text_columns"
+) -> Column:
+    fix = f"Name one with {flag}"
     if options.text_columns is not None:
         if len(options.text_columns) != 1:
-            raise column_error(table, f"--text_columns names {len(options.text_columns)} columns for one text", fix)
-        return require_column(table, table_columns(table), options.text_columns[0], "--text_columns")
+            raise column_error(table, f"{flag} names {len(options.text_columns)} columns for one text", fix)
+        return require_column(table, table_columns(table), options.text_columns[0], flag)
     if len(columns) == 1:
         return columns[0]
     named = [column for column in columns if column.is_named and names.is_single_text_name(column.name)]

@@ -1,1 +1,1 @@
-"""Metrics."""
+"""How good a model is: metrics, baselines, robustness and the report."""

@@ -1,1 +1,1 @@
-"""Scoring pairs with a trained model."""
+"""Using a trained model: scores, decisions, explanations, search, de-duplication and exports."""

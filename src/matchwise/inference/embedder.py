@@ -1,13 +1,15 @@
 """Sentence embeddings, by sentence-transformers."""
 
+import hashlib
 import threading
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from matchwise.extras import import_extra
-from matchwise.modeling.encoders import reporting_load_errors
+from matchwise.modeling.encoders import quiet_loading, reporting_load_errors, whole_weights
 
 DEFAULT_EMBEDDERS = {
     "en": "sentence-transformers/all-MiniLM-L6-v2",
@@ -21,10 +23,20 @@ class Embedder:
 
     def __init__(self, name: str, device: str | None = None) -> None:
         library = import_extra("sentence_transformers", "search", "Embedding texts")
-        with reporting_load_errors(name):
+        with reporting_load_errors(name), quiet_loading(), whole_weights():
             self._model = library.SentenceTransformer(name, device=device)
         self.name = name
         self._lock = threading.Lock()
+        self.width = self.embed(["width"]).shape[1]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with the weights and the settings, which a name does not: a folder may be trained again."""
+        digest = hashlib.blake2b(f"{self.name} {self._model} {self._model.max_seq_length}".encode(), digest_size=12)
+        for weight in self._model.parameters():
+            sample = weight.detach().flatten()[:: max(1, weight.numel() // 4096)]
+            digest.update(sample.float().cpu().numpy().tobytes())
+        return digest.hexdigest()
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """(texts, width)."""

@@ -1,51 +1,53 @@
-"""Scores pairs of texts with a trained model."""
+"""`Matcher`: the one object through which a program uses a trained model."""
 
 import logging
 import os
-import re
-from collections.abc import Iterable, Mapping
-from typing import Any, Literal, Self
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from tqdm.auto import tqdm
-from transformers import AutoModelForSequenceClassification, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from matchwise.data.spellings import spelling, two_class_id
-from matchwise.data_collators.base import count_tokens
+from matchwise.data.cleaning import clean
+from matchwise.data.language import detect_language
 from matchwise.errors import MatchwiseError
-from matchwise.modeling.configuration_base import label_names
-from matchwise.modeling.encoders import load_tokenizer, quiet_loading, reporting_load_errors, token_limit
+from matchwise.inference import explanations, fitting, inputs
+from matchwise.inference.backends import TorchBackend
+from matchwise.inference.calibration import CALIBRATION_FILE, Calibration
+from matchwise.inference.dedupe import Grouping
+from matchwise.inference.embedder import DEFAULT_EMBEDDERS, Embedder
+from matchwise.inference.explanations import Extractor
+from matchwise.inference.inputs import Pair, Pairs
+from matchwise.inference.judging import Judge, Verdicts
+from matchwise.inference.loading import ModelFiles, load_scorer, torch_scorer
+from matchwise.inference.results import Explanation, GroupMember, Prediction, SearchResult
+from matchwise.inference.scoring import Advance, Order, Scorer, progress
+from matchwise.inference.search import Entries, nothing_found, search
+from matchwise.lexicons.keywords import stored_extractor
 
 logger = logging.getLogger(__name__)
 
-Order = Literal["canonical", "given"]
-Pair = tuple[str, str]
-
-_TOKENS_A_BATCH = 2048
-_SURROGATE = re.compile("[\ud800-\udfff]")
-
 
 class Matcher:
-    """Says how well two texts match. Build one with `from_pretrained`."""
+    """Says whether two texts match, and why. Build one with `from_pretrained`. Threads may share one."""
 
     def __init__(
         self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, *, order: Order = "canonical"
     ) -> None:
-        if order not in ("canonical", "given"):
-            raise MatchwiseError(f"order is {order!r}. Choose 'canonical' or 'given'.")
-        names = label_names(model.config)
-        self._model = model.eval()
-        self._classes = max(2, len(names))
-        self._tokenizer = tokenizer
-        self._reorders = order == "canonical" and not getattr(model.config, "directed", len(names) > 2)
-        self._max_length = token_limit(model, tokenizer)
-        # A stock classifier's labels are often in alphabetical order, with "duplicate" before "not_duplicate".
-        meanings = [two_class_id(spelling(name)) for name in names]
-        self._is_reversed = meanings == [1, 0] and not hasattr(model.config, "matchwise_format")
-        if self._is_reversed:
-            logger.warning("The model's first label is the match, so its labels are reversed: here 1 is the match.")
+        self._start(torch_scorer(model, tokenizer, order), ModelFiles(model.config.name_or_path, {}))
+
+    def _start(self, scorer: Scorer, files: ModelFiles) -> None:
+        self._scorer, self._files = scorer, files
+        self._judge = Judge(None)
+        self._lock = threading.RLock()
+        self._embedders: dict[str, Embedder] = {}
+        self._entries: Entries | None = None
+        self._own_extractor: Extractor | None = None
 
     @classmethod
     def from_pretrained(
@@ -55,123 +57,198 @@ class Matcher:
         order: Order = "canonical",
         calibrated: bool = True,
         device: str | torch.device | None = None,
+        dtype: str | torch.dtype | None = None,
         revision: str | None = None,
         token: str | bool | None = None,
         cache_dir: str | os.PathLike[str] | None = None,
     ) -> Self:
-        """Load a matchwise model, or a stock classifier whose last label is the best match.
+        """Load a matchwise model, an export, or a stock classifier whose last label is the best match.
 
         Args:
             name_or_path: A folder, or a model id on the Hub.
-            order: `"canonical"` puts each pair in a fixed order, unless the model is directed, so that swapping its
-                texts changes nothing. `"given"` scores it as it comes, like the model's `forward`.
-            calibrated: Apply the checkpoint's calibration, where it has one. Training fits none yet, so pass `False`
-                only where a program must go on getting raw probabilities from later checkpoints.
+            order: Unless the model is directed, `"canonical"` puts each pair in a fixed order, so that swapping its
+                texts changes nothing, and `"average"` scores both orders. `"given"` scores it as it comes.
+            calibrated: Apply the checkpoint's calibration. With `False` and the given order, texts reach the model
+                untouched, and the scores are those of its `forward`.
             device: By default the GPU where there is one, else the CPU.
+            dtype: By default `"float16"` on CUDA, and `"float32"` elsewhere.
             revision: The branch, tag or commit on the Hub. `token` and `cache_dir` are transformers', too.
         """
-        hub_options: dict[str, Any] = {
-            "revision": revision or "main",
-            "token": token,
-            "cache_dir": cache_dir,
-            "trust_remote_code": False,
-        }
-        with reporting_load_errors(name_or_path), quiet_loading():
-            model, report = AutoModelForSequenceClassification.from_pretrained(
-                name_or_path, output_loading_info=True, **hub_options
-            )
-        if missing := sorted(report["missing_keys"]):
-            raise MatchwiseError(
-                f"{os.fspath(name_or_path)!r} is not a trained classifier: it lacks {missing[0]}, so its scores would "
-                "be random. Train it first, with `matchwise train dcmatch`."
-            )
-        device = device or torch.accelerator.current_accelerator(check_available=True) or "cpu"
-        try:
-            model.to(device)
-        except (AssertionError, RuntimeError) as error:
-            raise MatchwiseError(f"Cannot use the device {device}: {error}. Try device='cpu'.") from error
-        return cls(model, load_tokenizer(name_or_path, **hub_options), order=order)
+        hub_options = {"revision": revision or "main", "token": token, "cache_dir": cache_dir}
+        files = ModelFiles(os.fspath(name_or_path), hub_options)
+        matcher = cls.__new__(cls)
+        matcher._start(load_scorer(files, order, device, dtype), files)
+        matcher._scorer.cleans_texts = calibrated or order != "given"
+        if not calibrated:
+            matcher._judge = Judge(None, warns=False)
+        elif path := files.find(CALIBRATION_FILE):
+            matcher._judge = Judge(Calibration.load(path, len(matcher._scorer.labels)))
+        return matcher
 
-    def score(self, pairs: Iterable[Pair | Mapping[str, Any]]) -> NDArray[np.float32]:
+    def score(self, pairs: Pairs) -> NDArray[np.float32]:
         """Each pair's probability of the last label, the best match.
 
         A pair is two strings, or a row with `text_a` and `text_b`, as `read_pairs` gives.
         """
-        return self._probabilities(pairs)[:, -1]
+        return self._with_progress(inputs.checked_pairs(pairs)).probabilities[:, -1].astype(np.float32)
 
-    def _probabilities(self, pairs: Iterable[Pair | Mapping[str, Any]]) -> NDArray[np.float32]:
-        """(pairs, classes)."""
-        ordered = [canonical_order(*pair) if self._reorders else pair for pair in _checked(pairs)]
-        # Sorted, so that a pair's batch, and with it the last digit of its score, does not depend on the input's order.
-        distinct = sorted(set(ordered))
-        lengths = count_tokens(self._tokenizer, [a for a, _ in distinct], [b for _, b in distinct])
-        length_of = dict(zip(distinct, lengths, strict=True))
-        if truncated := sum(length_of[pair] > self._max_length for pair in ordered):
-            logger.warning(
-                "%d of %d pairs are longer than %d tokens, and were truncated.",
-                truncated,
-                len(ordered),
-                self._max_length,
+    def predict(self, pairs: Pairs) -> list[Prediction]:
+        """Each pair's `score`, `prediction`, `decision`, and whether it was `truncated`."""
+        return self._with_progress(inputs.checked_pairs(pairs)).predictions()
+
+    def explain(self, text_a: str, text_b: str, *, extractor: Extractor | None = None) -> Explanation:
+        """The prediction, with the model's evidence. Spans index these two strings.
+
+        Args:
+            extractor: For a DC-Match model that was trained on keywords of your own: a `KeywordExtractor`, or any
+                function from a text to its keywords' character spans.
+        """
+        (prediction,) = self.predict([(text_a, text_b)])
+        return self._explain((text_a, text_b), prediction, extractor)
+
+    def _explain(self, pair: Pair, prediction: Prediction, extractor: Extractor | None = None) -> Explanation:
+        plain = Explanation(*pair, **asdict(prediction))
+        if self._scorer.config.model_type == "dasa" and isinstance(self._scorer.backend, TorchBackend):
+            return explanations.with_lattice(plain, self._scorer)
+        if note := explanations.why_no_views(self._scorer):
+            return replace(plain, note=note)
+        if (extractor := extractor or self._extractor()) is None:
+            return replace(plain, note="This model was trained on keywords of your own. Pass explain() an extractor.")
+        return explanations.with_views(plain, self._scorer, extractor)
+
+    def search(
+        self,
+        queries: Iterable[str],
+        entries: Iterable[str],
+        *,
+        top_k: int = 1,
+        candidates: int = 10,
+        embedder: str | None = None,
+    ) -> list[SearchResult]:
+        """For each query in turn, its `top_k` best entries. It needs the `search` extra.
+
+        Args:
+            candidates: How many of the entries nearest to a query the matcher verifies.
+            embedder: A sentence-transformers model. By default the one that the calibration was fitted with, or else
+                the language's.
+        """
+        asked, listed = inputs.checked_texts(queries, "Query"), inputs.checked_texts(entries, "Entry")
+        counts = inputs.checked_count(top_k, "top_k"), inputs.checked_count(candidates, "candidates")
+        if not asked or not listed:
+            return nothing_found(asked)
+        judge, proposer = self._judge, self._embedder(embedder, listed)
+        with self._lock:
+            # A bot asks the same entries again and again.
+            if self._entries is None or (self._entries.embedder, self._entries.given) != (proposer, listed):
+                self._entries = Entries.embed(listed, proposer)
+            known = self._entries
+
+        def verify(pairs: Sequence[Pair], cosines: NDArray[Any], advance: Advance) -> list[Prediction]:
+            return judge.for_search(self._scorer.score(pairs, advance), cosines, proposer.name).predictions()
+
+        results = search(asked, known, verify, *counts)
+        self._scorer.warn_of_truncation(sum(result.truncated for result in results), len(results))
+        return results
+
+    def dedupe(self, texts: Iterable[str], *, candidates: int = 5, embedder: str | None = None) -> list[GroupMember]:
+        """Each text with its `group`: the row of a representative that `predict` calls its `match`, or its own.
+
+        `candidates` and `embedder` are as in `search`.
+        """
+        listed, count = inputs.checked_texts(texts, "Text"), inputs.checked_count(candidates, "candidates")
+        if not listed:
+            return []
+        proposer = self._embedder(embedder, listed)
+        combination = self._judge.combination_with(proposer.name)
+        least_cosine = combination.least_cosine if combination else -np.inf
+        grouping = Grouping(lambda pairs: self._verdicts(pairs).predictions(), count, least_cosine)
+        members = grouping.run(Entries.embed(listed, proposer))
+        self._scorer.warn_of_truncation(sum(member.truncated for member in members), len(members))
+        return members
+
+    def calibrate(
+        self,
+        pairs: Iterable[Mapping[str, Any] | tuple[str, str, int]],
+        *,
+        target_precision: float = fitting.DEFAULT_TARGET_PRECISION,
+        embedder: str | None = None,
+        search_embedder: str | None = None,
+        save_to: str | os.PathLike[str] | None = None,
+    ) -> None:
+        """Fit the probabilities and the decisions to labelled pairs that the model was not trained on.
+
+        Args:
+            pairs: Rows as `read_pairs` gives them, or `(text_a, text_b, label)`.
+            target_precision: What `match` and `no_match` must each reach, by a one-sided 95% bound.
+            embedder: Combine every score with this sentence-transformers model's cosine.
+            search_embedder: Do so only in `search`. By default that is the present calibration's embedder, or the
+                language's where the `search` extra is installed. `"none"` fits none.
+            save_to: The model's folder, to keep the calibration for the next load.
+        """
+        fitting.check_target(target_precision)
+        if embedder and search_embedder not in (None, embedder):
+            raise MatchwiseError("A calibration has one embedder, and `embedder` serves search too. Give only that.")
+        if save_to is not None and not Path(save_to, "config.json").is_file():
+            raise MatchwiseError(f"{save_to} is no model's folder. Give the folder that the model is loaded from.")
+        classes = len(self._scorer.labels)
+        texts, labels = inputs.checked_labelled_pairs(pairs, classes)
+        if not fitting.can_calibrate(labels, classes):
+            raise MatchwiseError(
+                f"Calibration needs pairs of the best match, {classes - 1}, and others. Add both kinds."
             )
+        partner = self._partner(embedder or search_embedder, [a for a, _ in texts])
 
-        distinct.sort(key=length_of.__getitem__, reverse=True)
-        probabilities = np.empty((len(distinct), self._classes), dtype=np.float32)
-        with tqdm(total=len(distinct), desc="Scoring", unit="pair", delay=2, disable=None) as progress:
-            start = 0
-            while start < len(distinct):
-                size = max(1, _TOKENS_A_BATCH // min(length_of[distinct[start]], self._max_length))
-                batch = distinct[start : start + size]
-                probabilities[start : start + size] = self._run(batch)
-                progress.update(len(batch))
-                start += size
-        row_of = {pair: row for row, pair in enumerate(distinct)}
-        return probabilities[[row_of[pair] for pair in ordered]]
+        with progress(len(texts), "Calibrating") as advance:
+            raw = self._scorer.score(texts, advance).log_probabilities
+        calibration = fitting.fit_calibration(raw, labels, float(target_precision))
+        if partner is not None:
+            cosines = partner.cosines([(clean(a), clean(b)) for a, b in texts])
+            settings = calibration.target_precision, partner.name, bool(embedder)
+            calibration = replace(calibration, combination=fitting.fit_combination(raw, cosines, labels, *settings))
+        if save_to is not None:
+            calibration.save(save_to)
+        self._judge = Judge(calibration)
+        self._judge.warn_about_pairs()
 
-    @torch.inference_mode()
-    def _run(self, pairs: list[Pair]) -> NDArray[np.float32]:
-        inputs = self._tokenizer(
-            [a for a, _ in pairs],
-            [b for _, b in pairs],
-            padding=True,
-            truncation=True,
-            max_length=self._max_length,
-            return_tensors="pt",
-        )
-        logits = self._model(**inputs.to(self._model.device)).logits.float()
-        if not logits.isfinite().all():
-            raise MatchwiseError("The model's scores are not numbers. Train it again, with a lower learning rate.")
-        if self._is_reversed:
-            logits = logits.flip(-1)
-        if logits.shape[-1] == 1:
-            # A cross-encoder with one output gives the log-odds of a match.
-            logits = torch.cat([torch.zeros_like(logits), logits], dim=-1)
-        return logits.softmax(dim=-1).cpu().numpy()
+    def _with_progress(self, pairs: Sequence[Pair]) -> Verdicts:
+        with progress(len(pairs)) as advance:
+            verdicts = self._verdicts(pairs, advance)
+        self._scorer.warn_of_truncation(int(verdicts.truncated.sum()), len(pairs))
+        return verdicts
 
+    def _verdicts(self, pairs: Sequence[Pair], advance: Advance | None = None) -> Verdicts:
+        judge, cosines = self._judge, None
+        if judge.pair_embedder is not None:
+            cosines = self._embedder(judge.pair_embedder, []).cosines([(clean(a), clean(b)) for a, b in pairs])
+        return judge.for_pairs(self._scorer.score(pairs, advance), cosines)
 
-def canonical_order(text_a: str, text_b: str) -> Pair:
-    return (text_a, text_b) if text_a <= text_b else (text_b, text_a)
+    def _language(self, texts: Sequence[str]) -> str:
+        return getattr(self._scorer.config, "language", None) or detect_language(texts)
 
+    def _embedder(self, name: str | None, texts: Sequence[str]) -> Embedder:
+        name = name or self._judge.search_embedder or DEFAULT_EMBEDDERS[self._language(texts)]
+        # A folder is recorded in the calibration, which is loaded from anywhere.
+        name = str(Path(name).resolve()) if Path(name).is_dir() else name
+        with self._lock:
+            if name not in self._embedders:
+                backend = self._scorer.backend
+                device = str(backend.model.device) if isinstance(backend, TorchBackend) else "cpu"
+                self._embedders[name] = Embedder(name, device)
+            return self._embedders[name]
 
-def prediction_columns(probabilities: NDArray[np.float32]) -> dict[str, list[Any]]:
-    """The fields that `matchwise predict` and a run's test predictions add to each row."""
-    return {
-        "score": probabilities[:, -1].astype(float).round(6).tolist(),
-        "prediction": probabilities.argmax(axis=1).tolist(),
-    }
+    def _partner(self, name: str | None, texts: Sequence[str]) -> Embedder | None:
+        """The embedder to fit or compare with. One that nobody asked for may be missing."""
+        if name is not None:
+            return None if name == "none" else self._embedder(name, texts)
+        try:
+            return self._embedder(None, texts)
+        except MatchwiseError as error:
+            logger.warning("Going on without an embedder, which only search and a baseline use. %s", error)
+            return None
 
-
-def _checked(pairs: Iterable[Any]) -> list[Pair]:
-    if isinstance(pairs, str | Mapping) or not isinstance(pairs, Iterable):
-        raise MatchwiseError(f"Got a {type(pairs).__name__} where pairs belong. Pass a list: [(text_a, text_b), ...].")
-    checked = []
-    for position, pair in enumerate(pairs):
-        texts = (pair.get("text_a"), pair.get("text_b")) if isinstance(pair, Mapping) else pair
-        if not isinstance(texts, tuple | list | np.ndarray) or len(texts) != 2:
-            raise MatchwiseError(f"Pair {position} is {pair!r:.80}, not two texts. Pass [(text_a, text_b), ...].")
-        for side, text in zip(("first", "second"), texts, strict=True):
-            if not isinstance(text, str) or not text.strip() or _SURROGATE.search(text):
-                raise MatchwiseError(
-                    f"The {side} text of pair {position} is {text!r:.80}. Give a string of valid Unicode, not empty."
-                )
-        checked.append((str(texts[0]), str(texts[1])))
-    return checked
+    def _extractor(self) -> Extractor | None:
+        """The one that a DC-Match model was trained with, unless its keywords were the user's own."""
+        with self._lock:
+            if self._own_extractor is None:
+                self._own_extractor = stored_extractor(self._scorer.config, **self._files.hub_options)
+            return self._own_extractor

@@ -4,12 +4,13 @@ import json
 import math
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 from transformers.utils import cached_file
 
+from matchwise.data.span_cache import cached_spans, digest
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.taggers import jieba_tagger, nltk_tagger, pattern_tagger
 from matchwise.lexicons.terms import TermList
@@ -48,6 +49,7 @@ class KeywordExtractor:
         self._terms: TermList | None = None
         if terms is not None:
             self._terms = TermList.from_file(terms) if isinstance(terms, str | os.PathLike) else TermList(terms)
+        self._prepared: dict[str, Sequence[Span]] = {}
         self._text_counts: dict[str, int] | None = None
         # A tagger that is not installed is reported now, not in the middle of a run.
         if name in _TAGGERS:
@@ -72,9 +74,11 @@ class KeywordExtractor:
     def fit(self, texts: Iterable[str]) -> Self:
         """Count in how many distinct training texts each keyword occurs. Only a `share` below 1 needs this."""
         if self.share < 1:
+            distinct = list(dict.fromkeys(texts))
+            self._prepare(distinct)
             self._text_counts = Counter(
                 word
-                for text in set(texts)
+                for text in distinct
                 for word in {text[start:end].casefold() for start, end in self._candidates(text)}
             )
         return self
@@ -100,7 +104,15 @@ class KeywordExtractor:
         extractor._text_counts = state["text_counts"]
         return extractor
 
+    def _prepare(self, texts: Iterable[str]) -> None:
+        """Tag these texts now, or read what an earlier run found in them."""
+        if unseen := [text for text in dict.fromkeys(texts) if text not in self._prepared]:
+            found = cached_spans(unseen, self._candidates, digest([self.name, self.terms]), "Finding keywords")
+            self._prepared.update(zip(unseen, found, strict=True))
+
     def _candidates(self, text: str) -> list[Span]:
+        if text in self._prepared:
+            return list(self._prepared[text])
         terms = None if self._terms is None else self._terms.find(text)
         if self.name not in _TAGGERS:
             return terms or []
@@ -110,3 +122,18 @@ class KeywordExtractor:
         known = [term for term in terms if any(overlap(term, (word.start, word.end)) for word in words)]
         numbers = [(word.start, word.end) for word in words if word.is_number]
         return sorted(known + [number for number in numbers if not any(overlap(number, term) for term in known)])
+
+
+def stored_extractor(config: Any, **hub_options: Any) -> KeywordExtractor | None:
+    """The extractor that a DC-Match config names. `None` where there was none, or the keywords were the user's own."""
+    if config.keyword_extractor not in EXTRACTOR_NAMES:
+        return None
+    if not config.keyword_data:
+        return KeywordExtractor(config.keyword_extractor)
+    try:
+        return KeywordExtractor.from_pretrained(config.name_or_path, **hub_options)
+    except MatchwiseError as error:
+        raise MatchwiseError(
+            f"The model was trained with terms or counts, but has no {_FILE_NAME}. Copy it beside the model, or "
+            "choose other keywords."
+        ) from error

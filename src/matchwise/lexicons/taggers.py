@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from matchwise.errors import MatchwiseError
@@ -18,6 +18,8 @@ class Candidate(NamedTuple):
 
 
 Tagger = Callable[[str], list[Candidate]]
+
+_REMEMBERED_RUNS = 100_000
 
 # Penn Treebank tokens, with their offsets: "can't" is "ca" and "n't".
 _ENGLISH_TOKEN = re.compile(
@@ -90,6 +92,9 @@ def jieba_tagger() -> Tagger:
     from jieba.posseg import POSTokenizer
 
     posseg = POSTokenizer(tokenizer)
+    # Most of its time goes on guessing the tags of runs of single characters, and the same runs keep coming.
+    guess = posseg._POSTokenizer__cut
+    posseg._POSTokenizer__cut = lru_cache(_REMEMBERED_RUNS)(lambda run: tuple(guess(run)))
 
     def content_words(text: str) -> Iterator[Candidate]:
         start = 0

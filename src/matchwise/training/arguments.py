@@ -14,13 +14,16 @@ import yaml
 from transformers import HfArgumentParser, TrainingArguments
 
 from matchwise.errors import MatchwiseError
-from matchwise.training.flags import DataFlags, ModelFlags
+from matchwise.extras import import_extra
+from matchwise.training.flags import CalibrationFlags, DataFlags, ModelFlags, near_miss_share
 from matchwise.training.method import Method
+from matchwise.training.resuming import LATEST
 
 # Where these differ from TrainingArguments' own defaults. None is settled by `_plan_checkpoints`.
 _DEFAULTS = {
     "per_device_train_batch_size": 16,
     "per_device_eval_batch_size": 32,
+    "hub_strategy": "end",
     "warmup_steps": 0.1,
     "logging_steps": 0.05,
     "save_total_limit": 1,
@@ -31,9 +34,9 @@ _DEFAULTS = {
 }
 _DEV_SCORES = ("accuracy", "f1", "macro_f1", "loss")
 _NEEDS_ALL_SCORES = "the dev score needs all predictions at once. Leave it out."
+_PUSHES_ONCE = "the model is pushed once, at the end, and checkpoints never are. Leave it out."
 _UNSUPPORTED = {
-    "push_to_hub": "it would upload the whole output folder, your test texts included. Train without it, then call "
-    "push_to_hub() on the model and on its tokenizer.",
+    "hub_always_push": _PUSHES_ONCE,
     "batch_eval_metrics": _NEEDS_ALL_SCORES,
     "prediction_loss_only": _NEEDS_ALL_SCORES,
     "eval_do_concat_batches": _NEEDS_ALL_SCORES,
@@ -54,7 +57,10 @@ class Settings:
     model: ModelFlags
     data: DataFlags
     method: Method
+    calibration: CalibrationFlags
     training: TrainingArguments
+    # The run pushes by itself, once the calibration and the card are there, so `training` says not to.
+    pushes: bool
 
 
 class _Parser(HfArgumentParser):
@@ -64,13 +70,17 @@ class _Parser(HfArgumentParser):
 
 def parse_settings(method_class: type[Method], arguments: Sequence[str]) -> Settings:
     """`arguments` are flags, or a settings file and then any flags that override it."""
-    groups: list[Any] = [ModelFlags, DataFlags, method_class, TrainingArguments]
+    groups: list[Any] = [ModelFlags, DataFlags, method_class, CalibrationFlags, TrainingArguments]
     # No abbreviations: a flag added later would make them ambiguous.
     parser = _Parser(
         groups, prog=f"matchwise train {method_class.name}", usage="%(prog)s [FILE] [FLAGS]", allow_abbrev=False
     )
     parser.description = "Train, evaluate and predict. FILE is JSON or YAML that holds flags."
     parser.set_defaults(**_DEFAULTS)
+    parser._option_string_actions["--near_misses"].type = near_miss_share
+    resume = parser._option_string_actions["--resume_from_checkpoint"]
+    resume.nargs, resume.const = "?", LATEST[0]
+    resume.help = "A run's folder, or one of its checkpoints. Given bare, the newest whole one in --output_dir."
     if arguments and not arguments[0].startswith("-"):
         arguments = [*_flags_in_file(Path(arguments[0])), *arguments[1:]]
 
@@ -84,8 +94,16 @@ def parse_settings(method_class: type[Method], arguments: Sequence[str]) -> Sett
     _plan_stages(values)
     _plan_checkpoints(values)
     values["dataloader_pin_memory"] &= torch.cuda.is_available()
+    if str(values["resume_from_checkpoint"]).lower() == "false":
+        values["resume_from_checkpoint"] = None
+    pushes, values["push_to_hub"] = values["push_to_hub"], False
+    if pushes and not values["do_train"]:
+        raise MatchwiseError("--push_to_hub uploads the model that the run trains. For another, use `matchwise push`.")
+    if values["deepspeed"]:
+        import_extra("deepspeed", "deepspeed", "--deepspeed")
     try:
-        return Settings(*(group(**_fields_of(group, values)) for group in groups))
+        model, data, method, calibration, training = (group(**_fields_of(group, values)) for group in groups)
+        return Settings(model, data, method, calibration, training, pushes)
     except (ValueError, OSError) as error:
         parser.error(str(error).rstrip("."))
 
@@ -127,6 +145,8 @@ def _check(values: dict[str, Any]) -> None:
         if values[name] is not None and not lowest <= values[name] < past_highest:
             allowed = f"{lowest:g} or more" if past_highest == math.inf else f"from {lowest} to below {past_highest}"
             raise MatchwiseError(f"--{name} is {values[name]}. Give a finite value, {allowed}.")
+    if values["hub_strategy"] != "end":
+        raise MatchwiseError(f"--hub_strategy {values['hub_strategy']} is not supported: {_PUSHES_ONCE}")
     if values["max_steps"] == 0 or values["num_train_epochs"] == 0:
         raise MatchwiseError("--max_steps or --num_train_epochs is 0, which trains nothing. Give more.")
     if (metric := values["metric_for_best_model"]) is not None and metric.removeprefix("eval_") not in _DEV_SCORES:
@@ -134,15 +154,17 @@ def _check(values: dict[str, Any]) -> None:
 
 
 def _plan_stages(values: dict[str, Any]) -> None:
-    """With no --do_* flag, each file that is given has its stage."""
+    """With no --do_* flag, each file that is given has its stage, and so has each split of a data set."""
+    has_splits = bool(values["task_name"] or values["dataset_name"])
+    is_given = {stage: has_splits or values[file] is not None for stage, file in _STAGES.items()}
     evaluates_in_training = values["eval_strategy"] not in (None, "no") or values["eval_on_start"]
     if any(values[stage] for stage in _STAGES):
-        values["do_eval"] |= evaluates_in_training or (values["do_train"] and values["validation_file"] is not None)
+        values["do_eval"] |= evaluates_in_training or (values["do_train"] and is_given["do_eval"])
         for stage, file in _STAGES.items():
-            if values[stage] and values[file] is None:
+            if values[stage] and not is_given[stage]:
                 raise MatchwiseError(f"--{stage} needs --{file}. Give one, or leave out every --do_* flag.")
     else:
-        values.update({stage: values[file] is not None for stage, file in _STAGES.items()})
+        values.update(is_given)
         if not any(values[stage] for stage in _STAGES):
             raise MatchwiseError("There is nothing to train on. Give labelled pairs with --train_file FILE.")
         # With no --validation_file, dev pairs are held out.
@@ -165,3 +187,11 @@ def _plan_checkpoints(values: dict[str, Any]) -> None:
         values["load_best_model_at_end"] = evaluates and values["save_strategy"] in (values["eval_strategy"], "best")
     if evaluates and values["metric_for_best_model"] is None:
         values["metric_for_best_model"] = "accuracy"
+    if values["early_stopping_patience"]:
+        if not values["load_best_model_at_end"]:
+            raise MatchwiseError(
+                "--early_stopping_patience needs dev pairs, and a checkpoint whenever they are scored. Give "
+                "--validation_file, and leave --save_strategy and --load_best_model_at_end as they are."
+            )
+        # Or a resumed run would count from 0 again.
+        values["restore_callback_states_from_checkpoint"] = True

@@ -3,10 +3,15 @@
 import logging
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from transformers import TrainingArguments
 
+from matchwise.augmentation.llm.files import ORIGINAL_STAGE, is_augmented
 from matchwise.data.audit import count_leaks
+from matchwise.data.cells import as_number, as_string
+from matchwise.data.cleaning import clean
+from matchwise.data.hub import load_splits
 from matchwise.data.labels import LabelScheme
 from matchwise.data.language import LANGUAGE_NAMES, detect_language
 from matchwise.data.messages import at_lines, counted
@@ -14,11 +19,13 @@ from matchwise.data.mining import mine_pairs
 from matchwise.data.pairs import PairFile, read_pair_files
 from matchwise.data.splits import hold_out
 from matchwise.errors import MatchwiseError
-from matchwise.training.flags import DataFlags
+from matchwise.training.defaults import data_seed
+from matchwise.training.flags import DataFlags, ModelFlags
 
 logger = logging.getLogger(__name__)
 
 _DEV_SHARE = 0.15
+_SAMPLE_SIZE = 2000
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,17 @@ class Corpus:
     dev: PairFile | None
     test: PairFile | None
     scheme: LabelScheme
+    # How many of the training pairs, the last ones, are near misses; and each pair's labels for DC-Match's two views.
+    near_misses: int = 0
+    view_targets: list[tuple[int, int]] | None = None
+
+    def cleaned(self) -> "Corpus":
+        """With the texts as `Matcher` will give them to the model. It cleans the test texts itself."""
+        train, dev = (
+            pairs and replace(pairs, text_a=list(map(clean, pairs.text_a)), text_b=list(map(clean, pairs.text_b)))
+            for pairs in (self.train, self.dev)
+        )
+        return replace(self, train=train, dev=dev)
 
     @cached_property
     def texts(self) -> list[str]:
@@ -36,25 +54,34 @@ class Corpus:
         pairs = next(filter(None, (self.train, self.dev, self.test)))
         return list(dict.fromkeys([*pairs.text_a, *pairs.text_b]))
 
+    @property
+    def sample(self) -> list[str]:
+        """Enough of `texts` for the figures that a run logs."""
+        return self.texts[:: max(1, len(self.texts) // _SAMPLE_SIZE)]
+
     def language(self, given: str | None) -> str:
         language = given or detect_language(self.texts)
         logger.info("Language: %s%s", LANGUAGE_NAMES[language], "" if given else " (detected; --language overrides it)")
         return language
 
 
-def load_corpus(flags: DataFlags, training: TrainingArguments, scheme: LabelScheme | None) -> Corpus:
+def load_corpus(
+    flags: DataFlags, training: TrainingArguments, scheme: LabelScheme | None, access: ModelFlags
+) -> Corpus:
     """`scheme` is that of a trained model. Without one, the training file settles the labels."""
-    options = flags.read_options()
-    seed = training.seed if training.data_seed is None else training.data_seed
-    stages = {"train_file": training.do_train, "validation_file": training.do_eval, "test_file": training.do_predict}
-    paths = {name: path for name in stages if (path := getattr(flags, name)) is not None}
-    for name in [name for name in paths if not stages[name]]:
-        logger.warning("--%s is not used, since the --do_* flags leave its stage out.", name)
-        del paths[name]
-    holds_out = training.do_eval and flags.validation_file is None
+    options, seed = flags.read_options(), data_seed(training)
+    paths = _sources(flags, training, access)
+    if preset := flags.hub_data():
+        named = {"text_columns": options.text_columns, "label_column": options.label_column}
+        # A preset's columns are those of its splits. Beside a file of the user's, the reader finds them.
+        if not any(isinstance(path, str) for path in paths.values()):
+            options = replace(options, **{name: value or getattr(preset, name) for name, value in named.items()})
+    holds_out = training.do_eval and "validation_file" not in paths
 
     train = dev = None
     if flags.mine_negatives and "train_file" in paths:
+        if not isinstance(paths["train_file"], str):
+            raise MatchwiseError("--mine_negatives reads a file. Save the data set's split, and give --train_file.")
         train, dev = mine_pairs(paths.pop("train_file"), options, seed=seed, dev_share=_DEV_SHARE * holds_out)
         if scheme is not None and len(scheme.names) != 2:
             raise MatchwiseError(f"--mine_negatives makes two classes, but the model has {len(scheme.names)}.")
@@ -76,12 +103,41 @@ def load_corpus(flags: DataFlags, training: TrainingArguments, scheme: LabelSche
         raise MatchwiseError("Without --do_train there is no model. Give a trained one with --model_name_or_path.")
 
     for other in filter(None, (dev, test)):
+        if _generated_rows(other):
+            raise MatchwiseError(
+                f"{other.name} holds pairs that an LLM wrote. Measure on the file that it was made from."
+            )
         if train is not None and (leaks := count_leaks(train, other)):
             logger.warning(
                 "%s: %s of %d also in the training data, which flatters its scores. `matchwise check` lists them.",
                 *(other.name, counted(leaks, "pair"), len(other)),
             )
     return Corpus(train, dev, test, scheme)
+
+
+def _sources(flags: DataFlags, training: TrainingArguments, access: ModelFlags) -> dict[str, Any]:
+    """For each stage that runs, its file's path or its split's table."""
+    stages = {"train_file": training.do_train, "validation_file": training.do_eval, "test_file": training.do_predict}
+    data = flags.hub_data()
+    splits = load_splits(data, cache_dir=access.cache_dir, token=access.token) if data else {}
+    sources = {}
+    for name, runs in stages.items():
+        path = getattr(flags, name)
+        if path is not None and not runs:
+            logger.warning("--%s is not used, since the --do_* flags leave its stage out.", name)
+        elif runs and (path is not None or name in splits):
+            sources[name] = splits[name] if path is None else path
+        elif runs and data:
+            if name == "train_file" or not training.do_train:
+                raise MatchwiseError(f"{data} has no {name.removesuffix('_file')} split. Give --{name}.")
+            logger.warning("%s has no %s split.", data, name.removesuffix("_file"))
+    return sources
+
+
+def _generated_rows(pairs: PairFile) -> set[int]:
+    """Those that `matchwise augment` added."""
+    stages = pairs.cells[pairs.columns.index("stage")] if is_augmented(pairs) else ()
+    return {row for row, stage in enumerate(stages) if as_number(as_string(stage)) not in (None, ORIGINAL_STAGE)}
 
 
 def _first(pairs: PairFile | None, rows: int | None) -> PairFile | None:
@@ -110,6 +166,18 @@ def _check_classes(train: PairFile) -> None:
 
 
 def _hold_out(pairs: PairFile, seed: int) -> tuple[PairFile, PairFile]:
+    """Dev pairs are the user's own, and nothing that an LLM made from them is trained on."""
+    if not (generated := _generated_rows(pairs)):
+        return _split(pairs, seed)
+    train, dev = _split(pairs.select(row for row in range(len(pairs)) if row not in generated), seed)
+    dev_texts, own_lines = {*dev.text_a, *dev.text_b}, set(train.lines)
+    kept = {row for row in generated if not {pairs.text_a[row], pairs.text_b[row]} & dev_texts}
+    logger.info("%s made from dev texts left out.", counted(len(generated) - len(kept), "augmented pair"))
+    is_kept = (row in kept if row in generated else line in own_lines for row, line in enumerate(pairs.lines))
+    return pairs.select(row for row, keeps in enumerate(is_kept) if keeps), dev
+
+
+def _split(pairs: PairFile, seed: int) -> tuple[PairFile, PairFile]:
     try:
         split = hold_out(pairs.text_a, pairs.text_b, _DEV_SHARE, seed)
     except MatchwiseError as error:

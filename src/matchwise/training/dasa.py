@@ -22,15 +22,10 @@ from matchwise.training.source import ModelSource
 
 logger = logging.getLogger(__name__)
 
+_SHAPE = ("graph", "graph_layers", "attention_heads", "attention_residual")
 # A trained model's weights and tokenizer have settled these.
-_FIXED_BY_TRAINING = (
-    *("lexicon", "user_lexicon", "sememe_vectors", "segmenters", "no_senses", "no_negators"),
-    *("graph", "graph_layers", "attention_heads", "attention_residual"),
-)
-_CONFIG_FLAGS = (
-    *("graph", "graph_layers", "attention_heads", "attention_residual"),
-    *("dropout", "embedding_dropout", "head_lr_multiplier"),
-)
+_FIXED_BY_TRAINING = ("lexicon", "user_lexicon", "sememe_vectors", "segmenters", "no_senses", "no_negators", *_SHAPE)
+_CONFIG_FLAGS = (*_SHAPE, "dropout", "embedding_dropout", "head_lr_multiplier")
 
 
 @dataclass
@@ -86,7 +81,7 @@ class DASAMethod(Method):
         logger.info("Segmenters: %s", ", ".join(tokenizer.segmenters))
         if model.config.use_senses:
             collator._prepare(corpus.texts)
-            coverage = collator._coverage(corpus.texts)
+            coverage = collator._coverage(corpus.sample)
             if coverage == 0 and source.trained is None:
                 raise MatchwiseError(
                     "The lexicon has a sense for no word of these texts. Give one for their language with --lexicon, "
@@ -97,6 +92,9 @@ class DASAMethod(Method):
                 *(len(tokenizer._lexicon.words), 100 * coverage),
             )
         return model, collator
+
+    def lexicon_name(self, source: ModelSource) -> str | None:
+        return None if source.trained else Path(self.lexicon or DEFAULT_LEXICONS[source.language]).name
 
     def _given(self, names: tuple[str, ...]) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}

@@ -16,8 +16,6 @@ from matchwise.training.source import ModelSource
 
 logger = logging.getLogger(__name__)
 
-_SAMPLE_SIZE = 1000
-
 
 @dataclass
 class DCMatchMethod(Method):
@@ -26,6 +24,9 @@ class DCMatchMethod(Method):
     ds_weight: float | None = flag(None, f"The weight of L_ds. By default {DCMatchConfig.ds_weight:g}.")
     dc_weight: float | None = flag(
         None, f"The weight of L_dc. By default {DCMatchConfig.dc_weight:g}. Both weights 0 is plain fine-tuning."
+    )
+    view_weight: float | None = flag(
+        None, f"The weight of the near misses' labels for the two views. By default {DCMatchConfig.view_weight:g}."
     )
     keywords: Literal["pattern", "nltk", "jieba", "terms", "columns"] | None = flag(
         None, "The keyword extractor. By default terms where --keyword_terms is given, else the language's tagger."
@@ -41,7 +42,8 @@ class DCMatchMethod(Method):
         return KEYWORD_COLUMNS if self.keywords == "columns" else ()
 
     def build(self, source: ModelSource, corpus: Corpus) -> tuple[DCMatchForSequenceClassification, DCMatchCollator]:
-        model = source.load_model(DCMatchForSequenceClassification, ds_weight=self.ds_weight, dc_weight=self.dc_weight)
+        weights = {"ds_weight": self.ds_weight, "dc_weight": self.dc_weight, "view_weight": self.view_weight}
+        model = source.load_model(DCMatchForSequenceClassification, **weights)
         extractor = None
         if self.keywords == "columns":
             _check_keyword_columns(corpus)
@@ -69,8 +71,8 @@ class DCMatchMethod(Method):
             extractor = KeywordExtractor(extractor.name, terms=self.keyword_terms or extractor.terms, share=share)
             extractor.fit(corpus.texts)
 
-        sample = corpus.texts[:: max(1, len(corpus.texts) // _SAMPLE_SIZE)]
-        per_pair = 2 * sum(len(extractor(text)) for text in sample) / len(sample)
+        extractor._prepare(corpus.texts)
+        per_pair = 2 * sum(len(extractor(text)) for text in corpus.sample) / len(corpus.sample)
         logger.info("Keywords: the %s extractor, about %.1f a pair", extractor.name, per_pair)
         if per_pair == 0:
             logger.warning("No keywords were found, so every token is intent. Check --keywords and --keyword_terms.")

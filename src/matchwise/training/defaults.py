@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sized
 from itertools import islice
 from typing import Any
 
-from transformers import PreTrainedModel, PreTrainedTokenizerBase
+from transformers import PreTrainedModel, PreTrainedTokenizerBase, TrainingArguments
 
 from matchwise.data.language import LANGUAGE_NAMES, detect_language
 from matchwise.data_collators.base import DEFAULT_MAX_LENGTH, PairCollator
 from matchwise.data_collators.dasa import DASACollator
 from matchwise.data_collators.dcmatch import KEYWORD_COLUMNS, DCMatchCollator
 from matchwise.errors import MatchwiseError
-from matchwise.lexicons.keywords import DEFAULT_EXTRACTORS, TAGGER_LANGUAGES, KeywordExtractor
+from matchwise.lexicons.keywords import DEFAULT_EXTRACTORS, TAGGER_LANGUAGES, KeywordExtractor, stored_extractor
 from matchwise.modeling import DASAConfig
 from matchwise.modeling.encoders import token_limit
 
@@ -25,23 +25,20 @@ def default_max_length(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBas
     return limit if model.config.name_or_path else min(limit, DEFAULT_MAX_LENGTH)
 
 
+def data_seed(training: TrainingArguments) -> int:
+    return training.seed if training.data_seed is None else training.data_seed
+
+
 def inherited_extractor(config: Any, language: str, **hub_options: Any) -> KeywordExtractor:
     """The extractor that a model was trained with. No other stands in for it."""
     name = config.keyword_extractor
-    if name in ("columns", "custom"):
-        raise MatchwiseError(f"The model was trained with keywords of its own ({name}). {_HOW_TO_CHOOSE}")
     if TAGGER_LANGUAGES.get(name, language) != language:
         raise MatchwiseError(
             f"The model's extractor, {name}, cannot read these {LANGUAGE_NAMES[language]} texts. {_HOW_TO_CHOOSE}"
         )
-    if not config.keyword_data:
-        return KeywordExtractor(name)
-    try:
-        return KeywordExtractor.from_pretrained(config.name_or_path, **hub_options)
-    except MatchwiseError as error:
-        raise MatchwiseError(
-            f"The model was trained with terms or counts, but has no keyword_extractor.json. {_HOW_TO_CHOOSE}"
-        ) from error
+    if (extractor := stored_extractor(config, **hub_options)) is None:
+        raise MatchwiseError(f"The model was trained with keywords of its own ({name}). {_HOW_TO_CHOOSE}")
+    return extractor
 
 
 def default_collator(model: PreTrainedModel, tokenizer: Any, pairs: Any) -> PairCollator:

@@ -3,8 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from matchwise.data.hub import PRESETS, HubData
 from matchwise.data.pairs import ReadOptions
 from matchwise.errors import MatchwiseError
+from matchwise.inference.fitting import DEFAULT_TARGET_PRECISION, check_target
+
+_NEAR_MISSES_A_PAIR = 0.5
+_MOST_NEAR_MISSES_A_PAIR = 10
 
 
 def flag(default: Any, description: str, **argparse_options: Any) -> Any:
@@ -25,10 +30,15 @@ class ModelFlags:
     encoder_layers: int | None = flag(None, "Keep only the encoder's first N layers.")
     directed: bool | None = switch("The order of a pair matters. This is the default for more than two classes.")
     pack_tokens: bool | None = switch("Give false to train on padded batches even where packing them is exact.")
-    cache_dir: str | None = flag(None, "Where downloaded models are kept.")
+    lora_rank: int | None = flag(None, "Adapt the encoder with LoRA of this rank. The saved model is merged.")
+    early_stopping_patience: int | None = flag(None, "Stop once this many dev scores in a row are no better.")
+    cache_dir: str | None = flag(None, "Where downloaded models and data sets are kept.")
     model_revision: str | None = flag(None, "The branch, tag or commit of the model on the Hub.")
     token: str | None = flag(None, "A Hub token. By default, the one that `hf auth login` stored.")
     trust_remote_code: bool = flag(False, "Run the code that the encoder's repository holds.")
+
+    def __post_init__(self) -> None:
+        _check_counts(self, "lora_rank", "early_stopping_patience")
 
     def hub_options(self) -> dict[str, Any]:
         options = {"cache_dir": self.cache_dir, "revision": self.model_revision, "token": self.token}
@@ -38,6 +48,9 @@ class ModelFlags:
 
 @dataclass
 class DataFlags:
+    task_name: Literal["mrpc", "qqp", "afqmc", "lcqmc", "bq"] | None = flag(None, "A benchmark on the Hub.")
+    dataset_name: str | None = flag(None, "A data set on the Hub. A --*_file stands in for that one of its splits.")
+    dataset_config_name: str | None = flag(None, "The data set's configuration.")
     train_file: str | None = flag(None, "Labelled pairs to train on.")
     validation_file: str | None = flag(None, "Labelled pairs that choose the best checkpoint.")
     test_file: str | None = flag(None, "Pairs to predict, and to score if they have labels.")
@@ -54,11 +67,36 @@ class DataFlags:
     mine_negatives: bool = flag(
         False, "Make non-matches from near neighbours, for a file of only matches or of questions with an FAQ id."
     )
+    near_misses: float = flag(
+        0.0,
+        f"Add this many near misses for each training pair. Given bare, {_NEAR_MISSES_A_PAIR}.",
+        nargs="?",
+        const=_NEAR_MISSES_A_PAIR,
+    )
+    antonyms: list[str] | None = flag(
+        None, "More antonyms for --near_misses: wordnet, or a HowNet lexicon file and its file of sememe relations."
+    )
 
     def __post_init__(self) -> None:
-        for name in ("max_train_samples", "max_eval_samples", "max_predict_samples"):
-            if (rows := getattr(self, name)) is not None and rows < 1:
-                raise MatchwiseError(f"--{name} is {rows}. Give 1 or more, or leave it out to use every row.")
+        _check_counts(self, "max_train_samples", "max_eval_samples", "max_predict_samples")
+        if self.task_name and (self.dataset_name or self.dataset_config_name):
+            raise MatchwiseError("--task_name names its own data set. Leave out it, or the --dataset flags.")
+        if self.dataset_config_name and not self.dataset_name:
+            raise MatchwiseError("--dataset_config_name needs --dataset_name.")
+        if not 0 <= self.near_misses <= _MOST_NEAR_MISSES_A_PAIR:
+            raise MatchwiseError(f"--near_misses is {self.near_misses}. Give 0 to {_MOST_NEAR_MISSES_A_PAIR} a pair.")
+        if self.antonyms and not (self.near_misses and (self.antonyms == ["wordnet"] or len(self.antonyms) == 2)):
+            raise MatchwiseError("--antonyms goes with --near_misses, and takes wordnet, or two files of HowNet's.")
+
+    def hub_data(self) -> HubData | None:
+        if self.task_name:
+            return PRESETS[self.task_name]
+        return HubData(self.dataset_name, self.dataset_config_name) if self.dataset_name else None
+
+    def antonym_resources(self) -> dict[str, Any]:
+        if self.antonyms == ["wordnet"]:
+            return {"wordnet": True}
+        return dict(zip(("lexicon", "hownet_relations"), self.antonyms or (), strict=False))
 
     def read_options(self) -> ReadOptions:
         return ReadOptions(
@@ -68,6 +106,32 @@ class DataFlags:
             label_threshold=self.label_threshold,
             skip_bad_rows=self.skip_bad_rows,
         )
+
+
+@dataclass
+class CalibrationFlags:
+    calibrate: bool = flag(True, "Fit the probabilities and the decisions to the dev pairs, after training.")
+    target_precision: float = flag(DEFAULT_TARGET_PRECISION, "What the decisions match and no_match must each reach.")
+    search_embedder: str | None = flag(
+        None,
+        "The embedder whose cosine search combines with the score, or none. By default the language's, where the "
+        "search extra is installed.",
+    )
+
+    def __post_init__(self) -> None:
+        check_target(self.target_precision)
+
+
+def near_miss_share(value: str) -> float:
+    """A number, or a switch as a settings file spells it."""
+    switches = dict.fromkeys(("true", "yes"), _NEAR_MISSES_A_PAIR) | dict.fromkeys(("false", "no"), 0.0)
+    return float(switches.get(value.lower(), value))
+
+
+def _check_counts(flags: object, *names: str) -> None:
+    for name in names:
+        if (count := getattr(flags, name)) is not None and count < 1:
+            raise MatchwiseError(f"--{name} is {count}. Give 1 or more, or leave it out.")
 
 
 def _listed(values: list[str] | None) -> str | list[str] | None:

@@ -23,3 +23,7 @@ class Method(ABC):
     def extra_columns(self) -> tuple[str, ...]:
         """The columns that the method reads from the pair files, beside the texts and the label."""
         return ()
+
+    def lexicon_name(self, source: ModelSource) -> str | None:
+        """The lexicon that the run puts into the model, for the card."""
+        return None

@@ -2,23 +2,32 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 from datasets import Dataset
-from transformers import PreTrainedModel, set_seed
+from transformers import EarlyStoppingCallback, PreTrainedModel, set_seed
 
 from matchwise.data.labels import LabelScheme
-from matchwise.data.output import write_predictions
 from matchwise.data.pairs import PairFile
+from matchwise.data.span_cache import digest
 from matchwise.data_collators.base import PairCollator, count_tokens, swap_sides
 from matchwise.errors import MatchwiseError
-from matchwise.evaluation.metrics import classification_metrics
-from matchwise.inference.matcher import Matcher, canonical_order, prediction_columns
+from matchwise.inference.embedder import Embedder
+from matchwise.inference.matcher import Matcher
+from matchwise.inference.scoring import canonical_order
 from matchwise.modeling.configuration_base import label_names
 from matchwise.modeling.encoders import max_tokens
+from matchwise.training import finishing
 from matchwise.training.arguments import Settings
-from matchwise.training.corpus import column, load_corpus
-from matchwise.training.defaults import default_max_length
-from matchwise.training.output_folder import PREDICTIONS_FILE, check_output_folder, check_same_settings, write_results
+from matchwise.training.card import write_card
+from matchwise.training.corpus import Corpus, column, load_corpus
+from matchwise.training.defaults import data_seed, default_max_length
+from matchwise.training.hub import Destination, require_token
+from matchwise.training.launch import check_launch
+from matchwise.training.lora import add_adapters
+from matchwise.training.near_misses import with_near_misses
+from matchwise.training.output_folder import check_output_folder, write_results
+from matchwise.training.resuming import check_same_run, find_checkpoint
 from matchwise.training.source import ModelSource, trained_config
 from matchwise.training.trainer import MatchingTrainer
 
@@ -27,56 +36,128 @@ logger = logging.getLogger(__name__)
 
 def run(settings: Settings) -> dict[str, float]:
     """Train, evaluate and predict, as far as the settings ask. Returns what it writes to `all_results.json`."""
-    training, method = settings.training, settings.method
+    training = settings.training
     folder = Path(str(training.output_dir))
     if training.process_index != 0:
         logging.getLogger("matchwise").setLevel(logging.ERROR)
-    check_output_folder(folder, training.resume_from_checkpoint)
+    check_launch(training)
+    checkpoint = find_checkpoint(training)
+    check_output_folder(folder, checkpoint, restarts=training.resume_from_checkpoint is not None)
+    if settings.pushes:
+        require_token(training.hub_token or settings.model.token)
 
-    trained = trained_config(settings.model, method.name)
+    source, corpus = _read(settings)
+    trainer = _build_trainer(settings, source, corpus, checkpoint)
+    destination = _destination(settings, folder) if settings.pushes and trainer.is_world_process_zero() else None
+
+    results: dict[str, float] = {}
+    if corpus.train:
+        results |= trainer.train(checkpoint and str(checkpoint)).metrics | {"train_samples": len(corpus.train)}
+        # Under ZeRO-3 a parameter is empty, and this process's share of it is in ds_tensor.
+        if not all(getattr(weight, "ds_tensor", weight).isfinite().all() for weight in trainer.model.parameters()):
+            raise MatchwiseError("Training diverged: the weights are no longer finite. Lower --learning_rate.")
+        trainer.save_model()
+        trainer.save_state()
+    if corpus.dev:
+        results |= trainer.evaluate() | {"eval_samples": len(corpus.dev)}
+    # The others would only wait, for longer than their time-out on a large test file.
+    trainer.accelerator.end_training()
+    if not training.should_save:
+        return results
+
+    folder.mkdir(parents=True, exist_ok=True)
+    matcher = _saved_matcher(settings, source, trainer, folder if corpus.train else None)
+    if corpus.train:
+        finishing.calibrate(matcher, corpus.dev, settings, folder)
+    if corpus.test:
+        results |= finishing.predict_test(matcher, corpus.test, folder)
+    if corpus.train:
+        notes = finishing.run_notes(settings, source, corpus, results, matcher._judge.calibration)
+        model_id = destination.repo_id if destination else folder.absolute().name
+        write_card(folder, model_id, trainer.model.config, trainer.processing_class, training, notes)
+    write_results(folder, results)
+    logger.info("The run is in %s", folder)
+    if destination is not None:
+        destination.upload(folder)
+    return results
+
+
+def _read(settings: Settings) -> tuple[ModelSource, Corpus]:
+    trained = trained_config(settings.model, settings.method.name)
     scheme = None if trained is None else LabelScheme(label_names(trained))
-    corpus = load_corpus(settings.data, training, scheme)
+    corpus = load_corpus(settings.data, settings.training, scheme, settings.model)
+    if not settings.method.extra_columns():
+        # Not where other columns quote the texts, as keywords do.
+        corpus = corpus.cleaned()
+    elif settings.data.near_misses:
+        raise MatchwiseError("Near misses have no keyword columns. Leave out --near_misses or --keywords columns.")
     language = corpus.language(settings.data.language or (trained.language if trained and not corpus.train else None))
-    source = ModelSource(settings.model, trained, corpus.scheme, language)
+    corpus = with_near_misses(corpus, settings.data, language, data_seed(settings.training))
+    if (embedder := settings.calibration.search_embedder) not in (None, "none"):
+        # Loaded now, so that a wrong name does not cost the run.
+        Embedder(str(embedder), "cpu")
+    return ModelSource(settings.model, trained, corpus.scheme, language), corpus
+
+
+def _build_trainer(settings: Settings, source: ModelSource, corpus: Corpus, checkpoint: Path | None) -> MatchingTrainer:
+    training, patience = settings.training, settings.model.early_stopping_patience
     set_seed(training.seed)
-    model, collator = method.build(source, corpus)
+    model, collator = settings.method.build(source, corpus)
     model.config.label_smoothing = training.label_smoothing_factor
     collator.max_length = collator.tokenizer.model_max_length = _max_length(settings, source, model, collator)
+    if corpus.train and settings.model.lora_rank:
+        add_adapters(model, settings.model.lora_rank)
 
     train = corpus.train and _dataset(corpus.train, collator, settings)
+    if train and corpus.view_targets:
+        train = train.add_column("view_targets", corpus.view_targets)
     dev = corpus.dev and _dataset(corpus.dev, collator, settings)
     if dev and not model.config.directed:
         # Measured in the order in which Matcher will score them.
         dev = Dataset.from_list([_in_canonical_order(row) for row in dev.to_list()])
-    if train and training.resume_from_checkpoint:
+    facts = _facts(settings, corpus, collator)
+    if train and checkpoint:
         collator._record_in(model.config, train.column_names)
-        check_same_settings(Path(training.resume_from_checkpoint), model.config)
+        check_same_run(checkpoint, model.config, facts)
     try:
-        trainer = MatchingTrainer(model, training, collator, train, dev, collator.tokenizer)
+        callbacks = [EarlyStoppingCallback(patience)] if patience else []
+        trainer = MatchingTrainer(model, training, collator, train, dev, collator.tokenizer, callbacks=callbacks)
         trainer.get_optimizer_cls_and_kwargs(training, model)
     except (ImportError, RuntimeError, ValueError) as error:
         # Mostly a flag that needs a package, such as --report_to or --optim. The message says which.
         raise MatchwiseError(f"Trainer cannot run with these flags: {' '.join(str(error).split())}") from error
+    trainer._run_facts = facts
+    return trainer
 
-    results: dict[str, float] = {}
-    if train:
-        results |= trainer.train(training.resume_from_checkpoint).metrics | {"train_samples": len(train)}
-        if not all(parameter.isfinite().all() for parameter in model.parameters()):
-            raise MatchwiseError("Training diverged: the weights are no longer finite. Lower --learning_rate.")
-        trainer.save_model()
-        trainer.save_state()
-    if dev:
-        results |= trainer.evaluate() | {"eval_samples": len(dev)}
-    if training.should_save:
-        if corpus.test:
-            # Loaded again, so that the figures are those of the checkpoint that users get.
-            matcher = (
-                Matcher.from_pretrained(folder, device=training.device) if train else Matcher(model, collator.tokenizer)
-            )
-            results |= _test(matcher, corpus.test, folder)
-        write_results(folder, results)
-        logger.info("The run is in %s", folder)
-    return results
+
+def _facts(settings: Settings, corpus: Corpus, collator: PairCollator) -> dict[str, Any]:
+    """What a checkpoint may be resumed with. Each name completes "was trained with other ..."."""
+    parts = {"training pairs or labels": corpus.train, "dev pairs or labels": corpus.dev}
+    facts: dict[str, Any] = {}
+    for name, pairs in parts.items():
+        extra = [column(pairs, name) for name in settings.method.extra_columns()] if pairs else []
+        facts[name] = pairs and digest([pairs.text_a, pairs.text_b, pairs.labels, *extra])
+    return facts | {
+        "keywords, lexicon or segmenters": collator._settings_digest(),
+        "--lora_rank": settings.model.lora_rank,
+        "--early_stopping_patience": settings.model.early_stopping_patience,
+    }
+
+
+def _destination(settings: Settings, folder: Path) -> Destination:
+    training = settings.training
+    repo_id, token = training.hub_model_id or folder.absolute().name, training.hub_token or settings.model.token
+    return Destination.create(repo_id, token, training.hub_private_repo, training.hub_revision)
+
+
+def _saved_matcher(settings: Settings, source: ModelSource, trainer: MatchingTrainer, folder: Path | None) -> Matcher:
+    """Loaded again, so that the figures are those of the checkpoint that users get."""
+    options = {} if folder else settings.model.hub_options()
+    options.pop("trust_remote_code", None)
+    order: Any = "given" if trainer.model.config.directed else "canonical"
+    matcher = Matcher.from_pretrained(folder or source.name, order=order, device=settings.training.device, **options)
+    matcher._scorer.max_length = trainer.processing_class.model_max_length
+    return matcher
 
 
 def _max_length(settings: Settings, source: ModelSource, model: PreTrainedModel, collator: PairCollator) -> int:
@@ -106,16 +187,3 @@ def _dataset(pairs: PairFile, collator: PairCollator, settings: Settings) -> Dat
 
 def _in_canonical_order(row: dict[str, str]) -> dict[str, str]:
     return row if canonical_order(row["text_a"], row["text_b"])[0] == row["text_a"] else swap_sides(row)
-
-
-def _test(matcher: Matcher, test: PairFile, folder: Path) -> dict[str, float]:
-    probabilities = matcher._probabilities(zip(test.text_a, test.text_b, strict=True))
-    columns = prediction_columns(probabilities)
-    write_predictions(folder / PREDICTIONS_FILE, test, columns)
-    results: dict[str, float] = {"test_samples": len(test)}
-    scored = [pair for pair in zip(columns["prediction"], test.labels, strict=True) if pair[1] is not None]
-    if scored:
-        predictions, labels = zip(*scored, strict=True)
-        metrics = classification_metrics(predictions, labels, probabilities.shape[1])
-        results |= {f"test_{name}": value for name, value in metrics.items()}
-    return results

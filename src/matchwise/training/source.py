@@ -9,7 +9,7 @@ from transformers import AutoConfig
 from matchwise.data.labels import LabelScheme
 from matchwise.errors import MatchwiseError
 from matchwise.modeling.configuration_base import MatchingConfig
-from matchwise.modeling.encoders import load_tokenizer, reporting_load_errors
+from matchwise.modeling.encoders import load_tokenizer, quiet_loading, reporting_load_errors, whole_weights
 from matchwise.modeling.modeling_base import MatchingModel
 from matchwise.training.flags import ModelFlags
 
@@ -59,8 +59,14 @@ class ModelSource:
         given = {name: value for name, value in settings.items() if value is not None} | self.flags.hub_options()
         if self.trained is not None:
             logger.info("Model: %s, already trained", self.name)
-            with reporting_load_errors(self.name):
-                return model_class.from_pretrained(self.name, **given)
+            with reporting_load_errors(self.name), quiet_loading(), whole_weights():
+                model, report = model_class.from_pretrained(self.name, output_loading_info=True, **given)
+            if missing := sorted(report["missing_keys"]):
+                raise MatchwiseError(
+                    f"{self.name} lacks {missing[0]}, which would stay random. Give a finished run's folder: the "
+                    "checkpoints of a LoRA run are only for resuming it."
+                )
+            return model
         logger.info("Encoder: %s", self.name)
         return model_class.from_encoder(
             self.name,

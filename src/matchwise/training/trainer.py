@@ -1,6 +1,10 @@
 """`Trainer`, for pairs of raw texts and for a loss of several terms."""
 
+import json
+import logging
+import time
 from collections import defaultdict
+from collections.abc import Sized
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +16,22 @@ from transformers import EvalPrediction, Trainer
 from transformers.trainer import TRAINING_ARGS_NAME
 from transformers.trainer_utils import EvalLoopOutput
 
-from matchwise.data_collators.base import PairCollator
+from matchwise.data.output import write_text
+from matchwise.data_collators.base import PairCollator, count_tokens
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation.metrics import classification_metrics
+from matchwise.inference.calibration import CALIBRATION_FILE
 from matchwise.modeling.configuration_base import MatchingConfig
-from matchwise.training.defaults import default_collator, first_rows
+from matchwise.modeling.modeling_base import MatchingModel
+from matchwise.training.card import RunNotes, write_card
+from matchwise.training.defaults import data_seed, default_collator, first_rows
+from matchwise.training.hub import Destination
+from matchwise.training.lora import merged_weights
+from matchwise.training.resuming import FACTS_FILE
+from matchwise.training.sampling import SeededLengthGroups
 from matchwise.training.swapping import EpochCounter, SwappingCollator
+
+logger = logging.getLogger(__name__)
 
 
 class MatchingTrainer(Trainer):
@@ -27,6 +41,7 @@ class MatchingTrainer(Trainer):
     - Unless the model is directed, it swaps each training pair at random, seeded.
     - It logs each term of the loss, and by default computes accuracy, F1 and macro-F1.
     - It trains DASA's new layers at the config's `head_lr_multiplier` times the learning rate.
+    - It pushes only the model's own files and its card to the Hub, and no checkpoint.
     """
 
     # A matchwise model, or a wrapper such as peft's that passes its attributes on.
@@ -55,6 +70,9 @@ class MatchingTrainer(Trainer):
             config._check()
         self._epoch_counter = EpochCounter()
         self.add_callback(self._epoch_counter)
+        # Kept in each checkpoint, by a run that will compare them when it resumes.
+        self._run_facts: dict[str, Any] | None = None
+        self._last_trained = 0.0
         self._training_terms, self._evaluation_terms = _RunningMeans(), _RunningMeans()
 
     def _set_signature_columns_if_needed(self) -> None:
@@ -82,12 +100,20 @@ class MatchingTrainer(Trainer):
 
         # Trainer builds every loader from this one attribute, and only training pairs are to be swapped.
         self._set_signature_columns_if_needed()
-        seed = self.args.seed if self.args.data_seed is None else self.args.data_seed
-        self.data_collator = SwappingCollator(collator, seed, self._epoch_counter)
+        self.data_collator = SwappingCollator(collator, data_seed(self.args), self._epoch_counter)
         try:
             return super().get_train_dataloader()
         finally:
             self.data_collator = collator
+
+    def _get_train_sampler(self, train_dataset: Any = None) -> Any:
+        pairs = self.train_dataset if train_dataset is None else train_dataset
+        if self.args.train_sampling_strategy != "group_by_length" or not isinstance(pairs, Sized):
+            return super()._get_train_sampler(train_dataset)
+        lengths = _column(pairs, self.args.length_column_name) or list(map(len, _column(pairs, "input_ids")))
+        lengths = lengths or count_tokens(self._tokenizer(), _column(pairs, "text_a"), _column(pairs, "text_b"))
+        batch_size = self.args.train_batch_size * self.args.gradient_accumulation_steps
+        return SeededLengthGroups(lengths, batch_size, data_seed(self.args), self._epoch_counter)
 
     def _get_dataloader(self, *args: Any, **kwargs: Any) -> DataLoader:
         # Trainer would drop the last dev and test pairs too.
@@ -108,6 +134,8 @@ class MatchingTrainer(Trainer):
                 new = [parameter for parameter in group["params"] if parameter not in pretrained]
                 group["params"] = [parameter for parameter in group["params"] if parameter in pretrained]
                 optimizer.add_param_group(group | {"params": new, "lr": group["lr"] * multiplier})
+            # DeepSpeed cannot flatten an empty group, as LoRA leaves.
+            optimizer.param_groups[:] = [group for group in optimizer.param_groups if group["params"]]
         return optimizer
 
     def compute_loss(
@@ -116,6 +144,8 @@ class MatchingTrainer(Trainer):
         if "labels" not in inputs:
             raise MatchwiseError("A training batch has no labels. Give pairs with a label column.")
         loss, outputs = super().compute_loss(model, inputs, True, num_items_in_batch)
+        if model.training:
+            self._last_trained = time.time()
         means = self._training_terms if model.training else self._evaluation_terms
         means.add(outputs.get("loss_terms") or {}, len(outputs["logits"]))
         return (loss, outputs) if return_outputs else loss
@@ -133,17 +163,74 @@ class MatchingTrainer(Trainer):
     def _take_means(self, means: "_RunningMeans", prefix: str) -> dict[str, float]:
         return {f"{prefix}_{name}": self.accelerator.reduce(mean, "mean").item() for name, mean in means.take().items()}
 
+    def _tokenizer(self) -> Any:
+        return self.processing_class or getattr(self.data_collator, "tokenizer", None)
+
     def _save(self, output_dir: str | None = None, state_dict: dict[str, Any] | None = None) -> None:
-        collator, folder = self.data_collator, str(output_dir or self.args.output_dir)
+        collator, folder = self.data_collator, Path(str(output_dir or self.args.output_dir))
         if isinstance(collator, PairCollator):
             # The saved tokenizer carries the limit, so that Matcher and pipelines truncate as training did.
-            (self.processing_class or collator.tokenizer).model_max_length = collator.max_length
+            self._tokenizer().model_max_length = collator.max_length
+        # A checkpoint keeps adapters apart, for resuming. A PeftModel saves itself.
+        has_adapters = isinstance(self.model, MatchingModel) and hasattr(self.model.encoder, "peft_config")
+        if has_adapters and self.args.should_save and not self.is_in_train:
+            state_dict = merged_weights(self.model, state_dict or self.model.state_dict())
         super()._save(output_dir, state_dict)
-        if self.args.should_save:
-            # A pickle, which may hold a Hub token. Nothing reads it.
-            Path(folder, TRAINING_ARGS_NAME).unlink(missing_ok=True)
-            if isinstance(collator, PairCollator):
-                collator._save(folder)
+        if not self.args.should_save:
+            return
+        # A pickle, which may hold a Hub token. Nothing reads it.
+        (folder / TRAINING_ARGS_NAME).unlink(missing_ok=True)
+        if (stale := folder / CALIBRATION_FILE).exists() and stale.stat().st_mtime < self._last_trained:
+            logger.warning("%s was fitted to earlier weights, and is removed. Calibrate the model again.", stale)
+            stale.unlink()
+        if isinstance(collator, PairCollator):
+            collator._save(str(folder))
+        if self.is_in_train and self._run_facts is not None:
+            write_text(folder / FACTS_FILE, json.dumps(self._run_facts, indent=2))
+
+    def create_model_card(self, *args: Any, **kwargs: Any) -> None:
+        """Write matchwise's card, which is filled from the model and the run, and takes no arguments."""
+        if args or any(value is not None for value in kwargs.values()):
+            logger.warning("matchwise fills the card from the run, and leaves these arguments out. Edit README.md.")
+        if self.is_world_process_zero():
+            folder, history = Path(str(self.args.output_dir)), self.state.log_history
+            scores = [log for log in history if "eval_accuracy" in log]
+            best = [log for log in scores if log["step"] == self.state.best_global_step]
+            results = (best if self.args.load_best_model_at_end and best else scores or [{}])[-1]
+            folder.mkdir(parents=True, exist_ok=True)
+            model_id = self.hub_model_id or folder.absolute().name
+            write_card(folder, model_id, self.model.config, self._tokenizer(), self.args, RunNotes(results))
+
+    def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:
+        if self.is_world_process_zero():
+            self.hub_model_id, self.push_in_progress = self._destination(token, None, private).repo_id, None
+
+    def push_to_hub(
+        self,
+        commit_message: str | None = "End of training",
+        blocking: bool = True,
+        token: str | None = None,
+        revision: str | None = None,
+        private: bool | None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Save the model, and upload its own files and its card. Whatever else is in the folder stays there."""
+        self.save_model(_internal_call=True)
+        if not self.is_world_process_zero():
+            return None
+        destination = self._destination(token, revision, private)
+        self.hub_model_id, self.push_in_progress = destination.repo_id, None
+        self.create_model_card(**kwargs)
+        return destination.upload(Path(str(self.args.output_dir)), commit_message, blocking=blocking)
+
+    def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
+        """Trainer would upload the whole output folder here, the user's files too."""
+
+    def _destination(self, token: str | None, revision: str | None, private: bool | None) -> Destination:
+        args = self.args
+        repo_id = args.hub_model_id or Path(str(args.output_dir)).absolute().name
+        private = args.hub_private_repo if private is None else private
+        return Destination.create(repo_id, token or args.hub_token, private, revision or args.hub_revision)
 
 
 class _RunningMeans:

@@ -1,0 +1,61 @@
+"""`matchwise calibrate`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from matchwise.cli.options import Device, LabelColumn, LabelOrder, LabelThreshold, SkipBadRows, TextColumns
+from matchwise.cli.printing import print_text
+from matchwise.errors import MatchwiseError
+
+
+def calibrate(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="A model's folder, where the calibration is kept.")],
+    file: Annotated[str, typer.Argument(metavar="FILE", help="Labelled pairs that the model was not trained on.")],
+    target_precision: Annotated[
+        float, typer.Option("--target_precision", metavar="P", help="What match and no_match must each reach.")
+    ] = 0.9,
+    embedder: Annotated[
+        str | None,
+        typer.Option("--embedder", metavar="NAME", help="Combine every score with this embedder's cosine."),
+    ] = None,
+    search_embedder: Annotated[
+        str | None,
+        typer.Option(
+            "--search_embedder",
+            metavar="NAME",
+            help="Do so only in search. By default the present calibration's embedder, or the language's; or none.",
+        ),
+    ] = None,
+    device: Device = None,
+    text_columns: TextColumns = None,
+    label_column: LabelColumn = None,
+    label_order: LabelOrder = None,
+    label_threshold: LabelThreshold = None,
+    skip_bad_rows: SkipBadRows = False,
+) -> None:
+    """Fit the probabilities and the thresholds of the decisions to your own pairs."""
+    if not Path(model).is_dir() or not os.access(model, os.W_OK):
+        raise MatchwiseError(
+            f"{model} is no writable folder, and the calibration is kept beside the model. For a model on the Hub, run "
+            f"`hf download {model} --local-dir FOLDER` first."
+        )
+
+    from matchwise.data.options import ReadOptions
+    from matchwise.inference.calibration import CALIBRATION_FILE, DamagedCalibrationError
+    from matchwise.inference.fitting import check_target
+    from matchwise.inference.matcher import Matcher
+    from matchwise.inference.tables import read_labelled_pairs
+
+    check_target(target_precision)
+    options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows)
+    try:
+        matcher = Matcher.from_pretrained(model, device=device)
+    except DamagedCalibrationError:
+        matcher = Matcher.from_pretrained(model, device=device, calibrated=False)
+    pairs = read_labelled_pairs(file, options, matcher)
+    embedders = {"embedder": embedder, "search_embedder": search_embedder}
+    matcher.calibrate(pairs.triples(), target_precision=target_precision, save_to=model, **embedders)
+    print_text(Path(model, CALIBRATION_FILE).read_text(encoding="utf-8").rstrip())

@@ -1,0 +1,82 @@
+"""`matchwise evaluate`."""
+
+from typing import Annotated
+
+import typer
+
+from matchwise.cli.options import (
+    AsJson,
+    Device,
+    LabelColumn,
+    LabelOrder,
+    LabelThreshold,
+    Model,
+    Order,
+    SkipBadRows,
+    TextColumns,
+)
+from matchwise.cli.printing import print_json, print_text
+from matchwise.errors import MatchwiseError
+
+
+def evaluate(
+    model: Model,
+    file: Annotated[str, typer.Argument(metavar="FILE", help="Labelled pairs, or - for standard input.")],
+    as_json: AsJson = False,
+    report: Annotated[
+        str | None, typer.Option("--report", metavar="FILE.html", help="Write a page with plots and the worst errors.")
+    ] = None,
+    robustness: Annotated[
+        bool, typer.Option("--robustness", help="Also measure each kind of small edit to the texts.")
+    ] = False,
+    embedder: Annotated[
+        str | None,
+        typer.Option(
+            "--embedder",
+            metavar="NAME",
+            help="The untuned embedder to compare with. By default the calibration's, or the language's; or none.",
+        ),
+    ] = None,
+    llm: Annotated[
+        str | None,
+        typer.Option("--llm", metavar="NAME", help="Compare with this LLM as a judge, and back-translate with it."),
+    ] = None,
+    llm_url: Annotated[
+        str | None, typer.Option("--llm_url", metavar="URL", help="The OpenAI-compatible server that runs the LLM.")
+    ] = None,
+    llm_pairs: Annotated[
+        int, typer.Option("--llm_pairs", min=1, metavar="N", help="The LLM gets a sample of at most this many pairs.")
+    ] = 200,
+    order: Order = "canonical",
+    device: Device = None,
+    text_columns: TextColumns = None,
+    label_column: LabelColumn = None,
+    label_order: LabelOrder = None,
+    label_threshold: LabelThreshold = None,
+    skip_bad_rows: SkipBadRows = False,
+) -> None:
+    """Measure a model on labelled pairs, beside baselines."""
+    from matchwise.data.options import ReadOptions
+    from matchwise.evaluation.report import check_report_path, write_report
+
+    if llm_url and not llm:
+        raise MatchwiseError("--llm_url needs the model's name on that server. Give it with --llm.")
+    if report is not None:
+        check_report_path(report)
+    options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows)
+
+    from matchwise.evaluation.evaluation import Helpers, evaluate_matcher
+    from matchwise.evaluation.summary import in_words
+    from matchwise.inference.matcher import Matcher
+    from matchwise.inference.tables import read_labelled_pairs
+
+    matcher = Matcher.from_pretrained(model, order=order, device=device)
+    pairs = read_labelled_pairs(file, options, matcher)
+    helpers = Helpers.open(matcher, pairs, embedder, llm, llm_url, llm_pairs)
+    evaluation = evaluate_matcher(matcher, pairs, helpers, robustness=robustness)
+    if report is not None:
+        write_report(report, evaluation, model)
+    if as_json:
+        print_json(evaluation.figures)
+    else:
+        print_text(in_words(evaluation.figures))

@@ -1,0 +1,39 @@
+"""`matchwise export`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from matchwise.cli.options import TextColumns
+from matchwise.cli.printing import print_text
+
+
+def export(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="A trained model: a folder or a Hub id.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    form: Annotated[
+        Literal["stock", "onnx", "openvino"],
+        typer.Option("--format", help="stock is a transformers classifier that needs no remote code."),
+    ],
+    int8: Annotated[bool, typer.Option("--int8", help="Quantize the encoder, for onnx and openvino.")] = False,
+    sample_file: Annotated[
+        str | None,
+        typer.Option(
+            "--sample_file",
+            metavar="FILE",
+            help="Pairs to check the export on, and to set OpenVINO's int8 scales. By default the bundled sample.",
+        ),
+    ] = None,
+    text_columns: TextColumns = None,
+) -> None:
+    """Write a model for another server or runtime, and check it against its source."""
+    from matchwise.data.pairs import ReadOptions, read_pair_files
+
+    samples = read_pair_files([sample_file] if sample_file else [], ReadOptions(text_columns), labels=False)
+    pairs = [pair for sample in samples for pair in zip(sample.text_a, sample.text_b, strict=True)]
+
+    from matchwise.inference.export import exporting
+
+    agreement = exporting.export(model, folder, form, int8=int8, pairs=pairs)
+    print_text(f"{folder} agrees with its source: {agreement}.")

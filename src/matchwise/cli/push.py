@@ -1,0 +1,26 @@
+"""`matchwise push`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from matchwise.cli.printing import print_text
+from matchwise.errors import MatchwiseError
+
+
+def push(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="The folder of a trained model or an export.")],
+    repo_id: Annotated[str, typer.Argument(metavar="REPO_ID", help="Such as your-name/faq-matcher.")],
+    private: Annotated[bool, typer.Option("--private", help="Make a new repository private.")] = False,
+    revision: Annotated[str | None, typer.Option("--revision", metavar="BRANCH", help="By default main.")] = None,
+) -> None:
+    """Upload a model's own files to the Hub, and none of your texts."""
+    if not (model / "config.json").is_file():
+        raise MatchwiseError(f"{model} holds no model. Give the --output_dir of a finished run, or an export.")
+
+    from matchwise.training.hub import Destination
+
+    destination = Destination.create(repo_id, None, private or None, revision)
+    destination.upload(model)
+    print_text(destination.repo_id)

@@ -1,0 +1,46 @@
+"""`matchwise search`."""
+
+from typing import Annotated
+
+import typer
+
+from matchwise.cli.options import Candidates, Device, Model, Output, Retriever, SkipBadRows
+from matchwise.errors import MatchwiseError
+
+
+def search(
+    model: Model,
+    entries: Annotated[str, typer.Argument(metavar="ENTRIES", help="The texts to find: a table, or one a line.")],
+    queries: Annotated[str, typer.Argument(metavar="QUERIES", help="The texts to look up, or - for standard input.")],
+    output: Output = None,
+    top_k: Annotated[int, typer.Option("--top_k", min=1, metavar="N", help="Rows for each query.")] = 1,
+    candidates: Candidates = 10,
+    embedder: Retriever = None,
+    device: Device = None,
+    entry_column: Annotated[
+        str | None, typer.Option("--entry_column", metavar="NAME", help="The entries' text column.")
+    ] = None,
+    query_column: Annotated[
+        str | None, typer.Option("--query_column", metavar="NAME", help="The queries' text column.")
+    ] = None,
+    skip_bad_rows: SkipBadRows = False,
+) -> None:
+    """Find the entry that each query means, or say that none does."""
+    from matchwise.data.options import ReadOptions
+    from matchwise.data.output import check_output_path
+    from matchwise.data.texts import read_texts
+
+    check_output_path(output)
+    if entries == queries == "-":
+        raise MatchwiseError("Standard input (-) can be read only once. Pass the entries by their path.")
+    listed, asked = (
+        read_texts(path, ReadOptions(column and [column], skip_bad_rows=skip_bad_rows), flag)
+        for path, column, flag in ((entries, entry_column, "--entry_column"), (queries, query_column, "--query_column"))
+    )
+
+    from matchwise.inference.matcher import Matcher
+    from matchwise.inference.tables import write_search_results
+
+    matcher = Matcher.from_pretrained(model, device=device)
+    results = matcher.search(asked.texts, listed.texts, top_k=top_k, candidates=candidates, embedder=embedder)
+    write_search_results(output, asked, listed, results)

@@ -1,0 +1,50 @@
+"""Reads a pair file of any size to its end, into a temporary file, so that a bad row is found before any is scored."""
+
+import pickle
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+from matchwise.data.options import ReadOptions
+from matchwise.data.pairs import stream_pairs
+from matchwise.data.rows import Cells
+from matchwise.errors import MatchwiseError
+
+_ROWS_A_CHUNK = 16_384
+
+Chunk = list[tuple[int, str, str, Cells]]
+
+
+@dataclass(frozen=True)
+class SpooledPairs:
+    columns: list[str]
+    count: int
+    _file: IO[bytes]
+
+    def chunks(self) -> Iterator[Chunk]:
+        """Lists of (line, text_a, text_b, all the row's cells)."""
+        self._file.seek(0)
+        for _ in range(0, self.count, _ROWS_A_CHUNK):
+            # The file has no name, and holds only what this process wrote.
+            yield pickle.load(self._file)
+
+
+@contextmanager
+def spool_pairs(path: str | Path, options: ReadOptions) -> Iterator[SpooledPairs]:
+    with tempfile.TemporaryFile() as file:
+        with stream_pairs(path, options) as stream:
+            rows, count = iter(stream), 0
+            while chunk := list(islice(rows, _ROWS_A_CHUNK)):
+                try:
+                    pickle.dump(chunk, file)
+                except OSError as error:
+                    raise MatchwiseError(
+                        f"No room for {stream.name} in {tempfile.gettempdir()} ({error.strerror}). Set TMPDIR to a "
+                        "folder that has room."
+                    ) from error
+                count += len(chunk)
+        yield SpooledPairs(stream.columns, count, file)

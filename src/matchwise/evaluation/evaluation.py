@@ -1,0 +1,164 @@
+"""Measures a matcher on labelled pairs."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from matchwise.augmentation.llm.backends import open_llm
+from matchwise.augmentation.llm.translation import back_translate
+from matchwise.augmentation.near_misses.wordnet_synonyms import replace_with_wordnet_synonyms
+from matchwise.data.pairs import PairFile
+from matchwise.data_collators.base import count_tokens
+from matchwise.errors import MatchwiseError
+from matchwise.evaluation import baselines, statistics
+from matchwise.evaluation.metrics import classification_metrics
+from matchwise.evaluation.robustness import Robustness, Triple, embedding_synonyms
+from matchwise.inference.embedder import Embedder
+from matchwise.inference.explanations import view_logits, why_no_views
+from matchwise.inference.inputs import Pair
+from matchwise.inference.matcher import Matcher
+from matchwise.modeling.losses_dcmatch import combined_log_probabilities
+
+Item = TypeVar("Item")
+
+# The views cost two more passes, and the attacks one each. A sample shows as much.
+_PAIRS_A_SAMPLE = 1000
+_WORST_ERRORS = 20
+
+
+@dataclass(frozen=True)
+class Helpers:
+    """The other models that an evaluation may use. They are opened first, so that a wrong name costs no wait."""
+
+    embedder: Embedder | None
+    llm: Any
+    llm_name: str
+    llm_pairs: int
+
+    @classmethod
+    def open(
+        cls, matcher: Matcher, pairs: PairFile, embedder: str | None, llm: str | None, llm_url: str | None, limit: int
+    ) -> Self:
+        return cls(matcher._partner(embedder, pairs.text_a), open_llm(llm, llm_url) if llm else None, llm or "", limit)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`figures` is what `--json` prints, and holds none of the texts. The rest is for the report."""
+
+    figures: dict[str, Any]
+    file_name: str
+    scores: NDArray[np.float64]
+    is_match: NDArray[np.bool_]
+    divergences: NDArray[np.float32] | None
+    worst_errors: list[dict[str, Any]]
+    robustness_examples: dict[str, list[dict[str, Any]]]
+
+
+def evaluate_matcher(matcher: Matcher, file: PairFile, helpers: Helpers, *, robustness: bool = False) -> Evaluation:
+    pairs, labels = list(zip(file.text_a, file.text_b, strict=True)), np.array(file.labels)
+    names, calibration = matcher._scorer.labels, matcher._judge.calibration
+    verdicts = matcher._with_progress(pairs)
+    results = verdicts.predictions()
+    decisions = np.array([result.decision for result in results])
+    scores, predictions = verdicts.probabilities[:, -1], verdicts.probabilities.argmax(axis=1)
+    is_right, is_match = predictions == labels, labels == len(names) - 1
+    lengths = np.array(count_tokens(matcher._scorer.tokenizer, file.text_a, file.text_b))
+    divergences = _divergences(matcher, _sample(pairs, _PAIRS_A_SAMPLE))
+
+    figures = statistics.accuracy_of(is_right) | classification_metrics(
+        predictions.tolist(), labels.tolist(), len(names)
+    )
+    figures |= {
+        "auc": statistics.auc(scores, is_match),
+        "calibration_error": statistics.calibration_error(scores, is_match),
+        "calibrated": calibration is not None,
+        "target_precision": calibration.target_precision if calibration else None,
+        "decisions": statistics.decision_figures(decisions, is_match),
+        "truncated": int(verdicts.truncated.sum()),
+        "baselines": _baselines(matcher, helpers, pairs, labels, predictions),
+        "by_length": statistics.accuracy_by_length(is_right, lengths),
+        "reliability": statistics.reliability(scores, is_match),
+        "kl_divergence": None if divergences is None else _spread(divergences),
+    }
+    edits = Robustness()
+    if robustness:
+        solved = [triple for triple, right in zip(file.triples(), is_right, strict=True) if right]
+        _measure_edits(edits, matcher, helpers, list(dict.fromkeys([*file.text_a, *file.text_b])), solved)
+        figures["robustness"] = edits.figures
+
+    by_surprise = np.argsort(verdicts.probabilities[np.arange(len(labels)), labels], kind="stable")
+    worst = [
+        {
+            "line": file.lines[row],
+            "label": names[labels[row]],
+            "explanation": matcher._explain(pairs[row], results[row]),
+        }
+        for row in by_surprise[~is_right[by_surprise]][:_WORST_ERRORS].tolist()
+    ]
+    return Evaluation(figures, file.name, scores, is_match, divergences, worst, edits.examples)
+
+
+def _baselines(
+    matcher: Matcher, helpers: Helpers, pairs: list[Pair], labels: NDArray[np.int64], predictions: NDArray[np.int64]
+) -> dict[str, dict[str, Any]]:
+    best, is_right = len(matcher._scorer.labels) - 1, predictions == labels
+    found = {"majority": baselines.majority_baseline(labels, is_right)}
+    if helpers.embedder is not None:
+        found["embedder"] = baselines.embedder_baseline(helpers.embedder, pairs, labels, best, is_right)
+    if helpers.llm is not None:
+        rows = _sample(range(len(pairs)), helpers.llm_pairs)
+        asked, is_match = [pairs[row] for row in rows], labels[rows] == best
+        language = matcher._language([a for a, _ in asked])
+        model_is_right = (predictions[rows] == best) == is_match
+        found["llm"] = baselines.judge_baseline(
+            helpers.llm, helpers.llm_name, language, asked, is_match, model_is_right
+        )
+    return found
+
+
+def _measure_edits(
+    edits: Robustness, matcher: Matcher, helpers: Helpers, texts: list[str], solved: list[Triple]
+) -> None:
+    language, attacked = matcher._language(texts), _sample(solved, _PAIRS_A_SAMPLE)
+    edits.add_near_misses(matcher, texts, language)
+    if language != "en":
+        edits.skip("wordnet_synonym", "WordNet is English.")
+    else:
+        try:
+            edits.add_attack("wordnet_synonym", matcher, attacked, lambda some: replace_with_wordnet_synonyms(some, 0))
+        except MatchwiseError as error:
+            edits.skip("wordnet_synonym", str(error))
+    if helpers.embedder is None:
+        edits.skip("embedding_synonym", "It needs an embedder, from the search extra.")
+    else:
+        edits.add_attack("embedding_synonym", matcher, attacked, embedding_synonyms(helpers.embedder, language, texts))
+    if helpers.llm is None:
+        edits.skip("back_translation", "It needs --llm.")
+    else:
+        few = _sample(solved, helpers.llm_pairs)
+        edits.add_attack("back_translation", matcher, few, lambda some: back_translate(some, helpers.llm, language))
+
+
+def _divergences(matcher: Matcher, pairs: list[Pair]) -> NDArray[np.float32] | None:
+    """DC-Match's §5.4: for each pair, how far the whole pair's answer P is from Q, that of its two views together."""
+    if why_no_views(matcher._scorer) or (extractor := matcher._extractor()) is None:
+        return None
+    whole, *views = view_logits(matcher._scorer, extractor, sorted(pairs, key=lambda pair: len(pair[0] + pair[1])))
+    log_p, log_q = whole.log_softmax(dim=-1), combined_log_probabilities(*views)
+    return (0.5 * (log_p.exp() - log_q.exp()) * (log_p - log_q)).sum(dim=-1).numpy()
+
+
+def _spread(values: NDArray[np.float32]) -> dict[str, float]:
+    quantiles = dict(
+        zip(("median", "p90", "p99", "max"), np.quantile(values, [0.5, 0.9, 0.99, 1]).tolist(), strict=True)
+    )
+    return {"pairs": len(values), "mean": float(values.mean())} | quantiles
+
+
+def _sample(items: Sequence[Item], most: int) -> list[Item]:
+    return list(items) if len(items) <= most else random.Random(0).sample(items, most)

@@ -1,0 +1,65 @@
+"""What runs a batch: a torch model here, and an export's runtime in `export/`."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+from transformers.modeling_outputs import BaseModelOutputWithPooling
+
+from matchwise.modeling.modeling_base import MatchingModel
+from matchwise.modeling.unpadded import can_run_unpadded, encode_unpadded, is_exact_unpadded
+
+Batch = Mapping[str, NDArray[np.int64]]
+
+
+class Backend(Protocol):
+    def logits(self, batch: Batch) -> NDArray[np.float32]:
+        """The tokenizer's padded outputs to (pairs, outputs)."""
+
+
+class TorchBackend:
+    def __init__(self, model: PreTrainedModel) -> None:
+        self.model = model.eval()
+        self._scoring_model = _reading_first_states(model)
+
+    @torch.inference_mode()
+    def logits(self, batch: Batch) -> NDArray[np.float32]:
+        return self._scoring_model(**self.tensors(batch)).logits.float().cpu().numpy()
+
+    def tensors(self, batch: Batch) -> dict[str, Tensor]:
+        return {name: torch.from_numpy(values).to(self.model.device) for name, values in batch.items()}
+
+
+def _reading_first_states(model: Any) -> Any:
+    """A stock classifier with its encoder on the unpadded pass, which matchwise's own models choose for themselves."""
+    encoder = model.base_model
+    is_stock = type(model).__module__.startswith("transformers.") and not isinstance(model, MatchingModel)
+    if not (is_stock and encoder is not model and can_run_unpadded(encoder) and is_exact_unpadded(encoder)):
+        return model
+    # The weights are shared, and the caller's model stays as it was.
+    twin = copy.copy(model)
+    twin._modules = model._modules | {model.base_model_prefix: _FirstStates(encoder)}
+    return twin
+
+
+class _FirstStates(nn.Module):
+    """Stands in for an encoder whose classifier reads the first token alone, as all of BERT's design do."""
+
+    def __init__(self, encoder: Any) -> None:
+        super().__init__()
+        self.encoder = encoder
+
+    def forward(
+        self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor | None = None, **unused: Any
+    ) -> Any:
+        if not (attention_mask[:, 0].all() and can_run_unpadded(self.encoder)):
+            return self.encoder(input_ids=input_ids, attention_mask=attention_mask, token_type_ids=token_type_ids)
+        views = attention_mask.bool()[None]
+        states: Any = encode_unpadded(self.encoder, input_ids, token_type_ids, views, all_states=False)[0]
+        pooler = self.encoder.pooler
+        return BaseModelOutputWithPooling(states, None if pooler is None else pooler(states))

@@ -1,0 +1,60 @@
+"""Thresholds that turn a score into `match`, `review` or `no_match`, at a precision that the data vouches for."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import betaincinv
+
+Decision = Literal["match", "review", "no_match"]
+
+_RISK = 0.05
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """A score from `match` up is a match, and one below `no_match` is none. `None` is a decision never made."""
+
+    match: float | None = 0.5
+    no_match: float | None = 0.5
+
+    @classmethod
+    def fit(cls, scores: NDArray[np.float64], is_match: NDArray[np.bool_], target: float) -> Self:
+        """`scores` are calibrated probabilities."""
+        match = _least_confidence(scores, is_match, target)
+        no_match = _least_confidence(1 - scores, ~is_match, target)
+        return cls(match, None if no_match is None else 1 - no_match)
+
+    def decide(self, score: float) -> Decision:
+        if self.match is not None and score >= self.match:
+            return "match"
+        return "no_match" if self.no_match is not None and score < self.no_match else "review"
+
+
+def precision_bound(right: NDArray[np.number], decided: NDArray[np.number]) -> NDArray[np.float64]:
+    """The one-sided 95% lower bound of Clopper and Pearson."""
+    return np.where(right > 0, betaincinv(np.maximum(right, 1e-9), decided - right + 1, _RISK), 0.0)
+
+
+def _least_confidence(confidence: NDArray[np.float64], is_right: NDArray[np.bool_], target: float) -> float | None:
+    """The lowest confidence down to which a decision meets the target.
+
+    Taking the best of all cuts would pick one that passed by luck. So the cuts are tested in a fixed sequence, which
+    ends at the first failure. It starts where the confidences themselves, not the labels, promise the best bound.
+    """
+    # A sure side could carry pairs that are likelier wrong than right, and still meet the target on average.
+    order = np.argsort(-confidence, kind="stable")[: int((confidence >= 0.5).sum())]
+    if not len(order):
+        return None
+    ranked = confidence[order]
+    # A cut cannot part equal scores.
+    cuts = np.flatnonzero(np.append(ranked[:-1] > ranked[1:], True))
+    start = int(precision_bound(ranked.cumsum()[cuts], cuts + 1).argmax())
+    fails = precision_bound(is_right[order].cumsum()[cuts], cuts + 1)[start:] < target
+    if not fails.any():
+        return 0.5
+    if fails[0]:
+        return None
+    last = cuts[start + int(fails.argmax()) - 1]
+    return float(ranked[last] + ranked[last + 1]) / 2

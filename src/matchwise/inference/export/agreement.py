@@ -1,0 +1,48 @@
+"""Checks an export against the model that it was made from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from matchwise.inference.inputs import Pair
+from matchwise.inference.scoring import Scorer
+
+_EXACT = 1e-3
+_INT8_MEAN, _INT8_LARGEST = 0.03, 0.3
+_SMALL_BATCHES = (1, 1, 2, 5)
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Differences are between the two models' own probabilities, before calibration."""
+
+    pairs: int
+    same_prediction: float
+    mean_difference: float
+    largest_difference: float
+
+    @classmethod
+    def measure(cls, source: Scorer, export: Scorer, pairs: Sequence[Pair]) -> Self:
+        """On the pairs, on a very short one and on one of the greatest length, in batches of several sizes."""
+        longest = tuple(" ".join(pair[side] for pair in pairs[: source.max_length]) * 2 for side in (0, 1))
+        all_pairs = [(pairs[0][0][0], "?"), (longest[0], longest[1]), *pairs]
+        ends = np.cumsum(_SMALL_BATCHES).tolist()
+        parts = [all_pairs[start:end] for start, end in zip([0, *ends], [*ends, None], strict=True)]
+        expected = np.exp(source.score(all_pairs).log_probabilities)
+        found = np.exp(np.concatenate([export.score(part).log_probabilities for part in parts]))
+        differences = np.abs(expected - found).max(axis=1)
+        same = expected.argmax(axis=1) == found.argmax(axis=1)
+        return cls(len(all_pairs), float(same.mean()), float(differences.mean()), float(differences.max()))
+
+    def holds(self, *, int8: bool) -> bool:
+        if int8:
+            return self.mean_difference <= _INT8_MEAN and self.largest_difference <= _INT8_LARGEST
+        return self.largest_difference <= _EXACT
+
+    def __str__(self) -> str:
+        return (
+            f"on {self.pairs} pairs, {self.same_prediction:.1%} of predictions are the same, and probabilities differ "
+            f"by {self.mean_difference:.2g} on average and {self.largest_difference:.2g} at most"
+        )

@@ -1,0 +1,117 @@
+"""Makes an export in a draft folder, checks it, and only then gives it its name."""
+
+import os
+import random
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, Literal
+
+from matchwise.data.pairs import read_pair_files
+from matchwise.errors import MatchwiseError
+from matchwise.inference.backends import TorchBackend
+from matchwise.inference.calibration import CALIBRATION_FILE
+from matchwise.inference.export.agreement import Agreement
+from matchwise.inference.export.graph import write_onnx
+from matchwise.inference.export.manifest import Manifest
+from matchwise.inference.export.quantizing import for_onnxruntime, for_openvino
+from matchwise.inference.export.runtimes import import_onnxruntime, import_openvino
+from matchwise.inference.export.stock import USE_ONNX, as_stock_classifier
+from matchwise.inference.inputs import Pair
+from matchwise.inference.loading import ModelFiles, load_scorer
+from matchwise.inference.scoring import Scorer
+
+Format = Literal["stock", "onnx", "openvino"]
+
+_PAIRS_TO_CHECK = 100
+_PAIRS_FOR_SCALES = 128
+
+
+def export(name: str, folder: Path, form: Format, *, int8: bool = False, pairs: Sequence[Pair] = ()) -> Agreement:
+    """`pairs` are what it is checked on, and what sets OpenVINO's int8 scales. By default, the bundled sample."""
+    if int8 and form == "stock":
+        raise MatchwiseError("A stock classifier has no int8 form. Choose --format onnx or openvino.")
+    if form != "stock":
+        (import_onnxruntime if form == "onnx" else import_openvino)()
+    with _draft_of(folder) as draft:
+        source_files = ModelFiles(name, {})
+        source = load_scorer(source_files, "given", "cpu", None)
+        if not isinstance(source.backend, TorchBackend):
+            raise MatchwiseError(f"{name!r} is an export already. Give the model that it was made from.")
+        pairs = list(pairs or _bundled_pairs(getattr(source.config, "language", None)))
+        random.Random(0).shuffle(pairs)
+        # From the other end, so that the check meets other pairs than the scales did, where there are enough.
+        for_scales = pairs[-_PAIRS_FOR_SCALES:]
+
+        if form == "stock":
+            as_stock_classifier(source.backend.model).save_pretrained(draft)
+        else:
+            _write_graph(source, draft, form, int8, for_scales)
+        source.tokenizer.save_pretrained(draft)
+        if calibration := source_files.find(CALIBRATION_FILE):
+            shutil.copyfile(calibration, draft / CALIBRATION_FILE)
+
+        exported = load_scorer(ModelFiles(str(draft), {}), "given", "cpu", None)
+        agreement = Agreement.measure(source, exported, pairs[:_PAIRS_TO_CHECK])
+        if not agreement.holds(int8=int8):
+            raise MatchwiseError(f"The export disagrees with its source: {agreement}. {_advice(source, form, int8)}")
+    return agreement
+
+
+def _write_graph(source: Scorer, folder: Path, form: Format, int8: bool, pairs: Sequence[Pair]) -> None:
+    backend: Any = source.backend
+    if source.tokenizer.padding_side != "right":
+        raise MatchwiseError(
+            "This model's tokenizer pads on the left, which an export cannot take. Use --format stock."
+        )
+    # Three pairs of unlike lengths, since the exporter takes a size of 1, or two equal sizes, for a rule.
+    example = [(" ".join([a] * times), b) for times, (a, b) in enumerate([*pairs] * 3, 1) if times <= 3]
+    inputs = backend.tensors(source.padded(source.tokenize(example), range(3)))
+    with tempfile.TemporaryDirectory(dir=folder) as scratch, redirect_stdout(sys.stderr):
+        traced = Path(scratch, "model.onnx")
+        products = write_onnx(backend.model, inputs, traced, form)
+        if int8 and not products:
+            raise MatchwiseError("No linear layer of this encoder was found to quantize. Leave out --int8.")
+        if form == "onnx":
+            names = for_onnxruntime(traced, folder, products if int8 else None)
+        else:
+            samples = [source.padded(source.tokenize([pair]), [0]) for pair in pairs]
+            names = for_openvino(traced, folder, products if int8 else None, samples)
+    source.config.save_pretrained(folder)
+    Manifest(form, int8, names, source.max_length).save(folder)
+
+
+def _advice(source: Scorer, form: Format, int8: bool) -> str:
+    if form == "stock":
+        return f"The stock head for {source.config.get_text_config().model_type} cannot hold ours. {USE_ONNX}"
+    if int8:
+        return "Nothing was written. Try your own pairs with --sample_file, the other format, or no --int8."
+    return "Nothing was written. Serve this model with torch."
+
+
+def _bundled_pairs(language: str | None) -> list[Pair]:
+    languages = [language] if language else ["en", "zh"]
+    samples = read_pair_files([str(files("matchwise.data") / f"samples/{code}/train.csv") for code in languages])
+    return [pair for sample in samples for pair in zip(sample.text_a, sample.text_b, strict=True)]
+
+
+@contextmanager
+def _draft_of(folder: Path) -> Iterator[Path]:
+    target = Path(os.path.realpath(folder))
+    try:
+        if target.exists() and (not target.is_dir() or any(target.iterdir())):
+            raise MatchwiseError(f"{folder} exists and is not an empty folder. Choose another, or remove it.")
+        # Beside the target, so that the last step is a rename. Missing parents are made only once all is well.
+        existing = next(parent for parent in target.parents if parent.exists())
+        with tempfile.TemporaryDirectory(prefix=".matchwise-", dir=existing) as scratch:
+            draft = Path(scratch, "export")
+            draft.mkdir()
+            yield draft
+            target.parent.mkdir(parents=True, exist_ok=True)
+            draft.replace(target)
+    except OSError as error:
+        raise MatchwiseError(f"Cannot write {folder}: {error.strerror or error}. Choose another place.") from error

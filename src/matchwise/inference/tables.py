@@ -1,0 +1,92 @@
+"""The files that the scoring commands read and write."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from matchwise.data.labels import LabelScheme
+from matchwise.data.messages import counted
+from matchwise.data.output import output_columns, write_table
+from matchwise.data.pairs import PairFile, ReadOptions, read_pair_files
+from matchwise.data.rows import Cells
+from matchwise.data.spool import SpooledPairs
+from matchwise.data.texts import TextList
+from matchwise.errors import MatchwiseError
+from matchwise.inference.matcher import Matcher
+from matchwise.inference.results import GroupMember, Prediction, SearchResult
+from matchwise.inference.scoring import progress
+
+logger = logging.getLogger(__name__)
+
+_PREDICTION_FIELDS = ("score", "prediction", "decision", "truncated")
+_SEARCH_FIELDS = ("query", "entry", "entry_row", "score", "decision", "query_row", "rank", "nearest_row", "truncated")
+_GROUP_FIELDS = ("text", "group", "score", "truncated")
+
+
+def read_labelled_pairs(path: str, options: ReadOptions, matcher: Matcher) -> PairFile:
+    """In the model's label ids. The reader has reported the unlabelled rows that are left out."""
+    (pairs,) = read_pair_files([path], options, LabelScheme(matcher._scorer.labels))
+    labelled = [row for row, label in enumerate(pairs.labels) if label is not None]
+    if not labelled:
+        raise MatchwiseError(f"{pairs.name} has no labelled pair. Name its label column with --label_column.")
+    return pairs.select(labelled)
+
+
+def write_predictions(path: str | Path | None, pairs: PairFile, predictions: Sequence[Prediction]) -> None:
+    rows = zip(pairs.rows(), predictions, strict=True)
+    columns = output_columns(pairs.columns, _PREDICTION_FIELDS)
+    write_table(path, columns, ([*cells, *_cells(prediction, _PREDICTION_FIELDS)] for cells, prediction in rows))
+
+
+def write_streamed_predictions(path: str | None, matcher: Matcher, pairs: SpooledPairs) -> None:
+    def rows() -> Iterator[list[object]]:
+        truncated = 0
+        with progress(pairs.count) as advance:
+            for chunk in pairs.chunks():
+                predictions = matcher._verdicts([(a, b) for _, a, b, _ in chunk], advance).predictions()
+                truncated += sum(prediction.truncated for prediction in predictions)
+                for (*_, cells), prediction in zip(chunk, predictions, strict=True):
+                    yield [*cells, *_cells(prediction, _PREDICTION_FIELDS)]
+        matcher._scorer.warn_of_truncation(truncated, pairs.count)
+
+    write_table(path, output_columns(pairs.columns, _PREDICTION_FIELDS), rows())
+
+
+def write_search_results(path: str | None, queries: TextList, entries: TextList, results: list[SearchResult]) -> None:
+    """The result's fields, then the entry's other columns, then the query's."""
+    of_entries = output_columns(_other(entries, entries.columns), _SEARCH_FIELDS)[: -len(_SEARCH_FIELDS)]
+    taken = [*_SEARCH_FIELDS, *of_entries]
+    of_queries = output_columns(_other(queries, queries.columns), taken)[: -len(taken)]
+    rows = (
+        [
+            *_cells(result, _SEARCH_FIELDS),
+            *(
+                [None] * len(of_entries)
+                if result.entry_row is None
+                else _other(entries, entries.cells[result.entry_row])
+            ),
+            *_other(queries, queries.cells[result.query_row]),
+        ]
+        for result in results
+    )
+    write_table(path, [*taken, *of_queries], rows)
+    decisions = Counter(result.decision for result in results if result.rank == 0)
+    message = "Of the queries, %d match an entry, %d need review, and for %d nothing matches."
+    logger.info(message, decisions["match"], decisions["review"], decisions["no_match"])
+
+
+def write_groups(path: str | None, texts: TextList, members: list[GroupMember]) -> None:
+    others = output_columns(_other(texts, texts.columns), _GROUP_FIELDS)[: -len(_GROUP_FIELDS)]
+    rows = zip(members, texts.cells, strict=True)
+    write_table(path, [*_GROUP_FIELDS, *others], ([*_cells(m, _GROUP_FIELDS), *_other(texts, c)] for m, c in rows))
+    logger.info("%s in %s.", counted(len(members), "text"), counted(len({member.group for member in members}), "group"))
+
+
+def _cells(result: object, fields: Sequence[str]) -> list[object]:
+    return [round(getattr(result, name), 6) if name == "score" else getattr(result, name) for name in fields]
+
+
+def _other(texts: TextList, cells: Cells) -> list:
+    """A row, or the header, without its text."""
+    return [cell for name, cell in zip(texts.columns, cells, strict=True) if name != texts.text_column]

@@ -1,0 +1,72 @@
+"""What the main process does once training is over: it calibrates, tests, and gathers what the card says."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from matchwise.data.pairs import PairFile
+from matchwise.evaluation.metrics import classification_metrics
+from matchwise.inference.fitting import can_calibrate
+from matchwise.inference.matcher import Matcher
+from matchwise.inference.tables import write_predictions
+from matchwise.training.arguments import Settings
+from matchwise.training.card import RunNotes
+from matchwise.training.corpus import Corpus
+from matchwise.training.output_folder import PREDICTIONS_FILE
+from matchwise.training.source import ModelSource
+
+logger = logging.getLogger(__name__)
+
+
+def calibrate(matcher: Matcher, dev: PairFile | None, settings: Settings, folder: Path) -> None:
+    flags = settings.calibration
+    if not flags.calibrate:
+        return
+    if dev is None or not can_calibrate(np.array(dev.labels), len(matcher._scorer.labels)):
+        logger.warning("With no dev pairs of both kinds, the model is not calibrated. `matchwise calibrate` does that.")
+        return
+    matcher.calibrate(
+        dev.triples(), target_precision=flags.target_precision, search_embedder=flags.search_embedder, save_to=folder
+    )
+
+
+def predict_test(matcher: Matcher, test: PairFile, folder: Path) -> dict[str, float]:
+    predictions = matcher.predict(zip(test.text_a, test.text_b, strict=True))
+    write_predictions(folder / PREDICTIONS_FILE, test, predictions)
+    results: dict[str, float] = {"test_samples": len(test)}
+    scored = [
+        (found.prediction, label) for found, label in zip(predictions, test.labels, strict=True) if label is not None
+    ]
+    if scored:
+        found, labels = zip(*scored, strict=True)
+        metrics = classification_metrics(found, labels, len(matcher._scorer.labels))
+        results |= {f"test_{name}": value for name, value in metrics.items()}
+    return results
+
+
+def run_notes(
+    settings: Settings, source: ModelSource, corpus: Corpus, results: dict[str, float], calibration: Any
+) -> RunNotes:
+    parts = {"train": corpus.train, "validation": corpus.dev, "test": corpus.test}
+    hub_data = settings.data.hub_data()
+
+    def public_name(pairs: PairFile) -> str:
+        is_on_hub = hub_data and pairs.name.startswith(str(hub_data)) and not Path(hub_data.name).exists()
+        return pairs.name if is_on_hub else Path(pairs.name).name
+
+    given = {
+        "lora_rank": settings.model.lora_rank,
+        "near misses among the training pairs": corpus.near_misses,
+        "mine_negatives": settings.data.mine_negatives,
+    }
+    return RunNotes(
+        results=results,
+        base_model=source.name,
+        hub_data=hub_data,
+        data={split: (public_name(pairs), len(pairs)) for split, pairs in parts.items() if pairs},
+        settings={name: value for name, value in given.items() if value},
+        lexicon=settings.method.lexicon_name(source),
+        calibration=calibration,
+    )

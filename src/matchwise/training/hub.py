@@ -1,0 +1,99 @@
+"""Uploads a model's own files to the Hub, and nothing else of its folder."""
+
+import json
+import logging
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from huggingface_hub import CommitInfo, CommitOperationAdd, HfApi, get_token
+
+from matchwise import modeling
+from matchwise.errors import MatchwiseError
+from matchwise.training.card import CARD_FILE, with_model_id
+
+logger = logging.getLogger(__name__)
+
+_EXTRACTOR_FILE = "keyword_extractor.json"
+_MODEL_FILES = (
+    *("config.json", "model.safetensors", "model-*-of-*.safetensors", "model.safetensors.index.json"),
+    *("adapter_config.json", "adapter_model.safetensors"),
+    *("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "lexicon.json", _EXTRACTOR_FILE),
+    *("calibration.json", "matchwise_export.json", "model.onnx", "model.onnx.data", CARD_FILE),
+    *("openvino_model.xml", "openvino_model.bin"),
+)
+# A word that few training texts hold may be a name or an account number. Left out, it still counts as the rarest.
+_LEAST_TEXTS_FOR_A_WORD = 5
+
+
+@dataclass(frozen=True)
+class Destination:
+    """A repository that exists, and that the token may write to."""
+
+    repo_id: str
+    token: str
+    revision: str | None
+
+    @classmethod
+    def create(cls, repo_id: str, token: str | None, private: bool | None, revision: str | None) -> Self:
+        token = require_token(token)
+        with _reporting(f"Cannot make the repository {repo_id}", "Check the name, the network and the token's rights."):
+            api = HfApi(token=token)
+            full_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
+            if revision not in (None, "main"):
+                api.create_branch(full_id, branch=str(revision), exist_ok=True)
+        return cls(full_id, token, revision)
+
+    def upload(self, folder: Path, message: str | None = None, *, blocking: bool = True) -> CommitInfo:
+        again = [
+            "matchwise",
+            "push",
+            str(folder),
+            self.repo_id,
+            *["--revision", str(self.revision)] * bool(self.revision),
+        ]
+        with _reporting("The push failed", f"The model in {folder} is whole. Push it again with: {shlex.join(again)}"):
+            files = [CommitOperationAdd(path.name, self._content(path)) for path in model_files(folder)]
+            api: Any = HfApi(token=self.token)
+            commit = api.create_commit(
+                self.repo_id,
+                files,
+                commit_message=message or "Upload the model",
+                revision=self.revision,
+                run_as_future=not blocking,
+            )
+        logger.info("Pushed %d files to %s", len(files), self.repo_id)
+        return commit
+
+    def _content(self, path: Path) -> Path | bytes:
+        if path.name == CARD_FILE:
+            return with_model_id(path.read_text(encoding="utf-8"), self.repo_id).encode()
+        if path.name != _EXTRACTOR_FILE:
+            return path
+        extractor = json.loads(path.read_bytes())
+        if counts := extractor["text_counts"]:
+            extractor["text_counts"] = {word: n for word, n in counts.items() if n >= _LEAST_TEXTS_FOR_A_WORD}
+        return json.dumps(extractor, ensure_ascii=False).encode()
+
+
+def require_token(token: str | None) -> str:
+    if not (token := token or get_token()):
+        raise MatchwiseError("A push, as with --push_to_hub, needs a Hub token. Run `hf auth login`, or set HF_TOKEN.")
+    return token
+
+
+def model_files(folder: Path) -> list[Path]:
+    code = [path.name for path in Path(modeling.__path__[0]).glob("[!_]*.py")]
+    return sorted({path for pattern in (*_MODEL_FILES, *code) for path in folder.glob(pattern)})
+
+
+@contextmanager
+def _reporting(what: str, fix: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # The Hub's errors and its HTTP client's share no narrower class.
+        cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__
+        raise MatchwiseError(f"{what}: {cause:.400}. {fix}") from error
