@@ -1,18 +1,16 @@
 """Runs the two-stage augmentation on the first pairs of QQP, and records what the filter kept and dropped.
 
     python benchmarks/augmentation.py
-    transformers serve HuggingFaceTB/SmolLM2-135M-Instruct --host 127.0.0.1 --dtype float32 &
+    transformers serve HuggingFaceTB/SmolLM2-135M-Instruct --host 127.0.0.1 --dtype float32 --continuous-batching &
     python benchmarks/augmentation.py --llm_url http://127.0.0.1:8000/v1
 
-Answers come from the cache where it has them, so set MATCHWISE_CACHE to an empty folder to time the calls.
+Answers come from the cache where it has them, so set MATCHWISE_CACHE to an empty folder to make every call again.
 """
 
 import argparse
 import json
 import logging
 import os
-import platform
-import time
 from collections import Counter
 from importlib.metadata import version
 from pathlib import Path
@@ -41,23 +39,20 @@ def main() -> None:
     (file,) = read_pair_files([arguments.data / "qqp" / "train.csv"])
     pairs = list(zip(file.text_a, file.text_b, strict=True))[: arguments.pairs]
     job = Job(pairs, max_sentences=len(pairs))
-    start = time.perf_counter()
     outcome = job.run(open_llm(arguments.llm, arguments.llm_url))
-    seconds = time.perf_counter() - start
 
     results = json.loads(arguments.results.read_text()) if arguments.results.exists() else {}
     results["server" if arguments.llm_url else "local"] = {
         "llm": arguments.llm,
         "pairs": len(pairs),
         "sentences": len(job.sentences),
-        "calls": vars(outcome.calls),
+        "answers": outcome.calls.answered + outcome.calls.cached,
+        "failed_calls": outcome.calls.failed.total(),
         "flawed_answers": dict(outcome.flawed_answers.most_common()),
         "rewrites": len(outcome.pairs) + outcome.dropped.total(),
         "kept": dict(sorted(Counter(f"stage {pair.stage}" for pair in outcome.pairs).items())),
         "sentences_with_a_new_pair": len({pair.text_a for pair in outcome.pairs}),
         "dropped": dict(outcome.dropped.most_common()),
-        "seconds": round(seconds),
-        "machine": f"{platform.machine()}, OMP_NUM_THREADS={os.environ.get('OMP_NUM_THREADS', 'unset')}",
         "versions": {package: version(package) for package in ("torch", "transformers", "sentence-transformers")},
     }
     arguments.results.write_text(json.dumps(results, indent=2) + "\n")

@@ -57,6 +57,7 @@ def augment(
     check_output_path(output)
     if output is not None and Path(output).expanduser().resolve() == Path(file).expanduser().resolve():
         raise MatchwiseError(f"{output}: this is the input, which another run would need. Give --output another name.")
+    client = open_llm(llm, llm_url)
     options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows)
     (pairs,) = read_pair_files([file], options)
     if is_augmented(pairs):
@@ -67,4 +68,4 @@ def augment(
         # Bytes, because the locale's encoding may have no Chinese.
         typer.echo(job.describe().encode())
     else:
-        write_augmented(output, pairs, job.run(open_llm(llm, llm_url), embedder).pairs, options)
+        write_augmented(output, pairs, job.run(client, embedder).pairs, options)

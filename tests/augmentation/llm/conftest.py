@@ -4,11 +4,8 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-import typer
 
-from matchwise import cli
 from matchwise.augmentation.llm import generation, server
-from matchwise.cli.augment import augment
 
 
 def paraphrase(messages):
@@ -99,9 +96,7 @@ def scripted():
 
 
 @pytest.fixture
-def augment_command(matchwise_command, mock_server, monkeypatch):
+def augment_command(matchwise_command, mock_server):
     """Runs `matchwise augment` against the mock server."""
-    app = typer.Typer(pretty_exceptions_enable=False)
-    app.command()(augment)
-    monkeypatch.setattr(cli, "app", app)
-    return lambda *arguments: matchwise_command(*arguments, "--llm", "mock-model", "--llm_url", mock_server.url)
+    flags = ["--llm", "mock-model", "--llm_url", mock_server.url]
+    return lambda *arguments: matchwise_command("augment", *arguments, *flags)

@@ -12,12 +12,12 @@ from matchwise.data.pairs import ReadOptions, read_pair_files
 ROWS = [("How do I pay?", "Where is my parcel?"), ("Is it free?", "Does it cost nothing?"), ("Who are you?", "Why so?")]
 # The command with a stand-in for the embedder. That it gets as far as the filter without torch keeps the test quick.
 WITHOUT_TORCH = """
-import sys, typer
+import sys
 sys.modules["torch"] = None
 from matchwise.augmentation.llm import generation
-from matchwise.cli.augment import augment
+from matchwise.cli import main
 generation._load_cosines = lambda name, languages: None
-typer.run(augment)
+main()
 """
 
 
@@ -120,7 +120,7 @@ def test_a_killed_job_repeats_no_finished_call_and_loses_no_row(augment_command,
 
     mock_server.reply = answer_half
     flags = [path, "--output", output, "--llm", "mock-model", "--llm_url", mock_server.url]
-    with subprocess.Popen([sys.executable, "-c", WITHOUT_TORCH, *flags]) as process:
+    with subprocess.Popen([sys.executable, "-c", WITHOUT_TORCH, "augment", *flags]) as process:
         is_halfway = all_waiting.wait(60)
         process.kill()
     killed.set()

@@ -34,6 +34,7 @@ def test_numbers_are_read_by_value(text, numbers):
         ("How do I pay?", "Как оплатить?", "wrong language"),
         ("怎么付款", "How do I pay?", "wrong language"),
         ("How do I pay?", "You pay by card.", "no longer a question"),
+        ("How do I pay?", "Ways to pay:", "no longer a question"),
         ("Why can't I pay?", "Why can I pay?", "negation changed"),
         ("Not paid and not sent", "Paid and sent", "negation changed"),
         ("钱到账了", "钱没到账", "negation changed"),

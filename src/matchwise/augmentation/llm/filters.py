@@ -10,7 +10,7 @@ from matchwise.augmentation.llm.texts import language_of, wording
 # DASA's threshold, which a cosine must pass.
 SIMILARITY_THRESHOLD = 0.8
 _QUESTION_MARKS = ("?", "？")
-_FULL_STOPS = (".", "。")
+_STATEMENT_ENDS = (".", "。", ":", "：")
 
 Cosines = Callable[[Sequence[tuple[str, str]]], Iterable[float]]
 
@@ -37,7 +37,7 @@ def meaning_fault(source: str, text: str) -> str | None:
     from matchwise.modeling.negators import NEGATORS
 
     # An LLM that answers a question repeats most of its words.
-    if source.endswith(_QUESTION_MARKS) and text.endswith(_FULL_STOPS) and set(text).isdisjoint(_QUESTION_MARKS):
+    if source.endswith(_QUESTION_MARKS) and text.endswith(_STATEMENT_ENDS) and set(text).isdisjoint(_QUESTION_MARKS):
         return "no longer a question"
     # By count rather than parity: two negators seldom cancel, as in "not paid and not sent".
     if len(NEGATORS.find(source)) != len(NEGATORS.find(text)):
