@@ -1,5 +1,6 @@
 import json
 import re
+import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -83,7 +84,10 @@ def isolated(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def mock_server():
+def mock_server(monkeypatch):
+    # Loading certificates takes a tenth of a second for each client, and the mock speaks plain HTTP.
+    for loader in ("load_verify_locations", "set_default_verify_paths"):
+        monkeypatch.setattr(ssl.SSLContext, loader, lambda *arguments, **options: None)
     with MockServer() as mock:
         threading.Thread(target=mock.serve_forever, args=[0.005], daemon=True).start()
         yield mock

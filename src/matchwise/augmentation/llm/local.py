@@ -1,6 +1,7 @@
 """A transformers chat model on this machine."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import cast
 
 import torch
 from jinja2 import TemplateError
@@ -55,7 +56,7 @@ class LocalModel:
     def _encode(self, request: Request) -> list[int]:
         try:
             # A model that thinks aloud would spend its few tokens before it came to the answer.
-            return self._tokenizer.apply_chat_template(
+            ids = self._tokenizer.apply_chat_template(
                 request.messages, add_generation_prompt=True, return_dict=False, enable_thinking=False
             )
         except TemplateError as error:
@@ -63,6 +64,7 @@ class LocalModel:
                 f"The chat template of {self._name!r} refuses the dialogue: {error}. If it takes no system message, "
                 'pass --prompts a file that holds system: "".'
             ) from error
+        return cast(list[int], ids)
 
     @torch.inference_mode()
     def _generate(self, prompts: list[list[int]], limit: int) -> list[list[int]]:

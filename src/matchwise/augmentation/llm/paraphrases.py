@@ -82,4 +82,4 @@ def _checked_row(pair: object, position: int) -> tuple[str, str, int | None]:
             raise MatchwiseError(f"The {name} of pair {position} is {text!r:.80}. Give valid Unicode, not empty.")
     if label is not None and not isinstance(label, Integral):
         raise MatchwiseError(f"The label of pair {position} is {label!r:.80}. Give an id, as read_pairs does, or None.")
-    return text_a, text_b, None if label is None else int(label)
+    return str(text_a), str(text_b), None if label is None else int(label)
