@@ -30,12 +30,14 @@ encoders:
 
 arms:
   plain: &plain {method: dcmatch, ds_weight: 0, dc_weight: 0}
+  plain_1epoch: {<<: *plain, num_train_epochs: 1}
   dcmatch: &dcmatch {method: dcmatch, ds_weight: 0.1, dc_weight: 0.1}
   paper: {method: dcmatch, ds_weight: 1, dc_weight: 1}
   ds_only: {<<: *dcmatch, dc_weight: 0}
   dc_only: {<<: *dcmatch, ds_weight: 0}
   dasa: &dasa {method: dasa, lexicon: hownet/word_sememes.txt}
   dasa_near: {<<: *dasa, near_misses: 0.5}
+  dasa_near_1epoch: {<<: *dasa, near_misses: 0.5, num_train_epochs: 1}
   dcmatch_near: {<<: *dcmatch, near_misses: 0.5}
   dasa_en: {method: dasa}
   no_senses: {<<: *dasa, no_senses: true}
@@ -48,6 +50,8 @@ experiments:
   qqp-minilm-dcmatch: [42, 43, 44]
   lcqmc-multi-dasa: [42]
   qqp-minilm-dcmatch_near: [42]
+  lcqmc-multi-dasa_near_1epoch: [42]
+  mrpc-marco-plain_1epoch: [42]
   lcqmc-multi-dasa_near: [42]
   mrpc-marco-plain: [42, 43, 44]
   qqp-minilm-plain: [42, 43, 44]
