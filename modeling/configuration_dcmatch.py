@@ -36,3 +36,5 @@ class DCMatchConfig(MatchingConfig):
         for name in ("ds_weight", "dc_weight", "view_weight"):
             if not 0 <= getattr(self, name) < math.inf:
                 raise MatchwiseError(f"{name} is {getattr(self, name)}. Give a finite weight of 0 or more.")
+        if not 0 <= self.classifier_dropout <= 1:
+            raise MatchwiseError(f"classifier_dropout is {self.classifier_dropout}. Give a rate from 0 to 1.")

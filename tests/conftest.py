@@ -79,3 +79,30 @@ def tiny_default_embedders(monkeypatch, request):
     if module := sys.modules.get("matchwise.inference.embedder"):
         for language in list(module.DEFAULT_EMBEDDERS):
             monkeypatch.setitem(module.DEFAULT_EMBEDDERS, language, str(request.getfixturevalue("embedder_folder")))
+
+
+@pytest.fixture(scope="session")
+def dcmatch_folder(encoder_folder, tmp_path_factory):
+    from tiny import liven, tiny_tokenizer
+
+    from matchwise import DCMatchForSequenceClassification
+
+    folder = tmp_path_factory.mktemp("dcmatch")
+    model = DCMatchForSequenceClassification.from_encoder(encoder_folder, keyword_extractor="pattern", language="en")
+    liven(model).save_pretrained(folder)
+    tiny_tokenizer().save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def dasa_folder(encoder_folder, tmp_path_factory):
+    from tiny import LEXICON, liven
+
+    from matchwise import DASAForSequenceMatching, DASATokenizer
+
+    folder = tmp_path_factory.mktemp("dasa")
+    tokenizer = DASATokenizer.from_encoder(encoder_folder, lexicon=LEXICON)
+    settings = {"num_sememes": tokenizer.num_sememes, "width": 16, "sememe_width": 8, "language": "zh"}
+    liven(DASAForSequenceMatching.from_encoder(encoder_folder, **settings)).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder

@@ -167,9 +167,10 @@ def test_a_saved_tokenizer_keeps_the_negator_rules_that_it_was_built_with(encode
     assert DASATokenizer.from_pretrained(tmp_path)("改", "不能")["negator_counts"] == [1, 0]
 
 
-def test_each_training_sentence_is_segmented_once_and_a_server_forgets(encoder_folder, monkeypatch):
-    analysed, analyse = [], tokenization_dasa.analyse
-    monkeypatch.setattr(tokenization_dasa, "analyse", lambda text, *rest: analysed.append(text) or analyse(text, *rest))
+def test_each_training_sentence_is_segmented_once_and_a_server_forgets(encoder_folder, monkeypatch, tmp_path):
+    analysed, segment = [], DASATokenizer._segment
+    monkeypatch.setattr(DASATokenizer, "_segment", lambda self, text: analysed.append(text) or segment(self, text))
+    monkeypatch.setenv("MATCHWISE_CACHE", str(tmp_path))
     monkeypatch.setattr(tokenization_dasa, "_REMEMBERED_SENTENCES", 2)
     collator = DASACollator(two_paths(encoder_folder))
     texts = [row[side] for row in CHINESE_PAIRS for side in ("text_a", "text_b")]
@@ -179,7 +180,7 @@ def test_each_training_sentence_is_segmented_once_and_a_server_forgets(encoder_f
     assert analysed == texts
     for number in range(50):
         collator.tokenizer(str(number), "我")
-    assert len(collator.tokenizer._sentences) <= len(texts) + 2
+    assert len(collator.tokenizer._sentences) <= 2
 
 
 def test_mistakes_name_their_fix(encoder_folder, tokenizer, model, monkeypatch):

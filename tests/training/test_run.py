@@ -2,61 +2,14 @@
 
 import csv
 import json
-import random
 from pathlib import Path
 
 import pytest
 import torch
+from runs import learnable, stored, write_pairs
 from safetensors.torch import load_file
-from tiny import LEXICON, save_tiny_encoder
 
 from matchwise import Matcher
-from matchwise.training import source
-
-SUBJECTS = {"en": ["card", "order", "parcel"], "zh": ["密码", "订单", "账号"]}
-
-
-def write_pairs(path, rows, header=("text_a", "text_b", "label")):
-    with Path(path).open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([header, *rows])
-
-
-def learnable(count, language="en", classes=2, start=0):
-    """Pairs of distinct texts whose subject gives the label away."""
-    question = "how do i reset" if language == "en" else "怎么修改"
-    labels = random.Random(start).choices(range(classes), k=count)
-    return [
-        (f"{question} {SUBJECTS[language][label]} {n}", f"{SUBJECTS[language][label]} " * 3 + str(n), label)
-        for n, label in enumerate(labels, start)
-    ]
-
-
-@pytest.fixture(scope="module")
-def encoder_folder(tmp_path_factory):
-    """Large weights and no dropout, so that it learns in a few dozen steps."""
-    no_dropout = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
-    return save_tiny_encoder(
-        tmp_path_factory.mktemp("encoder"), initializer_range=0.1, num_hidden_layers=1, **no_dropout
-    )
-
-
-@pytest.fixture
-def train(matchwise_command, encoder_folder, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(source, "DEFAULT_ENCODERS", dict.fromkeys(SUBJECTS, str(encoder_folder)))
-    write_pairs("pairs.csv", learnable(40))
-    write_pairs("zh.csv", learnable(40, "zh"))
-    lines = [f"{word}\t{' '.join(sense)}\n" for word, senses in LEXICON.items() for sense in senses]
-    Path("lexicon.txt").write_text("".join(lines), encoding="utf-8")
-
-    def run(flags, method="dcmatch"):
-        return matchwise_command("train", method, "--output_dir", "run", "--num_train_epochs", "1", *flags.split())
-
-    return run
-
-
-def stored(name, folder="run"):
-    return json.loads(Path(folder, name).read_text(encoding="utf-8"))
 
 
 @pytest.mark.parametrize(
@@ -238,6 +191,15 @@ def test_dasa_takes_a_users_words_and_sememe_vectors(train):
         ("dcmatch", "--train_file pairs.csv --output_dir pairs.csv/run", ["--output_dir"]),
         ("dcmatch", "--train_file pairs.csv --resume_from_checkpoint absent", ["absent"]),
         ("dcmatch", "--train_file pairs.csv --push_to_hub", ["--push_to_hub"]),
+        ("dcmatch", "--train_file pairs.csv --hub_strategy checkpoint", ["--hub_strategy"]),
+        ("dcmatch", "--train_file pairs.csv --lora_rank 0", ["--lora_rank"]),
+        ("dcmatch", "--train_file pairs.csv --target_precision 90", ["target precision"]),
+        ("dcmatch", "--train_file pairs.csv --search_embedder ./absent/", ["./absent/"]),
+        ("dcmatch", "--train_file pairs.csv --do_train --early_stopping_patience 2", ["--validation_file"]),
+        ("dcmatch", "--train_file pairs.csv --near_misses many", ["--near_misses"]),
+        ("dcmatch", "--train_file pairs.csv --antonyms wordnet", ["--near_misses"]),
+        ("dcmatch", "--task_name mrpc --dataset_name other", ["--task_name"]),
+        ("dcmatch", "--dataset_name no/such", ["no/such", "--train_file"]),
         ("dcmatch", "--train_file pairs.csv --seed -1", ["--seed"]),
         ("dcmatch", "--train_file pairs.csv --max_steps 0", ["--max_steps"]),
         ("dcmatch", "--train_file pairs.csv --prediction_loss_only", ["--prediction_loss_only"]),

@@ -20,7 +20,7 @@ _SIMILAR_POINTER = "&"
 
 def wordnet_senses() -> Senses:
     """Synsets are the senses. Their sememes are their hypernyms and their lexicographer file."""
-    folder = _find_wordnet()
+    folder = find_wordnet("English DASA", "give a lexicon of your own with --lexicon FILE")
     senses: Senses = defaultdict(list)
     for part, name in _PARTS_OF_SPEECH.items():
         sememes = _sememes_by_synset(part, _records(folder, f"data.{name}"))
@@ -53,13 +53,13 @@ def _records(folder: Any, name: str) -> Iterator[list[str]]:
     return (line.partition(" | ")[0].split() for line in lines if line[:1].strip())
 
 
-def _find_wordnet() -> Any:
+def find_wordnet(user: str, alternative: str = "do without it") -> Any:
     import nltk
 
     for place in ("corpora/wordnet", "corpora/wordnet.zip/wordnet/"):
         with suppress(LookupError):
             return nltk.data.find(place)
     raise MatchwiseError(
-        "English DASA needs WordNet, which is not installed. Run `python -m nltk.downloader wordnet`, set NLTK_DATA to "
-        "a folder that holds it, or give a lexicon of your own with --lexicon FILE."
+        f"{user} needs WordNet, which is not installed. Run `python -m nltk.downloader wordnet`, set NLTK_DATA to a "
+        f"folder that holds it, or {alternative}."
     )

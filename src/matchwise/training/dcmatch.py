@@ -28,6 +28,9 @@ class DCMatchMethod(Method):
     view_weight: float | None = flag(
         None, f"The weight of the near misses' labels for the two views. By default {DCMatchConfig.view_weight:g}."
     )
+    classifier_dropout: float | None = flag(
+        None, f"Dropout in the head. By default {DCMatchConfig.classifier_dropout}."
+    )
     keywords: Literal["pattern", "nltk", "jieba", "terms", "columns"] | None = flag(
         None, "The keyword extractor. By default terms where --keyword_terms is given, else the language's tagger."
     )
@@ -43,7 +46,9 @@ class DCMatchMethod(Method):
 
     def build(self, source: ModelSource, corpus: Corpus) -> tuple[DCMatchForSequenceClassification, DCMatchCollator]:
         weights = {"ds_weight": self.ds_weight, "dc_weight": self.dc_weight, "view_weight": self.view_weight}
-        model = source.load_model(DCMatchForSequenceClassification, **weights)
+        model = source.load_model(
+            DCMatchForSequenceClassification, classifier_dropout=self.classifier_dropout, **weights
+        )
         extractor = None
         if self.keywords == "columns":
             _check_keyword_columns(corpus)

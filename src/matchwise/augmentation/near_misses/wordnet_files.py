@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from matchwise.errors import MatchwiseError
+from matchwise.lexicons.wordnet import find_wordnet
 
 # By the Penn Treebank tag of a word in its plain form.
 _FILE_SUFFIXES = {"NN": "noun", "VB": "verb", "JJ": "adj", "RB": "adv"}
@@ -14,7 +14,7 @@ _ANTONYM_POINTER = "!"
 
 class WordNet:
     def __init__(self) -> None:
-        folder = _find_folder()
+        folder = find_wordnet("This edit")
         self._data = {tag: _read(folder, f"data.{suffix}") for tag, suffix in _FILE_SUFFIXES.items()}
         self._first_senses = {
             tag: dict(_first_senses(_read(folder, f"index.{suffix}"))) for tag, suffix in _FILE_SUFFIXES.items()
@@ -58,13 +58,3 @@ def _read(folder: Any, name: str) -> bytes:
         return bytes(file.read())
 
 
-def _find_folder() -> Any:
-    import nltk
-
-    for place in ("corpora/wordnet", "corpora/wordnet.zip/wordnet/"):
-        with suppress(LookupError):
-            return nltk.data.find(place)
-    raise MatchwiseError(
-        "These edits need WordNet, which is not installed. Run `python -m nltk.downloader wordnet`, or set NLTK_DATA "
-        "to a folder that holds it."
-    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle, islice
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,8 @@ from matchwise.inference.scoring import Scorer
 
 _EXACT = 1e-3
 _INT8_MEAN, _INT8_LARGEST = 0.03, 0.3
+# Some encoders have no limit on their length.
+_LONGEST, _CHARACTERS_A_TOKEN = 512, 5
 _SMALL_BATCHES = (1, 1, 2, 5)
 
 
@@ -25,8 +28,9 @@ class Agreement:
 
     @classmethod
     def measure(cls, source: Scorer, export: Scorer, pairs: Sequence[Pair]) -> Self:
-        """On the pairs, on a very short one and on one of the greatest length, in batches of several sizes."""
-        longest = tuple(" ".join(pair[side] for pair in pairs[: source.max_length]) * 2 for side in (0, 1))
+        """On the pairs, on a very short one and on a very long one, in batches of several sizes."""
+        characters = _CHARACTERS_A_TOKEN * min(source.max_length, _LONGEST) // 2
+        longest = [" ".join(pair[side] for pair in islice(cycle(pairs), characters))[:characters] for side in (0, 1)]
         all_pairs = [(pairs[0][0][0], "?"), (longest[0], longest[1]), *pairs]
         ends = np.cumsum(_SMALL_BATCHES).tolist()
         parts = [all_pairs[start:end] for start, end in zip([0, *ends], [*ends, None], strict=True)]

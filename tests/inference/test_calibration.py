@@ -1,0 +1,142 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from runs import learnable, write_pairs
+from scipy.special import expit, log_softmax
+from scipy.stats import beta
+
+from matchwise import Matcher, MatchwiseError
+from matchwise.evaluation.statistics import auc, calibration_error
+from matchwise.inference.decisions import Thresholds
+from matchwise.inference.fitting import fit_calibration, fit_combination
+
+
+def two_classes(log_odds):
+    return log_softmax(np.column_stack([np.zeros_like(log_odds), log_odds]), axis=1)
+
+
+def sample(seed, count, spread=2.5):
+    """True log-odds, and labels drawn from them."""
+    chance = np.random.default_rng(seed)
+    odds = chance.normal(0, spread, count)
+    return odds, chance.random(count) < expit(odds)
+
+
+def test_an_overconfident_and_shifted_model_is_set_right():
+    odds, is_match = sample(0, 20_000)
+    raw = two_classes(3 * odds - 2)
+    calibration = fit_calibration(raw, is_match.astype(int), 0.9)
+    assert calibration.temperature == pytest.approx(3, rel=0.05)
+    assert calibration_error(calibration.probabilities(raw)[:, 1], is_match) < 0.015
+    assert calibration_error(np.exp(raw[:, 1]), is_match) > 0.1
+
+
+def test_each_decision_meets_its_bound_and_keeps_its_promise_95_times_in_100():
+    population = expit(sample(999, 100_000)[0])
+    broken, shares = 0, []
+    for seed in range(200):
+        odds, is_match = sample(seed, 800)
+        thresholds = Thresholds.fit(expit(odds), is_match, 0.9)
+        if thresholds.match is not None:
+            decided = is_match[expit(odds) >= thresholds.match]
+            assert beta.ppf(0.05, decided.sum(), (~decided).sum() + 1) >= 0.9
+            broken += population[population >= thresholds.match].mean() < 0.9
+            shares.append(len(decided) / 800)
+        if thresholds.no_match is not None:
+            decided = ~is_match[expit(odds) < thresholds.no_match]
+            assert beta.ppf(0.05, decided.sum(), (~decided).sum() + 1) >= 0.9
+    assert broken <= 14 and len(shares) > 170 and np.mean(shares) > 0.22
+
+
+def test_too_few_pairs_vouch_for_nothing_and_sure_ones_carry_no_unlikely_pair():
+    def fit(count):
+        is_match = np.arange(2 * count) < count
+        return Thresholds.fit(np.where(is_match, 0.99, 0.01), is_match, 0.9)
+
+    # 0.9 ** 29 is the first power below 0.05.
+    assert (fit(28), fit(29)) == (Thresholds(None, None), Thresholds(0.5, 0.5))
+    assert [Thresholds(0.8, 0.3).decide(score) for score in (0.8, 0.79, 0.3, 0.29)] == [
+        "match",
+        "review",
+        "review",
+        "no_match",
+    ]
+    assert Thresholds(None, None).decide(1.0) == Thresholds(None, None).decide(0.0) == "review"
+
+
+def test_the_combination_uses_what_only_the_cosine_knows():
+    odds, is_match = sample(1, 5000)
+    noise = np.random.default_rng(2).normal(0, 2.5, (2, 5000))
+    raw, cosines = two_classes(odds + noise[0]), 0.6 + (odds + noise[1]) / 30
+    combination = fit_combination(raw, cosines, is_match.astype(int), 0.9, "name", False)
+    scores = combination.probabilities(raw, cosines)[:, 1]
+    assert auc(scores, is_match) > 0.02 + max(auc(raw[:, 1], is_match), auc(cosines, is_match))
+    assert calibration_error(scores, is_match) < 0.03
+
+
+@pytest.fixture
+def folder(dcmatch_folder, tmp_path):
+    write_pairs(tmp_path / "dev.csv", learnable(60))
+    return shutil.copytree(dcmatch_folder, tmp_path / "model")
+
+
+def test_calibrate_keeps_its_fit_beside_the_model(matchwise_command, folder, embedder_folder):
+    pairs, dev = [row[:2] for row in learnable(6)], folder.parent / "dev.csv"
+    raw = Matcher.from_pretrained(folder).score(pairs)
+    status, printed, log = matchwise_command("calibrate", folder, dev, "--target_precision", "0.99")
+    assert status == 0 and "cannot vouch for a precision of 0.99" in log
+    fitted = json.loads(printed)
+    odds = np.log(raw / (1 - raw))
+    matcher = Matcher.from_pretrained(folder)
+    expected = expit(odds / fitted["temperature"] + fitted["biases"][1] - fitted["biases"][0])
+    assert matcher.score(pairs) == pytest.approx(expected, abs=1e-4)
+    assert {result.decision for result in matcher.predict(pairs)} == {"review"}
+    assert Matcher.from_pretrained(folder, calibrated=False).score(pairs).tolist() == raw.tolist()
+
+    combined = json.loads(matchwise_command("calibrate", folder, dev, "--embedder", embedder_folder)[1])["combination"]
+    matcher = Matcher.from_pretrained(folder)
+    cosines = matcher._embedder(None, []).cosines(pairs)
+    expected = expit(combined["matcher_weight"] * odds + combined["cosine_weight"] * cosines + combined["bias"])
+    assert matcher.score(pairs) == pytest.approx(expected, abs=1e-4)
+    assert matcher.score(pairs).tolist() == matcher.score([(b, a) for a, b in pairs]).tolist()
+    assert matcher.predict([]) == []
+
+
+def test_format_1_opens(folder):
+    (folder / "calibration.json").write_text(
+        '{"format": 1, "temperature": 1e9, "biases": [0, 1], "thresholds": {"match": 0.7, "no_match": null},'
+        '"target_precision": 0.9, "pairs": 100, "combination": {"embedder": "e", "matcher_weight": 1, "bias": 0,'
+        '"cosine_weight": 2, "least_cosine": 0.4, "thresholds": {"match": 0.8, "no_match": 0.1},'
+        '"scores_pairs": false}}'
+    )
+    (result,) = Matcher.from_pretrained(folder).predict([("card", "order")])
+    assert (result.score, result.decision) == (pytest.approx(expit(1)), "match")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"), [("{", "damaged"), ('{"format": 1}', "damaged"), ('{"format": 2}', "Upgrade")]
+)
+def test_a_calibration_that_cannot_be_read_is_an_error_that_calibrate_mends(
+    matchwise_command, folder, content, message
+):
+    (folder / "calibration.json").write_text(content)
+    with pytest.raises(MatchwiseError, match=message):
+        Matcher.from_pretrained(folder)
+    assert matchwise_command("calibrate", folder, folder.parent / "dev.csv")[0] == (0 if message == "damaged" else 2)
+
+
+@pytest.mark.parametrize(
+    ("pairs", "options", "message"),
+    [
+        ([("a", "b", 1)] * 3, {}, "both kinds"),
+        ([("a", "b", 0), ("a", "b", 2)], {}, "label of pair 1"),
+        ([("a", "b")], {}, "label of pair 0"),
+        ([("a", "b", 0), ("a", "c", 1)], {"target_precision": 1}, "target precision"),
+        ([("a", "b", 0), ("a", "c", 1)], {"save_to": "absent"}, "no model's folder"),
+    ],
+)
+def test_bad_input(folder, pairs, options, message):
+    with pytest.raises(MatchwiseError, match=message):
+        Matcher.from_pretrained(folder).calibrate(pairs, **options)

@@ -1,0 +1,103 @@
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from runs import learnable
+from tiny import CHINESE_PAIRS, ENGLISH_PAIRS, liven, tiny_config, tiny_tokenizer
+from transformers import AutoModelForSequenceClassification
+
+from matchwise import DCMatchConfig, DCMatchForSequenceClassification, Matcher, MatchwiseError
+from matchwise.inference.export.runtimes import OnnxBackend, import_openvino
+
+PAIRS = [*((row["text_a"], row["text_b"]) for row in ENGLISH_PAIRS + CHINESE_PAIRS), ("密码 " * 90, "a"), ("?", "?")]
+
+
+def save(folder, kind, **settings):
+    config = DCMatchConfig(encoder_config=tiny_config(kind), language="en", **settings)
+    liven(DCMatchForSequenceClassification(config)).save_pretrained(folder)
+    tiny_tokenizer(model_input_names=["input_ids", "attention_mask"], model_max_length=64).save_pretrained(folder)
+    return folder
+
+
+def differences(source, export):
+    return np.abs(Matcher.from_pretrained(source).score(PAIRS) - Matcher.from_pretrained(export).score(PAIRS))
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta", "albert", "mpnet", "deberta-v2"])
+def test_stock_is_an_ordinary_classifier_with_the_same_scores(matchwise_command, tmp_path, kind):
+    source, export = save(tmp_path / "model", kind, num_labels=3, directed=False), tmp_path / "new" / "export"
+    Matcher.from_pretrained(source).calibrate(learnable(30, classes=3), search_embedder="none", save_to=source)
+    status, printed, _ = matchwise_command("export", source, export, "--format", "stock")
+    assert status == 0 and "100.0% of predictions are the same" in printed
+    assert not list(export.glob("*.py")) and "auto_map" not in (export / "config.json").read_text()
+    assert type(AutoModelForSequenceClassification.from_pretrained(export)).__module__.startswith("transformers.models")
+    assert (export / "calibration.json").read_bytes() == (source / "calibration.json").read_bytes()
+    assert differences(source, export).max() < 1e-5
+
+
+@pytest.mark.parametrize("kind", ["distilbert", "electra", "modernbert", "funnel", "dasa"])
+def test_a_stock_head_that_cannot_hold_ours_is_refused(matchwise_command, dasa_folder, tmp_path, kind):
+    source = shutil.copytree(dasa_folder, tmp_path / "model") if kind == "dasa" else save(tmp_path / "model", kind)
+    status, _, log = matchwise_command("export", source, tmp_path / "new" / "export", "--format", "stock")
+    assert status == 2 and "--format onnx" in log and list(tmp_path.iterdir()) == [source]
+
+
+@pytest.mark.parametrize(
+    ("model", "flags"),
+    [
+        ("dcmatch", "onnx"),
+        pytest.param("dcmatch", "onnx --int8", marks=pytest.mark.slow),
+        pytest.param("dcmatch", "openvino --int8", marks=pytest.mark.slow),
+        pytest.param("distilbert", "openvino", marks=pytest.mark.slow),
+        pytest.param("stock", "onnx", marks=pytest.mark.slow),
+        pytest.param("dasa", "onnx", marks=pytest.mark.slow),
+        pytest.param("dasa", "openvino --int8", marks=pytest.mark.slow),
+    ],
+)
+def test_graphs_load_in_matcher_and_agree(matchwise_command, request, tmp_path, model, flags):
+    source, export = tmp_path / "model", tmp_path / "export"
+    if model == "stock":
+        config = tiny_config("roberta", id2label={0: "duplicate", 1: "not_duplicate"})
+        liven(AutoModelForSequenceClassification.from_config(config)).save_pretrained(source)
+        tiny_tokenizer().save_pretrained(source)
+    else:
+        source = save(source, model) if model == "distilbert" else request.getfixturevalue(f"{model}_folder")
+    status, printed, log = matchwise_command("export", source, export, "--format", *flags.split())
+    assert status == 0, log
+    assert printed.startswith(f"{export} agrees") and not list(export.glob("*.safetensors"))
+    if "--int8" in flags:
+        assert 1e-5 < differences(source, export).mean() < 0.03
+    else:
+        assert differences(source, export).max() < 1e-4
+    assert all(sys.prefix.encode() not in path.read_bytes() for path in export.iterdir())
+    assert "export" in Matcher.from_pretrained(export).explain("a", "b").note
+
+    graph = next(path for path in export.iterdir() if path.suffix in (".onnx", ".xml"))
+    graph.write_bytes(graph.read_bytes()[:100])
+    with pytest.raises(MatchwiseError, match="export again"):
+        Matcher.from_pretrained(export)
+
+
+@pytest.mark.slow
+def test_an_export_that_is_wrong_at_another_batch_size_leaves_nothing(
+    matchwise_command, dcmatch_folder, tmp_path, monkeypatch
+):
+    run = OnnxBackend.logits
+    monkeypatch.setattr(OnnxBackend, "logits", lambda self, batch: run(self, batch) * (len(batch["input_ids"]) > 1))
+    status, _, log = matchwise_command("export", dcmatch_folder, tmp_path / "export", "--format", "onnx")
+    assert status == 2 and "disagrees" in log and list(tmp_path.iterdir()) == []
+
+
+def test_mistakes_are_refused_at_once(matchwise_command, dcmatch_folder, tmp_path):
+    (tmp_path / "mine.txt").touch()
+    assert "not an empty folder" in matchwise_command("export", dcmatch_folder, tmp_path, "--format", "stock")[2]
+    assert "no int8" in matchwise_command("export", dcmatch_folder, tmp_path / "new", "--format", "stock", "--int8")[2]
+    assert [path.name for path in Path(tmp_path).iterdir()] == ["mine.txt"]
+
+
+def test_openvinos_usage_statistics_are_never_loaded():
+    import_openvino()
+    import_openvino("nncf")
+    assert [name for name in sys.modules if name.startswith("openvino_telemetry")] == []

@@ -1,0 +1,147 @@
+"""Search and de-duplication. The model is a stand-in that reads numbers: those at most 1 apart match."""
+
+import json
+import random
+import re
+import sys
+
+import numpy as np
+import pytest
+
+from matchwise import Matcher, MatchwiseError
+from matchwise.inference import dedupe, retrieval
+from matchwise.inference.calibration import Calibration, Combination
+from matchwise.inference.decisions import Thresholds
+from matchwise.inference.embedder import Embedder
+from matchwise.inference.judging import Judge
+from matchwise.inference.scoring import RawScores, Scorer
+
+
+def number(text):
+    return float(re.search(r"[\d.]+", text)[0]) if re.search(r"\d", text) else 0.0
+
+
+@pytest.fixture
+def embedded(monkeypatch, tmp_path):
+    """Every text that the embedder has been given."""
+    texts = []
+
+    def embed(self, given):
+        texts.extend(text for text in given if text != "width")
+        angles = np.array([number(text) for text in given]) / 100
+        return np.column_stack([np.cos(angles), np.sin(angles)]).astype(np.float32)
+
+    def score(self, pairs, advance=None):
+        match = 1 / (1 + np.exp([3 * (abs(number(a) - number(b)) - 1.2) for a, b in pairs]))
+        return RawScores(np.log(np.column_stack([1 - match, match])), np.zeros(len(pairs), dtype=bool))
+
+    monkeypatch.setattr(Embedder, "embed", embed)
+    monkeypatch.setattr(Scorer, "score", score)
+    monkeypatch.setenv("MATCHWISE_CACHE", str(tmp_path / "cache"))
+    return texts
+
+
+@pytest.fixture
+def matcher(dcmatch_folder, embedded):
+    return Matcher.from_pretrained(dcmatch_folder)
+
+
+def test_search_answers_or_says_that_nothing_matches(matcher, caplog):
+    entries = ["order 10", "order 20", "order 21", " order 20"]
+    results = matcher.search(["is 20.2", "is 50", "order  10"], entries)
+    assert [(r.entry_row, r.decision, r.nearest_row) for r in results] == [
+        (1, "match", 1),
+        (None, "no_match", 2),
+        (0, "match", 0),
+    ]
+    assert [result.entry for result in results] == ["order 20", None, "order 10"] and results[2].score == 1
+    assert [(r.rank, r.entry_row) for r in matcher.search(["is 20.2"], entries, top_k=9)] == [
+        (0, 1),
+        (1, 3),
+        (2, 2),
+        (3, None),
+    ]
+    assert caplog.text.count("ranked by the matcher alone") == 1
+
+
+def test_search_scores_by_the_fitted_combination_with_its_own_thresholds(matcher, embedder_folder):
+    combination = Combination(str(embedder_folder), 0.0, 2.0, -1.0, 0.0, Thresholds(0.8, 0.1), False)
+    matcher._judge = Judge(Calibration(1.0, [0, 0], Thresholds(), 0.9, 100, combination))
+    (result,) = matcher.search(["is 10"], ["order 10"])
+    assert (result.score, result.decision, result.entry) == (pytest.approx(1 / (1 + np.exp(-1))), "review", "order 10")
+    assert matcher.predict([("is 10", "order 10")])[0].decision == "match"
+
+
+def test_entries_are_embedded_once_even_across_processes_and_edits(matcher, embedded, dcmatch_folder):
+    matcher.search(["q 1"], ["e 1", "e 2"])
+    matcher.search(["q 2"], ["e 1", "e 2"])
+    assert Matcher.from_pretrained(dcmatch_folder).search(["q 9"], ["e 9", "e 2", "e 1"])[0].entry_row == 0
+    assert embedded == ["e 1", "e 2", "q 1", "q 2", "e 9", "q 9"]
+
+
+def test_an_embedder_that_was_trained_again_does_not_meet_its_old_vectors(tmp_path):
+    from tiny import save_tiny_encoder
+
+    prints = [Embedder(str(save_tiny_encoder(tmp_path, initializer_range=r))).fingerprint for r in (0.1, 0.2, 0.1)]
+    assert prints[0] == prints[2] != prints[1]
+
+
+def test_groups_do_not_chain_and_no_text_is_dropped(matcher):
+    members = matcher.dedupe(["t 1", "t 2", "t 3", "t 1 ", "t 9", "t 2"])
+    assert [member.group for member in members] == [0, 0, 2, 0, 4, 0] and members[3].text == "t 1 "
+
+
+@pytest.mark.parametrize(("block", "least_for_a_graph"), [(512, 10**6), (7, 10**6), (7, 1)])
+def test_groups_are_those_of_comparing_each_text_with_every_representative(
+    matcher, monkeypatch, block, least_for_a_graph
+):
+    monkeypatch.setattr(dedupe, "_TEXTS_A_BLOCK", block)
+    monkeypatch.setattr(retrieval, "_LEAST_FOR_A_GRAPH", least_for_a_graph)
+    chance = random.Random(0)
+    values = [round(40 * chance.random(), 5) for _ in range(150)]
+    expected = []
+    for row, value in enumerate(values):
+        near = [other for other in set(expected) if abs(values[other] - value) <= 1.2]
+        expected.append(min(near, key=lambda other: abs(values[other] - value), default=row))
+    assert [member.group for member in matcher.dedupe([f"t {value:.5f}" for value in values], candidates=3)] == expected
+
+
+def test_empty_and_bad_input(matcher):
+    assert matcher.search([], ["e 1"]) == matcher.dedupe([]) == []
+    assert [result.decision for result in matcher.search(["q 1"], [])] == ["no_match"]
+    for call, message in [
+        (lambda: matcher.search("q 1", ["e 1"]), "str where texts belong"),
+        (lambda: matcher.search(["q 1"], ["e 1", "\u200b"]), "Entry 1"),
+        (lambda: matcher.search(["q 1"], ["e 1"], top_k=0), "top_k"),
+        (lambda: matcher.dedupe(["t 1", None]), "Text 1"),
+        (lambda: matcher.dedupe({"t 1"}), "set"),
+    ]:
+        with pytest.raises(MatchwiseError, match=message):
+            call()
+
+
+def test_the_commands_carry_the_other_columns(matchwise_command, dcmatch_folder, embedded, tmp_path):
+    (tmp_path / "faq.csv").write_text(
+        "id,question,answer,score\n007,where is order 10,=Soon,5\n8,where is order 10.5,Now,4\n"
+    )
+    (tmp_path / "asked.txt").write_text("is it 9.9\nis it 50\n")
+
+    def rows(*arguments):
+        assert matchwise_command(*arguments, "--output", tmp_path / "out.jsonl")[0] == 0
+        return [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
+
+    found, missed = rows("search", dcmatch_folder, tmp_path / "faq.csv", tmp_path / "asked.txt")
+    expected = {"query": "is it 9.9", "entry": "where is order 10", "entry_row": 0, "id": "007", "answer": "=Soon"}
+    assert (expected | {"input_score": "5", "decision": "match"}).items() <= found.items()
+    assert (missed["entry"], missed["answer"], missed["decision"]) == (None, None, "no_match")
+    groups = rows("dedupe", dcmatch_folder, tmp_path / "faq.csv")
+    assert [(row["text"], row["group"], row["id"]) for row in groups] == [
+        ("where is order 10", 0, "007"),
+        ("where is order 10.5", 0, "8"),
+    ]
+
+
+def test_a_missing_extra_gives_the_install_command(dcmatch_folder, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    with pytest.raises(MatchwiseError, match=r'pip install "\.\[search]"'):
+        Matcher.from_pretrained(dcmatch_folder).search(["a"], ["b"])

@@ -1,0 +1,135 @@
+"""What must not change a score."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tiny import CHINESE_PAIRS, ENGLISH_PAIRS, liven, tiny_config, tiny_tokenizer
+from transformers import AutoModelForSequenceClassification
+
+from matchwise import Matcher, MatchwiseError
+from matchwise.data.cleaning import clean, origins
+from matchwise.inference.backends import TorchBackend
+
+PAIRS = [(row["text_a"], row["text_b"]) for row in ENGLISH_PAIRS + CHINESE_PAIRS]
+
+
+@pytest.fixture(params=["dcmatch_folder", "dasa_folder"])
+def folder(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.mark.parametrize(
+    ("text", "cleaned"),
+    [
+        ("\ufeff how\u00a0do \t I\u200b pay?\r\n", "how do I pay?"),
+        ("pass\u00adword\u200d\u202e", "password"),
+        ("怎么\u3000修改 iPhone 15 密码 ？", "怎么修改iPhone 15密码？"),
+        ("a \u200b b\x00", "a b"),
+    ],
+)
+def test_cleaning(text, cleaned):
+    assert clean(text) == cleaned
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.text("ab我？ \n\u200b\u3000\ufe0f", max_size=10))
+def test_each_cleaned_character_is_traced_to_its_place(text):
+    cleaned, places = clean(text), origins(text)
+    assert clean(cleaned) == cleaned and places == sorted(set(places))
+    assert all(own in (" ", text[place]) for own, place in zip(cleaned, places, strict=True))
+
+
+@pytest.mark.parametrize("order", ["canonical", "average"])
+def test_a_swap_stray_spaces_and_invisible_characters_change_nothing(folder, order):
+    matcher = Matcher.from_pretrained(folder, order=order)
+    noisy = [(f"\u200b {b.replace(' ', '  ')}\n", f"{a[0]}\u2060{a[1:]}".replace("密", " 密")) for a, b in PAIRS]
+    assert matcher.score(noisy).tolist() == matcher.score(PAIRS).tolist()
+
+
+def test_the_average_is_that_of_both_orders(folder):
+    raw = Matcher.from_pretrained(folder, order="given")
+    expected = (raw.score(PAIRS) + raw.score([(b, a) for a, b in PAIRS])) / 2
+    assert Matcher.from_pretrained(folder, order="average").score(PAIRS) == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_batch_scores_like_single_pairs_and_threads_share_a_matcher(folder):
+    matcher = Matcher.from_pretrained(folder)
+    pairs = [*PAIRS, ("order " * 90, "card")] * 4
+    with ThreadPoolExecutor(6) as pool:
+        scores = list(pool.map(lambda pair: matcher.explain(*pair).score, pairs))
+    assert scores == pytest.approx(matcher.score(pairs), abs=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta", "distilbert"])
+def test_a_stock_classifier_gives_its_own_probabilities_and_stays_as_it_was(kind):
+    model = liven(AutoModelForSequenceClassification.from_config(tiny_config(kind))).eval()
+    encoder, tokenizer = model.base_model, tiny_tokenizer(model_input_names=["input_ids", "attention_mask"])
+    matcher = Matcher(model, tokenizer, order="given")
+    assert model.base_model is encoder and (matcher._scorer.backend._scoring_model is model) == (kind == "distilbert")
+    with torch.no_grad():
+        logits = model(**tokenizer(*map(list, zip(*PAIRS[:4], strict=True)), padding=True, return_tensors="pt")).logits
+    assert matcher.score(PAIRS[:4]) == pytest.approx(logits.softmax(dim=1)[:, 1].numpy(), abs=1e-5)
+
+
+def test_a_repeated_pair_is_scored_once_and_running_out_of_memory_halves_the_batch(dcmatch_folder, monkeypatch):
+    expected = Matcher.from_pretrained(dcmatch_folder).score(PAIRS * 3)
+    sizes, room, run = [], [2], TorchBackend.logits
+
+    def on_a_small_device(self, batch):
+        sizes.append(len(batch["input_ids"]))
+        if sizes[-1] > room[0]:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        return run(self, batch)
+
+    monkeypatch.setattr(TorchBackend, "logits", on_a_small_device)
+    matcher = Matcher.from_pretrained(dcmatch_folder)
+    assert matcher.score(PAIRS * 3) == pytest.approx(expected, abs=1e-5)
+    assert sizes[:3] == [8, 4, 2] and sum(size for size in sizes if size <= 2) == len(PAIRS)
+    room[0] = 0
+    with pytest.raises(MatchwiseError, match="no memory for one pair"):
+        matcher.score(PAIRS)
+
+
+def test_truncation_is_flagged_only_where_tokens_were_lost(dcmatch_folder):
+    results = Matcher.from_pretrained(dcmatch_folder).predict([("order " * n, "card") for n in (61, 62, 63)])
+    assert [result.truncated for result in results] == [False, False, True]
+
+
+def test_half_precision_stays_close(folder):
+    full, half = (Matcher.from_pretrained(folder, dtype=dtype).score(PAIRS) for dtype in (None, "float16"))
+    assert 0 < np.abs(full - half).max() < 0.02
+
+
+def test_predict_streams_in_chunks_and_a_stopped_or_bad_job_writes_nothing(
+    matchwise_command, dcmatch_folder, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("matchwise.data.spool._ROWS_A_CHUNK", 3)
+    source, output = tmp_path / "in.tsv", tmp_path / "out.csv"
+    source.write_text("text_a\ttext_b\n" + "".join(f"{a}\t{b}\n" for a, b in PAIRS), encoding="utf-8")
+    status, printed, log = matchwise_command("predict", dcmatch_folder, source)
+    rows = [line.split("\t") for line in printed.splitlines()]
+    assert status == 0 and rows[0][2:] == ["score", "prediction", "decision", "truncated"]
+    assert [float(row[2]) for row in rows[1:]] == pytest.approx(
+        Matcher.from_pretrained(dcmatch_folder).score(PAIRS), abs=1e-5
+    )
+    assert log.count("not calibrated") == 1
+
+    calls, run = [], TorchBackend.logits
+
+    def interrupted(self, batch):
+        if calls:
+            raise KeyboardInterrupt
+        calls.append(1)
+        return run(self, batch)
+
+    monkeypatch.setattr(TorchBackend, "logits", interrupted)
+    assert matchwise_command("predict", dcmatch_folder, source, "--output", output)[0] == 130
+    assert list(tmp_path.iterdir()) == [source]
+
+    source.write_text(source.read_text(encoding="utf-8") + "\u200b\tcard\n", encoding="utf-8")
+    status, printed, log = matchwise_command("predict", dcmatch_folder, source)
+    assert (status, printed) == (2, "") and "line 10" in log

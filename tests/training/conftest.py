@@ -1,0 +1,46 @@
+from pathlib import Path
+
+import pytest
+from runs import SUBJECTS, learnable, write_pairs
+from tiny import LEXICON, save_tiny_encoder
+
+from matchwise import MatchingTrainer
+from matchwise.training import source
+
+
+@pytest.fixture(scope="session")
+def steady_encoder(tmp_path_factory):
+    """Large weights and no dropout, so that it learns in a few dozen steps."""
+    no_dropout = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
+    return save_tiny_encoder(
+        tmp_path_factory.mktemp("encoder"), initializer_range=0.1, num_hidden_layers=1, **no_dropout
+    )
+
+
+@pytest.fixture
+def train(matchwise_command, steady_encoder, tmp_path, monkeypatch):
+    """Runs `matchwise train` in this process, in a folder that holds pairs.csv, zh.csv and lexicon.txt."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(source, "DEFAULT_ENCODERS", dict.fromkeys(SUBJECTS, str(steady_encoder)))
+    write_pairs("pairs.csv", learnable(40))
+    write_pairs("zh.csv", learnable(40, "zh"))
+    lines = [f"{word}\t{' '.join(sense)}\n" for word, senses in LEXICON.items() for sense in senses]
+    Path("lexicon.txt").write_text("".join(lines), encoding="utf-8")
+
+    def run(flags, method="dcmatch"):
+        return matchwise_command("train", method, "--output_dir", "run", "--num_train_epochs", "1", *flags.split())
+
+    return run
+
+
+@pytest.fixture
+def seen(monkeypatch):
+    """The training and dev rows that reach the trainer."""
+    rows, start = {}, MatchingTrainer.train
+
+    def record(self, *arguments):
+        rows.update(train=self.train_dataset.to_list(), dev=self.eval_dataset.to_list())
+        return start(self, *arguments)
+
+    monkeypatch.setattr(MatchingTrainer, "train", record)
+    return rows
