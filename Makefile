@@ -2,9 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest
 SAMPLES := src/matchwise/data/samples
 
-.PHONY: demo demo-zh test lint install
+.PHONY: demo demo-zh test test-slow test-deepspeed lint install
 
 install: $(INSTALLED)
 
@@ -29,7 +30,14 @@ runs/demo-zh/all_results.json: | $(INSTALLED)
 	$(BIN)/matchwise train dasa run_scripts/configs/demo-zh.yaml --output_dir $(@D)
 
 test: $(INSTALLED)
-	$(BIN)/python -m pytest
+	$(PYTEST) --numprocesses 2 -m "not slow and not deepspeed"
+
+test-slow: $(INSTALLED)
+	$(PYTEST) --numprocesses 2 -m slow
+
+test-deepspeed: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[deepspeed]"
+	$(PYTEST) -m deepspeed
 
 # mypy cannot see through the package_dir mapping in setup.cfg, so it checks an installed copy.
 lint: $(INSTALLED)

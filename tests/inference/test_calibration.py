@@ -116,7 +116,17 @@ def test_format_1_opens(folder):
 
 
 @pytest.mark.parametrize(
-    ("content", "message"), [("{", "damaged"), ('{"format": 1}', "damaged"), ('{"format": 2}', "Upgrade")]
+    ("content", "message"),
+    [
+        ("{", "damaged"),
+        ('{"format": 1}', "damaged"),
+        ('{"format": 2}', "Upgrade"),
+        (
+            '{"format": 1, "temperature": 1, "biases": [0, null], "target_precision": 0.9, "pairs": 9, "combination": null,'
+            ' "thresholds": {"match": 0.5, "no_match": 0.5}}',
+            "damaged",
+        ),
+    ],
 )
 def test_a_calibration_that_cannot_be_read_is_an_error_that_calibrate_mends(
     matchwise_command, folder, content, message

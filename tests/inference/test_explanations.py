@@ -69,7 +69,10 @@ def test_a_model_without_evidence_says_so(dcmatch_folder):
     assert "dc_weight 0" in plain.note and plain.reason is plain.keyword_probability is None
     own = Matcher(AutoModel.from_pretrained(dcmatch_folder, keyword_extractor="columns"), tiny_tokenizer())
     assert "extractor" in own.explain("card", "order").note
-    assert own.explain("card", "order", extractor=lambda text: [(0, 2)]).keywords_b[0].text == "or"
+    assert (
+        own.explain("card", " my  order", extractor={"card": [], " my  order": [(5, 10)]}.get).keywords_b[0].text
+        == "order"
+    )
 
 
 def test_the_command_prints_json_plain_text_or_colour(matchwise_command, dcmatch_folder, dasa_folder, monkeypatch):

@@ -6,6 +6,7 @@ import re
 import sys
 
 import numpy as np
+import pandas
 import pytest
 
 from matchwise import Matcher, MatchwiseError
@@ -114,6 +115,7 @@ def test_empty_and_bad_input(matcher):
         (lambda: matcher.search(["q 1"], ["e 1", "\u200b"]), "Entry 1"),
         (lambda: matcher.search(["q 1"], ["e 1"], top_k=0), "top_k"),
         (lambda: matcher.dedupe(["t 1", None]), "Text 1"),
+        (lambda: matcher.dedupe(pandas.DataFrame({"text": ["t 1"]})), "one of its columns"),
         (lambda: matcher.dedupe({"t 1"}), "set"),
     ]:
         with pytest.raises(MatchwiseError, match=message):
@@ -132,7 +134,7 @@ def test_the_commands_carry_the_other_columns(matchwise_command, dcmatch_folder,
 
     found, missed = rows("search", dcmatch_folder, tmp_path / "faq.csv", tmp_path / "asked.txt")
     expected = {"query": "is it 9.9", "entry": "where is order 10", "entry_row": 0, "id": "007", "answer": "=Soon"}
-    assert (expected | {"input_score": "5", "decision": "match"}).items() <= found.items()
+    assert (expected | {"input_score": "5", "entry_line": 2, "decision": "match"}).items() <= found.items()
     assert (missed["entry"], missed["answer"], missed["decision"]) == (None, None, "no_match")
     groups = rows("dedupe", dcmatch_folder, tmp_path / "faq.csv")
     assert [(row["text"], row["group"], row["id"]) for row in groups] == [

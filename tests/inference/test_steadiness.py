@@ -1,5 +1,6 @@
 """What must not change a score."""
 
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -133,3 +134,44 @@ def test_predict_streams_in_chunks_and_a_stopped_or_bad_job_writes_nothing(
     source.write_text(source.read_text(encoding="utf-8") + "\u200b\tcard\n", encoding="utf-8")
     status, printed, log = matchwise_command("predict", dcmatch_folder, source)
     assert (status, printed) == (2, "") and "line 10" in log
+
+
+def test_a_matcher_can_be_pickled_and_subclassed(folder):
+    matcher = Matcher.from_pretrained(folder)
+    assert pickle.loads(pickle.dumps(matcher)).score(PAIRS).tolist() == matcher.score(PAIRS).tolist()
+
+    class Own(Matcher):
+        def __init__(self, *arguments, **options):
+            super().__init__(*arguments, **options)
+            self.is_ready = True
+
+    assert Own.from_pretrained(folder).is_ready
+
+
+def test_the_given_order_leaves_an_uncalibrated_models_texts_alone(dasa_folder):
+    spaced, joined = Matcher.from_pretrained(dasa_folder, order="given").score(
+        [("修 改 密 码", "我"), ("修改密码", "我")]
+    )
+    assert spaced != joined
+
+
+def test_a_stock_adapter_loads(tmp_path):
+    from peft import LoraConfig, get_peft_model
+
+    liven(AutoModelForSequenceClassification.from_config(tiny_config(language="english"))).save_pretrained(
+        tmp_path / "base"
+    )
+    base = AutoModelForSequenceClassification.from_pretrained(tmp_path / "base")
+    model = get_peft_model(base, LoraConfig(task_type="SEQ_CLS", init_lora_weights=False)).eval()
+    model.save_pretrained(tmp_path / "adapter")
+    tiny_tokenizer().save_pretrained(tmp_path / "adapter")
+    matcher = Matcher.from_pretrained(tmp_path / "adapter", order="given")
+    expected = model(**tiny_tokenizer()(*PAIRS[0], return_tensors="pt")).logits.softmax(dim=1)[0, 1].item()
+    assert matcher.score(PAIRS[:1])[0] == pytest.approx(expected, abs=1e-5)
+    assert len(matcher.dedupe(["card", "order"])) == 2
+
+
+def test_a_last_label_that_is_no_match_is_pointed_out(caplog):
+    config = tiny_config(id2label=dict(enumerate(["entailment", "neutral", "contradiction"])))
+    Matcher(AutoModelForSequenceClassification.from_config(config), tiny_tokenizer())
+    assert "contradiction, which does not look like a match" in caplog.text

@@ -72,7 +72,7 @@ NOT_LABELS = frozenset(
     "优先级 紧急 是否紧急 是否解决 已解决 次数".split()
 )
 # What `matchwise predict` adds to a file is a model's answer, and no label.
-RESULTS = frozenset({"score", "prediction", "decision"})
+RESULTS = frozenset({"score", "prediction", "decision", "truncated"})
 # Beside a question, these say which FAQ it belongs to, unless a name of `_GROUP_NAMES` does.
 _CATEGORY_NAMES = frozenset("category topic class answer 类别 類別 分类 分類 主题 答案 回答".split())  # noqa: SIM905
 _GROUP_NAMES = frozenset(

@@ -90,5 +90,9 @@ def log_odds(log_probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def _typed(content: dict[str, Any]) -> dict[str, Any]:
-    thresholds = {name: None if value is None else float(value) for name, value in content["thresholds"].items()}
-    return content | {"thresholds": Thresholds(**thresholds)}
+    cuts = [content["thresholds"][name] for name in ("match", "no_match")]
+    others = [value for name, value in content.items() if name not in ("thresholds", "biases", "embedder")]
+    numbers = [*others, *content.get("biases", ()), *(cut for cut in cuts if cut is not None)]
+    if not all(isinstance(number, int | float) and math.isfinite(number) for number in numbers):
+        raise ValueError("a value is no finite number")
+    return content | {"thresholds": Thresholds(*cuts)}

@@ -1,14 +1,15 @@
 """Sentence embeddings, by sentence-transformers."""
 
 import hashlib
-import threading
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from matchwise.errors import MatchwiseError
 from matchwise.extras import import_extra
+from matchwise.inference.locks import Lock
 from matchwise.modeling.encoders import quiet_loading, reporting_load_errors, whole_weights
 
 DEFAULT_EMBEDDERS = {
@@ -26,8 +27,11 @@ class Embedder:
         with reporting_load_errors(name), quiet_loading(), whole_weights():
             self._model = library.SentenceTransformer(name, device=device)
         self.name = name
-        self._lock = threading.Lock()
-        self.width = self.embed(["width"]).shape[1]
+        self._lock = Lock()
+        try:
+            self.width = self.embed(["width"]).shape[1]
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise MatchwiseError(f"{name!r} does not embed texts. Name a sentence-transformers model.") from error
 
     @cached_property
     def fingerprint(self) -> str:

@@ -1,5 +1,6 @@
 """Reads a model's evidence for a pair: DC-Match's two views, or DASA's words, senses and negators."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -21,15 +22,17 @@ Extractor = Callable[[str], Sequence[Span]]
 _PAIRS_A_BATCH = 32
 
 
-def why_no_views(scorer: Scorer) -> str | None:
+def why_no_views(scorer: Scorer, *, has_extractor: bool = False) -> str | None:
     """Why this model's keyword and intent views say nothing, or `None` where they do."""
     config = scorer.config
     if not isinstance(scorer.backend, TorchBackend):
         return "An export holds only what scoring needs. The model that it was made from may explain more."
     if config.model_type != "dcmatch":
         return "This is a plain classifier, which gives no reason. DC-Match and DASA models do."
-    if config.keyword_extractor is None or config.dc_weight == 0:
+    if config.dc_weight == 0:
         return "This model was trained without its keyword and intent views (dc_weight 0), so it gives no reason."
+    if config.keyword_extractor is None and not has_extractor:
+        return "This model records no keywords that it was trained on. If there were some, pass explain() an extractor."
     return None
 
 
@@ -56,6 +59,16 @@ def reason_for(keyword_probability: float, intent_probability: float) -> Reason:
     if max(keyword_probability, intent_probability) < 0.5:
         return "both"
     return "subject" if keyword_probability < intent_probability else "intent"
+
+
+def on_texts_as_read(scorer: Scorer, extractor: Extractor, pair: Pair) -> Extractor:
+    """A user's extractor knows the user's strings, and the model reads them cleaned."""
+    found = {}
+    for text in pair:
+        positions = origins(text) if scorer.cleans_texts else range(len(text))
+        spans = [(bisect_left(positions, start), bisect_left(positions, end)) for start, end in extractor(text)]
+        found[scorer.as_read((text, text))[0]] = [(start, end) for start, end in spans if start < end]
+    return found.__getitem__
 
 
 def keyword_spans(scorer: Scorer, extractor: Extractor, text: str) -> list[TextSpan]:

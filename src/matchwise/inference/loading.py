@@ -35,14 +35,21 @@ class ModelFiles:
 
 
 def load_scorer(files: ModelFiles, order: Order, device: Any, dtype: Any) -> Scorer:
+    return load_export(files, order, device, dtype) or torch_scorer(*load_torch(files, device, dtype), order)
+
+
+def load_torch(files: ModelFiles, device: Any, dtype: Any) -> tuple[PreTrainedModel, Any]:
     options = files.hub_options | {"trust_remote_code": False}
+    return _load_model(files.name, options, device, dtype), load_tokenizer(files.name, **options)
+
+
+def load_export(files: ModelFiles, order: Order, device: Any, dtype: Any) -> Scorer | None:
+    """`None` where the files are no ONNX or OpenVINO export."""
+    if (path := files.find(MANIFEST_FILE)) is None:
+        return None
+    manifest, options = Manifest.load(path), files.hub_options | {"trust_remote_code": False}
     with reporting_load_errors(files.name):
         config = AutoConfig.from_pretrained(files.name, **options)
-    manifest = Manifest.load(path) if (path := files.find(MANIFEST_FILE)) else None
-    if manifest is None:
-        model = _load_model(files.name, options, device, dtype)
-        return torch_scorer(model, load_tokenizer(files.name, **options), order)
-
     if str(device or "cpu") != "cpu" or dtype is not None:
         raise MatchwiseError(f"{files.name!r} is an export for a CPU, as it was made. Leave out device and dtype.")
     graph, *_ = map(files.require, manifest.files)

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -24,7 +23,8 @@ from matchwise.inference.embedder import DEFAULT_EMBEDDERS, Embedder
 from matchwise.inference.explanations import Extractor
 from matchwise.inference.inputs import Pair, Pairs
 from matchwise.inference.judging import Judge, Verdicts
-from matchwise.inference.loading import ModelFiles, load_scorer, torch_scorer
+from matchwise.inference.loading import ModelFiles, load_export, load_torch, torch_scorer
+from matchwise.inference.locks import Lock
 from matchwise.inference.results import Explanation, GroupMember, Prediction, SearchResult
 from matchwise.inference.scoring import Advance, Order, Scorer, progress
 from matchwise.inference.search import Entries, nothing_found, search
@@ -44,7 +44,7 @@ class Matcher:
     def _start(self, scorer: Scorer, files: ModelFiles) -> None:
         self._scorer, self._files = scorer, files
         self._judge = Judge(None)
-        self._lock = threading.RLock()
+        self._lock = Lock()
         self._embedders: dict[str, Embedder] = {}
         self._entries: Entries | None = None
         self._own_extractor: Extractor | None = None
@@ -76,13 +76,17 @@ class Matcher:
         """
         hub_options = {"revision": revision or "main", "token": token, "cache_dir": cache_dir}
         files = ModelFiles(os.fspath(name_or_path), hub_options)
-        matcher = cls.__new__(cls)
-        matcher._start(load_scorer(files, order, device, dtype), files)
-        matcher._scorer.cleans_texts = calibrated or order != "given"
+        if export := load_export(files, order, device, dtype):
+            matcher = cls.__new__(cls)
+            matcher._start(export, files)
+        else:
+            matcher = cls(*load_torch(files, device, dtype), order=order)
+            matcher._files = files
         if not calibrated:
             matcher._judge = Judge(None, warns=False)
         elif path := files.find(CALIBRATION_FILE):
             matcher._judge = Judge(Calibration.load(path, len(matcher._scorer.labels)))
+            matcher._scorer.cleans_texts = True
         return matcher
 
     def score(self, pairs: Pairs) -> NDArray[np.float32]:
@@ -101,7 +105,7 @@ class Matcher:
 
         Args:
             extractor: For a DC-Match model that was trained on keywords of your own: a `KeywordExtractor`, or any
-                function from a text to its keywords' character spans.
+                function from a text to its keywords' character spans. It gets the texts as they are given here.
         """
         (prediction,) = self.predict([(text_a, text_b)])
         return self._explain((text_a, text_b), prediction, extractor)
@@ -110,9 +114,10 @@ class Matcher:
         plain = Explanation(*pair, **asdict(prediction))
         if self._scorer.config.model_type == "dasa" and isinstance(self._scorer.backend, TorchBackend):
             return explanations.with_lattice(plain, self._scorer)
-        if note := explanations.why_no_views(self._scorer):
+        if note := explanations.why_no_views(self._scorer, has_extractor=extractor is not None):
             return replace(plain, note=note)
-        if (extractor := extractor or self._extractor()) is None:
+        extractor = explanations.on_texts_as_read(self._scorer, extractor, pair) if extractor else self._extractor()
+        if extractor is None:
             return replace(plain, note="This model was trained on keywords of your own. Pass explain() an extractor.")
         return explanations.with_views(plain, self._scorer, extractor)
 
@@ -205,6 +210,8 @@ class Matcher:
             cosines = partner.cosines([(clean(a), clean(b)) for a, b in texts])
             settings = calibration.target_precision, partner.name, bool(embedder)
             calibration = replace(calibration, combination=fitting.fit_combination(raw, cosines, labels, *settings))
+        if self._judge.pair_embedder and not embedder:
+            logger.warning("Pair scores no longer use %s. Name it again to keep that.", self._judge.pair_embedder)
         if save_to is not None:
             calibration.save(save_to)
         self._judge = Judge(calibration)
@@ -223,7 +230,7 @@ class Matcher:
         return judge.for_pairs(self._scorer.score(pairs, advance), cosines)
 
     def _language(self, texts: Sequence[str]) -> str:
-        return getattr(self._scorer.config, "language", None) or detect_language(texts)
+        return self._scorer.language or detect_language(texts)
 
     def _embedder(self, name: str | None, texts: Sequence[str]) -> Embedder:
         name = name or self._judge.search_embedder or DEFAULT_EMBEDDERS[self._language(texts)]
@@ -233,7 +240,14 @@ class Matcher:
             if name not in self._embedders:
                 backend = self._scorer.backend
                 device = str(backend.model.device) if isinstance(backend, TorchBackend) else "cpu"
-                self._embedders[name] = Embedder(name, device)
+                try:
+                    self._embedders[name] = Embedder(name, device)
+                except MatchwiseError as error:
+                    if name != self._judge.search_embedder:
+                        raise
+                    raise MatchwiseError(
+                        f"{error} The calibration names it; `matchwise calibrate` fits another."
+                    ) from error
             return self._embedders[name]
 
     def _partner(self, name: str | None, texts: Sequence[str]) -> Embedder | None:

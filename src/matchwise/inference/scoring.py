@@ -1,7 +1,6 @@
 """From pairs of texts to a model's own probabilities, in as little work as possible."""
 
 import logging
-import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from matchwise.data_collators.base import count_tokens
 from matchwise.errors import MatchwiseError
 from matchwise.inference.backends import Backend, Batch, TorchBackend
 from matchwise.inference.inputs import Pair
+from matchwise.inference.locks import Lock
 from matchwise.modeling.configuration_base import label_names
 
 logger = logging.getLogger(__name__)
@@ -32,6 +32,7 @@ _TOKENS_A_BATCH = 1024
 _TOKENS_A_BATCH_ON_A_GPU = 16_384
 # Pairs are tokenized and sorted by length this many at a time, which bounds the memory that their tokens take.
 _PAIRS_A_WINDOW = 4096
+_NO_MATCH_IN_NLI = ("contradiction", "neutral")
 _AS_LONG_AS_THE_TOKENS = ("input_ids", "token_type_ids", "attention_mask", "sentence_ids")
 
 
@@ -55,16 +56,19 @@ class Scorer:
         if is_directed and order == "average":
             raise MatchwiseError("The model is directed, so its two orders cannot be averaged. Leave the order out.")
         self.order = "given" if is_directed else order
-        self.cleans_texts = True
-        self.lock = threading.RLock()
+        self.cleans_texts = order != "given"
+        # Other libraries have a field of this name too.
+        self.language = language if (language := getattr(config, "language", None)) in ("en", "zh") else None
+        self.lock = Lock()
+        # A config that says whether it is directed comes from matchwise, and has its labels in order.
+        is_stock = not hasattr(config, "directed")
         # A stock classifier's labels are often in alphabetical order, with "duplicate" before "not_duplicate".
-        # Those that say whether they are directed come from matchwise, and are in order.
-        self._is_reversed = [two_class_id(spelling(name)) for name in names] == [1, 0] and not hasattr(
-            config, "directed"
-        )
+        self._is_reversed = is_stock and [two_class_id(spelling(name)) for name in names] == [1, 0]
         if self._is_reversed:
             logger.warning("The model's first label is the match, so its labels are reversed: here 1 is the match.")
         self.labels = ("no_match", "match") if len(names) == 1 else names[::-1] if self._is_reversed else names
+        if len(names) > 2 and is_stock and (two_class_id(last := spelling(names[-1])) == 0 or last in _NO_MATCH_IN_NLI):
+            logger.warning("The score is that of the last label, %s, which does not look like a match.", names[-1])
         on_a_gpu = isinstance(backend, TorchBackend) and backend.model.device.type != "cpu"
         self._tokens_a_batch = _TOKENS_A_BATCH_ON_A_GPU if on_a_gpu else _TOKENS_A_BATCH
 

@@ -55,12 +55,16 @@ def write_streamed_predictions(path: str | None, matcher: Matcher, pairs: Spoole
 
 def write_search_results(path: str | None, queries: TextList, entries: TextList, results: list[SearchResult]) -> None:
     """The result's fields, then the entry's other columns, then the query's."""
-    of_entries = output_columns(_other(entries, entries.columns), _SEARCH_FIELDS)[: -len(_SEARCH_FIELDS)]
-    taken = [*_SEARCH_FIELDS, *of_entries]
+    # Rows count what was read, so after a skipped row or a blank line only these lead back into the files.
+    fields = (*_SEARCH_FIELDS, "query_line", "entry_line")
+    of_entries = output_columns(_other(entries, entries.columns), fields)[: -len(fields)]
+    taken = [*fields, *of_entries]
     of_queries = output_columns(_other(queries, queries.columns), taken)[: -len(taken)]
     rows = (
         [
             *_cells(result, _SEARCH_FIELDS),
+            queries.lines[result.query_row],
+            None if result.entry_row is None else entries.lines[result.entry_row],
             *(
                 [None] * len(of_entries)
                 if result.entry_row is None
@@ -77,9 +81,13 @@ def write_search_results(path: str | None, queries: TextList, entries: TextList,
 
 
 def write_groups(path: str | None, texts: TextList, members: list[GroupMember]) -> None:
-    others = output_columns(_other(texts, texts.columns), _GROUP_FIELDS)[: -len(_GROUP_FIELDS)]
-    rows = zip(members, texts.cells, strict=True)
-    write_table(path, [*_GROUP_FIELDS, *others], ([*_cells(m, _GROUP_FIELDS), *_other(texts, c)] for m, c in rows))
+    fields = (*_GROUP_FIELDS, "line")
+    others = output_columns(_other(texts, texts.columns), fields)[: -len(fields)]
+    rows = (
+        [*_cells(member, _GROUP_FIELDS), line, *_other(texts, cells)]
+        for member, line, cells in zip(members, texts.lines, texts.cells, strict=True)
+    )
+    write_table(path, [*fields, *others], rows)
     logger.info("%s in %s.", counted(len(members), "text"), counted(len({member.group for member in members}), "group"))
 
 

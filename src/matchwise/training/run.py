@@ -156,6 +156,7 @@ def _saved_matcher(settings: Settings, source: ModelSource, trainer: MatchingTra
     options.pop("trust_remote_code", None)
     order: Any = "given" if trainer.model.config.directed else "canonical"
     matcher = Matcher.from_pretrained(folder or source.name, order=order, device=settings.training.device, **options)
+    matcher._scorer.cleans_texts = True
     matcher._scorer.max_length = trainer.processing_class.model_max_length
     return matcher
 

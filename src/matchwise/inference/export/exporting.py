@@ -42,7 +42,7 @@ def export(name: str, folder: Path, form: Format, *, int8: bool = False, pairs: 
         source = load_scorer(source_files, "given", "cpu", None)
         if not isinstance(source.backend, TorchBackend):
             raise MatchwiseError(f"{name!r} is an export already. Give the model that it was made from.")
-        pairs = list(pairs or _bundled_pairs(getattr(source.config, "language", None)))
+        pairs = list(pairs or _bundled_pairs(source.language))
         random.Random(0).shuffle(pairs)
         # From the other end, so that the check meets other pairs than the scales did, where there are enough.
         for_scales = pairs[-_PAIRS_FOR_SCALES:]

@@ -34,8 +34,17 @@ def import_openvino(module: str = "openvino") -> Any:
             sys.modules[_TELEMETRY] = before
 
 
-class OnnxBackend:
+class _Runtime:
     def __init__(self, path: str) -> None:
+        self._path = str(Path(path).absolute())
+
+    def __reduce__(self) -> Any:
+        return type(self), (self._path,)
+
+
+class OnnxBackend(_Runtime):
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
         runtime = import_onnxruntime()
         options = runtime.SessionOptions()
         options.intra_op_num_threads = torch.get_num_threads()
@@ -51,8 +60,9 @@ class OnnxBackend:
         return self._session.run(None, {name: batch[name] for name in self._inputs})[0]
 
 
-class OpenVINOBackend:
+class OpenVINOBackend(_Runtime):
     def __init__(self, path: str) -> None:
+        super().__init__(path)
         core = import_openvino().Core()
         # Left to itself it takes bf16 where the CPU has it, and its scores would depend on the machine.
         settings = {"INFERENCE_NUM_THREADS": torch.get_num_threads(), "INFERENCE_PRECISION_HINT": "f32"}

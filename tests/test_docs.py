@@ -1,0 +1,61 @@
+"""Runs the manual's examples in order, on the bundled sample and with a tiny model for every one that they name."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from runs import ROOT, write_pairs
+
+from matchwise import read_pairs
+from matchwise.training import source
+
+PAGES = ["docs/training.md", "docs/scoring.md", "docs/near-misses.md", "docs/deploying.md"]
+SAMPLE = ROOT / "src/matchwise/data/samples/en"
+
+
+def examples(page):
+    """Python blocks, and the commands in blocks of no language. An `sh` block needs a GPU or the Hub."""
+    blocks = re.findall(r"^```(\w*)\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+    for language, block in blocks:
+        if language == "python":
+            yield block
+        elif not language:
+            yield from (
+                shlex.split(line, comments=True) for line in block.splitlines() if line.startswith("matchwise ")
+            )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("pages", [["README.md"], PAGES], ids=["readme", "manual"])
+def test_the_examples_run(matchwise_command, encoder_folder, tmp_path, monkeypatch, pages):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(source, "DEFAULT_ENCODERS", {"en": str(encoder_folder)})
+    write_pairs("pairs.csv", [list(row.values()) for row in read_pairs(SAMPLE / "train.csv").to_list()[::6]])
+    for name in ("dev.csv", "test.csv"):
+        shutil.copy(SAMPLE / name, name)
+    write_pairs(
+        "faq.csv", [("How do I pay?", "By card."), ("Where is my parcel?", "On its way.")], ("question", "answer")
+    )
+    Path("queries.txt").write_text("How can I pay?\nIs it raining?\n")
+    Path("senses.txt").write_text("account\tmoney record\npay\tgive money\n")
+
+    found = [example for page in pages for example in examples(page)]
+    assert len(found) >= 3 * len(pages)
+    for example in found:
+        if isinstance(example, str):
+            exec(re.sub(r'"(cross-encoder|sentence-transformers)/[\w-]+"', repr(str(encoder_folder)), example), {})
+        else:
+            status, _, log = matchwise_command(*example[1:])
+            assert status == 0, (example, log)
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
