@@ -122,7 +122,8 @@ def test_format_1_opens(folder):
         ('{"format": 1}', "damaged"),
         ('{"format": 2}', "Upgrade"),
         (
-            '{"format": 1, "temperature": 1, "biases": [0, null], "target_precision": 0.9, "pairs": 9, "combination": null,'
+            '{"format": 1, "temperature": 1, "biases": [0, null], "target_precision": 0.9, "pairs": 9,'
+            ' "combination": null,'
             ' "thresholds": {"match": 0.5, "no_match": 0.5}}',
             "damaged",
         ),

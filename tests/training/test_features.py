@@ -52,6 +52,14 @@ def test_with_no_whole_checkpoint_the_bare_flag_starts_afresh(train):
     assert status == 0 and "starts from its first step" in log
 
 
+def test_a_resume_that_cannot_be_exact_says_why(train):
+    assert train(f"--train_file pairs.csv {STEPS} --save_only_model")[0] == 0
+    interrupt(2)
+    status, _, log = train(f"--train_file pairs.csv {STEPS} --per_device_train_batch_size 8 --resume_from_checkpoint")
+    assert status == 0 and "Resuming from run/checkpoint-2" in log
+    assert "holds only the model" in log and "a total batch of 16, and this run has 8" in log
+
+
 def test_a_resume_with_other_data_labels_or_senses_is_refused(train):
     flags = f"--train_file zh.csv --lexicon lexicon.txt {STEPS}"
     assert train(flags, "dasa")[0] == 0
@@ -172,6 +180,15 @@ def test_augmented_pairs_never_reach_the_dev_pairs(train, seen):
     assert train("--train_file more.csv")[0] == 0
     assert (len(seen["train"]), len(seen["dev"])) == (68, 6) and not texts_of(seen["train"]) & texts_of(seen["dev"])
     assert "an LLM wrote" in train("--train_file pairs.csv --validation_file more.csv --output_dir other")[2]
+
+
+@pytest.mark.parametrize("label", ["match", ""])
+def test_mined_dev_pairs_hold_no_augmented_text(train, seen, label):
+    rows = [(a, b, label, n, 0) for n, (a, b, _) in enumerate(learnable(40))]
+    rows += [(a, f"new {n}", "match", n, 1) for a, _, _, n, _ in rows]
+    write_pairs("more.csv", rows, ("text_a", "text_b", "label", "source_row", "stage"))
+    assert train("--train_file more.csv --mine_negatives")[0] == 0
+    assert [any(text.startswith("new") for text in texts_of(seen[part])) for part in ("train", "dev")] == [True, False]
 
 
 def test_prepared_texts_are_cached_until_the_file_the_extractor_or_the_lexicon_changes(

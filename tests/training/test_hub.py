@@ -50,15 +50,22 @@ def test_a_push_holds_the_model_and_a_valid_card_and_none_of_the_texts(train, hu
     assert scores["test", "accuracy"] == pytest.approx(stored("all_results.json")["test_accuracy"], abs=1e-4)
     assert (card.data.language, card.data.pipeline_tag) == ("en", "text-classification")
     assert 'model_id = "team/faq"' in card.text and "| train | pairs.csv | 41 |" in card.text
-    assert str(Path.cwd().parent) not in card.content
+    assert str(Path.cwd().parent) not in card.content + files["config.json"].decode()
+
+    assert (
+        train("--train_file pairs.csv --calibrate false --output_dir next --push_to_hub --hub_model_id team/faq")[0]
+        == 0
+    )
+    assert "calibration.json" not in files
 
 
-def test_a_failed_push_leaves_the_model_and_says_how_to_push_again(train, hub, matchwise_command):
+def test_a_failed_push_leaves_the_model_and_says_how_to_push_again(train, hub, matchwise_command, steady_encoder):
     hub.refuses_commits = True
     status, _, log = train("--train_file pairs.csv --push_to_hub")
     assert status == 2 and "quota" in log and stored("all_results.json")
     assert Matcher.from_pretrained("run").score([("card", "order")]).shape == (1,)
     hub.refuses_commits = False
+    assert matchwise_command("push", steady_encoder, "team/untrained")[0] == 2 and "team/untrained" not in hub.repos
     assert matchwise_command(*shlex.split(log.rpartition("again with: matchwise ")[2]))[0] == 0
     assert "model.safetensors" in hub.repos["someone/run"]
 

@@ -191,7 +191,7 @@ def test_dasa_takes_a_users_words_and_sememe_vectors(train):
         ("dcmatch", "--train_file pairs.csv --output_dir pairs.csv/run", ["--output_dir"]),
         ("dcmatch", "--train_file pairs.csv --resume_from_checkpoint absent", ["absent"]),
         ("dcmatch", "--train_file pairs.csv --push_to_hub", ["--push_to_hub"]),
-        ("dcmatch", "--train_file pairs.csv --hub_strategy checkpoint", ["--hub_strategy"]),
+        ("dcmatch", "--train_file pairs.csv --push_to_hub --hub_strategy checkpoint", ["--hub_strategy"]),
         ("dcmatch", "--train_file pairs.csv --lora_rank 0", ["--lora_rank"]),
         ("dcmatch", "--train_file pairs.csv --target_precision 90", ["target precision"]),
         ("dcmatch", "--train_file pairs.csv --search_embedder ./absent/", ["./absent/"]),

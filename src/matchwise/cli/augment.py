@@ -47,8 +47,9 @@ def augment(
 ) -> None:
     """Add matching pairs to a training file, from an LLM's paraphrases. A stopped job resumes from the cache."""
     from matchwise.augmentation.llm.backends import open_llm
-    from matchwise.augmentation.llm.files import is_augmented, write_augmented
+    from matchwise.augmentation.llm.files import write_augmented
     from matchwise.augmentation.llm.generation import Job
+    from matchwise.data.augmented import is_augmented
     from matchwise.data.output import check_output_path
     from matchwise.data.pairs import ReadOptions, read_pair_files
 

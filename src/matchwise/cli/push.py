@@ -19,8 +19,11 @@ def push(
     if not (model / "config.json").is_file():
         raise MatchwiseError(f"{model} holds no model. Give the --output_dir of a finished run, or an export.")
 
+    from matchwise.inference.matcher import Matcher
     from matchwise.training.hub import Destination
 
+    # Only what loads is worth publishing.
+    Matcher.from_pretrained(model, device="cpu")
     destination = Destination.create(repo_id, None, private or None, revision)
     destination.upload(model)
     print_text(destination.repo_id)

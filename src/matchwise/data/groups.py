@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from matchwise.data import names
+from matchwise.data.augmented import generated_rows
 from matchwise.data.cells import as_string
 from matchwise.data.columns import Column, column_error, named_text_columns, require_column, table_columns
 from matchwise.data.messages import counted, quoted_list, shown
@@ -30,6 +31,8 @@ class Groups:
     members: list[list[int]]
     # The file's own pairs, or None if it gave group ids.
     matches: list[tuple[int, int]] | None
+    # The texts that an LLM wrote, which are never dev texts.
+    generated: frozenset[int] = frozenset()
 
 
 def read_groups(path: str | Path, options: ReadOptions) -> Groups:
@@ -68,9 +71,11 @@ def _repeats(column: Column) -> bool:
 
 
 def _from_pairs(pairs: PairFile) -> Groups:
-    if pairs.scheme is not None and pairs.reading is not None:
+    added = generated_rows(pairs)
+    own = pairs.select(row for row in range(len(pairs)) if row not in added) if added else pairs
+    if pairs.scheme is not None and pairs.reading is not None and set(own.labels) != {None}:
         best = len(pairs.scheme.names) - 1
-        for line, label in zip(pairs.lines, pairs.labels, strict=True):
+        for line, label in zip(own.lines, own.labels, strict=True):
             if label != best:
                 cause = "is unlabelled among labelled ones" if label is None else "is not labelled as a match"
                 raise MatchwiseError(
@@ -86,7 +91,8 @@ def _from_pairs(pairs: PairFile) -> Groups:
     first_of_wording: dict[str, int] = {}
     alike = [(index, first_of_wording.setdefault(_wording(text), index)) for text, index in position.items()]
     members = _connected(len(position), matches + alike)
-    return Groups(pairs.name, list(first_lines), list(first_lines.values()), members, matches)
+    generated = frozenset(position[text] for text in position.keys() - {*own.text_a, *own.text_b})
+    return Groups(pairs.name, list(first_lines), list(first_lines.values()), members, matches, generated)
 
 
 def _connected(size: int, links: list[tuple[int, int]]) -> list[list[int]]:

@@ -36,6 +36,7 @@ def mine_pairs(
     groups = read_groups(path, options)
     random = np.random.default_rng(seed)
     train, dev = _split(groups, dev_share, random)
+    dev = [own for members in dev if (own := [text for text in members if text not in groups.generated])]
     logger.warning(
         "%s: the labels are assumed, not checked. Texts of one group are taken to match, and texts of different "
         "groups not to. If two of the %s mean the same, their non-matches are wrong, and so are scores on them.",
@@ -93,7 +94,7 @@ def _mine(groups: Groups, members: _Members, part: str, random: np.random.Genera
         matches = _matches_within(sizes, overlap, random)
     else:
         position = {original: index for index, original in enumerate(originals)}
-        matches = np.array([(position[a], position[b]) for a, b in groups.matches if a in position])
+        matches = np.array([(position[a], position[b]) for a, b in groups.matches if {a, b} <= position.keys()])
     non_matches = _non_matches(sizes, overlap, overlap.of(matches), random)
 
     order = random.permutation(len(matches) + len(non_matches))

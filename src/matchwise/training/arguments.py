@@ -23,7 +23,6 @@ from matchwise.training.resuming import LATEST
 _DEFAULTS = {
     "per_device_train_batch_size": 16,
     "per_device_eval_batch_size": 32,
-    "hub_strategy": "end",
     "warmup_steps": 0.1,
     "logging_steps": 0.05,
     "save_total_limit": 1,
@@ -34,9 +33,7 @@ _DEFAULTS = {
 }
 _DEV_SCORES = ("accuracy", "f1", "macro_f1", "loss")
 _NEEDS_ALL_SCORES = "the dev score needs all predictions at once. Leave it out."
-_PUSHES_ONCE = "the model is pushed once, at the end, and checkpoints never are. Leave it out."
 _UNSUPPORTED = {
-    "hub_always_push": _PUSHES_ONCE,
     "batch_eval_metrics": _NEEDS_ALL_SCORES,
     "prediction_loss_only": _NEEDS_ALL_SCORES,
     "eval_do_concat_batches": _NEEDS_ALL_SCORES,
@@ -145,8 +142,10 @@ def _check(values: dict[str, Any]) -> None:
         if values[name] is not None and not lowest <= values[name] < past_highest:
             allowed = f"{lowest:g} or more" if past_highest == math.inf else f"from {lowest} to below {past_highest}"
             raise MatchwiseError(f"--{name} is {values[name]}. Give a finite value, {allowed}.")
-    if values["hub_strategy"] != "end":
-        raise MatchwiseError(f"--hub_strategy {values['hub_strategy']} is not supported: {_PUSHES_ONCE}")
+    if values["push_to_hub"] and values["hub_strategy"] in ("checkpoint", "all_checkpoints"):
+        raise MatchwiseError(
+            "The model is pushed once, at the end, and checkpoints never are. Leave out --hub_strategy."
+        )
     if values["max_steps"] == 0 or values["num_train_epochs"] == 0:
         raise MatchwiseError("--max_steps or --num_train_epochs is 0, which trains nothing. Give more.")
     if (metric := values["metric_for_best_model"]) is not None and metric.removeprefix("eval_") not in _DEV_SCORES:

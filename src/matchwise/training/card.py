@@ -15,6 +15,7 @@ from transformers import PreTrainedConfig, TrainingArguments
 from matchwise.data.hub import HubData
 from matchwise.data.output import write_text
 from matchwise.modeling.configuration_base import MatchingConfig, label_names
+from matchwise.training.defaults import total_batch_size
 
 logger = logging.getLogger(__name__)
 
@@ -37,6 +38,8 @@ class RunNotes:
     hub_data: HubData | None = None
     # For each part of the data, such as "Training", its name and its number of pairs.
     data: dict[str, tuple[str, int]] = field(default_factory=dict)
+    # Those that are a data set's own, and not a file in their place, their first rows, or held-out pairs.
+    whole_splits: list[str] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
     lexicon: str | None = None
     calibration: Any = None
@@ -56,7 +59,7 @@ def write_card(
         for prefix, split in _SPLITS.items()
         if f"{prefix}_accuracy" in notes.results
     }
-    name = Path(model_id).name
+    name = Path(model_id).absolute().name
     environment = Environment(
         undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
     )
@@ -91,11 +94,9 @@ def _metadata(
     data = notes.hub_data if notes.hub_data and not Path(notes.hub_data.name).exists() else None
     evaluations = []
     for split, values in results.items():
-        # A file may stand in for one split of a data set.
-        source = notes.data.get(split, ("", 0))[0]
-        own = data if data and source.startswith(str(data)) else None
+        own = data if split in notes.whole_splits else None
         dataset: dict[str, Any] = {"dataset_type": own.name if own else "custom", "dataset_config": own and own.config}
-        dataset |= {"dataset_name": str(own or "The author's own pairs"), "dataset_split": split}
+        dataset |= {"dataset_name": str(own or "Pairs of the author's choice"), "dataset_split": split}
         evaluations += [
             EvalResult("text-classification", metric_type=key, metric_value=round(value, 4), **dataset)
             for key, value in values.items()
@@ -118,7 +119,7 @@ def _settings(config: Any, training: TrainingArguments) -> dict[str, Any]:
     own = {field.name: getattr(config, field.name) for field in fields(config) if field.name not in shared}
     values = {name: getattr(training, name) for name in _TRAINING_SETTINGS}
     length = {"max_steps": training.max_steps} if training.max_steps > 0 else {"epochs": training.num_train_epochs}
-    batch = training.train_batch_size * training.gradient_accumulation_steps * training.world_size
+    batch = total_batch_size(training)
     values |= length | {"total batch size": batch, "encoder layers": config.encoder_config.num_hidden_layers}
     values |= {"label_smoothing": config.label_smoothing} | own
     return {name: getattr(value, "value", value) for name, value in values.items() if value is not None}

@@ -7,9 +7,8 @@ from typing import Any
 
 from transformers import TrainingArguments
 
-from matchwise.augmentation.llm.files import ORIGINAL_STAGE, is_augmented
 from matchwise.data.audit import count_leaks
-from matchwise.data.cells import as_number, as_string
+from matchwise.data.augmented import generated_rows
 from matchwise.data.cleaning import clean
 from matchwise.data.hub import load_splits
 from matchwise.data.labels import LabelScheme
@@ -76,6 +75,8 @@ def load_corpus(
         # A preset's columns are those of its splits. Beside a file of the user's, the reader finds them.
         if not any(isinstance(path, str) for path in paths.values()):
             options = replace(options, **{name: value or getattr(preset, name) for name, value in named.items()})
+            # A benchmark cannot be mended by its user, and QQP has empty questions. They are listed as they are skipped.
+            options = replace(options, skip_bad_rows=options.skip_bad_rows or flags.task_name is not None)
     holds_out = training.do_eval and "validation_file" not in paths
 
     train = dev = None
@@ -103,7 +104,7 @@ def load_corpus(
         raise MatchwiseError("Without --do_train there is no model. Give a trained one with --model_name_or_path.")
 
     for other in filter(None, (dev, test)):
-        if _generated_rows(other):
+        if generated_rows(other):
             raise MatchwiseError(
                 f"{other.name} holds pairs that an LLM wrote. Measure on the file that it was made from."
             )
@@ -134,12 +135,6 @@ def _sources(flags: DataFlags, training: TrainingArguments, access: ModelFlags) 
     return sources
 
 
-def _generated_rows(pairs: PairFile) -> set[int]:
-    """Those that `matchwise augment` added."""
-    stages = pairs.cells[pairs.columns.index("stage")] if is_augmented(pairs) else ()
-    return {row for row, stage in enumerate(stages) if as_number(as_string(stage)) not in (None, ORIGINAL_STAGE)}
-
-
 def _first(pairs: PairFile | None, rows: int | None) -> PairFile | None:
     return pairs if pairs is None or rows is None or rows >= len(pairs) else pairs.select(range(rows))
 
@@ -167,7 +162,7 @@ def _check_classes(train: PairFile) -> None:
 
 def _hold_out(pairs: PairFile, seed: int) -> tuple[PairFile, PairFile]:
     """Dev pairs are the user's own, and nothing that an LLM made from them is trained on."""
-    if not (generated := _generated_rows(pairs)):
+    if not (generated := generated_rows(pairs)):
         return _split(pairs, seed)
     train, dev = _split(pairs.select(row for row in range(len(pairs)) if row not in generated), seed)
     dev_texts, own_lines = {*dev.text_a, *dev.text_b}, set(train.lines)

@@ -29,6 +29,10 @@ def data_seed(training: TrainingArguments) -> int:
     return training.seed if training.data_seed is None else training.data_seed
 
 
+def total_batch_size(training: TrainingArguments) -> int:
+    return training.train_batch_size * training.gradient_accumulation_steps * training.world_size
+
+
 def inherited_extractor(config: Any, language: str, **hub_options: Any) -> KeywordExtractor:
     """The extractor that a model was trained with. No other stands in for it."""
     name = config.keyword_extractor

@@ -61,10 +61,20 @@ def run_notes(
         "near misses among the training pairs": corpus.near_misses,
         "mine_negatives": settings.data.mine_negatives,
     }
+    limits = {"validation": settings.data.max_eval_samples, "test": settings.data.max_predict_samples}
+    whole = [
+        split
+        for split, limit in limits.items()
+        if (pairs := parts[split])
+        and not limit
+        and pairs.name.startswith(f"{hub_data}, ")
+        and not pairs.name.endswith("train")
+    ]
     return RunNotes(
         results=results,
         base_model=source.name,
         hub_data=hub_data,
+        whole_splits=whole,
         data={split: (public_name(pairs), len(pairs)) for split, pairs in parts.items() if pairs},
         settings={name: value for name, value in given.items() if value},
         lexicon=settings.method.lexicon_name(source),

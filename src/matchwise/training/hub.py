@@ -2,14 +2,16 @@
 
 import json
 import logging
+import re
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, Self
 
-from huggingface_hub import CommitInfo, CommitOperationAdd, HfApi, get_token
+from huggingface_hub import CommitInfo, CommitOperationAdd, CommitOperationDelete, HfApi, get_token
 
 from matchwise import modeling
 from matchwise.errors import MatchwiseError
@@ -25,6 +27,8 @@ _MODEL_FILES = (
     *("calibration.json", "matchwise_export.json", "model.onnx", "model.onnx.data", CARD_FILE),
     *("openvino_model.xml", "openvino_model.bin"),
 )
+_MAY_NAME_A_FOLDER = ("calibration.json", "tokenizer_config.json")
+_FOLDER = re.compile(r'"embedder": "(/|\w:)|"pkuseg=')
 # A word that few training texts hold may be a name or an account number. Left out, it still counts as the rarest.
 _LEAST_TEXTS_FOR_A_WORD = 5
 
@@ -55,12 +59,22 @@ class Destination:
             self.repo_id,
             *["--revision", str(self.revision)] * bool(self.revision),
         ]
-        with _reporting("The push failed", f"The model in {folder} is whole. Push it again with: {shlex.join(again)}"):
+        with _reporting(
+            "The push failed",
+            f"The model in {folder} is whole. With a token in HF_TOKEN or from `hf auth login`, push it again with: {shlex.join(again)}",
+        ):
             files = [CommitOperationAdd(path.name, self._content(path)) for path in model_files(folder)]
             api: Any = HfApi(token=self.token)
+            # An earlier model's calibration or export would be taken for this one's.
+            there = set(api.list_repo_files(self.repo_id, revision=self.revision)) - {CARD_FILE}
+            stale = [
+                name
+                for name in there
+                if not (folder / name).exists() and any(fnmatch(name, own) for own in _MODEL_FILES)
+            ]
             commit = api.create_commit(
                 self.repo_id,
-                files,
+                [*files, *map(CommitOperationDelete, stale)],
                 commit_message=message or "Upload the model",
                 revision=self.revision,
                 run_as_future=not blocking,
@@ -71,6 +85,13 @@ class Destination:
     def _content(self, path: Path) -> Path | bytes:
         if path.name == CARD_FILE:
             return with_model_id(path.read_text(encoding="utf-8"), self.repo_id).encode()
+        if path.name == "config.json":
+            config = json.loads(path.read_bytes())
+            # Where the encoder came from may be a path on this machine. The card names it.
+            config.get("encoder_config", {}).pop("_name_or_path", None)
+            return json.dumps(config, indent=2).encode()
+        if path.name in _MAY_NAME_A_FOLDER and _FOLDER.search(path.read_text(encoding="utf-8")):
+            logger.warning("%s names a folder of this machine, an embedder or pkuseg's, which others will lack.", path)
         if path.name != _EXTRACTOR_FILE:
             return path
         extractor = json.loads(path.read_bytes())

@@ -17,6 +17,8 @@ from matchwise.modeling.encoders import reporting_load_errors
 logger = logging.getLogger(__name__)
 
 FACTS_FILE = "run_facts.json"
+# Its parts: what may not change, what changes the outcome, and which files a whole checkpoint has.
+FIXED, SCHEDULE, SAVED_AS = "fixed", "schedule", "saved_as"
 LATEST = ("true", "latest")
 
 _CHECKPOINT = re.compile(r"checkpoint-(\d+)")
@@ -31,7 +33,8 @@ def find_checkpoint(training: TrainingArguments) -> Path | None:
     if _CHECKPOINT.fullmatch(named.name) and named.is_dir():
         candidates = [path for path in checkpoints_in(named.parent) if _step(path) <= _step(named)]
     else:
-        candidates = checkpoints_in(named) or [named] * (named / "trainer_state.json").is_file()
+        is_renamed = asked.lower() not in LATEST and (named / "trainer_state.json").is_file()
+        candidates = checkpoints_in(named) or [named] * is_renamed
     for candidate in candidates:
         if (fault := _fault(candidate, training)) is None:
             logger.info("Resuming from %s", candidate)
@@ -41,6 +44,11 @@ def find_checkpoint(training: TrainingArguments) -> Path | None:
         raise MatchwiseError(
             f"--resume_from_checkpoint {asked} holds no whole checkpoint. Give a run's folder or one of its "
             "checkpoint-N, or the flag alone to start afresh where there is none."
+        )
+    if not candidates and (named / "model.safetensors").exists():
+        raise MatchwiseError(
+            f"{named} holds a saved model and no checkpoint, so there is no training to resume. `matchwise calibrate` "
+            "and `matchwise evaluate` do what may be left."
         )
     logger.warning("%s holds no whole checkpoint, so the run starts from its first step.", named)
     return None
@@ -63,11 +71,20 @@ def check_same_run(checkpoint: Path, config: PreTrainedConfig, facts: dict[str, 
                 f"{checkpoint} was trained with {name} {before.get(name)}, and this run has {value}. Resume with the "
                 "flags that started it."
             )
-    if not (checkpoint / FACTS_FILE).exists():
+    if not _has_optimizer(checkpoint):
+        logger.warning("%s holds only the model, so the optimizer and the rate's schedule start afresh.", checkpoint)
+    if not (recorded := _facts_of(checkpoint)):
         logger.warning("%s does not record its data, so nothing shows that this run has the same.", checkpoint)
         return
-    recorded = json.loads((checkpoint / FACTS_FILE).read_text(encoding="utf-8"))
-    if changed := [name for name in facts if recorded.get(name, facts[name]) != facts[name]]:
+    for name, value in facts[SCHEDULE].items():
+        if recorded[SCHEDULE].get(name, value) != value:
+            logger.warning(
+                "%s was trained with %s %s, and this run has %s. It will not end as an unbroken run would.%s",
+                *(checkpoint, name, recorded[SCHEDULE][name], value),
+                " The checkpoint's rate is the one that holds."
+                * (name == "learning_rate" and _has_optimizer(checkpoint)),
+            )
+    if changed := [name for name, value in facts[FIXED].items() if recorded[FIXED].get(name, value) != value]:
         raise MatchwiseError(
             f"{checkpoint} was trained with other {' and '.join(changed)} than this run has. Resume with the files and "
             "flags that started it. To go on with new data, give a finished model as --model_name_or_path."
@@ -79,18 +96,26 @@ def _step(checkpoint: Path) -> int:
 
 
 def _fault(checkpoint: Path, training: TrainingArguments) -> str | None:
+    """Judged by how the checkpoint was saved, which need not be how this run would save it."""
+    if cut_short := [path for path in checkpoint.rglob("*.*") if not _is_whole(path)]:
+        return f"{cut_short[0].name} is cut short"
+    saved_as = _facts_of(checkpoint).get(SAVED_AS) or {"only_model": not _has_optimizer(checkpoint), "processes": 1}
     needed = {"trainer_state.json": 1, "config.json": 1, "model*.safetensors": 1}
-    if not training.save_only_model:
-        needed["rng_state*.pth"] = 1
-        is_sharded = any(checkpoint.glob("global_step*"))
-        needed |= {"latest": 1} if is_sharded else {"optimizer.*": 1, "scheduler.pt": 1}
-        if any(checkpoint.glob("rng_state_*.pth")) and not training.save_on_each_node:
-            # Each process writes its own, last.
-            needed["rng_state_*.pth"] = training.world_size
-    for pattern, count in needed.items():
-        if len(list(checkpoint.glob(pattern))) < count:
-            return f"it lacks {pattern}"
-    return next((f"{path.name} is cut short" for path in checkpoint.rglob("*.*") if not _is_whole(path)), None)
+    if not saved_as["only_model"]:
+        # Each process writes its own, last.
+        needed["rng_state*.pth"] = 1 if training.save_on_each_node else saved_as["processes"]
+        needed |= {"latest": 1} if any(checkpoint.glob("global_step*")) else {"optimizer*": 1, "scheduler.pt": 1}
+    lacking = (pattern for pattern, count in needed.items() if len(list(checkpoint.glob(pattern))) < count)
+    return next((f"it lacks {pattern}" for pattern in lacking), None)
+
+
+def _has_optimizer(checkpoint: Path) -> bool:
+    return any(checkpoint.glob("optimizer*")) or any(checkpoint.glob("global_step*"))
+
+
+def _facts_of(checkpoint: Path) -> dict[str, Any]:
+    path = checkpoint / FACTS_FILE
+    return json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
 
 
 def _is_whole(path: Path) -> bool:

@@ -21,13 +21,13 @@ from matchwise.training import finishing
 from matchwise.training.arguments import Settings
 from matchwise.training.card import write_card
 from matchwise.training.corpus import Corpus, column, load_corpus
-from matchwise.training.defaults import data_seed, default_max_length
+from matchwise.training.defaults import data_seed, default_max_length, total_batch_size
 from matchwise.training.hub import Destination, require_token
 from matchwise.training.launch import check_launch
 from matchwise.training.lora import add_adapters
 from matchwise.training.near_misses import with_near_misses
 from matchwise.training.output_folder import check_output_folder, write_results
-from matchwise.training.resuming import check_same_run, find_checkpoint
+from matchwise.training.resuming import FIXED, SAVED_AS, SCHEDULE, check_same_run, find_checkpoint
 from matchwise.training.source import ModelSource, trained_config
 from matchwise.training.trainer import MatchingTrainer
 
@@ -73,7 +73,7 @@ def run(settings: Settings) -> dict[str, float]:
         results |= finishing.predict_test(matcher, corpus.test, folder)
     if corpus.train:
         notes = finishing.run_notes(settings, source, corpus, results, matcher._judge.calibration)
-        model_id = destination.repo_id if destination else folder.absolute().name
+        model_id = destination.repo_id if destination else str(folder)
         write_card(folder, model_id, trainer.model.config, trainer.processing_class, training, notes)
     write_results(folder, results)
     logger.info("The run is in %s", folder)
@@ -131,16 +131,23 @@ def _build_trainer(settings: Settings, source: ModelSource, corpus: Corpus, chec
 
 
 def _facts(settings: Settings, corpus: Corpus, collator: PairCollator) -> dict[str, Any]:
-    """What a checkpoint may be resumed with. Each name completes "was trained with other ..."."""
+    """What a checkpoint records for a resume. Each fixed name completes "was trained with other ..."."""
     parts = {"training pairs or labels": corpus.train, "dev pairs or labels": corpus.dev}
     facts: dict[str, Any] = {}
     for name, pairs in parts.items():
         extra = [column(pairs, name) for name in settings.method.extra_columns()] if pairs else []
         facts[name] = pairs and digest([pairs.text_a, pairs.text_b, pairs.labels, *extra])
-    return facts | {
-        "keywords, lexicon or segmenters": collator._settings_digest(),
-        "--lora_rank": settings.model.lora_rank,
-        "--early_stopping_patience": settings.model.early_stopping_patience,
+    training = settings.training
+    schedule = {name: getattr(training, name) for name in ("learning_rate", "num_train_epochs", "max_steps", "seed")}
+    return {
+        FIXED: facts
+        | {
+            "keywords, lexicon or segmenters": collator._settings_digest(),
+            "--lora_rank": settings.model.lora_rank,
+            "--early_stopping_patience": settings.model.early_stopping_patience,
+        },
+        SCHEDULE: schedule | {"a total batch of": total_batch_size(training), "max_seq_length": collator.max_length},
+        SAVED_AS: {"only_model": training.save_only_model, "processes": training.world_size},
     }
 
 

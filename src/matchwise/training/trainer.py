@@ -198,7 +198,7 @@ class MatchingTrainer(Trainer):
             best = [log for log in scores if log["step"] == self.state.best_global_step]
             results = (best if self.args.load_best_model_at_end and best else scores or [{}])[-1]
             folder.mkdir(parents=True, exist_ok=True)
-            model_id = self.hub_model_id or folder.absolute().name
+            model_id = self.hub_model_id or str(folder)
             write_card(folder, model_id, self.model.config, self._tokenizer(), self.args, RunNotes(results))
 
     def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:

@@ -5,18 +5,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from matchwise.augmentation.llm.generation import NewPair
+from matchwise.data.augmented import ADDED_COLUMNS, ORIGINAL_STAGE
 from matchwise.data.cells import as_number, as_string
 from matchwise.data.names import is_label_name
 from matchwise.data.options import ReadOptions
 from matchwise.data.output import output_columns, write_table
 from matchwise.data.pairs import PairFile
-
-ADDED_COLUMNS = ("source_row", "stage")
-ORIGINAL_STAGE = 0
-
-
-def is_augmented(pairs: PairFile) -> bool:
-    return all(name in pairs.columns for name in ADDED_COLUMNS)
 
 
 def write_augmented(path: str | Path, pairs: PairFile, new_pairs: Sequence[NewPair], options: ReadOptions) -> None:
