@@ -75,7 +75,7 @@ def load_corpus(
         # A preset's columns are those of its splits. Beside a file of the user's, the reader finds them.
         if not any(isinstance(path, str) for path in paths.values()):
             options = replace(options, **{name: value or getattr(preset, name) for name, value in named.items()})
-            # A benchmark cannot be mended by its user, and QQP has empty questions. They are listed as they are skipped.
+            # Its user cannot mend a benchmark, and QQP has empty questions. They are listed as they are skipped.
             options = replace(options, skip_bad_rows=options.skip_bad_rows or flags.task_name is not None)
     holds_out = training.do_eval and "validation_file" not in paths
 

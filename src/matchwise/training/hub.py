@@ -61,7 +61,8 @@ class Destination:
         ]
         with _reporting(
             "The push failed",
-            f"The model in {folder} is whole. With a token in HF_TOKEN or from `hf auth login`, push it again with: {shlex.join(again)}",
+            f"The model in {folder} is whole. With a token in HF_TOKEN or from `hf auth login`, "
+            f"push it again with: {shlex.join(again)}",
         ):
             files = [CommitOperationAdd(path.name, self._content(path)) for path in model_files(folder)]
             api: Any = HfApi(token=self.token)
