@@ -66,9 +66,10 @@ class SentenceMatcher(nn.Module):
         first, second = token_in_sentence[:, :1], token_in_sentence[:, 1:]
         own = self.attention(tokens, tokens, in_first & first | in_second & second)  # r^p
         other = self.attention(tokens, tokens, in_first & second | in_second & first)  # r^q
-        is_negative = negator_counts % 2 == 1  # Eq. 8
-        own_is_negative = torch.where(in_first[..., 0], is_negative[:, :1], is_negative[:, 1:])
-        other_is_negative = torch.where(in_first[..., 0], is_negative[:, 1:], is_negative[:, :1])
+        first_is_negative, second_is_negative = (negator_counts % 2 == 1).split(1, dim=1)  # Eq. 8
+        # Not torch.where, which ONNX Runtime lacks for booleans.
+        own_is_negative = first[:, 0] & first_is_negative | ~first[:, 0] & second_is_negative
+        other_is_negative = first[:, 0] & second_is_negative | ~first[:, 0] & first_is_negative
         distances = self.cosines(own, other, own_is_negative, other_is_negative)  # Eq. 11
         compared = self.comparison(torch.cat([own, distances], dim=-1))  # Eq. 12
         return self.pooling(compared, token_in_sentence)

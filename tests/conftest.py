@@ -102,7 +102,13 @@ def dasa_folder(encoder_folder, tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("dasa")
     tokenizer = DASATokenizer.from_encoder(encoder_folder, lexicon=LEXICON)
-    settings = {"num_sememes": tokenizer.num_sememes, "width": 16, "sememe_width": 8, "language": "zh"}
+    settings = {
+        "num_sememes": tokenizer.num_sememes,
+        "width": 16,
+        "sememe_width": 8,
+        "graph_layers": 1,
+        "language": "zh",
+    }
     liven(DASAForSequenceMatching.from_encoder(encoder_folder, **settings)).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder

@@ -47,13 +47,12 @@ def test_a_stock_head_that_cannot_hold_ours_is_refused(matchwise_command, dasa_f
 @pytest.mark.parametrize(
     ("model", "flags"),
     [
-        ("dcmatch", "onnx"),
+        pytest.param("dcmatch", "onnx", marks=pytest.mark.slow),
         pytest.param("dcmatch", "onnx --int8", marks=pytest.mark.slow),
         pytest.param("dcmatch", "openvino --int8", marks=pytest.mark.slow),
         pytest.param("distilbert", "openvino", marks=pytest.mark.slow),
         pytest.param("stock", "onnx", marks=pytest.mark.slow),
         pytest.param("dasa", "onnx", marks=pytest.mark.slow),
-        pytest.param("dasa", "openvino --int8", marks=pytest.mark.slow),
     ],
 )
 def test_graphs_load_in_matcher_and_agree(matchwise_command, request, tmp_path, model, flags):

@@ -1,7 +1,9 @@
 """Sentence embeddings, by sentence-transformers."""
 
 import hashlib
+import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from functools import cached_property
 
 import numpy as np
@@ -29,7 +31,9 @@ class Embedder:
         self.name = name
         self._lock = Lock()
         try:
-            self.width = self.embed(["width"]).shape[1]
+            # The first call imports DeepSpeed where it is installed, which talks on standard output.
+            with redirect_stdout(sys.stderr):
+                self.width = self.embed(["width"]).shape[1]
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise MatchwiseError(f"{name!r} does not embed texts. Name a sentence-transformers model.") from error
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from matchwise.lexicons.wordnet import find_wordnet
@@ -56,5 +55,3 @@ def _first_senses(index: bytes) -> Iterator[tuple[str, int]]:
 def _read(folder: Any, name: str) -> bytes:
     with folder.join(name).open() as file:
         return bytes(file.read())
-
-

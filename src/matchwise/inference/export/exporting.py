@@ -1,5 +1,6 @@
 """Makes an export in a draft folder, checks it, and only then gives it its name."""
 
+import logging
 import os
 import random
 import shutil
@@ -25,6 +26,8 @@ from matchwise.inference.inputs import Pair
 from matchwise.inference.loading import ModelFiles, load_scorer
 from matchwise.inference.scoring import Scorer
 
+logger = logging.getLogger(__name__)
+
 Format = Literal["stock", "onnx", "openvino"]
 
 _PAIRS_TO_CHECK = 100
@@ -37,7 +40,8 @@ def export(name: str, folder: Path, form: Format, *, int8: bool = False, pairs: 
         raise MatchwiseError("A stock classifier has no int8 form. Choose --format onnx or openvino.")
     if form != "stock":
         (import_onnxruntime if form == "onnx" else import_openvino)()
-    with _draft_of(folder) as draft:
+    # NNCF, and DeepSpeed where it is installed, talk on standard output, which is for results.
+    with _draft_of(folder) as draft, redirect_stdout(sys.stderr):
         source_files = ModelFiles(name, {})
         source = load_scorer(source_files, "given", "cpu", None)
         if not isinstance(source.backend, TorchBackend):
@@ -71,8 +75,9 @@ def _write_graph(source: Scorer, folder: Path, form: Format, int8: bool, pairs: 
     # Three pairs of unlike lengths, since the exporter takes a size of 1, or two equal sizes, for a rule.
     example = [(" ".join([a] * times), b) for times, (a, b) in enumerate([*pairs] * 3, 1) if times <= 3]
     inputs = backend.tensors(source.padded(source.tokenize(example), range(3)))
-    with tempfile.TemporaryDirectory(dir=folder) as scratch, redirect_stdout(sys.stderr):
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
         traced = Path(scratch, "model.onnx")
+        logger.info("Tracing the model. That takes under a minute for a small encoder, and several for DASA.")
         products = write_onnx(backend.model, inputs, traced, form)
         if int8 and not products:
             raise MatchwiseError("No linear layer of this encoder was found to quantize. Leave out --int8.")

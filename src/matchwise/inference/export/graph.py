@@ -30,6 +30,11 @@ def write_onnx(model: Any, example: dict[str, Tensor], path: Path, extra: str) -
     import_extra("onnxscript", extra, "Exporting")
     if getattr(model.config, "graph", None) == "lstm" and model.config.use_senses:
         raise MatchwiseError("DASA's LSTM variant cannot be exported. Train with --graph attention, the default.")
+    # One more row of padding, since the exporter would take a size of 1, as where no word has a sense, for a rule.
+    example = {
+        name: torch.cat([values, torch.zeros_like(values[:, :1])], dim=1) if name in _SECOND_AXES else values
+        for name, values in example.items()
+    }
     classifier = _Classifier(model, list(example)).eval()
     axes = {
         name: {0: "pairs"} | ({} if name == "negator_counts" else {1: _SECOND_AXES.get(name, "tokens")})
