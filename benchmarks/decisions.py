@@ -16,7 +16,7 @@ from matchwise.evaluation import statistics
 SPLITS = {
     "qqp": (("qqp/dev.tsv", 0, 5000), ("qqp/dev.tsv", 5000, 10000)),
     "mrpc": (("mrpc/dev.tsv", 0, 408), ("mrpc/test.tsv", 0, 1725)),
-    "lcqmc": (("lcqmc/dev.tsv", 0, 2000), ("lcqmc/test.tsv", 0, 4000)),
+    "lcqmc": (("lcqmc/dev.tsv", 0, 1500), ("lcqmc/test.tsv", 0, 2000)),
 }
 SEARCH_ROWS, ANSWERS = 2000, 800
 

@@ -17,7 +17,7 @@ from matchwise import Matcher, read_pairs
 from matchwise.evaluation.statistics import auc
 from matchwise.inference.explanations import reason_for
 
-PAWS_PAIRS = 2000
+PAWS_PAIRS = 1000
 
 
 def measure(matcher: Matcher, rows: list[dict[str, str]]) -> dict[str, Any]:

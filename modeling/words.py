@@ -31,7 +31,11 @@ class WordFinder:
 
     def __init__(self, keys: Collection[str]) -> None:
         self._keys = keys
-        self._most_units = max((key.count(" ") + 1 for key in keys), default=1)
+        # For each unit, the most units in a word that starts with it, and in one that ends with it.
+        self._most_units: tuple[dict[str, int], dict[str, int]] = ({}, {})
+        for units in (key.split(" ") for key in keys):
+            for most, unit in zip(self._most_units, (units[0], units[-1]), strict=True):
+                most[unit] = max(most.get(unit, 0), len(units))
 
     def cut(self, text: str, *, backward: bool = False) -> list[tuple[Span, bool]]:
         """Cut `text` into the longest known words, and single units elsewhere. The flag says which are known."""
@@ -48,7 +52,9 @@ class WordFinder:
         return sorted(pieces)
 
     def _longest(self, units: Sequence[str], left: int, right: int, backward: bool) -> int:
-        for size in range(min(right - left, self._most_units), 0, -1):
+        # A few signs fold to a space and an accent, so a unit is not always one part of a key.
+        edge = units[right - 1].rpartition(" ")[2] if backward else units[left].partition(" ")[0]
+        for size in range(min(right - left, self._most_units[backward].get(edge, 0)), 0, -1):
             if " ".join(units[right - size : right] if backward else units[left : left + size]) in self._keys:
                 return size
         return 0

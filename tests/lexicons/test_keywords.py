@@ -1,6 +1,9 @@
+import random
+
 import pytest
 
 from matchwise import KeywordExtractor, MatchwiseError
+from matchwise.lexicons.unknown_words import UnknownWords
 
 
 def keywords(extractor, text):
@@ -90,3 +93,12 @@ def test_a_share_keeps_the_rarest_and_is_saved(tmp_path):
 def test_mistakes_name_their_fix(options, message):
     with pytest.raises(MatchwiseError, match=message):
         KeywordExtractor(**options)
+
+
+def test_unknown_chinese_words_are_tagged_as_jieba_tags_them():
+    from jieba import posseg
+
+    chance, ours = random.Random(0), UnknownWords()
+    characters = "的了吗我你怎么有什在是不这个谁求图片淘宝花呗借嘛哪丨龘犇"
+    for run in ("".join(chance.choices(characters, k=chance.randint(1, 6))) for _ in range(60)):
+        assert list(ours.cut(run)) == list(posseg.dt._POSTokenizer__cut(run))

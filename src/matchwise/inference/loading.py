@@ -53,7 +53,7 @@ def load_export(files: ModelFiles, order: Order, device: Any, dtype: Any) -> Sco
     if str(device or "cpu") != "cpu" or dtype is not None:
         raise MatchwiseError(f"{files.name!r} is an export for a CPU, as it was made. Leave out device and dtype.")
     graph, *_ = map(files.require, manifest.files)
-    backend = {"onnx": OnnxBackend, "openvino": OpenVINOBackend}[manifest.runtime](graph)
+    backend = OnnxBackend(graph) if manifest.runtime == "onnx" else OpenVINOBackend(graph)
     return Scorer(backend, load_tokenizer(files.name, **options), config, manifest.max_length, order)
 
 

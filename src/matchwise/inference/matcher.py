@@ -39,7 +39,7 @@ class Matcher:
     def __init__(
         self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, *, order: Order = "canonical"
     ) -> None:
-        self._start(torch_scorer(model, tokenizer, order), ModelFiles(model.config.name_or_path, {}))
+        self._start(torch_scorer(model, tokenizer, order), ModelFiles(model.config.name_or_path or "", {}))
 
     def _start(self, scorer: Scorer, files: ModelFiles) -> None:
         self._scorer, self._files = scorer, files

@@ -3,10 +3,11 @@
 import re
 import warnings
 from collections.abc import Callable, Iterator
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
 from matchwise.errors import MatchwiseError
+from matchwise.lexicons.unknown_words import UnknownWords
 from matchwise.modeling.negators import NEGATORS
 from matchwise.modeling.segmenters import jieba_tokenizer
 
@@ -18,8 +19,6 @@ class Candidate(NamedTuple):
 
 
 Tagger = Callable[[str], list[Candidate]]
-
-_REMEMBERED_RUNS = 100_000
 
 # Penn Treebank tokens, with their offsets: "can't" is "ca" and "n't".
 _ENGLISH_TOKEN = re.compile(
@@ -92,9 +91,7 @@ def jieba_tagger() -> Tagger:
     from jieba.posseg import POSTokenizer
 
     posseg = POSTokenizer(tokenizer)
-    # Most of its time goes on guessing the tags of runs of single characters, and the same runs keep coming.
-    guess = posseg._POSTokenizer__cut
-    posseg._POSTokenizer__cut = lru_cache(_REMEMBERED_RUNS)(lambda run: tuple(guess(run)))
+    posseg._POSTokenizer__cut = UnknownWords().cut
 
     def content_words(text: str) -> Iterator[Candidate]:
         start = 0

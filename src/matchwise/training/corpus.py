@@ -71,10 +71,13 @@ def load_corpus(
     options, seed = flags.read_options(), data_seed(training)
     paths = _sources(flags, training, access)
     if preset := flags.hub_data():
-        named = {"text_columns": options.text_columns, "label_column": options.label_column}
         # A preset's columns are those of its splits. Beside a file of the user's, the reader finds them.
         if not any(isinstance(path, str) for path in paths.values()):
-            options = replace(options, **{name: value or getattr(preset, name) for name, value in named.items()})
+            text_columns, label_column = (
+                options.text_columns or preset.text_columns,
+                options.label_column or preset.label_column,
+            )
+            options = replace(options, text_columns=text_columns, label_column=label_column)
             # Its user cannot mend a benchmark, and QQP has empty questions. They are listed as they are skipped.
             options = replace(options, skip_bad_rows=options.skip_bad_rows or flags.task_name is not None)
     holds_out = training.do_eval and "validation_file" not in paths

@@ -52,7 +52,7 @@ def run(settings: Settings) -> dict[str, float]:
 
     results: dict[str, float] = {}
     if corpus.train:
-        results |= trainer.train(checkpoint and str(checkpoint)).metrics | {"train_samples": len(corpus.train)}
+        results |= trainer.train(str(checkpoint) if checkpoint else None).metrics | {"train_samples": len(corpus.train)}
         # Under ZeRO-3 a parameter is empty, and this process's share of it is in ds_tensor.
         if not all(getattr(weight, "ds_tensor", weight).isfinite().all() for weight in trainer.model.parameters()):
             raise MatchwiseError("Training diverged: the weights are no longer finite. Lower --learning_rate.")

@@ -60,7 +60,8 @@ class ModelSource:
         if self.trained is not None:
             logger.info("Model: %s, already trained", self.name)
             with reporting_load_errors(self.name), quiet_loading(), whole_weights():
-                model, report = model_class.from_pretrained(self.name, output_loading_info=True, **given)
+                loaded: Any = model_class.from_pretrained(self.name, output_loading_info=True, **given)
+            model, report = loaded
             if missing := sorted(report["missing_keys"]):
                 raise MatchwiseError(
                     f"{self.name} lacks {missing[0]}, which would stay random. Give a finished run's folder: the "

@@ -48,6 +48,7 @@ class MatchingTrainer(Trainer):
     model: Any
     processing_class: Any
     _signature_columns: Any
+    hub_model_id: Any
 
     def __init__(
         self, model: Any = None, args: Any = None, data_collator: Any = None, *others: Any, **named: Any
