@@ -95,6 +95,7 @@ def test_a_doubled_gradient_fails_the_comparison(train, method, flags, monkeypat
     assert largest_difference("one", "run") > 100 * TOLERANCE
 
 
+@pytest.mark.slow
 def test_ddp(method, flags, tmp_path):
     # Checkpointing is what makes DDP fail on an unused parameter. The other model takes the unpadded pass.
     extra = "--activation_checkpointing" * (method == "dasa")

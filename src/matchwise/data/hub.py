@@ -1,10 +1,11 @@
 """Data sets on the Hub, as tables for the one reader, and the benchmarks that have a name."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from matchwise.data.messages import quoted_list
+from matchwise.data.options import ReadOptions
 from matchwise.data.rows import Row, Table
 from matchwise.errors import MatchwiseError
 
@@ -17,6 +18,11 @@ class HubData:
     config: str | None = None
     text_columns: tuple[str, str] | None = None
     label_column: str | None = None
+
+    def read_options(self, given: ReadOptions) -> ReadOptions:
+        """Its user cannot mend a benchmark, and QQP has empty questions. They are listed as they are skipped."""
+        text_columns, label_column = given.text_columns or self.text_columns, given.label_column or self.label_column
+        return replace(given, text_columns=text_columns, label_column=label_column, skip_bad_rows=True)
 
     def __str__(self) -> str:
         return self.name if self.config is None else f"{self.name} ({self.config})"

@@ -5,10 +5,9 @@ NLTK finds the files. They are read here, since its reader takes ten times as lo
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
-from matchwise.errors import MatchwiseError
+from matchwise.lexicons.wordnet_folder import find_wordnet
 from matchwise.modeling.lexicon_files import Senses
 
 _PARTS_OF_SPEECH = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
@@ -51,15 +50,3 @@ def _records(folder: Any, name: str) -> Iterator[list[str]]:
         lines = file.read().decode("utf-8").splitlines()
     # The licence at the top is indented, and a definition follows a bar.
     return (line.partition(" | ")[0].split() for line in lines if line[:1].strip())
-
-
-def find_wordnet(user: str, alternative: str = "do without it") -> Any:
-    import nltk
-
-    for place in ("corpora/wordnet", "corpora/wordnet.zip/wordnet/"):
-        with suppress(LookupError):
-            return nltk.data.find(place)
-    raise MatchwiseError(
-        f"{user} needs WordNet, which is not installed. Run `python -m nltk.downloader wordnet`, set NLTK_DATA to a "
-        f"folder that holds it, or {alternative}."
-    )

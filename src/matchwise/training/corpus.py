@@ -10,7 +10,7 @@ from transformers import TrainingArguments
 from matchwise.data.audit import count_leaks
 from matchwise.data.augmented import generated_rows
 from matchwise.data.cleaning import clean
-from matchwise.data.hub import load_splits
+from matchwise.data.hub import PRESETS, load_splits
 from matchwise.data.labels import LabelScheme
 from matchwise.data.language import LANGUAGE_NAMES, detect_language
 from matchwise.data.messages import at_lines, counted
@@ -70,16 +70,9 @@ def load_corpus(
     """`scheme` is that of a trained model. Without one, the training file settles the labels."""
     options, seed = flags.read_options(), data_seed(training)
     paths = _sources(flags, training, access)
-    if preset := flags.hub_data():
-        # A preset's columns are those of its splits. Beside a file of the user's, the reader finds them.
-        if not any(isinstance(path, str) for path in paths.values()):
-            text_columns, label_column = (
-                options.text_columns or preset.text_columns,
-                options.label_column or preset.label_column,
-            )
-            options = replace(options, text_columns=text_columns, label_column=label_column)
-            # Its user cannot mend a benchmark, and QQP has empty questions. They are listed as they are skipped.
-            options = replace(options, skip_bad_rows=options.skip_bad_rows or flags.task_name is not None)
+    # A preset's columns are those of its splits. Beside a file of the user's, the reader finds them.
+    if flags.task_name and not any(isinstance(path, str) for path in paths.values()):
+        options = PRESETS[flags.task_name].read_options(options)
     holds_out = training.do_eval and "validation_file" not in paths
 
     train = dev = None

@@ -112,5 +112,5 @@ def test_wordnet_synonyms_replace_a_word_or_give_none(nltk_data):
 
 def test_a_missing_wordnet_is_an_error(monkeypatch):
     monkeypatch.setattr("nltk.data.path", [])
-    with pytest.raises(MatchwiseError, match="need WordNet"):
+    with pytest.raises(MatchwiseError, match="needs WordNet"):
         make_near_misses(["Is it visible?"], "en", count=2, seed=0, wordnet=True)

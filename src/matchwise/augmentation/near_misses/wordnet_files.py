@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from matchwise.lexicons.wordnet import find_wordnet
+from matchwise.lexicons.wordnet_folder import find_wordnet
 
 # By the Penn Treebank tag of a word in its plain form.
 _FILE_SUFFIXES = {"NN": "noun", "VB": "verb", "JJ": "adj", "RB": "adv"}
