@@ -35,8 +35,11 @@ test: $(INSTALLED)
 test-slow: $(INSTALLED)
 	$(PYTEST) --numprocesses 2 -m slow
 
-test-deepspeed: $(INSTALLED)
+$(VENV)/.deepspeed: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[deepspeed]"
+	touch $@
+
+test-deepspeed: $(VENV)/.deepspeed
 	$(PYTEST) -m deepspeed
 
 # mypy cannot see through the package_dir mapping in setup.cfg, so it checks an installed copy.

@@ -113,7 +113,7 @@ def time_start(folder: Path) -> dict[str, str]:
         name: lambda _, command=command: subprocess.run([sys.executable, *command], check=True, capture_output=True)
         for name, command in commands.items()
     }
-    seconds = time_in_turns(arms, rounds=1)
+    seconds = time_in_turns(arms, rounds=1, wall=True)
     return {"Start-up, seconds: `predict` / `CrossEncoder`": f"{seconds['ours'][0]:.1f} / {seconds[PEER][0]:.1f}"}
 
 

@@ -6,3 +6,6 @@ num_train_epochs: 4
 ds_weight: 0.1
 dc_weight: 0.1
 save_only_model: true
+# A hundred dev pairs cannot vouch for the default of 0.9, and the demo does not search.
+target_precision: 0.7
+search_embedder: none

@@ -46,7 +46,7 @@ def findings(figures: Figures) -> list[str]:
             and precision < target
         ):
             found.append(
-                f"`{name}` misses its target precision here: {_percent(precision)} against {_percent(target)}."
+                f"The decision {name} misses its target precision here: {_percent(precision)} against {_percent(target)}."
             )
     if figures["truncated"]:
         found.append(f"{figures['truncated']:,} of the pairs were truncated.")
@@ -76,7 +76,7 @@ def sections(figures: Figures) -> list[Section]:
     if spread := figures["kl_divergence"]:
         names = {"mean": "Mean", "median": "Median", "p90": "90%", "p99": "99%", "max": "Largest"}
         rows = [["Pairs", *names.values()], [f"{spread['pairs']:,}", *(_decimal(spread[key]) for key in names)]]
-        found.append(Section("KL(P, Q), between the whole pair and its two views", rows, []))
+        found.append(Section("KL(P, Q): the whole pair against its views", rows, []))
     if edits := figures.get("robustness"):
         rows = [[kind, row["edit"], f"{row['pairs']:,}", _with_interval(row)] for kind, row in edits.items()]
         notes = [f"{kind} was not run. {row['not_run']}" for kind, row in edits.items() if "not_run" in row]
@@ -92,7 +92,7 @@ def _decisions(decisions: Figures) -> Section:
 def _baselines(baselines: Figures) -> Section:
     rows = [
         [
-            _BASELINES[key],
+            _BASELINES[key].removeprefix("the "),
             f"{row['pairs']:,}",
             _with_interval(row),
             _percent(row["model_accuracy"]),
@@ -103,7 +103,7 @@ def _baselines(baselines: Figures) -> Section:
     notes = [f"{_BASELINES[key]}: {row['name']}" for key, row in baselines.items() if "name" in row]
     if "llm" in baselines:
         notes.append(f"{baselines['llm']['unparsed']} of the LLM's answers could not be read, and are left out.")
-    return Section("Baselines", [["Baseline", "Pairs", "Accuracy", "The model's", "p"], *rows], notes)
+    return Section("Baselines", [["Baseline", "Pairs", "Accuracy", "Model", "p"], *rows], notes)
 
 
 def _percent(share: float | None) -> str:
