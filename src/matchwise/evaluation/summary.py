@@ -45,9 +45,8 @@ def findings(figures: Figures) -> list[str]:
             None not in (precision := decision["precision"], target := figures["target_precision"])
             and precision < target
         ):
-            found.append(
-                f"The decision {name} misses its target precision here: {_percent(precision)} against {_percent(target)}."
-            )
+            shares = f"{_percent(precision)} against {_percent(target)}"
+            found.append(f"The decision {name} misses its target precision here: {shares}.")
     if figures["truncated"]:
         found.append(f"{figures['truncated']:,} of the pairs were truncated.")
     return found
