@@ -37,7 +37,7 @@ arms:
   dc_only: {<<: *dcmatch, ds_weight: 0}
   dasa: &dasa {method: dasa, lexicon: hownet/word_sememes.txt}
   dasa_near: {<<: *dasa, near_misses: 0.5}
-  dasa_near_1epoch: {<<: *dasa, near_misses: 0.5, num_train_epochs: 1}
+  plain_near: {<<: *plain, near_misses: 0.5}
   dcmatch_near: {<<: *dcmatch, near_misses: 0.5}
   dasa_en: {method: dasa}
   no_senses: {<<: *dasa, no_senses: true}
@@ -50,7 +50,7 @@ experiments:
   qqp-minilm-dcmatch: [42, 43, 44]
   lcqmc-multi-dasa: [42]
   qqp-minilm-dcmatch_near: [42]
-  lcqmc-multi-dasa_near_1epoch: [42]
+  qqp-minilm-plain_near: [42]
   mrpc-marco-plain_1epoch: [42]
   lcqmc-multi-dasa_near: [42]
   mrpc-marco-plain: [42, 43, 44]

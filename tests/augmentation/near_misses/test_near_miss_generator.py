@@ -8,6 +8,7 @@ import pytest
 from matchwise import MatchwiseError
 from matchwise.augmentation.near_misses import make_near_misses
 from matchwise.augmentation.near_misses.editors import KINDS, SECOND_EDITS
+from matchwise.augmentation.near_misses.frames import read_frames
 from matchwise.augmentation.near_misses.wordnet_synonyms import replace_with_wordnet_synonyms
 
 FRAMES = {
@@ -34,6 +35,24 @@ def test_pairs_are_balanced_distinct_and_spread(language):
     assert {("role", False, "intent"), ("name", False, "subject"), ("typo", True, None)} <= views
 
 
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_frames_add_pairs_about_word_order_under_both_labels(language):
+    pairs = make_near_misses(TEXTS[language], language, count=200, seed=0, frames=True)
+
+    framed = [pair for pair in pairs if pair.row is None]
+    assert {(pair.kind, pair.is_match) for pair in framed} == {("role", False), ("reorder", True)}
+    assert 25 < len(framed) < 50
+    assert sum(pair.is_match for pair in pairs) == 100
+    assert make_near_misses([], language, count=10, seed=0, frames=True) == []
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_every_wording_of_a_frame_has_each_slot_once(language):
+    for frame in read_frames(language):
+        assert len(set(frame.fillers)) == len(frame.fillers) > 1
+        assert all(wording.count("{a}") == wording.count("{b}") == 1 for wording in frame.wordings)
+
+
 def test_few_texts_give_fewer_pairs_still_balanced_and_distinct():
     pairs = make_near_misses(TEXTS["en"][:2] * 2, "en", count=1000, seed=0)
 
@@ -43,7 +62,7 @@ def test_few_texts_give_fewer_pairs_still_balanced_and_distinct():
 
 @pytest.mark.parametrize("kind", ["typo", "politeness", "format"])
 def test_a_surface_edit_is_as_likely_under_either_label(kind):
-    assert KINDS[kind].share + SECOND_EDITS[True][kind] == pytest.approx(SECOND_EDITS[False][kind])
+    assert KINDS[kind].share + SECOND_EDITS[True].get(kind, 0) == pytest.approx(SECOND_EDITS[False][kind])
 
 
 def test_a_seed_gives_the_same_pairs_in_another_process_without_torch():

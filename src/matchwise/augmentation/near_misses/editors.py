@@ -5,6 +5,7 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from matchwise.augmentation.near_misses.corpus_words import NAME_TAGS, NOUN_TAGS, CorpusWords
+from matchwise.augmentation.near_misses.exchanges import exchange_equals, exchange_roles
 from matchwise.augmentation.near_misses.numerals import change_number, respell_number
 from matchwise.augmentation.near_misses.rewrites import read_rewrites, rewrite
 from matchwise.augmentation.near_misses.sentences import Editor, Sentence
@@ -19,29 +20,31 @@ class Kind(NamedTuple):
     breaks: View | None
     # Of the pairs with its label. Kinds that a model finds hard get more.
     share: float
+    # Of its pairs, where frames are allowed.
+    framed: float = 0.0
 
 
 KINDS = {
-    "negation": Kind(False, "intent", 0.15),
+    "negation": Kind(False, "intent", 0.12),
     # "Buy" for "sell" changes the intent, and "wife" for "husband" the subject.
-    "antonym": Kind(False, None, 0.20),
-    "number": Kind(False, "subject", 0.13),
-    "name": Kind(False, "subject", 0.12),
-    "subject": Kind(False, "subject", 0.14),
-    "role": Kind(False, "intent", 0.13),
-    "question": Kind(False, "intent", 0.13),
-    "synonym": Kind(True, None, 0.62),
-    "reorder": Kind(True, None, 0.16),
-    "typo": Kind(True, None, 0.08),
-    "politeness": Kind(True, None, 0.09),
-    "format": Kind(True, None, 0.05),
+    "antonym": Kind(False, None, 0.22),
+    "number": Kind(False, "subject", 0.08),
+    "name": Kind(False, "subject", 0.06),
+    "subject": Kind(False, "subject", 0.08),
+    "role": Kind(False, "intent", 0.34, framed=0.7),
+    "question": Kind(False, "intent", 0.10),
+    "synonym": Kind(True, None, 0.35),
+    "reorder": Kind(True, None, 0.32, framed=0.5),
+    "typo": Kind(True, None, 0.16),
+    "politeness": Kind(True, None, 0.06),
+    "format": Kind(True, None, 0.11),
 }
 
-# The chance of each second edit, for a match and for a non-match. Half of either get one. A non-match gets the surface
+# The chance of each second edit, for a match and for a non-match. Both get one as often. A non-match gets the surface
 # edits that a match has as its main edit, so that neither they nor the number of changes tell the label.
 SECOND_EDITS: dict[bool, dict[str | None, float]] = {
-    True: {None: 0.50, "synonym": 0.41, "typo": 0.03, "politeness": 0.03, "format": 0.03},
-    False: {None: 0.50, "synonym": 0.19, "typo": 0.11, "politeness": 0.12, "format": 0.08},
+    True: {None: 0.62, "synonym": 0.38},
+    False: {None: 0.62, "synonym": 0.05, "typo": 0.16, "politeness": 0.06, "format": 0.11},
 }
 
 
@@ -54,10 +57,12 @@ def build_editors(sentences: Sequence[Sentence], language: str, more_antonyms: W
         "number": [change_number, partial(swap_breaking, read_table(language, "numbers"))],
         "name": [partial(swap_breaking, read_table(language, "names")), partial(corpus.swap, NAME_TAGS)],
         "subject": [partial(swap_breaking, read_table(language, "subjects")), partial(corpus.swap, NOUN_TAGS)],
-        "synonym": [partial(swap_keeping, synonyms), respell_number],
+        "synonym": [partial(swap_keeping, synonyms)],
+        "role": [exchange_roles],
+        "reorder": [exchange_equals],
         "typo": [mistype, partial(swap_keeping, read_table(language, "typos"))],
         "politeness": [partial(be_polite, read_data(language, "politeness"))],
-        "format": [reformat],
+        "format": [reformat, respell_number],
     }
     for kind, rules in read_rewrites(language).items():
         editors.setdefault(kind, []).append(partial(rewrite, rules))

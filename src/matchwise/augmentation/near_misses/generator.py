@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from random import Random
+from typing import NamedTuple
 
 from matchwise.augmentation.near_misses.antonym_resources import hownet_antonyms, wordnet_antonyms
 from matchwise.augmentation.near_misses.editors import KINDS, SECOND_EDITS, View, build_editors
+from matchwise.augmentation.near_misses.frames import framed_pairs
 from matchwise.augmentation.near_misses.sentences import Edit, Editor, Sentence
 from matchwise.augmentation.near_misses.word_lists import WordTable, table_of_pairs
 from matchwise.errors import MatchwiseError
@@ -27,12 +29,12 @@ class NearMiss:
     """A text and its edited form.
 
     Args:
-        row: The index of `text` among the source texts.
+        row: The index of `text` among the source texts. None where it comes from a frame.
         kind: The main edit. A second one, which keeps the meaning, may lie on top of it.
         breaks: The view of DC-Match that the edit breaks. None for a match, and where that is unclear.
     """
 
-    row: int
+    row: int | None
     text: str
     edited: str
     kind: str
@@ -49,6 +51,7 @@ def make_near_misses(
     hownet_relations: str | None = None,
     lexicon: str | None = None,
     wordnet: bool = False,
+    frames: bool = False,
 ) -> list[NearMiss]:
     """Up to `count` distinct pairs, matches and non-matches in turn. There are fewer if either label runs out.
 
@@ -58,11 +61,13 @@ def make_near_misses(
         hownet_relations: HowNet's relations between sememes. With `lexicon`, it adds Chinese antonyms.
         lexicon: HowNet's words and their sememes.
         wordnet: Whether to add WordNet's English antonyms.
+        frames: Whether some pairs about word order may come from bundled sentences, and not from the texts.
     """
     _check_settings(language, count, hownet_relations, lexicon, wordnet)
     sentences = _usable_sentences(texts, language)
     more_antonyms = _more_antonyms(list(sentences.values()), hownet_relations, lexicon, wordnet)
-    sampler = _Sampler(sentences, build_editors(list(sentences.values()), language, more_antonyms), Random(seed))
+    editors = build_editors(list(sentences.values()), language, more_antonyms)
+    sampler = _Sampler(sentences, editors, Random(seed), language if frames and sentences else None)
     streams = [sampler.pairs(is_match, wanted=count // 2 + 1) for is_match in (False, True)]
     return list(islice((pair for both in zip(*streams, strict=False) for pair in both), count))
 
@@ -97,20 +102,28 @@ def _more_antonyms(sentences: list[Sentence], relations: str | None, lexicon: st
     return table_of_pairs(wordnet_antonyms(vocabulary)) if wordnet else {}
 
 
+class _Source(NamedTuple):
+    row: int | None
+    sentence: Sentence
+    edited: str
+
+
 class _Sampler:
-    def __init__(self, sentences: dict[int, Sentence], editors: dict[str, list[Editor]], random: Random) -> None:
+    def __init__(
+        self, sentences: dict[int, Sentence], editors: dict[str, list[Editor]], random: Random, frames: str | None
+    ) -> None:
+        """`frames` is the language of the frames to use, if any."""
+        self._frames = frames
         self._sentences = sentences
         self._editors = editors
         self._random = random
-        self._used_rows: set[int] = set()
+        self._used_rows: set[int | None] = set()
         self._used_pairs: set[frozenset[str]] = set()
 
     def pairs(self, is_match: bool, wanted: int) -> Iterator[NearMiss]:
         """Pairs with one label, each of the kind that is furthest behind its share. A kind may run out."""
         streams = {
-            name: self._fresh_rows_first(self._candidates(name, wanted * kind.share))
-            for name, kind in KINDS.items()
-            if kind.is_match == is_match
+            name: self._sources(name, wanted * kind.share) for name, kind in KINDS.items() if kind.is_match == is_match
         }
         made: Counter[str] = Counter()
         while streams:
@@ -121,6 +134,19 @@ class _Sampler:
             elif pair := self._new_pair(name, *candidate):
                 made[name] += 1
                 yield pair
+
+    def _sources(self, name: str, owed: float) -> Iterator[_Source]:
+        """Edits of the texts, among which the kind's share of framed pairs lies at random."""
+        kind = KINDS[name]
+        own = self._fresh_rows_first(self._candidates(name, owed))
+        edits = (_Source(row, self._sentences[row], edit.text) for row, edit in own)
+        if self._frames is not None and kind.framed:
+            pairs = framed_pairs(self._frames, self._random, is_match=kind.is_match)
+            for text, edited in islice(pairs, round(owed * kind.framed)):
+                yield _Source(None, Sentence(text, self._frames), edited)
+                while self._random.random() > kind.framed and (edit := next(edits, None)):
+                    yield edit
+        yield from edits
 
     def _candidates(self, kind: str, owed: float) -> list[tuple[int, Edit]]:
         """Edits of one kind in a random order, in which those of a common rule tend to come late."""
@@ -141,9 +167,9 @@ class _Sampler:
                 yield row, edit
         yield from postponed
 
-    def _new_pair(self, name: str, row: int, edit: Edit) -> NearMiss | None:
-        source, kind = self._sentences[row], KINDS[name]
-        edited = self._with_second_edit(source, edit.text, kind.is_match)
+    def _new_pair(self, name: str, row: int | None, source: Sentence, edited: str) -> NearMiss | None:
+        kind = KINDS[name]
+        edited = self._with_second_edit(source, edited, kind.is_match)
         texts = frozenset({source.text, edited})
         if len(texts) == 1 or texts in self._used_pairs:
             return None

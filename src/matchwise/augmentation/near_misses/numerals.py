@@ -9,13 +9,37 @@ from matchwise.augmentation.near_misses.sentences import Edit, Sentence
 # A long run of digits is an id, and one that touches a letter or another number may be part of a name.
 _NUMBER = re.compile(r"(?<![A-Za-z0-9.,:/])([1-9][0-9]{0,5})(st|nd|rd|th)?(?![0-9]|[.:/][0-9])")
 _YEARS = range(1900, 2100)
-_DIGITS = [str(value) for value in range(2, 11)]
-_IN_WORDS = {"en": re.findall(r"\w+", "two three four five six seven eight nine ten"), "zh": list("两三四五六七八九十")}
+_ENGLISH_ONES = [
+    "two",
+    "three",
+    "four",
+    "five",
+    "six",
+    "seven",
+    "eight",
+    "nine",
+    "ten",
+    "eleven",
+    "twelve",
+    "thirteen",
+    "fourteen",
+    "fifteen",
+]
+_ENGLISH_TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
+_CHINESE_DIGITS = ["", *"一二三四五六七八九"]
+_IN_WORDS = {
+    "en": dict(enumerate(_ENGLISH_ONES, 2)) | dict(zip(range(20, 100, 10), _ENGLISH_TENS, strict=True)),
+    "zh": {value: f"{_CHINESE_DIGITS[value // 10]}十{_CHINESE_DIGITS[value % 10]}" for value in range(20, 100)}
+    | {value: f"十{_CHINESE_DIGITS[value - 10]}" for value in range(10, 20)}
+    | dict(enumerate("一两三四五六七八九", 1))
+    | {100: "一百", 500: "五百", 1000: "一千", 5000: "五千", 10000: "一万"},
+}
+# A count stands before its unit. "一个" is mostly an article, and 十分 is "very".
 _COUNT = {
-    "en": re.compile(rf"(?<= )(?:[2-9]|10|{'|'.join(_IN_WORDS['en'])})(?= [a-z]{{3,}}s\b)"),
+    "en": re.compile(r"(?<= )(?<!hundred )(?<!ty )(?:[0-9]+|[a-z]+)(?= (?:[a-z]{3,}s|year|month|day|hour)\b)"),
     "zh": re.compile(
-        r"(?<![\w.第](?<![一-鿿]))(?<![第零一二两三四五六七八九十百千万])"
-        r"(?:10|[2-9两三四五六七八九十])(?=[个天岁次周斤元块张位]|小时|分钟|年(?!级))"
+        r"(?<![A-Za-z0-9.第零一二两三四五六七八九十百千万周期])(?!一[个次块张位本部首]|1[个位])"
+        r"(?:[0-9]+|[一二两三四五六七八九十百千万]+)(?=[个天岁次周斤元块张位本部首米寸倍]|小时|分钟|公[斤里]|年(?!级))"
     ),
 }
 
@@ -29,11 +53,12 @@ def change_number(sentence: Sentence, random: Random) -> Iterator[Edit]:
 
 
 def respell_number(sentence: Sentence, random: Random) -> Iterator[Edit]:
-    """Writes a small count in words if it is in digits, and the other way round."""
-    in_words = _IN_WORDS[sentence.language]
-    other_spelling = dict(zip(_DIGITS + in_words, in_words + _DIGITS, strict=True))
+    """Writes a count in words if it is in digits, and the other way round."""
+    in_words = {str(value): word for value, word in _IN_WORDS[sentence.language].items()}
+    other_spelling = in_words | {word: digits for digits, word in in_words.items()}
     for count in _COUNT[sentence.language].finditer(sentence.text):
-        yield Edit(sentence.replaced(*count.span(), other_spelling[count[0]]), count[0])
+        if count[0] in other_spelling:
+            yield Edit(sentence.replaced(*count.span(), other_spelling[count[0]]), count[0])
 
 
 def _another(value: int, random: Random) -> int:

@@ -12,6 +12,7 @@ _FINAL_MARKS = "?.!？。！ "
 _OPENS_WITH_A_COMMON_WORD = re.compile(r"(?:Wh[a-z]+|How|Is|Are|Can|Do|Does|Did|Should|Will|Would|If|My|The)\b")
 _ALREADY_POLITE = re.compile(r"(?i)\b(?:please|thanks?|hi|hello)\b|请|谢|[你您]好|麻烦|^亲")
 _QUESTION = re.compile(r"[?？]$|什么|怎[么样]|如何|哪|多少|吗")
+_INNER_VOWEL = re.compile(r"\B[aeiou]\B")
 _OTHER_WIDTH = str.maketrans("，？！：；,?!:;", ",?!:;，？！：；")
 
 
@@ -29,6 +30,8 @@ def mistype(sentence: Sentence, random: Random) -> Iterator[Edit]:
     if sentence.language == "en":
         slips["dropped"] = word[:place] + word[place + 1 :]
         slips["transposed"] = word[:place] + word[place : place + 2][::-1] + word[place + 2 :]
+        if vowel := _INNER_VOWEL.search(word, place) or _INNER_VOWEL.search(word):
+            slips["vowel"] = word[: vowel.start()] + random.choice("aeiou") + word[vowel.end() :]
     for rule, slip in slips.items():
         if slip not in known:
             yield Edit(sentence.replaced(start, end, slip), rule)
@@ -58,6 +61,10 @@ def reformat(sentence: Sentence, random: Random) -> Iterator[Edit]:
             "hurried": bare.lower().replace(", ", " "),
             "capitals": re.sub(r"(?<= )[a-z]", lambda letter: letter[0].upper(), text),
             "repeated mark": bare + mark * 3,
+            "no apostrophes": re.sub(r"(?<=[a-z])['’](?=[st]\b)", "", text),
+            "no hyphens": re.sub(r"(?<=[a-z])-(?=[a-z])", random.choice((" ", "")), text),
+            "thousands": _with_other_thousands(text),
+            "initials": re.sub(r"\b[A-Z]{2,3}\b(?= )", lambda name: ".".join(name[0]) + ".", text, count=1),
         }
     else:
         mark = {"?": "？", ".": "。"}[mark]
@@ -66,9 +73,18 @@ def reformat(sentence: Sentence, random: Random) -> Iterator[Edit]:
             "width": text.translate(_OTHER_WIDTH),
             "spaces": bare.replace("，", " "),
             "repeated mark": bare + mark * 2,
+            "no marks": re.sub("(?<![0-9])[，、：“”《》](?![0-9])", "", bare),
         }
     forms["final mark"] = bare + mark if bare == text else bare
     yield from (Edit(form, rule) for rule, form in forms.items() if form != text)
+
+
+def _with_other_thousands(text: str) -> str:
+    """Drops the commas of long numbers, or adds them to round ones."""
+    bare = re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)
+    return (
+        bare if bare != text else re.sub(r"\b(?!(?:19|20)00\b)[1-9]\d+00\b(?<=\d{4})", lambda n: f"{int(n[0]):,}", text)
+    )
 
 
 def _is_plain(word: str) -> bool:

@@ -1,0 +1,91 @@
+"""Edits in which two words of one sort change places. The meaning stays only where a word such as "and" joins them."""
+
+import re
+from collections.abc import Iterator
+from itertools import combinations, groupby
+from random import Random
+from typing import NamedTuple
+
+from matchwise.augmentation.near_misses.sentences import Edit, Sentence, dictionary_tags
+
+_MOST_WORDS_BETWEEN = 4
+_LONGEST_TEXT = {"en": 90, "zh": 20}
+_JOINS = re.compile(r" (?:and|or|vs\.?|versus) |和|与|跟|或者?|还是|、")
+# Where these stand in a text, its parts may be equals, whose order says nothing.
+_EQUALS = re.compile(
+    r"(?i)\b(?:and|or|vs|versus|between|compar\w+|differ\w*|same|similar|relat\w+|equal\w*|distance|far|vice)\b|[/&+=]"
+    "|[和与跟或及同、]|还是|区别|一样|距离|多远|公里|等于"
+)
+# What may stand between two parts that have roles. Across a word such as "of", an exchange mostly gives nonsense.
+_LINKS = {
+    "en": re.compile(r"(?!.*\b(?:of|in|at|as|about|that|which|who|when|if|all)\b)[A-Za-z' ]+"),
+    "zh": re.compile(r"(?!.*[的是有])[一-鿿]*[到给对比被把向替][一-鿿]*"),
+}
+_IN_ORDER = re.compile(r"(?i)respectively|分别")
+_ENGLISH_SORTS = {"NN": "noun", "NNS": "nouns"}
+_BEFORE_A_VERB = re.compile(r"i|you|we|they|one|people|someone|to|can|could|should|will|would|not|\w+n't|")
+_CHINESE_SORTS = {"n": "noun", "nz": "noun", "ns": "place", "nr": "person", "nrt": "person", "eng": "name"}
+
+
+class _Part(NamedTuple):
+    start: int
+    end: int
+    sort: str
+    first: int
+    last: int
+
+
+def exchange_roles(sentence: Sentence, random: Random) -> Iterator[Edit]:
+    if len(sentence.text) > _LONGEST_TEXT[sentence.language] or _EQUALS.search(sentence.text):
+        return
+    for one, other, between in _like_parts(sentence):
+        if 0 < other.first - one.last - 1 <= _MOST_WORDS_BETWEEN and _LINKS[sentence.language].fullmatch(between):
+            yield Edit(_exchanged(sentence, one, other), one.sort)
+
+
+def exchange_equals(sentence: Sentence, random: Random) -> Iterator[Edit]:
+    if _IN_ORDER.search(sentence.text):
+        return
+    for one, other, between in _like_parts(sentence):
+        # Of a longer run, it is unclear how much the word joins: "acid or alkaline food".
+        if _JOINS.fullmatch(between) and (one.first, other.first) == (one.last, other.last):
+            yield Edit(_exchanged(sentence, one, other), one.sort)
+
+
+def _like_parts(sentence: Sentence) -> Iterator[tuple[_Part, _Part, str]]:
+    text = sentence.text
+    for one, other in combinations(_parts(sentence), 2):
+        if one.sort == other.sort and text[one.start : one.end].lower() != text[other.start : other.end].lower():
+            yield one, other, text[one.end : other.start]
+
+
+def _parts(sentence: Sentence) -> Iterator[_Part]:
+    """Each run of names or nouns, whose last word gives its sort."""
+    words, tags = sentence.words, dictionary_tags(sentence.language)
+    sorts = [_sort(sentence, index) for index in range(len(words))]
+    for has_sort, run in groupby(range(len(words)), key=lambda index: bool(sorts[index])):
+        first, *_, last = [*run] * 2
+        # An adjective would stay behind, and describe the wrong thing.
+        if has_sort and not tags.get(sentence.word_at(first - 1), "").startswith("JJ"):
+            yield _Part(words[first].start, words[last].end, sorts[last], first, last)
+
+
+def _sort(sentence: Sentence, index: int) -> str:
+    word, tags = sentence.words[index].text, dictionary_tags(sentence.language)
+    if sentence.language == "zh":
+        tag = "eng" if word.isascii() and word.isalpha() else tags.get(word, "")
+        return _CHINESE_SORTS.get(tag, "") if len(word) > 1 else ""
+    before = sentence.word_at(index - 1)
+    if word[0].isupper():
+        opens_a_sentence = before in ("", ".", "?", "!", ":")
+        is_plain = (
+            opens_a_sentence or word.startswith(("I'", "I’")) or tags.get(word.lower(), "NN")[:2] not in ("NN", "JJ")
+        )
+        return "" if is_plain or word == "I" else "name"
+    return "" if _BEFORE_A_VERB.fullmatch(before) else _ENGLISH_SORTS.get(tags.get(word, ""), "")
+
+
+def _exchanged(sentence: Sentence, one: _Part, other: _Part) -> str:
+    text = sentence.text
+    halfway = Sentence(sentence.replaced(other.start, other.end, text[one.start : one.end]), sentence.language)
+    return halfway.replaced(one.start, one.end, text[other.start : other.end])
