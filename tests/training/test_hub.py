@@ -174,6 +174,17 @@ def test_a_data_sets_classes_are_ordered_by_meaning_and_a_file_stands_in_for_a_s
     assert stored("all_results.json")["test_samples"] == 40
 
 
+def test_a_file_whose_path_starts_like_the_data_sets_name_is_not_taken_for_a_split(train, monkeypatch):
+    monkeypatch.setattr(datasets, "load_dataset", lambda *asked, **options: published("qp", "label", None, True))
+    Path("faq-of-zebediah").mkdir()
+    write_pairs("faq-of-zebediah/test.csv", learnable(10, start=300))
+    assert train("--dataset_name faq --test_file faq-of-zebediah/test.csv")[0] == 0
+    card = ModelCard.load("run/README.md")
+    assert "zebediah" not in card.content and "| train | faq, train | 20 |" in card.text
+    sources = {result.dataset_split: result.dataset_type for result in card.data.eval_results}
+    assert sources == {"validation": "faq", "test": "custom"}
+
+
 @pytest.mark.parametrize("recipe", sorted(ROOT.glob("run_scripts/configs/d[ac]*-*.yaml")), ids=lambda path: path.stem)
 def test_recipes_train(train, matchwise_command, steady_encoder, monkeypatch, recipe):
     method, task = recipe.stem.split("-")

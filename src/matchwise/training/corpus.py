@@ -35,6 +35,8 @@ class Corpus:
     dev: PairFile | None
     test: PairFile | None
     scheme: LabelScheme
+    # The names of the parts that are a data set's splits, under "train", "validation" or "test".
+    hub_splits: dict[str, str]
     # How many of the training pairs, the last ones, are near misses; and each pair's labels for DC-Match's two views.
     near_misses: int = 0
     view_targets: list[tuple[int, int]] | None = None
@@ -109,7 +111,8 @@ def load_corpus(
                 "%s: %s of %d also in the training data, which flatters its scores. `matchwise check` lists them.",
                 *(other.name, counted(leaks, "pair"), len(other)),
             )
-    return Corpus(train, dev, test, scheme)
+    hub_splits = {flag.removesuffix("_file"): files[flag].name for flag in paths if not isinstance(paths[flag], str)}
+    return Corpus(train, dev, test, scheme, hub_splits)
 
 
 def _sources(flags: DataFlags, training: TrainingArguments, access: ModelFlags) -> dict[str, Any]:

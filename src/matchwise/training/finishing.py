@@ -53,7 +53,7 @@ def run_notes(
     hub_data = settings.data.hub_data()
 
     def public_name(pairs: PairFile) -> str:
-        is_on_hub = hub_data and pairs.name.startswith(str(hub_data)) and not Path(hub_data.name).exists()
+        is_on_hub = hub_data and pairs.name in corpus.hub_splits.values() and not Path(hub_data.name).exists()
         return pairs.name if is_on_hub else Path(pairs.name).name
 
     given = {
@@ -62,14 +62,7 @@ def run_notes(
         "mine_negatives": settings.data.mine_negatives,
     }
     limits = {"validation": settings.data.max_eval_samples, "test": settings.data.max_predict_samples}
-    whole = [
-        split
-        for split, limit in limits.items()
-        if (pairs := parts[split])
-        and not limit
-        and pairs.name.startswith(f"{hub_data}, ")
-        and not pairs.name.endswith("train")
-    ]
+    whole = [split for split, limit in limits.items() if split in corpus.hub_splits and not limit]
     return RunNotes(
         results=results,
         base_model=source.name,
