@@ -73,7 +73,7 @@ def evaluate(
     matcher = Matcher.from_pretrained(model, order=order, device=device)
     pairs = read_labelled_pairs(file, options, matcher)
     helpers = Helpers.open(matcher, pairs, embedder, llm, llm_url, llm_pairs)
-    evaluation = evaluate_matcher(matcher, pairs, helpers, robustness=robustness)
+    evaluation = evaluate_matcher(matcher, pairs, helpers, robustness=robustness, for_report=report is not None)
     if report is not None:
         write_report(report, evaluation, model)
     if as_json:

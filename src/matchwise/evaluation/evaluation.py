@@ -59,7 +59,10 @@ class Evaluation:
     robustness_examples: dict[str, list[dict[str, Any]]]
 
 
-def evaluate_matcher(matcher: Matcher, file: PairFile, helpers: Helpers, *, robustness: bool = False) -> Evaluation:
+def evaluate_matcher(
+    matcher: Matcher, file: PairFile, helpers: Helpers, *, robustness: bool = False, for_report: bool = False
+) -> Evaluation:
+    """Only `for_report` are the worst errors listed, since explaining each costs another pass."""
     pairs, labels = list(zip(file.text_a, file.text_b, strict=True)), np.array(file.labels)
     names, calibration = matcher._scorer.labels, matcher._judge.calibration
     verdicts = matcher._with_progress(pairs)
@@ -98,7 +101,7 @@ def evaluate_matcher(matcher: Matcher, file: PairFile, helpers: Helpers, *, robu
             "label": names[labels[row]],
             "explanation": matcher._explain(pairs[row], results[row]),
         }
-        for row in by_surprise[~is_right[by_surprise]][:_WORST_ERRORS].tolist()
+        for row in by_surprise[~is_right[by_surprise]][: _WORST_ERRORS if for_report else 0].tolist()
     ]
     return Evaluation(figures, file.name, scores, is_match, divergences, worst, edits.examples)
 
