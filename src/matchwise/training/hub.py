@@ -13,21 +13,14 @@ from typing import Any, Self
 
 from huggingface_hub import CommitInfo, CommitOperationAdd, CommitOperationDelete, HfApi, get_token
 
-from matchwise import modeling
 from matchwise.errors import MatchwiseError
+from matchwise.inference.calibration import CALIBRATION_FILE
 from matchwise.training.card import CARD_FILE, with_model_id
+from matchwise.training.model_files import EXTRACTOR_FILE, MODEL_PATTERNS, TOKENIZER_CONFIG_FILE, model_files
 
 logger = logging.getLogger(__name__)
 
-_EXTRACTOR_FILE = "keyword_extractor.json"
-_MODEL_FILES = (
-    *("config.json", "model.safetensors", "model-*-of-*.safetensors", "model.safetensors.index.json"),
-    *("adapter_config.json", "adapter_model.safetensors"),
-    *("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "lexicon.json", _EXTRACTOR_FILE),
-    *("calibration.json", "matchwise_export.json", "model.onnx", "model.onnx.data", CARD_FILE),
-    *("openvino_model.xml", "openvino_model.bin"),
-)
-_MAY_NAME_A_FOLDER = ("calibration.json", "tokenizer_config.json")
+_MAY_NAME_A_FOLDER = (CALIBRATION_FILE, TOKENIZER_CONFIG_FILE)
 _FOLDER = re.compile(r'"embedder": "(/|\w:)|"pkuseg=')
 # A word that few training texts hold may be a name or an account number. Left out, it still counts as the rarest.
 _LEAST_TEXTS_FOR_A_WORD = 5
@@ -52,13 +45,8 @@ class Destination:
         return cls(full_id, token, revision)
 
     def upload(self, folder: Path, message: str | None = None, *, blocking: bool = True) -> CommitInfo:
-        again = [
-            "matchwise",
-            "push",
-            str(folder),
-            self.repo_id,
-            *["--revision", str(self.revision)] * bool(self.revision),
-        ]
+        branch = ["--revision", self.revision] if self.revision else []
+        again = ["matchwise", "push", str(folder), self.repo_id, *branch]
         with _reporting(
             "The push failed",
             f"The model in {folder} is whole. With a token in HF_TOKEN or from `hf auth login`, "
@@ -71,7 +59,7 @@ class Destination:
             stale = [
                 name
                 for name in there
-                if not (folder / name).exists() and any(fnmatch(name, own) for own in _MODEL_FILES)
+                if not (folder / name).exists() and any(fnmatch(name, own) for own in MODEL_PATTERNS)
             ]
             commit = api.create_commit(
                 self.repo_id,
@@ -93,7 +81,7 @@ class Destination:
             return json.dumps(config, indent=2).encode()
         if path.name in _MAY_NAME_A_FOLDER and _FOLDER.search(path.read_text(encoding="utf-8")):
             logger.warning("%s names a folder of this machine, an embedder or pkuseg's, which others will lack.", path)
-        if path.name != _EXTRACTOR_FILE:
+        if path.name != EXTRACTOR_FILE:
             return path
         extractor = json.loads(path.read_bytes())
         if counts := extractor["text_counts"]:
@@ -105,11 +93,6 @@ def require_token(token: str | None) -> str:
     if not (token := token or get_token()):
         raise MatchwiseError("A push, as with --push_to_hub, needs a Hub token. Run `hf auth login`, or set HF_TOKEN.")
     return token
-
-
-def model_files(folder: Path) -> list[Path]:
-    code = [path.name for path in Path(modeling.__path__[0]).glob("[!_]*.py")]
-    return sorted({path for pattern in (*_MODEL_FILES, *code) for path in folder.glob(pattern)})
 
 
 @contextmanager

@@ -4,22 +4,15 @@ import json
 import os
 from pathlib import Path
 
-from matchwise import modeling
 from matchwise.errors import MatchwiseError
+from matchwise.training.model_files import SIDE_FILES, code_files
 from matchwise.training.resuming import checkpoints_in
 
 RESULTS_FILE = "all_results.json"
 PREDICTIONS_FILE = "test_predictions.csv"
 
 _TRACES_OF_A_RUN = (RESULTS_FILE, "config.json", "model*.safetensors", PREDICTIONS_FILE, "checkpoint-*")
-_OTHER_FILES = (
-    "tokenizer.json",
-    "tokenizer_config.json",
-    "lexicon.json",
-    "calibration.json",
-    "keyword_extractor.json",
-    "trainer_state.json",
-)
+_OTHER_FILES = (*SIDE_FILES, "trainer_state.json")
 
 
 def check_output_folder(folder: Path, checkpoint: Path | None, *, restarts: bool) -> None:
@@ -42,8 +35,7 @@ def check_output_folder(folder: Path, checkpoint: Path | None, *, restarts: bool
         last = max(traces, key=lambda path: (path.is_dir(), path.stat().st_mtime))
         resume = f" To go on with it, add --resume_from_checkpoint {last}" if last.is_dir() else ""
         raise MatchwiseError(f"{folder} holds another run ({last.name}). Choose another --output_dir.{resume}")
-    code = Path(modeling.__file__).parent.glob("[!_]*.py")
-    for name in (*_OTHER_FILES, *(path.name for path in code)):
+    for name in (*_OTHER_FILES, *code_files()):
         if (folder / name).exists():
             raise MatchwiseError(f"The run would overwrite {folder / name}. Choose another --output_dir.")
 

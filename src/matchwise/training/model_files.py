@@ -1,0 +1,28 @@
+"""Which files of a folder are a model's own: those that a push uploads, and that a run must not overwrite."""
+
+from pathlib import Path
+
+from matchwise import modeling
+from matchwise.inference.calibration import CALIBRATION_FILE
+from matchwise.inference.export.manifest import MANIFEST_FILE
+from matchwise.training.card import CARD_FILE
+
+EXTRACTOR_FILE = "keyword_extractor.json"
+TOKENIZER_CONFIG_FILE = "tokenizer_config.json"
+# What a run writes beside the config, the weights and the code.
+SIDE_FILES = ("tokenizer.json", TOKENIZER_CONFIG_FILE, "lexicon.json", CALIBRATION_FILE, EXTRACTOR_FILE)
+MODEL_PATTERNS = (
+    *("config.json", "model.safetensors", "model-*-of-*.safetensors", "model.safetensors.index.json"),
+    *("adapter_config.json", "adapter_model.safetensors"),
+    *(*SIDE_FILES, "special_tokens_map.json", CARD_FILE),
+    *(MANIFEST_FILE, "model.onnx", "model.onnx.data", "openvino_model.xml", "openvino_model.bin"),
+)
+
+
+def code_files() -> list[str]:
+    """The names of the `modeling/` files, which travel in a checkpoint."""
+    return [path.name for path in Path(modeling.__path__[0]).glob("[!_]*.py")]
+
+
+def model_files(folder: Path) -> list[Path]:
+    return sorted({path for pattern in (*MODEL_PATTERNS, *code_files()) for path in folder.glob(pattern)})
