@@ -1,3 +1,4 @@
+import json
 import shutil
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ from tiny import CHINESE_PAIRS, ENGLISH_PAIRS, liven, tiny_config, tiny_tokenize
 from transformers import AutoModelForSequenceClassification
 
 from matchwise import DCMatchConfig, DCMatchForSequenceClassification, Matcher, MatchwiseError
+from matchwise.inference.export.manifest import MANIFEST_FILE, Manifest
 from matchwise.inference.export.runtimes import OnnxBackend, import_openvino
 
 PAIRS = [*((row["text_a"], row["text_b"]) for row in ENGLISH_PAIRS + CHINESE_PAIRS), ("密码 " * 90, "a"), ("?", "?")]
@@ -100,3 +102,13 @@ def test_openvinos_usage_statistics_are_never_loaded():
     import_openvino()
     import_openvino("nncf")
     assert [name for name in sys.modules if name.startswith("openvino_telemetry")] == []
+
+
+@pytest.mark.parametrize(("changes", "message"), [({"format": 2}, "Upgrade"), ({"runtime": "other"}, "is damaged")])
+def test_a_manifest_that_cannot_be_read_is_refused(tmp_path, changes, message):
+    manifest, path = Manifest("onnx", False, ["model.onnx"], 128), tmp_path / MANIFEST_FILE
+    manifest.save(tmp_path)
+    assert Manifest.load(path) == manifest
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+    with pytest.raises(MatchwiseError, match=message):
+        Manifest.load(path)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from matchwise.cli.options import LabelColumn, LabelOrder, LabelThreshold, SkipBadRows, TextColumns
+from matchwise.cli.printing import print_text
 from matchwise.errors import MatchwiseError
 
 
@@ -66,7 +67,6 @@ def augment(
 
     job = Job(list(zip(pairs.text_a, pairs.text_b, strict=True)), prompts, max_sentences)
     if dry_run or output is None:
-        # Bytes, because the locale's encoding may have no Chinese.
-        typer.echo(job.describe().encode())
+        print_text(job.describe())
     else:
         write_augmented(output, pairs, job.run(client, embedder).pairs, options)

@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
-from matchwise.modeling.modeling_base import MatchingModel
 from matchwise.modeling.unpadded import can_run_unpadded, encode_unpadded, is_exact_unpadded
 
 Batch = Mapping[str, NDArray[np.int64]]
@@ -38,7 +37,7 @@ class TorchBackend:
 def _reading_first_states(model: Any) -> Any:
     """A stock classifier with its encoder on the unpadded pass, which matchwise's own models choose for themselves."""
     encoder = model.base_model
-    is_stock = type(model).__module__.startswith("transformers.") and not isinstance(model, MatchingModel)
+    is_stock = type(model).__module__.startswith("transformers.")
     if not (is_stock and encoder is not model and can_run_unpadded(encoder) and is_exact_unpadded(encoder)):
         return model
     # The weights are shared, and the caller's model stays as it was.

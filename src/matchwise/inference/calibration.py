@@ -15,6 +15,7 @@ from scipy.special import expit, logsumexp, softmax
 from matchwise.data.output import write_text
 from matchwise.errors import MatchwiseError
 from matchwise.inference.decisions import Thresholds
+from matchwise.inference.formats import SIGNS_OF_DAMAGE, read_fields
 
 CALIBRATION_FILE = "calibration.json"
 _FORMAT = 1
@@ -68,16 +69,12 @@ class Calibration:
     @classmethod
     def load(cls, path: str | os.PathLike[str], classes: int) -> Self:
         try:
-            content = json.loads(Path(path).read_text(encoding="utf-8-sig"))
-            if (found := content.pop("format")) > _FORMAT:
-                raise MatchwiseError(
-                    f"{path} has format {found}, and this matchwise reads up to {_FORMAT}. Upgrade it."
-                )
+            content = read_fields(path, _FORMAT)
             combination = content.pop("combination") or None
             calibration = cls(**_typed(content), combination=combination and Combination(**_typed(combination)))
             if not 0 < calibration.temperature < math.inf or len(calibration.biases) != classes:
                 raise ValueError(f"it needs a temperature above 0 and {classes} biases")
-        except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
+        except SIGNS_OF_DAMAGE as error:
             raise DamagedCalibrationError(
                 f"{path} is damaged ({type(error).__name__}: {error}). Fit it again with `matchwise calibrate`."
             ) from error

@@ -32,7 +32,7 @@ class Thresholds:
         return "no_match" if self.no_match is not None and score < self.no_match else "review"
 
 
-def precision_bound(right: NDArray[np.number], decided: NDArray[np.number]) -> NDArray[np.float64]:
+def _precision_bound(right: NDArray[np.number], decided: NDArray[np.number]) -> NDArray[np.float64]:
     """The one-sided 95% lower bound of Clopper and Pearson."""
     return np.where(right > 0, betaincinv(np.maximum(right, 1e-9), decided - right + 1, _RISK), 0.0)
 
@@ -50,8 +50,8 @@ def _least_confidence(confidence: NDArray[np.float64], is_right: NDArray[np.bool
     ranked = confidence[order]
     # A cut cannot part equal scores.
     cuts = np.flatnonzero(np.append(ranked[:-1] > ranked[1:], True))
-    start = int(precision_bound(ranked.cumsum()[cuts], cuts + 1).argmax())
-    fails = precision_bound(is_right[order].cumsum()[cuts], cuts + 1)[start:] < target
+    start = int(_precision_bound(ranked.cumsum()[cuts], cuts + 1).argmax())
+    fails = _precision_bound(is_right[order].cumsum()[cuts], cuts + 1)[start:] < target
     if not fails.any():
         return 0.5
     if fails[0]:

@@ -8,10 +8,10 @@ from contextlib import closing
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm.auto import tqdm
 
 from matchwise.data.cache import CacheError, cache_folder
 from matchwise.inference.embedder import Embedder
+from matchwise.inference.scoring import progress
 
 logger = logging.getLogger(__name__)
 
@@ -43,11 +43,11 @@ def _through(store: sqlite3.Connection, embedder: Embedder, texts: Sequence[str]
         else:
             missing.append(row)
     missing.sort(key=lambda row: len(texts[row]))
-    with tqdm(total=len(missing), desc="Embedding", unit="text", delay=3) as bar:
+    with progress(len(missing), "Embedding", "text") as advance:
         for start in range(0, len(missing), _TEXTS_A_COMMIT):
             rows = missing[start : start + _TEXTS_A_COMMIT]
             vectors[rows] = embedder.embed([texts[row] for row in rows])
             with store:
                 store.executemany("REPLACE INTO vectors VALUES (?, ?)", ((keys[r], vectors[r].tobytes()) for r in rows))
-            bar.update(len(rows))
+            advance(len(rows))
     return vectors

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from matchwise.data.cleaning import origins
+from matchwise.data.cleaning import clean, origins
 from matchwise.data_collators.dcmatch import DCMatchCollator
 from matchwise.inference.backends import TorchBackend
 from matchwise.inference.inputs import Pair
@@ -65,14 +65,10 @@ def on_texts_as_read(scorer: Scorer, extractor: Extractor, pair: Pair) -> Extrac
     """A user's extractor knows the user's strings, and the model reads them cleaned."""
     found = {}
     for text in pair:
-        positions = origins(text) if scorer.cleans_texts else range(len(text))
+        positions = _origins(scorer, text)
         spans = [(bisect_left(positions, start), bisect_left(positions, end)) for start, end in extractor(text)]
-        found[scorer.as_read((text, text))[0]] = [(start, end) for start, end in spans if start < end]
+        found[_as_read(scorer, text)] = [(start, end) for start, end in spans if start < end]
     return found.__getitem__
-
-
-def keyword_spans(scorer: Scorer, extractor: Extractor, text: str) -> list[TextSpan]:
-    return _in_users_text(scorer, text, extractor(scorer.as_read((text, text))[0]))
 
 
 def with_views(plain: Explanation, scorer: Scorer, extractor: Extractor) -> Explanation:
@@ -80,8 +76,8 @@ def with_views(plain: Explanation, scorer: Scorer, extractor: Extractor) -> Expl
     keywords, intent = (float(logits.softmax(dim=-1)[0, -1]) for logits in views)
     return replace(
         plain,
-        keywords_a=keyword_spans(scorer, extractor, plain.text_a),
-        keywords_b=keyword_spans(scorer, extractor, plain.text_b),
+        keywords_a=_keyword_spans(scorer, extractor, plain.text_a),
+        keywords_b=_keyword_spans(scorer, extractor, plain.text_b),
         keyword_probability=keywords,
         intent_probability=intent,
         reason=None if plain.prediction == len(scorer.labels) - 1 else reason_for(keywords, intent),
@@ -94,7 +90,7 @@ def with_lattice(plain: Explanation, scorer: Scorer) -> Explanation:
     (tokens,) = encoded.encodings
     weights = _sense_weights(scorer, encoded)
     names = scorer.tokenizer._lexicon.sememes
-    is_swapped = pair[0] != scorer.as_read((plain.text_a, plain.text_a))[0]
+    is_swapped = pair[0] != _as_read(scorer, plain.text_a)
 
     found: dict[str, Any] = {}
     word_number = 0
@@ -122,6 +118,10 @@ def with_lattice(plain: Explanation, scorer: Scorer) -> Explanation:
     return replace(plain, **found)
 
 
+def _keyword_spans(scorer: Scorer, extractor: Extractor, text: str) -> list[TextSpan]:
+    return _in_users_text(scorer, text, extractor(_as_read(scorer, text)))
+
+
 @torch.inference_mode()
 def _sense_weights(scorer: Scorer, encoded: Any) -> Any:
     """(words, senses): each word's attention over its senses in the last graph layer (Eq. 9). `None` with no senses."""
@@ -143,7 +143,16 @@ def _covered(spans: Iterable[Span], tokens: Sequence[Span]) -> list[Span]:
     return [span for span in spans if any(token[0] < token[1] and overlap(span, token) for token in tokens)]
 
 
+def _as_read(scorer: Scorer, text: str) -> str:
+    return clean(text) if scorer.cleans_texts else text
+
+
+def _origins(scorer: Scorer, text: str) -> Sequence[int]:
+    """For each character that the model reads, its position in the user's text."""
+    return origins(text) if scorer.cleans_texts else range(len(text))
+
+
 def _in_users_text(scorer: Scorer, text: str, spans: Iterable[Span]) -> list[TextSpan]:
-    positions = origins(text) if scorer.cleans_texts else range(len(text))
+    positions = _origins(scorer, text)
     bounds = [(positions[start], positions[end - 1] + 1) for start, end in spans]
     return [TextSpan(start, end, text[start:end]) for start, end in bounds]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from matchwise.errors import MatchwiseError
+from matchwise.inference.formats import SIGNS_OF_DAMAGE, read_fields
 
 MANIFEST_FILE = "matchwise_export.json"
 _FORMAT = 1
@@ -27,15 +28,10 @@ class Manifest:
     @classmethod
     def load(cls, path: str) -> Self:
         try:
-            content = json.loads(Path(path).read_text(encoding="utf-8-sig"))
-            if (found := content.pop("format")) > _FORMAT:
-                raise MatchwiseError(
-                    f"{path} has format {found}, and this matchwise reads up to {_FORMAT}. Upgrade it."
-                )
-            manifest = cls(**content)
+            manifest = cls(**read_fields(path, _FORMAT))
             is_local = manifest.files and all(Path(name).name == name for name in manifest.files)
             if manifest.runtime not in ("onnx", "openvino") or not is_local:
                 raise ValueError("it needs a known runtime, and the names of files beside it")
-        except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
+        except SIGNS_OF_DAMAGE as error:
             raise MatchwiseError(f"{path} is damaged ({type(error).__name__}: {error}). Export again.") from error
         return manifest
