@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from matchwise.data.decoding import TextFile
-from matchwise.data.headers import grid_table
+from matchwise.data.headers import grid_table, unique_names
 from matchwise.data.limits import MAX_COLUMNS, MAX_JSON_DEPTH
 from matchwise.data.messages import quoted_list, shown
 from matchwise.data.names import is_known_name
@@ -61,9 +61,9 @@ def read_json(file: TextFile, options: ReadOptions) -> Table:
 
 def _has_a_row_a_line(file: TextFile) -> bool:
     lines = [line for line in re.split(r"[\r\n]+", file.read(_HEAD_CHARACTERS).strip()) if line.strip()]
-    if len(lines) < 2 or lines[0].strip() in ("[", "{") or lines[-1].strip() in ("]", "}", "]}"):
+    if len(lines) < 2 or lines[0].rstrip().endswith(("[", "{")) or lines[-1].strip() in ("]", "}", "]}"):
         return False
-    return any(isinstance(_parse_line(line), dict | list) for line in lines[:3]) or _parse_line(lines[0]) is _TOO_DEEP
+    return any(_is_container(_parse_line(line)) for line in lines[:3]) or _parse_line(lines[0]) is _TOO_DEEP
 
 
 def _line_items(file: TextFile) -> Iterator[_Item]:
@@ -109,7 +109,7 @@ def _checked(value: Any, source: str) -> Any:
         level = [value]
         for _ in range(MAX_JSON_DEPTH):
             children = (item.values() if isinstance(item, dict) else item for item in level)
-            level = [child for group in children for child in group if isinstance(child, dict | list)]
+            level = [child for group in children for child in group if _is_container(child)]
         if level:
             return _TOO_DEEP
     if "\\" in source and _ESCAPED_SURROGATE.search(source):
@@ -189,9 +189,11 @@ class _Document:
             self._value()
             self._next_character()
         self._next_character()
+        keys = unique_names([str(name) for name in names]) if isinstance(names, list) else None
         for line, row in self._array():
-            is_named = isinstance(names, list) and isinstance(row, list) and len(row) == len(names)
-            yield line, dict(zip(map(str, names), row, strict=True)) if is_named else row
+            if keys is not None and isinstance(row, list) and len(row) == len(keys):
+                row = dict(zip(keys, row, strict=True))
+            yield line, row
         self._position = len(self._text)
 
     def _next_character(self) -> str:
