@@ -70,11 +70,15 @@ def quiet_loading() -> Iterator[None]:
         logging.set_verbosity(verbosity)
 
 
+def only_hub_options(options: dict[str, Any]) -> dict[str, Any]:
+    return {key: options[key] for key in HUB_OPTIONS if key in options}
+
+
 def load_encoder(name: str | os.PathLike[str], layers: int | None, options: dict[str, Any]) -> PreTrainedModel:
     """Load a pretrained encoder whole, or its first `layers` layers. `options` go to `from_pretrained`."""
     label = repr(os.fspath(name))
     with reporting_load_errors(name):
-        config = AutoConfig.from_pretrained(name, **{key: options[key] for key in HUB_OPTIONS if key in options})
+        config = AutoConfig.from_pretrained(name, **only_hub_options(options))
     if hasattr(config, "matchwise_format"):
         raise MatchwiseError(f"{label} is a trained {config.model_type} model. Load it with from_pretrained().")
     if config.is_remote_code():

@@ -101,11 +101,10 @@ class RecurrentContext(nn.Module):
 
     def forward(self, senses: Tensor, words: Tensor, word_in_sentence: Tensor, word_of_sense: Tensor) -> Tensor:
         count = words.shape[1]
-        # placement[b, side, i, j]: word j is the i-th of that sentence. It moves each sentence to a row of its own.
         rank = word_in_sentence.cumsum(dim=-1) - 1
-        placement = (rank[:, :, None] == torch.arange(count, device=rank.device)[:, None]) & word_in_sentence[
-            :, :, None
-        ]
+        places = torch.arange(count, device=rank.device)[:, None]
+        # placement[b, side, i, j]: word j is the i-th of that sentence. It moves each sentence to a row of its own.
+        placement = (rank[:, :, None] == places) & word_in_sentence[:, :, None]
         rows = (placement.to(words.dtype) @ words[:, None]).flatten(0, 1)
         lengths = word_in_sentence.sum(dim=-1).flatten().clamp(min=1).cpu()
         # Not every device has a half-precision LSTM for autocast to choose.

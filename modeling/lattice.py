@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 from .lexicon import NEGATOR_SEMEME, Lexicon, Sense
 from .words import Span, overlap
 
-# What `pair_inputs` returns, beside `sentence_ids` and `negator_counts`: lists as long as a pair has words or senses.
-WORD_INPUTS = ("word_tokens", "word_boundaries")
-SENSE_INPUTS = ("sense_words", "sense_sememes")
+# What `pair_inputs` returns: two lists with an entry a word, two with an entry a sense, and a count for each text.
+PAIR_INPUTS = ("word_tokens", "word_boundaries", "sense_words", "sense_sememes", "negator_counts")
 
 
 class Word(NamedTuple):
@@ -42,7 +41,7 @@ def pair_inputs(
     Characters that no token covers, such as spaces, control characters and what truncation cut, do not count: a word or
     a negator made of them is dropped, and its neighbours meet.
     """
-    inputs: dict[str, list[Any]] = {name: [] for name in (*WORD_INPUTS, *SENSE_INPUTS, "negator_counts")}
+    inputs: dict[str, list[Any]] = {name: [] for name in PAIR_INPUTS}
     first_boundary = 0
     for side, sentence in enumerate(sentences):
         tokens_at: list[list[int]] = [[] for _ in range(max((word.end for word in sentence.words), default=0))]

@@ -11,7 +11,7 @@ from transformers import AutoModel, PreTrainedModel
 from transformers.utils import logging
 
 from .configuration_base import MatchingConfig
-from .encoders import HUB_OPTIONS, load_encoder, take_pooler, whole_weights
+from .encoders import HUB_OPTIONS, load_encoder, only_hub_options, take_pooler, whole_weights
 from .errors import MatchwiseError
 from .packing_probe import find_packing
 from .unpadded import can_run_unpadded, encode_unpadded, is_exact_unpadded
@@ -73,7 +73,7 @@ class MatchingModel(PreTrainedModel):
         attention = encoder.config._attn_implementation
         config = cls.config_class(encoder_config=encoder.config, attn_implementation=attention, **kwargs)
         model = cls(config, encoder).to(encoder.dtype)
-        model._adopt_pretrained(name_or_path, pooler, {key: options[key] for key in HUB_OPTIONS if key in options})
+        model._adopt_pretrained(name_or_path, pooler, only_hub_options(options))
         return model.train()
 
     def _adopt_pretrained(

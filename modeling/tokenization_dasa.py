@@ -10,13 +10,13 @@ from transformers import BatchEncoding, TokenizersBackend
 
 from .encoders import load_tokenizer, require_offsets
 from .errors import MatchwiseError
-from .lattice import SENSE_INPUTS, WORD_INPUTS, Sentence, analyse, pair_inputs
+from .lattice import PAIR_INPUTS, Sentence, analyse, pair_inputs
 from .lexicon import FIRST_SEMEME, Lexicon
 from .lexicon_files import read_senses
 from .segmenters import DEFAULT_SEGMENTERS, load_segmenter
 from .words import Span
 
-LATTICE_INPUTS = ("sentence_ids", *WORD_INPUTS, *SENSE_INPUTS, "negator_counts")
+LATTICE_INPUTS = ("sentence_ids", *PAIR_INPUTS)
 
 _LEXICON_FILE = "lexicon.json"
 _FILES = {"tokenizer_file": "tokenizer.json", "lexicon_file": _LEXICON_FILE}

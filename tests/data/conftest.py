@@ -3,7 +3,8 @@ import logging
 import pytest
 
 from matchwise import MatchwiseError
-from matchwise.data.pairs import ReadOptions, read_pair_files
+from matchwise.data.options import ReadOptions
+from matchwise.data.pairs import read_pair_files
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,8 @@
 import pytest
 
 from matchwise import MatchwiseError, read_pairs
-from matchwise.data.pairs import ReadOptions, read_pair_files, stream_pairs
+from matchwise.data.options import ReadOptions
+from matchwise.data.pairs import read_pair_files, stream_pairs
 
 ROWS = [("Cancel my plan", "End the plan", 1), ("Send an invoice", "Book a return", 0)]
 

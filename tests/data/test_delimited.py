@@ -2,7 +2,8 @@
 
 import pytest
 
-from matchwise.data.pairs import ReadOptions, read_pair_files
+from matchwise.data.options import ReadOptions
+from matchwise.data.pairs import read_pair_files
 
 ROWS = [("Cancel my plan", "End the plan", 1), ("Send an invoice", "Book a return", 0)]
 HEADER = "text_a,text_b,label\n"

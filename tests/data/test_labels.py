@@ -2,7 +2,8 @@ import pytest
 
 from matchwise import MatchwiseError
 from matchwise.data.labels import TWO_CLASSES, LabelScheme
-from matchwise.data.pairs import ReadOptions, read_pair_files
+from matchwise.data.options import ReadOptions
+from matchwise.data.pairs import read_pair_files
 
 TWO = ("no_match", "match")
 

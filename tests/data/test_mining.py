@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 from matchwise import MatchwiseError
 from matchwise.data.mining import mine_pairs
 from matchwise.data.neighbours import Overlap
-from matchwise.data.pairs import ReadOptions
+from matchwise.data.options import ReadOptions
 
 ACTIONS = ["cancel", "renew", "print", "share", "change", "find"]
 THINGS = ["invoice", "ticket", "plan", "order", "card", "booking"]

@@ -1,7 +1,7 @@
 import pytest
 
 from matchwise import MatchwiseError
-from matchwise.data.pairs import ReadOptions
+from matchwise.data.options import ReadOptions
 from matchwise.data.texts import read_texts
 
 
@@ -48,7 +48,7 @@ def test_one_text_a_line(write, texts):
 def test_a_column_of_a_table(write, content, columns, options):
     found = read_texts(write(content), ReadOptions(**options))
     assert (found.texts, found.columns) == (["Hi, you", "Bye now"], columns)
-    assert [row[columns.index(found.text_column)] for row in found.rows()] == found.texts
+    assert [row[columns.index(found.text_column)] for row in found.cells] == found.texts
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from matchwise.errors import MatchwiseError
 # Ids such as T-104 or a UUID, dates and times, and web addresses.
 _CODE = re.compile(r"(?=.*\d)[\w#.:/+-]+( [\d:.+]+)?|https?://\S+", re.ASCII)
 _LARGEST_CLASS = 10
+_NAME_TWO = "Name the two texts with --text_columns A,B"
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def table_columns(table: Table) -> list[Column]:
     return [Column(position, name, table.has_header, sample) for position, name in enumerate(table.columns)]
 
 
-def find_column(columns: Sequence[Column], wanted: str) -> Column | None:
+def _find_column(columns: Sequence[Column], wanted: str) -> Column | None:
     """A column by its exact name, by its name in any case and spacing, or by its position from 1."""
     key = names.name_key(wanted)
     found = [column for column in columns if column.name == wanted] or [c for c in columns if key and c.key == key]
@@ -95,7 +96,7 @@ def find_column(columns: Sequence[Column], wanted: str) -> Column | None:
 
 
 def require_column(table: Table, columns: Sequence[Column], wanted: str, flag: str) -> Column:
-    column = find_column(columns, wanted)
+    column = _find_column(columns, wanted)
     if column is None:
         raise column_error(table, f"{flag} names {shown(wanted)}, which is not a column", "Give a name or a position")
     return column
@@ -113,7 +114,7 @@ def column_error(table: Table, cause: str, fix: str) -> MatchwiseError:
 def choose_pair_columns(table: Table, options: ReadOptions, *, labels: bool, label_may_lack: bool) -> PairColumns:
     """With `labels` false, a label is looked for only to keep it out of the texts, and is never a cause to refuse."""
     columns = table_columns(table)
-    label = find_column(columns, options.label_column) if options.label_column else None
+    label = _find_column(columns, options.label_column) if options.label_column else None
     text_a, text_b = _text_columns(table, columns, options, label)
     if label is None:
         others = [column for column in columns if column not in (text_a, text_b)]
@@ -159,9 +160,6 @@ def _text_columns(table: Table, columns: list[Column], options: ReadOptions, lab
             fix += ". To train on questions that each have an FAQ id, pass --mine_negatives"
         raise column_error(table, f"a pair needs two text columns, but {found}", fix)
     return candidates
-
-
-_NAME_TWO = "Name the two texts with --text_columns A,B"
 
 
 def named_text_columns(columns: Sequence[Column]) -> list[Column]:

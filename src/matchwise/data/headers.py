@@ -36,7 +36,7 @@ def usual_width(rows: Sequence[Cells]) -> int:
 
 def named_header(rows: Sequence[Row], options: ReadOptions) -> int | None:
     """The position of a row that is plainly a header, by names that are usual or were asked for."""
-    asked = {name_key(name) for name in options.column_names if not name.isdigit()}
+    asked = _asked_keys(options)
     widest_above = 0
     for index, (_, cells) in enumerate(rows[:_MOST_TITLE_ROWS]):
         if isinstance(cells, Fault):
@@ -53,6 +53,11 @@ def named_header(rows: Sequence[Row], options: ReadOptions) -> int | None:
             return index
         widest_above = max(widest_above, len(names))
     return None
+
+
+def _asked_keys(options: ReadOptions) -> set[str]:
+    """The columns that the flags give by name. A position is left out, as it would match a cell of data."""
+    return {name_key(name) for name in options.column_names if not name.isdigit()}
 
 
 def _has_data(rows: Sequence[Row], header: Cells) -> bool:
@@ -135,7 +140,7 @@ def _first_full_row(rows: Sequence[Row]) -> int:
 def _differs_from_data(first: Cells, below: Sequence[Cells], options: ReadOptions) -> bool:
     """Whether a first row without the usual names is a header all the same."""
     names = [as_string(cell) for cell in first[:MAX_COLUMNS]]
-    asked = {name_key(name) for name in options.column_names if not name.isdigit()}
+    asked = _asked_keys(options)
     if any(name_key(name) in asked for name in names):
         return True
     # pandas numbers the columns of a frame that has no names, and of its index it writes an empty name.

@@ -6,12 +6,17 @@ from collections.abc import Iterable
 
 from matchwise.data.spellings import description, spelling, two_class_id
 
-_TEXT_STEMS = frozenset(
-    "text txt sentence sent sen s question ques q query string str title utterance phrase seq "  # noqa: SIM905
-    "句子 句 文本 问题 问句 问 语句 标题 问法 查询 問題 問句 語句".split()
+
+def _words(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
+
+
+_TEXT_STEMS = _words(
+    "text txt sentence sent sen s question ques q query string str title utterance phrase seq "
+    "句子 句 文本 问题 问句 问 语句 标题 问法 查询 問題 問句 語句"
 )
-_SINGLE_TEXTS = (_TEXT_STEMS - {"s", "str", "seq", "sen", "sent", "句"}) | frozenset(
-    "texts sentences questions queries entry content 内容 标准问 标准问题".split()  # noqa: SIM905
+_SINGLE_TEXTS = (_TEXT_STEMS - {"s", "str", "seq", "sen", "sent", "句"}) | _words(
+    "texts sentences questions queries entry content 内容 标准问 标准问题"
 )
 # Names that people make up, such as "Customer question" or 候选问题: any of the first words, then one of the second.
 _DESCRIBED_TEXT = re.compile(
@@ -56,28 +61,28 @@ NAMED_PAIRS = (
 )
 # A name of an earlier tier wins: a file of our own predictions has both `label` and `score`.
 LABEL_TIERS = (
-    frozenset("label labels goldlabel gold groundtruth 标签 標籤 标注".split()),  # noqa: SIM905
-    frozenset(
-        "isduplicate duplicate isdup ismatch match issimilar similar issame same isparaphrase quality "  # noqa: SIM905
-        "是否相似 是否匹配 是否重复 是否相同 是否同义 是否一致 相似 匹配".split()
+    _words("label labels goldlabel gold groundtruth 标签 標籤 标注"),
+    _words(
+        "isduplicate duplicate isdup ismatch match issimilar similar issame same isparaphrase quality "
+        "是否相似 是否匹配 是否重复 是否相同 是否同义 是否一致 相似 匹配"
     ),
-    frozenset("verdict judgment judgement 判断 判定 人工判断 人工标注 标注结果".split()),  # noqa: SIM905
-    frozenset("score similarity similarityscore relatednessscore sim 相似度 分数 得分 评分".split()),  # noqa: SIM905
+    _words("verdict judgment judgement 判断 判定 人工判断 人工标注 标注结果"),
+    _words("score similarity similarityscore relatednessscore sim 相似度 分数 得分 评分"),
 )
 # These may as well hold a topic or a text, so they are a label only where the values look like one.
 VAGUE_LABELS = frozenset({"target", "class", "y", "类别", "结果"})
 # These hold small numbers or yes and no, and say nothing about a match.
-NOT_LABELS = frozenset(
-    "priority severity urgent urgency resolved solved closed reviewed checked votes count rank fold "  # noqa: SIM905
-    "优先级 紧急 是否紧急 是否解决 已解决 次数".split()
+NOT_LABELS = _words(
+    "priority severity urgent urgency resolved solved closed reviewed checked votes count rank fold "
+    "优先级 紧急 是否紧急 是否解决 已解决 次数"
 )
 # What `matchwise predict` adds to a file is a model's answer, and no label.
 RESULTS = frozenset({"score", "prediction", "decision", "truncated"})
 # Beside a question, these say which FAQ it belongs to, unless a name of `_GROUP_NAMES` does.
-_CATEGORY_NAMES = frozenset("category topic class answer 类别 類別 分类 分類 主题 答案 回答".split())  # noqa: SIM905
-_GROUP_NAMES = frozenset(
-    "faq faqid group groupid intent intentid cluster clusterid answerid "  # noqa: SIM905
-    "意图 意图id 分组 组号 标准问id 标准问题id 知识点 知识点id faq编号".split()
+_CATEGORY_NAMES = _words("category topic class answer 类别 類別 分类 分類 主题 答案 回答")
+_GROUP_NAMES = _words(
+    "faq faqid group groupid intent intentid cluster clusterid answerid "
+    "意图 意图id 分组 组号 标准问id 标准问题id 知识点 知识点id faq编号"
 )
 _ID_WORDS = frozenset({"id", "ids", "idx", "index", "qid", "pid", "sid", "uid", "uuid", "guid", "unnamed", "rowid"})
 _ID_NAMES = frozenset({"", "no", "nr", "num", "number", "row", "key", "pairid", "faqid", "groupid", "textid"})

@@ -59,3 +59,6 @@ def _as_names(value: Sequence[object] | None) -> tuple[str, ...] | None:
     if len(items) == 1:
         items = items[0].replace("，", ",").split(",")
     return tuple(item.strip() for item in items)
+
+
+NO_OPTIONS = ReadOptions()

@@ -13,7 +13,7 @@ from matchwise.data.cells import as_text
 from matchwise.data.columns import PairColumns, choose_pair_columns
 from matchwise.data.labels import LabelColumn, LabelScheme
 from matchwise.data.messages import at_lines, counted, quoted_list, shown
-from matchwise.data.options import ReadOptions
+from matchwise.data.options import NO_OPTIONS, ReadOptions
 from matchwise.data.rows import BadRows, Cells, Fault, Table
 from matchwise.data.sources import STANDARD_INPUT
 from matchwise.data.tables import open_table
@@ -26,7 +26,6 @@ __all__ = ["PairFile", "PairStream", "ReadOptions", "Reading", "read_pair_files"
 
 logger = logging.getLogger(__name__)
 
-_NO_OPTIONS = ReadOptions()
 _CHUNK_ROWS = 20_000
 
 
@@ -175,7 +174,7 @@ class PairStream:
 
 
 @contextmanager
-def stream_pairs(path: str | Path, options: ReadOptions = _NO_OPTIONS) -> Iterator[PairStream]:
+def stream_pairs(path: str | Path, options: ReadOptions = NO_OPTIONS) -> Iterator[PairStream]:
     """Open a file for prediction. Its labels, if it has any, are only carried along."""
     with open_table(path, options) as table:
         chosen = choose_pair_columns(table, options, labels=False, label_may_lack=True)
@@ -205,7 +204,7 @@ def read_pair_table(
 
 def read_pair_files(
     paths: Sequence[str | Path | Table],
-    options: ReadOptions = _NO_OPTIONS,
+    options: ReadOptions = NO_OPTIONS,
     scheme: LabelScheme | None = None,
     *,
     labels: bool = True,

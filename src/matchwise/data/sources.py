@@ -21,6 +21,7 @@ from matchwise.errors import MatchwiseError
 STANDARD_INPUT = "-"
 CHUNK_BYTES = 1 << 20
 
+_FIX_FOR_SIZE = "Unpack it and pass the plain file"
 _BZIP2 = re.compile(rb"BZh[1-9]1AY&SY")
 # zipfile raises RuntimeError for a password, and its subclass NotImplementedError for an unknown method.
 _DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
@@ -57,7 +58,7 @@ def open_source(path: str | Path) -> Iterator[IO[bytes]]:
                 with packed:
                     # Measured first, so that an archive past the limit never fills the disk.
                     while packed.read(CHUNK_BYTES):
-                        refuse_oversize(name, packed.tell(), "Unpack it and pass the plain file")
+                        refuse_oversize(name, packed.tell(), _FIX_FOR_SIZE)
                     packed.seek(0)
                     stream = stack.enter_context(tempfile.TemporaryFile())
                     shutil.copyfileobj(packed, stream, CHUNK_BYTES)
@@ -115,5 +116,5 @@ def _packed_content(stream: IO[bytes], name: str) -> IO[bytes] | gzip.GzipFile |
             f"{name}: the archive holds {len(members)} files ({quoted_list(m.filename for m in members)}). "
             "Unpack it and pass one CSV, TSV, JSON, Parquet or xlsx file."
         )
-    refuse_oversize(name, members[0].file_size, "Unpack it and pass the plain file")
+    refuse_oversize(name, members[0].file_size, _FIX_FOR_SIZE)
     return archive.open(members[0])

@@ -16,7 +16,7 @@ from matchwise.errors import MatchwiseError
 
 _ROWS_A_CHUNK = 16_384
 
-Chunk = list[tuple[int, str, str, Cells]]
+_Chunk = list[tuple[int, str, str, Cells]]
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class SpooledPairs:
     count: int
     _file: IO[bytes]
 
-    def chunks(self) -> Iterator[Chunk]:
+    def chunks(self) -> Iterator[_Chunk]:
         """Lists of (line, text_a, text_b, all the row's cells)."""
         self._file.seek(0)
         for _ in range(0, self.count, _ROWS_A_CHUNK):

@@ -14,19 +14,17 @@ from matchwise.data.decoding import TextFile
 from matchwise.data.delimited import EXCEL_SEPARATOR_LINE, TwoSeparatorsError, read_delimited, read_one_column
 from matchwise.data.limits import SAMPLE_ROWS
 from matchwise.data.messages import counted, quoted_list, shown
-from matchwise.data.options import ReadOptions
+from matchwise.data.options import NO_OPTIONS, ReadOptions
 from matchwise.data.rows import BadRows, Cells, Fault, Table, sound
 from matchwise.data.separators import SEPARATORS
 from matchwise.data.tables import open_table
 
 logger = logging.getLogger(__name__)
 
-_NO_OPTIONS = ReadOptions()
-
 
 @dataclass(frozen=True)
 class TextList:
-    """The texts of one file, in order. `rows()` gives all of `columns`, among them `text_column`."""
+    """The texts of one file, in order. `cells` holds a row for each, with all of `columns`."""
 
     name: str
     texts: list[str] = field(repr=False)
@@ -38,11 +36,8 @@ class TextList:
     def __len__(self) -> int:
         return len(self.texts)
 
-    def rows(self) -> Iterator[Cells]:
-        return iter(self.cells)
 
-
-def read_texts(path: str | Path, options: ReadOptions = _NO_OPTIONS, flag: str = "--text_columns") -> TextList:
+def read_texts(path: str | Path, options: ReadOptions = NO_OPTIONS, flag: str = "--text_columns") -> TextList:
     """Read a list of texts. `options.text_columns`, which the user sets with `flag`, may name its one column."""
     with open_table(path, options, _table_or_lines) as table:
         column = choose_text_column(table, table_columns(table), options, flag)

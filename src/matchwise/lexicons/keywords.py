@@ -19,7 +19,7 @@ from matchwise.modeling.words import Span, overlap
 
 _FILE_NAME = "keyword_extractor.json"
 _TAGGERS = {"pattern": pattern_tagger, "nltk": nltk_tagger, "jieba": jieba_tagger}
-EXTRACTOR_NAMES = (*_TAGGERS, "terms")
+_EXTRACTOR_NAMES = (*_TAGGERS, "terms")
 TAGGER_LANGUAGES = {"pattern": "en", "nltk": "en", "jieba": "zh"}
 DEFAULT_EXTRACTORS = {"en": "pattern", "zh": "jieba"}
 
@@ -38,8 +38,8 @@ class KeywordExtractor:
     def __init__(
         self, name: str = "pattern", *, terms: Iterable[str] | str | os.PathLike[str] | None = None, share: float = 1.0
     ) -> None:
-        if name not in EXTRACTOR_NAMES:
-            raise MatchwiseError(f"There is no keyword extractor {name!r}. Choose from {', '.join(EXTRACTOR_NAMES)}.")
+        if name not in _EXTRACTOR_NAMES:
+            raise MatchwiseError(f"There is no keyword extractor {name!r}. Choose from {', '.join(_EXTRACTOR_NAMES)}.")
         if name == "terms" and terms is None:
             raise MatchwiseError("The terms extractor needs a term list. Give --keyword_terms FILE, or terms=[...].")
         if not 0 < share <= 1:
@@ -126,7 +126,7 @@ class KeywordExtractor:
 
 def stored_extractor(config: Any, **hub_options: Any) -> KeywordExtractor | None:
     """The extractor that a DC-Match config names. `None` where there was none, or the keywords were the user's own."""
-    if config.keyword_extractor not in EXTRACTOR_NAMES:
+    if config.keyword_extractor not in _EXTRACTOR_NAMES:
         return None
     if not config.keyword_data:
         return KeywordExtractor(config.keyword_extractor)
