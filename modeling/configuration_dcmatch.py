@@ -23,8 +23,9 @@ class DCMatchConfig(MatchingConfig):
     model_type = "dcmatch"
     keys_to_ignore_at_inference: ClassVar[list[str]] = ["keyword_logits", "intent_logits", "loss_terms"]
 
-    ds_weight: float = 1.0
-    dc_weight: float = 1.0
+    # The paper has 1 for both, which costs several points in a run of a few thousand pairs.
+    ds_weight: float = 0.1
+    dc_weight: float = 0.1
     view_weight: float = 0.5
     classifier_dropout: float = 0.1
     mask_token_id: int | None = None

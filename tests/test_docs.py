@@ -6,9 +6,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+import typer
 from runs import ROOT, write_pairs
 
+import matchwise
 from matchwise import read_pairs
+from matchwise.cli import app
 from matchwise.training import source
 
 PAGES = ["docs/training.md", "docs/scoring.md", "docs/near-misses.md", "docs/deploying.md"]
@@ -59,3 +62,13 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.+)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_reference_names_every_public_name_command_and_flag():
+    reference = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+    commands = typer.main.get_command(app).commands
+    flags = {flag for command in commands.values() for option in command.params for flag in option.opts if "-" in flag}
+    names = [*matchwise.__all__, *(f"matchwise {name}" for name in commands), *flags]
+
+    assert [name for name in names if not re.search(rf"{name}\b", reference)] == []
+    assert set(re.findall(r"--\w+", reference)) - flags == {"--help"}

@@ -51,8 +51,9 @@ def augment(
     from matchwise.augmentation.llm.files import write_augmented
     from matchwise.augmentation.llm.generation import Job
     from matchwise.data.augmented import is_augmented
+    from matchwise.data.options import ReadOptions
     from matchwise.data.output import check_output_path
-    from matchwise.data.pairs import ReadOptions, read_pair_files
+    from matchwise.data.pairs import read_pair_files
 
     if output is None and not dry_run:
         raise MatchwiseError("Name the file to write with --output, or pass --dry_run to see the prompts.")

@@ -6,7 +6,8 @@ import typer
 
 from matchwise.cli.options import LabelColumn, LabelOrder, LabelThreshold, SkipBadRows, TextColumns
 from matchwise.cli.printing import print_json, print_text
-from matchwise.data.pairs import ReadOptions, read_pair_files
+from matchwise.data.options import ReadOptions
+from matchwise.data.pairs import read_pair_files
 from matchwise.data.reports import check_report, report_in_words
 
 

@@ -28,7 +28,8 @@ def export(
     text_columns: TextColumns = None,
 ) -> None:
     """Write a model for another server or runtime, and check it against its source."""
-    from matchwise.data.pairs import ReadOptions, read_pair_files
+    from matchwise.data.options import ReadOptions
+    from matchwise.data.pairs import read_pair_files
 
     samples = read_pair_files([sample_file] if sample_file else [], ReadOptions(text_columns), labels=False)
     pairs = [pair for sample in samples for pair in zip(sample.text_a, sample.text_b, strict=True)]

@@ -17,8 +17,8 @@ def predict(
     skip_bad_rows: SkipBadRows = False,
 ) -> None:
     """Score pairs. Each row keeps its columns, and gains a score, a prediction and a decision."""
+    from matchwise.data.options import ReadOptions
     from matchwise.data.output import check_output_path
-    from matchwise.data.pairs import ReadOptions
     from matchwise.data.spool import spool_pairs
 
     # The files first, so that a mistake in them is reported before torch has to load.

@@ -22,8 +22,6 @@ from matchwise.errors import MatchwiseError
 if TYPE_CHECKING:
     from datasets import Dataset
 
-__all__ = ["PairFile", "PairStream", "ReadOptions", "Reading", "read_pair_files", "read_pairs", "stream_pairs"]
-
 logger = logging.getLogger(__name__)
 
 _CHUNK_ROWS = 20_000

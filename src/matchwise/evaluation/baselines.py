@@ -28,7 +28,7 @@ def embedder_baseline(
     for half in (is_first_half, ~is_first_half):
         # The labels are ordered, so a class is the number of thresholds that the cosine passes.
         for label in range(1, best_label + 1):
-            predictions[half] += cosines[half] > _best_threshold(cosines[~half], labels[~half] >= label)
+            predictions[half] += cosines[half] > best_threshold(cosines[~half], labels[~half] >= label)
     figures = {"name": embedder.name, "auc": auc(cosines, labels == best_label)}
     return figures | _beside(predictions == labels, model_is_right)
 
@@ -51,7 +51,7 @@ def _beside(is_right: Flags, model_is_right: Flags) -> dict[str, Any]:
     }
 
 
-def _best_threshold(cosines: NDArray[np.float32], is_above: Flags) -> float:
+def best_threshold(cosines: NDArray[np.float32], is_above: Flags) -> float:
     order = np.argsort(cosines)
     ranked = np.concatenate([[-np.inf], cosines[order], [np.inf]])
     # Right answers gained by putting the cut after each pair, over putting it before them all.

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from matchwise.data.labels import LabelScheme
 from matchwise.data.messages import counted
+from matchwise.data.options import ReadOptions
 from matchwise.data.output import output_columns, write_table
-from matchwise.data.pairs import PairFile, ReadOptions, read_pair_files
+from matchwise.data.pairs import PairFile, read_pair_files
 from matchwise.data.rows import Cells
 from matchwise.data.spool import SpooledPairs
 from matchwise.data.texts import TextList

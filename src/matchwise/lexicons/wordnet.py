@@ -5,9 +5,8 @@ NLTK finds the files. They are read here, since its reader takes ten times as lo
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
-from matchwise.lexicons.wordnet_folder import find_wordnet
+from matchwise.lexicons.wordnet_folder import Synset, as_synset, find_wordnet, read_file, records, synset_offsets
 from matchwise.modeling.lexicon_files import Senses
 
 _PARTS_OF_SPEECH = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
@@ -22,31 +21,20 @@ def wordnet_senses() -> Senses:
     folder = find_wordnet("English DASA", "give a lexicon of your own with --lexicon FILE")
     senses: Senses = defaultdict(list)
     for part, name in _PARTS_OF_SPEECH.items():
-        sememes = _sememes_by_synset(part, _records(folder, f"data.{name}"))
-        # An index line is a word, its part of speech, the number of its synsets, and at the end their offsets.
-        synsets = {fields[0]: fields[-int(fields[2]) :] for fields in _records(folder, f"index.{name}")}
-        for irregular, *bases in _records(folder, f"{name}.exc"):
+        sememes = _sememes_by_synset(part, map(as_synset, records(read_file(folder, f"data.{name}"))))
+        synsets = synset_offsets(read_file(folder, f"index.{name}"))
+        for irregular, *bases in records(read_file(folder, f"{name}.exc")):
             synsets[irregular] = [offset for word in (irregular, *bases) for offset in synsets.get(word, ())]
         for word, offsets in synsets.items():
             senses[word] += [sememes[offset] for offset in offsets[:_SENSES_A_PART_OF_SPEECH]]
     return {word: found for word, found in senses.items() if found}
 
 
-def _sememes_by_synset(part: str, records: Iterator[list[str]]) -> dict[str, tuple[str, ...]]:
+def _sememes_by_synset(part: str, synsets: Iterator[Synset]) -> dict[str, tuple[str, ...]]:
     names, files, broader = {}, {}, {}
-    for offset, file, kind, word_count, *rest in records:
-        names[offset], files[offset] = f"{rest[0]}.{part}.{offset}", f"file.{file}"
-        # After the words, two fields each, come the number of pointers and then four fields for each.
-        pointer_count, *fields = rest[2 * int(word_count, 16) :]
-        pointers = [fields[4 * index : 4 * index + 2] for index in range(int(pointer_count))]
+    for offset, file, kind, words, pointers in synsets:
+        names[offset], files[offset] = f"{words[0]}.{part}.{offset}", f"file.{file}"
         # Adjectives have no hypernyms, so the head of their cluster stands in.
         wanted = (_SIMILAR_POINTER,) if kind == "s" else _HYPERNYM_POINTERS
-        broader[offset] = [offset] if kind == "a" else [target for symbol, target in pointers if symbol in wanted]
+        broader[offset] = [offset] if kind == "a" else [target for symbol, target, *_ in pointers if symbol in wanted]
     return {offset: (files[offset], *(names[parent] for parent in parents)) for offset, parents in broader.items()}
-
-
-def _records(folder: Any, name: str) -> Iterator[list[str]]:
-    with folder.join(name).open() as file:
-        lines = file.read().decode("utf-8").splitlines()
-    # The licence at the top is indented, and a definition follows a bar.
-    return (line.partition(" | ")[0].split() for line in lines if line[:1].strip())

@@ -4,10 +4,13 @@ import logging
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+from transformers import PreTrainedConfig
+
 from matchwise.data_collators.dcmatch import KEYWORD_COLUMNS, DCMatchCollator, locate_keywords
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.keywords import DEFAULT_EXTRACTORS, KeywordExtractor
 from matchwise.modeling import DCMatchConfig, DCMatchForSequenceClassification
+from matchwise.modeling.modeling_base import MatchingModel
 from matchwise.training.corpus import Corpus, column
 from matchwise.training.defaults import inherited_extractor
 from matchwise.training.flags import flag
@@ -15,6 +18,8 @@ from matchwise.training.method import Method
 from matchwise.training.source import ModelSource
 
 logger = logging.getLogger(__name__)
+
+_FORMER_DEFAULT_WEIGHT = 1.0
 
 
 @dataclass
@@ -60,6 +65,12 @@ class DCMatchMethod(Method):
         elif corpus.train is not None or self._chooses_keywords():
             extractor = self._extractor(model.config, source, corpus)
         return model, DCMatchCollator(source.load_tokenizer(), extractor)
+
+    def resume(self, model: MatchingModel, stored: PreTrainedConfig) -> None:
+        for name in ("ds_weight", "dc_weight"):
+            if getattr(self, name) is None and getattr(stored, name, None) == _FORMER_DEFAULT_WEIGHT:
+                logger.info("The checkpoint's %s of %g is kept.", name, _FORMER_DEFAULT_WEIGHT)
+                setattr(model.config, name, _FORMER_DEFAULT_WEIGHT)
 
     def _chooses_keywords(self) -> bool:
         return (self.keywords, self.keyword_terms, self.keyword_share) != (None, None, None)

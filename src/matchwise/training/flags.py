@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from matchwise.data.hub import PRESETS, HubData
-from matchwise.data.pairs import ReadOptions
+from matchwise.data.options import ReadOptions
 from matchwise.errors import MatchwiseError
 from matchwise.inference.fitting import DEFAULT_TARGET_PRECISION, check_target
 

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
+from transformers import PreTrainedConfig
+
 from matchwise.data_collators.base import PairCollator
 from matchwise.modeling.modeling_base import MatchingModel
 from matchwise.training.corpus import Corpus
@@ -23,6 +25,9 @@ class Method(ABC):
     def extra_columns(self) -> tuple[str, ...]:
         """The columns that the method reads from the pair files, beside the texts and the label."""
         return ()
+
+    def resume(self, model: MatchingModel, stored: PreTrainedConfig) -> None:  # noqa: B027  (optional)
+        """Take over what a checkpoint had by default, where the default has since changed."""
 
     def lexicon_name(self, source: ModelSource) -> str | None:
         """The lexicon that the run puts into the model, for the card."""

@@ -60,11 +60,14 @@ def checkpoints_in(folder: Path) -> list[Path]:
     return sorted(found, key=_step, reverse=True)
 
 
+def stored_config(checkpoint: Path) -> PreTrainedConfig:
+    with reporting_load_errors(checkpoint):
+        return AutoConfig.from_pretrained(checkpoint)
+
+
 def check_same_run(checkpoint: Path, config: PreTrainedConfig, facts: dict[str, Any]) -> None:
     """`facts` are what the config does not hold, such as digests of the data."""
-    with reporting_load_errors(checkpoint):
-        stored = AutoConfig.from_pretrained(checkpoint)
-    before, now = _settings(stored), _settings(config)
+    before, now = _settings(stored_config(checkpoint)), _settings(config)
     for name, value in now.items():
         if before.get(name) != value:
             raise MatchwiseError(

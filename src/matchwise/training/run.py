@@ -27,7 +27,7 @@ from matchwise.training.launch import check_launch
 from matchwise.training.lora import add_adapters
 from matchwise.training.near_misses import with_near_misses
 from matchwise.training.output_folder import check_output_folder, write_results
-from matchwise.training.resuming import FIXED, SAVED_AS, SCHEDULE, check_same_run, find_checkpoint
+from matchwise.training.resuming import FIXED, SAVED_AS, SCHEDULE, check_same_run, find_checkpoint, stored_config
 from matchwise.training.source import ModelSource, trained_config
 from matchwise.training.trainer import MatchingTrainer
 
@@ -118,6 +118,7 @@ def _build_trainer(settings: Settings, source: ModelSource, corpus: Corpus, chec
     facts = _facts(settings, corpus, collator)
     if train and checkpoint:
         collator._record_in(model.config, train.column_names)
+        settings.method.resume(model, stored_config(checkpoint))
         check_same_run(checkpoint, model.config, facts)
     try:
         callbacks = [EarlyStoppingCallback(patience)] if patience else []

@@ -1,0 +1,77 @@
+"""What a record says of an experiment: its metrics, and which test pairs it got right, for paired tests."""
+
+import base64
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from experiment_plan import Flags
+from numpy.typing import NDArray
+
+from matchwise import Matcher
+from matchwise.data.pairs import read_pair_files
+from matchwise.evaluation.baselines import best_threshold
+from matchwise.evaluation.metrics import classification_metrics
+from matchwise.evaluation.statistics import auc
+from matchwise.inference.embedder import Embedder
+from matchwise.training.output_folder import PREDICTIONS_FILE, RESULTS_FILE
+
+
+def of_run(folder: Path, flags: Flags) -> dict[str, Any]:
+    results = json.loads((folder / RESULTS_FILE).read_text(encoding="utf-8"))
+    metrics = {name: value for name, value in results.items() if name.endswith(("accuracy", "f1", "samples"))}
+    (predicted,) = read_pair_files([folder / PREDICTIONS_FILE], labels=False)
+    pairs, labels, rows = _labelled(flags["test_file"])
+    predictions, scores = (
+        np.array(predicted.cells[predicted.columns.index(name)], dtype=float)[rows] for name in ("prediction", "score")
+    )
+    if count := flags.get("best_checkpoints"):
+        accuracies = [_accuracy(checkpoint, pairs, labels) for checkpoint in _best_checkpoints(folder, count)]
+        metrics["test_accuracy_of_best_checkpoints"] = float(np.mean(accuracies))
+    return _outcome(metrics, predictions, scores, labels)
+
+
+def of_embedder(flags: Flags) -> dict[str, Any]:
+    """The untuned encoder's cosine, with the threshold that is best on dev."""
+    embedder = Embedder(flags["model_name_or_path"])
+    (dev, dev_labels, _), (test, labels, _) = (_labelled(flags[name]) for name in ("validation_file", "test_file"))
+    dev_cosines, cosines = embedder.cosines(dev), embedder.cosines(test)
+    threshold = best_threshold(dev_cosines, dev_labels == 1)
+    metrics: dict[str, float] = {}
+    for split, found, truth in (("eval", dev_cosines, dev_labels), ("test", cosines, labels)):
+        figures = classification_metrics((found > threshold).astype(int).tolist(), truth.tolist(), 2)
+        metrics |= {f"{split}_{name}": value for name, value in (figures | {"samples": len(truth)}).items()}
+    return _outcome(metrics, cosines > threshold, cosines, labels)
+
+
+def pairs_right(record: dict[str, Any]) -> NDArray[np.bool_]:
+    packed = np.frombuffer(base64.b64decode(record["test_pairs_right"]), dtype=np.uint8)
+    return np.unpackbits(packed, count=record["test_pairs_scored"]).astype(bool)
+
+
+def _outcome(metrics: dict[str, float], predictions: NDArray, scores: NDArray, labels: NDArray) -> dict[str, Any]:
+    figures = metrics | {"test_auc": auc(scores, labels == labels.max())}
+    return {
+        "metrics": {name: round(value, 5) for name, value in figures.items() if value is not None},
+        "test_pairs_scored": len(labels),
+        "test_pairs_right": base64.b64encode(np.packbits(predictions == labels).tobytes()).decode(),
+    }
+
+
+def _labelled(path: Path) -> tuple[list[tuple[str, str]], NDArray[np.int64], list[int]]:
+    """The pairs that have a label, with their labels and their rows."""
+    (file,) = read_pair_files([path])
+    rows = [row for row, label in enumerate(file.labels) if label is not None]
+    return [(file.text_a[row], file.text_b[row]) for row in rows], np.array([file.labels[row] for row in rows]), rows
+
+
+def _best_checkpoints(folder: Path, count: int) -> list[Path]:
+    history = json.loads((folder / "trainer_state.json").read_text(encoding="utf-8"))["log_history"]
+    on_dev = {log["step"]: log["eval_accuracy"] for log in history if "eval_accuracy" in log}
+    return [folder / f"checkpoint-{step}" for step in sorted(on_dev, key=on_dev.__getitem__, reverse=True)[:count]]
+
+
+def _accuracy(checkpoint: Path, pairs: list[tuple[str, str]], labels: NDArray[np.int64]) -> float:
+    predictions = Matcher.from_pretrained(checkpoint).predict(pairs)
+    return float(np.mean([found.prediction for found in predictions] == labels))

@@ -1,0 +1,78 @@
+"""The experiment runner and its report, on a tiny encoder."""
+
+import json
+import runpy
+import subprocess
+import sys
+
+import pytest
+import yaml
+from runs import ROOT, learnable, write_pairs
+
+
+@pytest.fixture
+def benchmark(monkeypatch, capsys, matchwise_command):
+    """Runs a script of benchmarks/, with the commands that it starts kept in this process."""
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    start = subprocess.run
+
+    def in_this_process(command, **options):
+        if command[1:3] != ["-m", "matchwise"]:
+            return start(command, **options)
+        status, _, log = matchwise_command(*command[3:])
+        assert status == 0, log
+
+    monkeypatch.setattr(subprocess, "run", in_this_process)
+
+    def run(script, *arguments):
+        monkeypatch.setattr(sys, "argv", [script, *map(str, arguments)])
+        runpy.run_path(str(ROOT / "benchmarks" / script), run_name="__main__")
+        return capsys.readouterr().out.split()
+
+    return run
+
+
+def test_records_are_made_once_reported_and_outdated_by_a_setting(benchmark, encoder_folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_pairs("pairs.csv", learnable(80))
+    plan = yaml.safe_load((ROOT / "benchmarks/experiments.yaml").read_text())
+    files = {"train_file": "pairs.csv", "validation_file": "pairs.csv[40:60]", "test_file": "pairs.csv[60:80]"}
+    plan["data"] = {"toy": {"title": "Toy", "max_train_samples": 40, "num_train_epochs": 1} | files}
+    plan["encoders"] = {"tiny": {"title": "tiny", "model_name_or_path": str(encoder_folder)}}
+    arms = {"plain": [1, 2], "embedder": [1], "random_keywords": [1], "plain_three_best": [1]}
+    plan["experiments"] = {f"toy-tiny-{arm}": seeds for arm, seeds in arms.items()}
+    (tmp_path / "plan.yaml").write_text(yaml.safe_dump(plan, sort_keys=False))
+    for folder in ("docs", "model_cards"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "docs/results.md").write_text("Before\n<!-- report_experiments.py writes this -->\n<!-- end -->\n")
+    options = ["--plan", "plan.yaml", "--records", "records"]
+
+    benchmark("run_experiments.py", *options, "--data", ".")
+    benchmark("report_experiments.py", *options, "--root", ".")
+
+    from experiment_outcomes import pairs_right
+
+    records = {path.stem: json.loads(path.read_text()) for path in tmp_path.glob("records/*.json")}
+    assert len(records) == 5
+    for record in records.values():
+        assert pairs_right(record).mean() == pytest.approx(record["metrics"]["test_accuracy"])
+    assert 0 < records["toy-tiny-plain_three_best-1"]["metrics"]["test_accuracy_of_best_checkpoints"] <= 1
+    page = (tmp_path / "docs/results.md").read_text()
+    assert page.startswith("Before") and page.count(" (p ") == 3 and "5 of the 5" in page
+    assert "±" in (tmp_path / "model_cards/toy-tiny-plain.md").read_text()
+
+    assert benchmark("run_experiments.py", *options, "--data", ".", "--list") == []
+    plan["arms"]["random_keywords"]["dc_weight"] = 0.7
+    (tmp_path / "plan.yaml").write_text(yaml.safe_dump(plan))
+    assert benchmark("run_experiments.py", *options, "--data", ".", "--list") == ["toy-tiny-random_keywords-1"]
+
+
+def test_the_results_page_shows_the_records(benchmark, tmp_path):
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "model_cards").mkdir()
+    (tmp_path / "docs/results.md").write_bytes((ROOT / "docs/results.md").read_bytes())
+
+    benchmark("report_experiments.py", "--root", tmp_path)
+
+    for made in tmp_path.glob("*/*.md"):
+        assert made.read_bytes() == (ROOT / made.relative_to(tmp_path)).read_bytes(), "run report_experiments.py"
