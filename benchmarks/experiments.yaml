@@ -43,6 +43,7 @@ arms:
   embedder: {title: Untuned embedder, method: embedder}
   plain: &plain {title: Plain, method: dcmatch, ds_weight: 0, dc_weight: 0}
   plain_near: {<<: *plain, title: "Plain, near misses", near_misses: 0.5}
+  plain_near_fast: {<<: *plain, title: "Plain, near misses, rate 1.5e-4", near_misses: 0.5, learning_rate: 1.5e-4}
   plain_1epoch: {<<: *plain, title: "Plain, one epoch", num_train_epochs: 1}
   dcmatch: &dcmatch {title: DC-Match, method: dcmatch}
   dcmatch_near: {<<: *dcmatch, title: "DC-Match, near misses", near_misses: 0.5}
@@ -75,6 +76,7 @@ experiments:
   qqp-minilm-dcmatch: [42, 43, 44]
   qqp-minilm-embedder: [42]
   qqp-minilm-plain_near: [42]
+  qqp-minilm-plain_near_fast: [42]
   qqp-minilm-dcmatch_near: [42]
   qqp-minilm-paper: [42]
   qqp-minilm-ds_only: [42]

@@ -33,7 +33,7 @@ def with_near_misses(corpus: Corpus, flags: DataFlags, language: str, seed: int)
     wanted = max(2, round(flags.near_misses * len(train)))
     texts = [text for text in corpus.texts if text not in measured]
     misses = make_near_misses(texts, language, count=wanted, seed=seed, frames=True, **flags.antonym_resources())
-    if not misses:
+    if all(miss.row is None for miss in misses if not miss.is_match):
         raise MatchwiseError(f"No near miss could be made from {train.name}. Check --language, or leave them out.")
     kinds = ", ".join(f"{kind} {count}" for kind, count in Counter(miss.kind for miss in misses).most_common())
     logger.info("Near misses: %d of the %d asked for (%s)", len(misses), wanted, kinds)

@@ -81,6 +81,9 @@ def test_makes_the_edit(kind, text, edited):
         ("role", "Which actors or musicians teach?"),
         ("role", "What is the height of a mountain?"),
         ("role", "How Can I Get Marks?"),
+        ("role", "Can I mix bleach with vinegar?"),
+        ("role", "Is Delhi near Agra?"),
+        ("reorder", "She lives near Paris and London is far"),
         ("reorder", "Name the cats and dogs respectively"),
     ],
 )
@@ -95,6 +98,16 @@ def test_no_swap_is_listed_as_both_keeping_and_breaking(language, name):
         return {(word, new.lower()) for word, choices in read_table(language, name).items() for new in choices.words}
 
     assert not swaps(name) & swaps("synonyms")
+
+
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [("等了2-3天", "2-3"), ("要1,500元", "1,500"), ("Is RTX 3000 fast", "3000"), ("Is it 7 plus", "7")],
+)
+def test_a_number_in_a_name_or_a_range_keeps_its_spelling(text, number):
+    assert all(
+        number in edited.replace("，", ",") or number.replace(",", "") in edited for edited in edits("format", text)
+    )
 
 
 def test_a_corpus_noun_is_replaced_by_others_of_its_slot_but_no_synonym():

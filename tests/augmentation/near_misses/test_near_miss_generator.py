@@ -1,9 +1,11 @@
+import re
 import subprocess
 import sys
 from collections import Counter
-from itertools import product
+from itertools import permutations, product
 
 import pytest
+from runs import ROOT
 
 from matchwise import MatchwiseError
 from matchwise.augmentation.near_misses import make_near_misses
@@ -51,6 +53,19 @@ def test_every_wording_of_a_frame_has_each_slot_once(language):
     for frame in read_frames(language):
         assert len(set(frame.fillers)) == len(frame.fillers) > 1
         assert all(wording.count("{a}") == wording.count("{b}") == 1 for wording in frame.wordings)
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_no_frame_can_give_a_text_of_the_look_alike_pairs(language):
+    files = (ROOT / "benchmarks/lookalikes").glob(f"{language}_*.tsv")
+    measured = {cell.lower() for file in files for cell in re.split(r"[\t\n]", file.read_text(encoding="utf-8"))}
+    framed = {
+        wording.format(a=a, b=b).lower()
+        for wordings, fillers, _ in read_frames(language)
+        for wording, (a, b) in product(wordings, permutations(fillers, 2))
+    }
+    assert len(measured) > 500
+    assert not framed & measured
 
 
 def test_few_texts_give_fewer_pairs_still_balanced_and_distinct():

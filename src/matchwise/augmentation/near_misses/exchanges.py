@@ -7,6 +7,7 @@ from random import Random
 from typing import NamedTuple
 
 from matchwise.augmentation.near_misses.sentences import Edit, Sentence, dictionary_tags
+from matchwise.augmentation.near_misses.word_lists import BEFORE_A_VERB
 
 _MOST_WORDS_BETWEEN = 4
 _LONGEST_TEXT = {"en": 90, "zh": 20}
@@ -14,7 +15,8 @@ _JOINS = re.compile(r" (?:and|or|vs\.?|versus) |和|与|跟|或者?|还是|、")
 # Where these stand in a text, its parts may be equals, whose order says nothing.
 _EQUALS = re.compile(
     r"(?i)\b(?:and|or|vs|versus|between|compar\w+|differ\w*|same|similar|relat\w+|equal\w*|distance|far|vice)\b|[/&+=]"
-    "|[和与跟或及同、]|还是|区别|一样|距离|多远|公里|等于"
+    r"|\b(?:with|like|near|marr\w+|meet\w*)\b"
+    "|[和与跟或及同、]|还是|区别|一样|距离|多远|公里|等于|对比|多长"
 )
 # What may stand between two parts that have roles. Across a word such as "of", an exchange mostly gives nonsense.
 _LINKS = {
@@ -23,7 +25,8 @@ _LINKS = {
 }
 _IN_ORDER = re.compile(r"(?i)respectively|分别")
 _ENGLISH_SORTS = {"NN": "noun", "NNS": "nouns"}
-_BEFORE_A_VERB = re.compile(r"i|you|we|they|one|people|someone|to|can|could|should|will|would|not|\w+n't|")
+# A part before one of these starts a new clause: "I live in Paris and London is my office".
+_OPENS_A_PREDICATE = re.compile(r"is|was|has|does")
 _CHINESE_SORTS = {"n": "noun", "nz": "noun", "ns": "place", "nr": "person", "nrt": "person", "eng": "name"}
 
 
@@ -48,7 +51,12 @@ def exchange_equals(sentence: Sentence, random: Random) -> Iterator[Edit]:
         return
     for one, other, between in _like_parts(sentence):
         # Of a longer run, it is unclear how much the word joins: "acid or alkaline food".
-        if _JOINS.fullmatch(between) and (one.first, other.first) == (one.last, other.last):
+        is_clear = (one.first, other.first) == (one.last, other.last)
+        if (
+            is_clear
+            and _JOINS.fullmatch(between)
+            and not _OPENS_A_PREDICATE.fullmatch(sentence.word_at(other.last + 1))
+        ):
             yield Edit(_exchanged(sentence, one, other), one.sort)
 
 
@@ -82,7 +90,7 @@ def _sort(sentence: Sentence, index: int) -> str:
             opens_a_sentence or word.startswith(("I'", "I’")) or tags.get(word.lower(), "NN")[:2] not in ("NN", "JJ")
         )
         return "" if is_plain or word == "I" else "name"
-    return "" if _BEFORE_A_VERB.fullmatch(before) else _ENGLISH_SORTS.get(tags.get(word, ""), "")
+    return "" if not before or BEFORE_A_VERB.fullmatch(before) else _ENGLISH_SORTS.get(tags.get(word, ""), "")
 
 
 def _exchanged(sentence: Sentence, one: _Part, other: _Part) -> str:

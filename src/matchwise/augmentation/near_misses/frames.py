@@ -53,4 +53,4 @@ def framed_pairs(language: str, random: Random, *, is_match: bool) -> Iterator[t
 
 def _filled(wording: str, a: str, b: str) -> str:
     text = wording.format(a=a, b=b)
-    return text[0].upper() + text[1:]
+    return text[0].upper() + text[1:] if text.split()[0].islower() else text

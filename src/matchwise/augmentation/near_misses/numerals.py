@@ -36,9 +36,9 @@ _IN_WORDS = {
 }
 # A count stands before its unit. "一个" is mostly an article, and 十分 is "very".
 _COUNT = {
-    "en": re.compile(r"(?<= )(?<!hundred )(?<!ty )(?:[0-9]+|[a-z]+)(?= (?:[a-z]{3,}s|year|month|day|hour)\b)"),
+    "en": re.compile(r"(?<= )(?<!hundred )(?<!ty )(?:[0-9]+|[a-z]+)(?= (?!plus)(?:[a-z]{3,}s|year|month|day|hour)\b)"),
     "zh": re.compile(
-        r"(?<![A-Za-z0-9.第零一二两三四五六七八九十百千万周期])(?!一[个次块张位本部首]|1[个位])"
+        r"(?<![A-Za-z0-9.,~～\-第零一二两三四五六七八九十百千万周期])(?!一[个次块张位本部首]|1[个位])"
         r"(?:[0-9]+|[一二两三四五六七八九十百千万]+)(?=[个天岁次周斤元块张位本部首米寸倍]|小时|分钟|公[斤里]|年(?!级))"
     ),
 }

@@ -83,7 +83,9 @@ def _with_other_thousands(text: str) -> str:
     """Drops the commas of long numbers, or adds them to round ones."""
     bare = re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)
     return (
-        bare if bare != text else re.sub(r"\b(?!(?:19|20)00\b)[1-9]\d+00\b(?<=\d{4})", lambda n: f"{int(n[0]):,}", text)
+        bare
+        if bare != text
+        else re.sub(r"(?<![A-Z] )\b(?!(?:19|20)00\b)[1-9]\d+00\b(?<=\d{4})", lambda n: f"{int(n[0]):,}", text)
     )
 
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from matchwise.augmentation.near_misses.sentences import Edit, Sentence
 
 _LONGEST_PHRASE = 4
-_BEFORE_A_VERB = re.compile(r"to|i|you|we|they|people|one|can|could|should|will|would|must|not|\w+n't|please")
+BEFORE_A_VERB = re.compile(r"to|i|you|we|they|people|one|can|could|should|will|would|must|not|\w+n't|please")
 _DOUBLES_ITS_LAST_LETTER = re.compile(r"\+?(?:[^aeiou]*[aeiou][^aeiouwxy]|begin|forget|forbid|permit|quit)")
 
 
@@ -78,7 +78,7 @@ def _find(table: WordTable, sentence: Sentence) -> Iterator[tuple[int, int, list
             continue
         for last in reversed(words[index : index + _LONGEST_PHRASE]):
             choices = table.get(sentence.text[first.start : last.end].lower())
-            if choices and (not choices.is_verb or _BEFORE_A_VERB.fullmatch(sentence.word_at(index - 1))):
+            if choices and (not choices.is_verb or BEFORE_A_VERB.fullmatch(sentence.word_at(index - 1))):
                 covered = last.end
                 yield first.start, last.end, choices.words
                 break
