@@ -10,10 +10,11 @@ Answers come from the cache where it has them, so set MATCHWISE_CACHE to an empt
 import argparse
 import json
 import logging
-import os
 from collections import Counter
 from importlib.metadata import version
 from pathlib import Path
+
+from machine import add_data_option
 
 from matchwise.augmentation.llm.backends import open_llm
 from matchwise.augmentation.llm.generation import Job
@@ -22,8 +23,7 @@ from matchwise.data.pairs import read_pair_files
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    data = os.environ.get("MATCHWISE_DATA")
-    parser.add_argument("--data", type=Path, default=data, required=data is None, help="the folder of real data")
+    add_data_option(parser)
     parser.add_argument("--llm", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="the chat model")
     parser.add_argument("--llm_url", help="its server; without one it runs in this process")
     parser.add_argument("--pairs", type=int, default=100, help="how many pairs; each one's first text is paraphrased")

@@ -2,12 +2,11 @@
 
 import argparse
 import json
-import os
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+from machine import add_data_option
 
 from matchwise import Matcher, read_pairs
 from matchwise.evaluation import statistics
@@ -58,10 +57,9 @@ def measure_search(matcher: Matcher, rows: Rows) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    data = os.environ.get("MATCHWISE_DATA")
     parser.add_argument("name", choices=SPLITS)
     parser.add_argument("model", help="a run's folder, whose calibration is replaced")
-    parser.add_argument("--data", type=Path, default=data, required=data is None, help="the folder of real data")
+    add_data_option(parser)
     options = parser.parse_args()
     fitted, held = (
         read_pairs(options.data / file).select(range(*rows)).to_list() for file, *rows in SPLITS[options.name]

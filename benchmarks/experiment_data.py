@@ -51,7 +51,7 @@ def _with_random_keywords(source: Path, seed: int, work: Path) -> Path:
     extractor = KeywordExtractor("pattern")
 
     def drawn(text: str) -> str:
-        words = sorted({word for word in text.split() if word.isascii() and word.isalnum()})
+        words = sorted(set(re.findall(r"(?<![^\s(\"])[A-Za-z0-9]+(?=[?.!,:;)\"]*(?:\s|$))", text)))
         return ";".join(random.Random(f"{seed} {text}").sample(words, min(len(words), len(extractor(text)))))
 
     if not (target := _file_for(work, source.stem, "random keywords", seed)).exists():

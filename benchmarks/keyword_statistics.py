@@ -1,12 +1,11 @@
 """The figures of DC-Match's Table 2, for matchwise's extractors, on the first training pairs of MRPC and QQP."""
 
 import argparse
-import os
-from pathlib import Path
 from statistics import mean
 
 import nltk
 from datasets import Dataset
+from machine import add_data_option
 from nltk.translate.bleu_score import sentence_bleu
 from transformers import AutoTokenizer, PreTrainedTokenizerBase
 
@@ -35,8 +34,7 @@ def figures(pairs: Dataset, extractor: KeywordExtractor, tokenizer: PreTrainedTo
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    data = os.environ.get("MATCHWISE_DATA")
-    parser.add_argument("--data", type=Path, default=data, required=data is None, help="the folder of real data")
+    add_data_option(parser)
     parser.add_argument("--pairs", type=int, default=3000)
     options = parser.parse_args()
     nltk.data.path.append(str(options.data / "nltk_data"))

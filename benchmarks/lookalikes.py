@@ -1,4 +1,4 @@
-"""Measures trained models on look-alike pairs and on PAWS, uncalibrated, at a threshold of 0.5.
+"""Counts trained models' errors on look-alike pairs at a threshold of 0.5, raw and calibrated, and scores PAWS.
 
 For DC-Match it also counts how often `explain` names the right reason.
 """
@@ -6,25 +6,30 @@ For DC-Match it also counts how often `explain` names the right reason.
 import argparse
 import csv
 import json
-import os
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from machine import add_data_option
 
 from matchwise import Matcher, read_pairs
 from matchwise.evaluation.statistics import auc
 from matchwise.inference.explanations import reason_for
+from matchwise.training.output_folder import PREDICTIONS_FILE
 
 PAWS_PAIRS = 1000
 
 
-def measure(matcher: Matcher, rows: list[dict[str, str]]) -> dict[str, Any]:
+def errors(matcher: Matcher, rows: list[dict[str, str]]) -> dict[str, Any]:
     is_wrong = (matcher.score(rows) > 0.5) != [row["label"] == "1" for row in rows]
     wrong, kinds = Counter(row["kind"] for row in np.array(rows)[is_wrong]), Counter(row["kind"] for row in rows)
-    figures = {"errors": int(is_wrong.sum()), "pairs": len(rows)}
-    figures["errors_by_kind"] = {kind: f"{wrong[kind]} of {count}" for kind, count in sorted(kinds.items())}
+    by_kind = {kind: f"{wrong[kind]} of {count}" for kind, count in sorted(kinds.items())}
+    return {"errors": int(is_wrong.sum()), "pairs": len(rows), "errors_by_kind": by_kind}
+
+
+def reasons(matcher: Matcher, rows: list[dict[str, str]]) -> dict[str, Any]:
+    figures = {}
     for truth in ("subject", "intent"):
         found = [matcher.explain(row["text_a"], row["text_b"]) for row in rows if row["differs_in"] == truth]
         if found[0].keyword_probability is not None:
@@ -37,13 +42,22 @@ def measure(matcher: Matcher, rows: list[dict[str, str]]) -> dict[str, Any]:
     return figures
 
 
+def calibrated_test_accuracy(matcher: Matcher, run: Path) -> float:
+    """From the raw scores that the run left, so that the test pairs need not be scored again."""
+    with (run / PREDICTIONS_FILE).open(encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader(file))
+    scores = np.array([float(row["score"]) for row in rows]).clip(1e-9, 1 - 1e-9)
+    probabilities = matcher._judge.calibration.probabilities(np.log(np.column_stack([1 - scores, scores])))
+    return float(np.mean(probabilities.argmax(axis=1) == [int(row["label"]) for row in rows]))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    data = os.environ.get("MATCHWISE_DATA")
     parser.add_argument("language", choices=["en", "zh"])
     parser.add_argument("models", nargs="+", type=Path)
     parser.add_argument("--split", choices=["dev", "test"], default="test", help="dev leaves PAWS out")
-    parser.add_argument("--data", type=Path, default=data, required=data is None, help="the folder of real data")
+    add_data_option(parser)
+    parser.add_argument("--calibrate_on", type=Path, help="ordinary dev pairs, for runs of run_experiments.py")
     options = parser.parse_args()
     with (Path(__file__).parent / "lookalikes" / f"{options.language}_{options.split}.tsv").open(
         encoding="utf-8"
@@ -53,7 +67,7 @@ def main() -> None:
     figures = {}
     for model in options.models:
         matcher = Matcher.from_pretrained(model, calibrated=False)
-        figures[model.name] = measure(matcher, rows)
+        figures[model.name] = errors(matcher, rows) | reasons(matcher, rows)
         if options.split == "test":
             paws = read_pairs(options.data / "paws" / f"{options.language}_dev.tsv").select(range(PAWS_PAIRS))
             scores, is_match = matcher.score(paws), np.array(paws["label"]) == 1
@@ -61,6 +75,11 @@ def main() -> None:
                 "accuracy": float(np.mean((scores > 0.5) == is_match)),
                 "auc": auc(scores, is_match),
             }
+        if options.calibrate_on:
+            matcher.calibrate(read_pairs(options.calibrate_on), search_embedder="none")
+            figures[model.name]["calibrated"] = errors(matcher, rows)
+            if options.split == "test":
+                figures[model.name]["calibrated"]["ordinary_accuracy"] = calibrated_test_accuracy(matcher, model)
     print(json.dumps(figures, indent=1))
 
 

@@ -1,5 +1,7 @@
-"""Says what a measurement ran on."""
+"""What a measurement runs on: the hardware, the commit and the folder of data."""
 
+import argparse
+import os
 import platform
 import subprocess
 from pathlib import Path
@@ -26,3 +28,8 @@ def commit() -> str:
     """That of this checkout, from which the installed matchwise is taken to come."""
     command = ["git", "-C", str(Path(__file__).parent), "rev-parse", "--short", "HEAD"]
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+
+
+def add_data_option(parser: argparse.ArgumentParser) -> None:
+    data = os.environ.get("MATCHWISE_DATA")
+    parser.add_argument("--data", type=Path, default=data, required=data is None, help="the folder of real data")

@@ -49,7 +49,7 @@ class Recipe:
         if not both:
             return ""
         gain = 100 * statistics.mean(own.mean() - plain.mean() for own, plain in both)
-        return f"{gain:+.1f} (p {', '.join(f'{paired_p_value(*runs):.1g}' for runs in both)})"
+        return f"{gain:+.1f} (p {', '.join(f'{paired_p_value(*runs):.2g}' for runs in both)})"
 
 
 def read_recipes(plan_file: Path, folder: Path) -> tuple[list[Recipe], int]:

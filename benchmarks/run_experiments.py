@@ -19,7 +19,7 @@ from typing import Any
 import experiment_outcomes
 from experiment_data import with_files
 from experiment_plan import EMBEDDER, PLAN, RECORDS, Flags, as_arguments, experiments, is_current, resolved_settings
-from machine import commit, hardware
+from machine import add_data_option, commit, hardware
 
 from matchwise.training.output_folder import RESULTS_FILE
 
@@ -91,9 +91,8 @@ def run(name: str, flags: Flags, options: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    data = os.environ.get("MATCHWISE_DATA")
     parser.add_argument("patterns", nargs="*", default=["*"], help="which experiments, as in 'qqp-*-42'")
-    parser.add_argument("--data", type=Path, default=data, required=data is None, help="the folder of real data")
+    add_data_option(parser)
     parser.add_argument("--plan", type=Path, default=PLAN)
     parser.add_argument("--records", type=Path, default=RECORDS)
     parser.add_argument("--work", type=Path, default=Path("runs", "experiments"), help="where models and logs go")

@@ -13,6 +13,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 import torch
+from machine import add_data_option
 from memory import measured
 from transformers import AutoModel, AutoTokenizer, BertConfig
 
@@ -76,8 +77,7 @@ def deduplicating(work: Path, texts: list[str]) -> Iterator[tuple[str, tuple[obj
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    data = os.environ.get("MATCHWISE_DATA")
-    parser.add_argument("--data", type=Path, default=data, required=data is None, help="the folder of real data")
+    add_data_option(parser)
     parser.add_argument("--only", choices=["prepare", "predict", "dedupe"])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

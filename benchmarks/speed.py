@@ -11,7 +11,7 @@ from pathlib import Path
 
 import speed_scoring
 import speed_training
-from machine import hardware
+from machine import add_data_option, hardware
 from speed_cases import CASES
 
 PARTS = ("training", "scoring", "accuracy", "memory", "start")
@@ -40,8 +40,7 @@ def measure(name: str, options: argparse.Namespace) -> dict[str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
-    data = os.environ.get("MATCHWISE_DATA")
-    parser.add_argument("--data", type=Path, default=data, required=data is None, help="the folder of real data")
+    add_data_option(parser)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--trained", nargs="*", default=[], metavar="CASE=FOLDER", help="for int8's accuracy")

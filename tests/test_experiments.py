@@ -74,5 +74,8 @@ def test_the_results_page_shows_the_records(benchmark, tmp_path):
 
     benchmark("report_experiments.py", "--root", tmp_path)
 
+    assert {card.name for card in tmp_path.glob("*/*-*-*.md")} == {
+        card.name for card in ROOT.glob("model_cards/*-*-*.md")
+    }
     for made in tmp_path.glob("*/*.md"):
         assert made.read_bytes() == (ROOT / made.relative_to(tmp_path)).read_bytes(), "run report_experiments.py"

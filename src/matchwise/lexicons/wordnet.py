@@ -6,7 +6,7 @@ NLTK finds the files. They are read here, since its reader takes ten times as lo
 from collections import defaultdict
 from collections.abc import Iterator
 
-from matchwise.lexicons.wordnet_folder import Synset, as_synset, find_wordnet, read_file, records, synset_offsets
+from matchwise.lexicons.wordnet_database import Synset, as_synset, find_wordnet, read_file, records, synset_offsets
 from matchwise.modeling.lexicon_files import Senses
 
 _PARTS_OF_SPEECH = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}

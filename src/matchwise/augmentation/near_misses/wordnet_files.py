@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from matchwise.lexicons.wordnet_folder import as_synset, find_wordnet, read_file, synset_offsets
+from matchwise.lexicons.wordnet_database import as_synset, find_wordnet, read_file, synset_offsets
 
 # By the Penn Treebank tag of a word in its plain form.
 _FILE_SUFFIXES = {"NN": "noun", "VB": "verb", "JJ": "adj", "RB": "adv"}
