@@ -14,7 +14,7 @@ from matchwise import read_pairs
 from matchwise.cli import app
 from matchwise.training import source
 
-PAGES = ["docs/training.md", "docs/scoring.md", "docs/near-misses.md", "docs/deploying.md"]
+PAGES = ["docs/training.md", "docs/choosing.md", "docs/scoring.md", "docs/near-misses.md", "docs/deploying.md"]
 SAMPLE = ROOT / "src/matchwise/data/samples/en"
 
 
