@@ -36,7 +36,7 @@ def dcmatch(encoder_folder):
 
 def test_raw_pairs_and_a_tokenizer_are_enough(dcmatch, arguments, tmp_path):
     trainer = MatchingTrainer(
-        dcmatch(dc_weight=0.5),
+        dcmatch(ds_weight=1.0, dc_weight=0.5),
         arguments(logging_steps=2, label_smoothing_factor=0.1),
         train_dataset=PAIRS,
         eval_dataset=PAIRS,
