@@ -19,6 +19,10 @@ from matchwise.data.texts import read_texts
         ['"Is it big', 'A 15"', '"Quoted"'],
         ["[Urgent] help", "one\ttab", "question, answer", "a | b"],
         ["你好,怎么退货", "订单在哪里"],
+        *([first, "Call us"] for first in ["No", "Match", "Forgot my ID", "Apple ID", "I'd", "Answer?", "Stuff"]),
+        ["Call us", "question", "Bye now"],
+        ["# of seats", "[Urgent] help"],
+        ["// is a comment"],
     ],
 )
 def test_one_text_a_line(write, texts):
@@ -42,6 +46,12 @@ def test_one_text_a_line(write, texts):
         ('17,"Hi, you"\n18,Bye now\n', ["column_1", "text"], {}),
         ('subject,body\nOne,"Hi, you"\nTwo,Bye now\n', ["subject", "body"], {"text_columns": "body"}),
         ('["Hi, you", "Bye now"]', ["text"], {}),
+        ('{"stuff": "Hi, you"}\n{"stuff": "Bye now"}\n', ["stuff"], {}),
+        ("answer\nHi, you\nBye now\n", ["answer"], {"text_columns": "1"}),
+        ('id,FAQ\n1,"Hi, you"\n2,Bye now\n', ["id", "FAQ"], {}),
+        ("2024\nHi, you\nBye now\n", ["2024"], {"text_columns": "2024"}),
+        ('March report\n""\nquestion\n"Hi, you"\nBye now\n', ["question"], {}),
+        ("# Exported: today\n# Source: CRM\nquestion\nHi, you\nBye now\n", ["question"], {}),
         ('{"text": "Hi, you", "n": 1}\n{"text": "Bye now"}\n', ["text", "n"], {}),
     ],
 )
@@ -61,8 +71,44 @@ def test_a_column_of_a_table(write, content, columns, options):
         ("Hi\nBye\n", {"text_columns": "body"}, "names 'body', which is not a column"),
         ("text\n", {}, "has no texts"),
         ("", {}, "is empty"),
+        ('{"score": 0.5}', {}, "line 1: the questions seem to be missing"),
+        ("[[],[]]", {}, "line 1: the rows are empty"),
+        ("March report\n\nanswer\nPay online\n", {}, "line 3: the questions seem to be missing"),
+        ("```csv\nquestion\nHi\n```\n", {}, "line 1: this is a code fence"),
+        ('```json\n["Hi", "Bye"]\n```\n', {}, "line 1: this is not valid JSON"),
+        ('\n// exported\n[\n{\n"text": "Hi"\n}\n]', {}, "line 2: this is not valid JSON"),
     ],
 )
 def test_refusals(write, content, options, message):
     with pytest.raises(MatchwiseError, match=message):
         read_texts(write(content), ReadOptions(**options))
+
+
+@pytest.mark.parametrize("name", ["answer", "Answers", "答案", "id", "ticket_id", "label", "category"])
+@pytest.mark.parametrize("form", ["NAME\nPay online\n", "sep=,\nNAME\nPay online\n", '{"NAME": "Pay online"}'])
+def test_a_lone_column_that_is_not_the_questions_must_be_named(write, name, form):
+    path = write(form.replace("NAME", name))
+    with pytest.raises(MatchwiseError, match=rf"line \d: the questions seem to be missing.* --entry_column '{name}'"):
+        read_texts(path, flag="--entry_column")
+    assert read_texts(path, ReadOptions(name)).texts == ["Pay online"]
+
+
+@pytest.mark.parametrize("content", ["id,answer\n1,Pay online\n2,Call us\n", "Answers,\nPay online,\nCall us,\n"])
+def test_answers_beside_columns_without_text_are_not_the_questions(write, content):
+    with pytest.raises(MatchwiseError, match="line 1: the questions seem to be missing"):
+        read_texts(write(content))
+
+
+def test_a_list_may_start_with_a_name_below_a_header(write):
+    assert read_texts(write("text\nanswer\nid\n")).texts == ["answer", "id"]
+
+
+@pytest.mark.parametrize("first", ["1", "1.", "#1"])
+def test_a_position_is_not_a_header(write, first):
+    assert read_texts(write(f"{first}\nCall us\n"), ReadOptions("1")).texts == [first, "Call us"]
+
+
+def test_a_title_is_named_and_a_question_is_no_title(write, caplog):
+    assert read_texts(write("March report\n\nquestion\nCall us\n")).lines == [4]
+    assert "title 'March report' on line 1" in caplog.text
+    assert read_texts(write("How do I pay?\n\nquestion\nCall us\n")).lines == [1, 3, 4]

@@ -83,6 +83,9 @@ def table_columns(table: Table) -> list[Column]:
     sample = sound(head)
     if head and not sample and isinstance(fault := head[0][1], Fault):
         raise MatchwiseError(f"{table.name}, {table.unit} {head[0][0]}: {fault.cause}. {fault.fix}.")
+    if not table.columns:
+        place = f", {table.unit} {head[0][0]}" if head else ""
+        raise MatchwiseError(f"{table.name}{place}: the rows are empty, with no cell in them. Export the file again.")
     return [Column(position, name, table.has_header, sample) for position, name in enumerate(table.columns)]
 
 
@@ -105,7 +108,7 @@ def require_column(table: Table, columns: Sequence[Column], wanted: str, flag: s
 def column_error(table: Table, cause: str, fix: str) -> MatchwiseError:
     head = table.sample()
     place = f", {table.unit} {table.header_line or head[0][0]}" if table.header_line or head else ""
-    example = f", as in {quoted_list(sound(head)[0])}" if not table.has_header and sound(head) else ""
+    example = f", as in {quoted_list(map(as_string, sound(head)[0]))}" if not table.has_header and sound(head) else ""
     return MatchwiseError(
         f"{table.name}{place}: {cause}. The columns are {quoted_list(table.columns)}{example}. {fix}."
     )
@@ -155,7 +158,8 @@ def _text_columns(table: Table, columns: list[Column], options: ReadOptions, lab
         raise column_error(table, cause, _NAME_TWO)
     if len(candidates) < 2:
         found = f"only {shown(candidates[0].name)} holds text" if candidates else "none holds text"
-        fix = "Put a comma, tab, semicolon or | between the cells" if len(columns) == 1 else _NAME_TWO
+        widen = "Put a comma, tab, semicolon or | between the cells" if table.separator else "Give each row two texts"
+        fix = widen if len(columns) == 1 else _NAME_TWO
         if len(columns) > 1 and candidates:
             fix += ". To train on questions that each have an FAQ id, pass --mine_negatives"
         raise column_error(table, f"a pair needs two text columns, but {found}", fix)

@@ -47,9 +47,9 @@ def read_delimited(file: TextFile, options: ReadOptions) -> Table:
     return table
 
 
-def read_one_column(file: TextFile, header: str | None) -> Table:
+def read_one_column(file: TextFile, header: str | None, skipped: int = 0) -> Table:
     """Take each line whole. A header marks the file as a CSV of one column, where a quoted text may span lines."""
-    rows, notes = _rows(file, Splitter(None, 1, quotes_are_usual=header is not None), 0)
+    rows, notes = _rows(file, Splitter(None, 1, quotes_are_usual=header is not None), skipped)
     header_line = next(rows)[0] if header is not None else None
     columns = [header or "column_1"]
     return Table(file.name, "text", columns, rows, header is not None, header_line, file.encoding, notes=notes)

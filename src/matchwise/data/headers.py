@@ -12,9 +12,11 @@ from matchwise.data.names import (
     asks_for_label,
     could_be_name,
     has_named_pair,
+    is_beside_text_name,
     is_half_of_pair,
     is_known_name,
     is_label_name,
+    is_single_text_name,
     name_key,
     numbered_sets,
 )
@@ -30,7 +32,7 @@ _IDENTIFIER = re.compile(r"\w+_\w+")
 
 def usual_width(rows: Sequence[Cells]) -> int:
     """The commonest number of cells. Rows with one filled cell may be titles, and count only if all are such."""
-    widths = [len(cells) for cells in rows if _filled(cells) > 1] or [len(cells) for cells in rows]
+    widths = [len(cells) for cells in rows if _filled(cells) > 1] or [len(cells) for cells in rows if cells]
     return Counter(widths).most_common(1)[0][0] if widths else 0
 
 
@@ -55,6 +57,24 @@ def named_header(rows: Sequence[Row], options: ReadOptions) -> int | None:
     return None
 
 
+def lone_header(rows: Sequence[Row]) -> int | None:
+    """The position of one column's name below a title: `# ` comments, or one row and then a blank one.
+
+    A list of texts may hold the word "question" too, so the name alone is not enough.
+    """
+    head = rows[:_MOST_TITLE_ROWS]
+    texts = [as_string(cells[0]) for cells in sound(head) if len(cells) == 1]
+    if len(texts) < len(head):
+        return None
+    comments = next((index for index, text in enumerate(texts) if not text.startswith("# ")), 0)
+    index = comments or 1
+    if index + 1 >= len(texts) or not could_be_name(texts[index]):
+        return None
+    above, line, below = (number for number, _ in head[index - 1 : index + 2])
+    is_title = comments or (above + 1 < line == below - 1 and not texts[0].endswith(("?", "？")))
+    return index if is_title and (is_single_text_name(texts[index]) or is_beside_text_name(texts[index])) else None
+
+
 def _asked_keys(options: ReadOptions) -> set[str]:
     """The columns that the flags give by name. A position is left out, as it would match a cell of data."""
     return {name_key(name) for name in options.column_names if not name.isdigit()}
@@ -77,6 +97,8 @@ def grid_table(name: str, format: str, rows: Iterator[Row], options: ReadOptions
     if not head:
         raise MatchwiseError(f"{name}: the file is empty. Export it again.")
     start = named_header(head, options)
+    if start is None and ragged:
+        start = lone_header(head)
     has_header = start is not None
     if start is None:
         start = _first_full_row(head)
@@ -88,9 +110,10 @@ def grid_table(name: str, format: str, rows: Iterator[Row], options: ReadOptions
     body = sound(head[below + is_ruled :])
     usual = max(map(len, body), default=0) if ragged else usual_width(body)
     width = max(len(header), usual) if ragged or not header else len(header)
+    unit = "row" if ragged else "line"
     if width > MAX_COLUMNS:
         raise MatchwiseError(
-            f"{name}, line {head[start][0]}: {width:,} columns are more than the limit of {MAX_COLUMNS:,}. "
+            f"{name}, {unit} {head[start][0]}: {width:,} columns are more than the limit of {MAX_COLUMNS:,}. "
             "Put each pair on a row of its own."
         )
     columns = unique_names(header + [""] * (width - len(header)))
@@ -101,7 +124,7 @@ def grid_table(name: str, format: str, rows: Iterator[Row], options: ReadOptions
     if start:
         # With no header below it, a title may be a row that has lost its other cells, so the note shows it.
         titles = [] if has_header else [shown(cell) for cells in sound(head[:start]) for cell in cells if cell]
-        place = at_lines([line for line, _ in head[:start]], "row" if ragged else "line")
+        place = at_lines([line for line, _ in head[:start]], unit)
         table.notes.append(" ".join(["title", *titles[:1], "on", place]))
     return table
 
@@ -166,7 +189,7 @@ def _differs_from_data(first: Cells, below: Sequence[Cells], options: ReadOption
     # Otherwise a slip in the first row's label would make that row the header.
     if not all(map(could_be_name, texts)):
         return False
-    if heads_values or any(map(is_known_name, texts)):
+    if heads_values or any(map(is_known_name, texts)) or (len(texts) == 1 and is_beside_text_name(texts[0])):
         return not any(map(is_value, texts))
     one_word_each = all(" " not in name and name.isascii() for name in texts)
     return bool(texts) and (

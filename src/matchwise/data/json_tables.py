@@ -15,8 +15,9 @@ from matchwise.data.rows import Fault, Row, Table
 from matchwise.errors import MatchwiseError
 
 _HEAD_CHARACTERS = 1 << 16
-_START = re.compile(r"""\s*(\{\s*(["'}]|$)|\[\s*([\[{"]|\]\s*$|-?[\d.]+\s*,\s*[\d"]|$))""")
+_START = re.compile(r"""\s*(\{\s*(["'}]|$)|\[\s*([\[{"]|\](\s*$|[ \t]*[\r\n]\s*\[)|-?[\d.]+\s*,\s*[\d"]|$))""")
 _OBJECT_LINE = re.compile(r'\s*\{\s*"[^"]*"\s*:.*\}[\s,]*')
+_FENCE_OR_COMMENTS = re.compile(r"(\s*(```|//|# |/\*)[^\r\n]*+[\r\n])++")
 _SPACE = re.compile(r"\s*")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _TOO_DEEP = Fault(f"the JSON is nested deeper than the limit of {MAX_JSON_DEPTH} levels", "Flatten it")
@@ -45,11 +46,26 @@ def is_json(file: TextFile) -> bool:
     head = file.read(_HEAD_CHARACTERS)
     lines = [line for line in head.splitlines()[:10] if line.strip()]
     # JSON below a stray first line must be refused as JSON, not split at its commas.
-    return bool(_START.match(head)) or any(map(_OBJECT_LINE.fullmatch, lines[:3]))
+    return bool(_START.match(head) or _stray_line(head)) or any(map(_OBJECT_LINE.fullmatch, lines[:3]))
+
+
+def _stray_line(head: str) -> int | None:
+    """The line of a code fence or a comment that stands above JSON."""
+    stray = _FENCE_OR_COMMENTS.match(head)
+    if stray is None or not head[stray.end() :].strip() or not _START.match(head, stray.end()):
+        return None
+    return next(number for number, line in enumerate(head.splitlines(), 1) if line.strip())
 
 
 def read_json(file: TextFile, options: ReadOptions) -> Table:
-    if _has_a_row_a_line(file):
+    has_a_row_a_line = _has_a_row_a_line(file)
+    line = _stray_line(file.read(_HEAD_CHARACTERS))
+    # In JSON Lines, it is a bad row like any other.
+    if line and not (has_a_row_a_line and options.skip_bad_rows):
+        raise MatchwiseError(
+            f"{file.name}, line {line}: this is not valid JSON. Delete the comment or code fence around the data."
+        )
+    if has_a_row_a_line:
         table = _table(file.name, "jsonl", _lines_with_new_keys(file), _line_items(file), options)
     else:
         text = file.read().replace("\r\n", "\n").replace("\r", "\n")
@@ -164,6 +180,8 @@ class _Document:
             self._position = start
             yield from self._rows_under(lists[0], value.get("columns"))
             return
+        if list(value.values()) == [[]]:
+            return  # `{"data": []}` has no rows, and is not a row itself.
         checked = _checked(value, self._text)
         if isinstance(checked, Fault) or len(value) < 2 or not all(map(_is_container, value.values())):
             yield line, checked
@@ -259,7 +277,10 @@ def _object_rows(items: Iterator[_Item], keys: list[str]) -> Iterator[Row]:
 
 def _array_rows(items: Iterator[_Item]) -> Iterator[Row]:
     for line, item in items:
-        yield line, item if isinstance(item, list) else [item] if isinstance(item, str) else _not_a_row(item)
+        if item == {}:  # Objects come here when none has a key.
+            yield line, []
+        else:
+            yield line, item if isinstance(item, list) else [item] if isinstance(item, str) else _not_a_row(item)
 
 
 def _not_a_row(item: Any) -> Fault:

@@ -84,6 +84,12 @@ _GROUP_NAMES = _words(
     "faq faqid group groupid intent intentid cluster clusterid answerid "
     "意图 意图id 分组 组号 标准问id 标准问题id 知识点 知识点id faq编号"
 )
+# An FAQ file's columns beside its questions. Ordinary words such as "No" or "Match" may start a list, and are left out.
+_BESIDE_TEXT = re.compile(
+    r"(faq |[a-z]+_)?(answers?|ids?|labels?|intents?|category|categories)|qid|faqid"
+    "|(标准)?答案|回答|编号|序号|标签|意图|类别|分类",
+    re.IGNORECASE,
+)
 _ID_WORDS = frozenset({"id", "ids", "idx", "index", "qid", "pid", "sid", "uid", "uuid", "guid", "unnamed", "rowid"})
 _ID_NAMES = frozenset({"", "no", "nr", "num", "number", "row", "key", "pairid", "faqid", "groupid", "textid"})
 _SPEAKS_OF_TEXT = re.compile("question|sentence|text|query|message|title|问题|句|文本|标题", re.IGNORECASE)
@@ -134,6 +140,11 @@ def is_single_text_name(name: str) -> bool:
 
 def describes_text(name: str) -> bool:
     return could_be_name(name) and bool(_DESCRIBED_TEXT.fullmatch(name_key(name)))
+
+
+def is_beside_text_name(name: str) -> bool:
+    """Whether a name such as `answer` or `id` says, even alone on a first line, that the questions are elsewhere."""
+    return bool(_BESIDE_TEXT.fullmatch(name[:_MOST_READ].strip()))
 
 
 def has_named_pair(names: Iterable[str]) -> bool:

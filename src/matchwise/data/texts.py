@@ -12,12 +12,14 @@ from matchwise.data.cells import as_text
 from matchwise.data.columns import Column, column_error, require_column, table_columns
 from matchwise.data.decoding import TextFile
 from matchwise.data.delimited import EXCEL_SEPARATOR_LINE, TwoSeparatorsError, read_delimited, read_one_column
+from matchwise.data.headers import lone_header
 from matchwise.data.limits import SAMPLE_ROWS
-from matchwise.data.messages import counted, quoted_list, shown
+from matchwise.data.messages import at_lines, counted, quoted_list, shown
 from matchwise.data.options import NO_OPTIONS, ReadOptions
 from matchwise.data.rows import BadRows, Cells, Fault, Table, sound
 from matchwise.data.separators import SEPARATORS
 from matchwise.data.tables import open_table
+from matchwise.errors import MatchwiseError
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +50,7 @@ def read_texts(path: str | Path, options: ReadOptions = NO_OPTIONS, flag: str = 
     columns = list(table.columns)
     if not table.has_header:
         columns[column.position] = "text"
-    source = f"; column {shown(column.name)}" if table.has_header or len(columns) > 1 else ", one a line"
+    source = f"; column {shown(column.name)}" if table.has_header or len(columns) > 1 else f", one a {table.unit}"
     logger.info("%s: %s (%s%s)", table.name, counted(len(kept), "text"), table.describe(), source)
     bad_rows.report()
     lines, texts, cells = map(list, zip(*kept, strict=True))
@@ -73,17 +75,29 @@ def choose_text_column(
         if len(options.text_columns) != 1:
             raise column_error(table, f"{flag} names {len(options.text_columns)} columns for one text", fix)
         return require_column(table, table_columns(table), options.text_columns[0], flag)
-    if len(columns) == 1:
-        return columns[0]
     named = [column for column in columns if column.is_named and names.is_single_text_name(column.name)]
     texts = [column for column in columns if column.is_text]
     found = named or [column for column in texts if column.is_named and names.describes_text(column.name)] or texts
+    if len(columns) == 1:
+        found = list(columns)
     if len(found) != 1:
         cause = (
             f"each of {quoted_list(c.name for c in found)} could hold the texts" if found else "no column holds text"
         )
         raise column_error(table, cause, fix)
+    if not named and _has_another_role(found[0]):
+        name = shown(found[0].name)
+        fix = f"Add a column named 'question' or 'text', or read this one with {flag} {name}"
+        if table.format == "text":
+            fix += f". If {name} is itself a text, put a line 'text' above it"
+        raise column_error(table, f"the questions seem to be missing: {name} is a name for something else", fix)
     return found[0]
+
+
+def _has_another_role(column: Column) -> bool:
+    # `FAQ` or `duplicate` may head questions too, so under such names the cells decide.
+    is_code = column.is_id or names.is_label_name(column.name) or names.is_group_name(column.name)
+    return column.is_named and (names.is_beside_text_name(column.name) or (is_code and not column.is_text))
 
 
 def _table_or_lines(file: TextFile, options: ReadOptions) -> Table:
@@ -92,19 +106,38 @@ def _table_or_lines(file: TextFile, options: ReadOptions) -> Table:
     if EXCEL_SEPARATOR_LINE.fullmatch(first):
         return read_delimited(file, options)
     first = first.strip('"')
-    asked = [names.name_key(name) for name in options.text_columns or ()]
+    asked = options.text_columns or ()
+    # The position 1 is the one column, whatever its first line says. Any other number can only be its name.
+    is_asked = any(
+        names.name_key(name) == names.name_key(first) and not (name.isdecimal() and int(name) == 1) for name in asked
+    )
     is_name = (names.is_single_text_name(first) and names.could_be_name(first)) or names.describes_text(first)
     # A spreadsheet writes a separator for each empty column beside the texts.
     is_padded = first.startswith(SEPARATORS) or first.endswith(SEPARATORS)
-    if (is_name or names.name_key(first) in asked) and not is_padded:
+    if (is_name or is_asked or names.is_beside_text_name(first)) and not is_padded:
         return read_one_column(file, header=first)
     try:
         table = read_delimited(file, options)
     except TwoSeparatorsError:
-        return read_one_column(file, header=None)
+        return _lines(file)
     if len(table.columns) > 1 and (asked or _shows_columns(table)):
         return table
-    return read_one_column(file, header=None)
+    return _lines(file)
+
+
+def _lines(file: TextFile) -> Table:
+    """One text a line, from the top or from below a title and a header."""
+    numbered = enumerate(islice(file.lines(), SAMPLE_ROWS), 1)
+    head = [(number, [text]) for number, line in numbered if (text := line.strip().strip('"'))]
+    if head and re.fullmatch(r"```\w*", head[0][1][0]):
+        raise MatchwiseError(f"{file.name}, line {head[0][0]}: this is a code fence. Delete it and the closing one.")
+    index = lone_header(head)
+    if index is None:
+        return read_one_column(file, header=None)
+    line, (name,) = head[index]
+    table = read_one_column(file, header=name, skipped=line - 1)
+    table.notes.append(f"title {shown(head[0][1][0])} on {at_lines([number for number, _ in head[:index]])}")
+    return table
 
 
 def _shows_columns(table: Table) -> bool:
