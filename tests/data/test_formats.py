@@ -16,6 +16,8 @@ import pytest
 from matchwise import MatchwiseError
 from matchwise.data import sources
 from matchwise.data.pairs import read_pair_files
+from matchwise.data.reports import check_report, report_in_words
+from matchwise.data.texts import read_texts
 
 NAMES = ["text_a", "text_b", "label"]
 ROWS = [("Cancel my plan", "End the plan", 1), ("如何开发票", "怎样退货", 0)]
@@ -120,6 +122,13 @@ def test_one_row_tells_the_legacy_encodings_apart(read, text, encoding, rows_bef
         (b"", "is empty"),
         (b"\n \n", "is empty"),
         (b"[]", "is empty"),
+        ('{"data": []}', "is empty"),
+        *((empty, "line 1: the rows are empty") for empty in ["[[],[]]", "[{},{}]", "[]\n[]\n", '{"data": [[]]}']),
+        ('[{"text": "Hi there"}]', "The columns are 'text'. Give each row two texts."),
+        (f"```json\n{json.dumps(RECORDS, indent=1)}\n```", "line 1: this is not valid JSON. Delete the comment"),
+        ("// export\n" + FORMS["jsonl of arrays"], "line 1: this is not valid JSON. Delete the comment"),
+        ("// export\n" + json.dumps({"data": RECORDS}), "line 1: this is not valid JSON. Delete the comment"),
+        (workbook(pairs=[["a b"] * 2001]), "row 1: 2,001 columns"),
         (bytes(range(256)), "not a text file"),
         (b"\xd0\xcf\x11\xe0" + bytes(99), "old .xls"),
         (b"<!DOCTYPE html>\n<p>Sign in, please</p>", "HTML"),
@@ -200,6 +209,29 @@ def test_json_columns_of_one_name_are_all_kept(read, refusal):
 def test_the_sheet_with_pairs_is_read_and_the_others_are_named(read, caplog):
     assert read(workbook(notes=[["Read me first"]], pairs=[NAMES, *ROWS])) == ROWS
     assert "only sheet 'pairs' is read. To read 'notes'" in caplog.text
+
+
+def test_a_comment_above_json_lines_can_be_skipped(read, caplog):
+    assert read("# export\n" + JSONL, skip_bad_rows=True) == ROWS
+    assert "skipped 1 bad row" in caplog.text
+
+
+def test_a_sheet_of_one_column(write):
+    assert read_texts(write(workbook(faq=[["March"], [], ["Question"], ["Call us"]]))).texts == ["Call us"]
+    with pytest.raises(MatchwiseError, match="row 1: the questions seem to be missing"):
+        read_texts(write(workbook(faq=[["Answers"], ["Call us"]])))
+
+
+def test_the_check_report_counts_rows_where_there_are_no_lines(write):
+    contents = {"sheet": workbook(pairs=[NAMES, *ROWS, ROWS[0]]), "table": FORMS["parquet"], "text": CSV}
+    files = read_pair_files([write(content, name) for name, content in contents.items()])
+    words = report_in_words(check_report(files, 128), files)
+    assert [line.split(": ")[1] for line in words.splitlines() if line.startswith("  exact") and ":" in line] == [
+        "row 4 repeats 2",
+        "row 1 repeats 2, 2 repeats 3",
+        "line 2 repeats row 2, 3 repeats row 3",
+        "line 2 repeats row 1, 3 repeats row 2",
+    ]
 
 
 def test_a_line_that_passes_for_utf8_does_not_make_gbk_a_mixture(read):

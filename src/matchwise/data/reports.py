@@ -75,19 +75,27 @@ def report_in_words(report: dict[str, Any], files: Sequence[PairFile]) -> str:
         "\n".join(_file_in_words(entry, pairs, report["max_seq_length"]))
         for entry, pairs in zip(report["files"], files, strict=True)
     ]
-    for leak in report["leaks"]:
+    for leak, (source, pairs) in zip(report["leaks"], combinations(files, 2), strict=True):
         title = f"{leak['file']}: {counted(leak['count'], 'pair')} also in {leak['also_in']}"
-        details = [_finding(name, leak[key], form) for key, name, form in _LEAK_FINDINGS if leak["count"]]
+        unit = _unit(pairs)
+        # The second number counts in the other file, which may be a sheet where this one is text.
+        other = "{}" if _unit(source) == unit else _unit(source) + " {}"
+        details = [
+            _finding(name, leak[key], form.format("{}", other), unit)
+            for key, name, form in _LEAK_FINDINGS
+            if leak["count"]
+        ]
         blocks.append("\n".join([title, *details]))
     return "\n\n".join(blocks)
 
 
 def _file_in_words(entry: dict[str, Any], pairs: PairFile, max_seq_length: int) -> Iterator[str]:
+    unit = _unit(pairs)
     yield f"{entry['file']}: {counted(entry['pairs'], 'pair')}"
     if pairs.reading:
         yield _row("read as", pairs.reading.summary)
     if skipped := [row["line"] for row in entry["skipped"]]:
-        yield _finding("skipped", {"count": len(skipped), "lines": skipped}, "{}")
+        yield _finding("skipped", {"count": len(skipped), "lines": skipped}, "{}", unit)
     labelled = sum(entry["labels"].values())
     shares = [f"{name} {count:,} ({count / labelled:.1%})" for name, count in entry["labels"].items()]
     yield _row("labels", ", ".join(shares) or "none")
@@ -95,14 +103,18 @@ def _file_in_words(entry: dict[str, Any], pairs: PairFile, max_seq_length: int) 
     yield _row("characters a text", spread.format(**entry["text_characters"]))
     yield _row("tokens a pair", spread.format(**entry["estimated_pair_tokens"]) + " (estimated from words)")
     share = f", about {entry['truncated']['share']:.1%}" if entry["truncated"]["count"] else ""
-    yield _finding(f"truncated at {max_seq_length}", entry["truncated"], "{}", share)
+    yield _finding(f"truncated at {max_seq_length}", entry["truncated"], "{}", unit, share)
     for key, name, form in _FILE_FINDINGS:
-        yield _finding(name, entry[key], form)
+        yield _finding(name, entry[key], form, unit)
 
 
-def _finding(name: str, found: dict[str, Any], form: str, remark: str = "") -> str:
+def _unit(pairs: PairFile) -> str:
+    return pairs.reading.unit if pairs.reading else "line"
+
+
+def _finding(name: str, found: dict[str, Any], form: str, unit: str, remark: str = "") -> str:
     examples = [form.format(*lines) if isinstance(lines, list) else lines for lines in found["lines"]]
-    return _row(name, f"{found['count']:,}{remark}" + (f": line {listed(examples, _EXAMPLES)}" if examples else ""))
+    return _row(name, f"{found['count']:,}{remark}" + (f": {unit} {listed(examples, _EXAMPLES)}" if examples else ""))
 
 
 def _row(name: str, value: str) -> str:
