@@ -76,6 +76,7 @@ def own_cache(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def tiny_default_embedders(monkeypatch, request):
+    """Stands in for the Hub's embedders. It does not import their module, which would cost every test torch."""
     if module := sys.modules.get("matchwise.inference.embedder"):
         for language in list(module.DEFAULT_EMBEDDERS):
             monkeypatch.setitem(module.DEFAULT_EMBEDDERS, language, str(request.getfixturevalue("embedder_folder")))
@@ -83,15 +84,12 @@ def tiny_default_embedders(monkeypatch, request):
 
 @pytest.fixture(scope="session")
 def dcmatch_folder(encoder_folder, tmp_path_factory):
-    from tiny import liven, tiny_tokenizer
+    from tiny import save_livened
 
     from matchwise import DCMatchForSequenceClassification
 
-    folder = tmp_path_factory.mktemp("dcmatch")
     model = DCMatchForSequenceClassification.from_encoder(encoder_folder, keyword_extractor="pattern", language="en")
-    liven(model).save_pretrained(folder)
-    tiny_tokenizer().save_pretrained(folder)
-    return folder
+    return save_livened(model, tmp_path_factory.mktemp("dcmatch"))
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,9 @@ from pathlib import Path
 from safetensors.torch import load_file
 
 ROOT = Path(__file__).parents[1]
+SAMPLES = ROOT / "src/matchwise/data/samples"
+# Each method, with the flags that train it on the files of the `train` fixture.
+METHODS = [("dcmatch", "--train_file pairs.csv"), ("dasa", "--train_file zh.csv --lexicon lexicon.txt")]
 SUBJECTS = {"en": ["card", "order", "parcel"], "zh": ["密码", "订单", "账号"]}
 
 
@@ -26,8 +29,16 @@ def learnable(count, language="en", classes=2, start=0):
     ]
 
 
+def texts_of(rows):
+    return {row[side] for row in rows for side in ("text_a", "text_b")}
+
+
 def stored(name, folder="run"):
     return json.loads(Path(folder, name).read_text(encoding="utf-8"))
+
+
+def read_jsonl(path):
+    return [json.loads(line) for line in Path(path).read_text(encoding="utf-8").splitlines()]
 
 
 def largest_difference(first, second):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import typer
-from runs import ROOT, write_pairs
+from runs import ROOT, SAMPLES, write_pairs
 
 import matchwise
 from matchwise import read_pairs
@@ -15,7 +15,6 @@ from matchwise.cli import app
 from matchwise.training import source
 
 PAGES = ["docs/training.md", "docs/choosing.md", "docs/scoring.md", "docs/near-misses.md", "docs/deploying.md"]
-SAMPLE = ROOT / "src/matchwise/data/samples/en"
 
 
 def examples(page):
@@ -35,9 +34,9 @@ def examples(page):
 def test_the_examples_run(matchwise_command, encoder_folder, tmp_path, monkeypatch, pages):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(source, "DEFAULT_ENCODERS", {"en": str(encoder_folder)})
-    write_pairs("pairs.csv", [list(row.values()) for row in read_pairs(SAMPLE / "train.csv").to_list()[::6]])
+    write_pairs("pairs.csv", [list(row.values()) for row in read_pairs(SAMPLES / "en/train.csv").to_list()[::6]])
     for name in ("dev.csv", "test.csv"):
-        shutil.copy(SAMPLE / name, name)
+        shutil.copy(SAMPLES / "en" / name, name)
     write_pairs(
         "faq.csv", [("How do I pay?", "By card."), ("Where is my parcel?", "On its way.")], ("question", "answer")
     )

@@ -6,10 +6,10 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from runs import ROOT
 
 import matchwise
 
-ROOT = Path(__file__).parents[1]
 PACKAGES = {
     "src/matchwise": "matchwise",
     "modeling": "matchwise/modeling",

@@ -1,9 +1,11 @@
-"""Tiny random encoders and a small tokenizer, so that tests run offline and fast."""
+"""Tiny random models, a small tokenizer and a few pairs, so that tests run offline and fast."""
 
 import string
 
 import torch
 from transformers import AutoConfig, AutoModel, BertTokenizer
+
+from matchwise import DCMatchCollator, DCMatchConfig, DCMatchForSequenceClassification, KeywordExtractor
 
 WORDS = """how do i can my the a to is what why where when not reset change close cancel track password account order
 parcel refund card pin does it take long cost""".split()
@@ -58,9 +60,21 @@ def save_tiny_encoder(folder, kind="bert", **overrides):
     return folder
 
 
-def liven(model, seed=0):
+def tiny_dcmatch(kind="bert", encoder=None, **settings):
+    """`encoder` holds overrides for the encoder's config, and `settings` those for the model's."""
+    torch.manual_seed(0)
+    config = DCMatchConfig(encoder_config=tiny_config(kind, **encoder or {}), **settings)
+    return DCMatchForSequenceClassification(config)
+
+
+def dcmatch_batch(masks=True, padding_side="right", repeats=1):
+    extractor = KeywordExtractor() if masks else None
+    return DCMatchCollator(tiny_tokenizer(padding_side=padding_side), extractor)(ENGLISH_PAIRS * repeats)
+
+
+def liven(model):
     """Give a model weights large enough that a wrong mask or position shows, and switch its dropout off."""
-    torch.manual_seed(seed)
+    torch.manual_seed(0)
     with torch.no_grad():
         for parameter in model.parameters():
             parameter.add_(torch.randn_like(parameter) * 0.15)
@@ -71,6 +85,16 @@ def liven(model, seed=0):
             if isinstance(getattr(module, name, None), float):
                 setattr(module, name, 0.0)
     return model
+
+
+def save_livened(model, folder, **tokenizer_options):
+    liven(model).eval().save_pretrained(folder)
+    tiny_tokenizer(**tokenizer_options).save_pretrained(folder)
+    return folder
+
+
+def text_pairs(rows):
+    return [(row["text_a"], row["text_b"]) for row in rows]
 
 
 def gradients(model, batch):

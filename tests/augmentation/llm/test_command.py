@@ -5,6 +5,7 @@ import sys
 import threading
 
 import pytest
+from runs import read_jsonl
 
 from matchwise.augmentation.llm.server import _CONCURRENT_CALLS
 from matchwise.data.options import ReadOptions
@@ -22,15 +23,11 @@ main()
 """
 
 
-def write_pairs(folder, header="text_a,text_b,label", labels=("0", "1", "0")):
+def write_train_file(folder, header="text_a,text_b,label", labels=("0", "1", "0")):
     lines = [header, *(",".join(filter(None, [*row, label])) for row, label in zip(ROWS, labels, strict=True))]
     path = folder / "train.csv"
     path.write_text("\n".join(filter(None, lines)) + "\n")
     return path
-
-
-def read_records(path):
-    return [json.loads(line) for line in path.read_text().splitlines()]
 
 
 @pytest.mark.parametrize(
@@ -47,7 +44,7 @@ def read_records(path):
     ],
 )
 def test_the_output_reads_as_the_input_did(augment_command, tmp_path, header, labels, options, spelled):
-    path, output = write_pairs(tmp_path, header, labels), tmp_path / "out.csv"
+    path, output = write_train_file(tmp_path, header, labels), tmp_path / "out.csv"
     flags = [part for name, value in options.items() for part in (f"--{name}", value)]
     assert augment_command(path, "--output", output, "--max_sentences", 1, *flags)[:2] == (0, "")
     before, after = (read_pair_files([file], ReadOptions(**options))[0] for file in (path, output))
@@ -67,7 +64,7 @@ def test_other_columns_are_kept_and_the_summary_counts(augment_command, mock_ser
     status, _, summary = augment_command(path, "--output", output, "--max_sentences", 1)
     new = {**row, "id": None, "input_stage": None, "source_row": 0}
     assert status == 0
-    assert read_records(output) == [
+    assert read_jsonl(output) == [
         {**row, "input_stage": "beta", "source_row": 0, "stage": 0},
         {**new, "q2": "How can I pay?", "stage": 1},
         {**new, "q2": "Hey, How do I pay?", "stage": 2},
@@ -83,7 +80,7 @@ def test_other_columns_are_kept_and_the_summary_counts(augment_command, mock_ser
 
 
 def test_a_dry_run_shows_what_a_run_sends(augment_command, mock_server, tmp_path):
-    path, output = write_pairs(tmp_path), tmp_path / "out.csv"
+    path, output = write_train_file(tmp_path), tmp_path / "out.csv"
     status, printed, _ = augment_command(path, "--output", output, "--dry_run")
     assert status == 0 and "At most 24 calls: 6 in stage 1" in printed
     assert mock_server.calls == [] and not output.exists()
@@ -97,7 +94,9 @@ def test_a_dry_run_shows_what_a_run_sends(augment_command, mock_server, tmp_path
     ("output", "cause"), [(None, "--output"), ("train.csv", "the input"), ("out.txt", "extension")]
 )
 def test_a_bad_output_is_refused_before_any_call(augment_command, mock_server, tmp_path, output, cause):
-    status, _, message = augment_command(write_pairs(tmp_path), *(["--output", tmp_path / output] if output else []))
+    status, _, message = augment_command(
+        write_train_file(tmp_path), *(["--output", tmp_path / output] if output else [])
+    )
     assert status == 2 and cause in message and mock_server.calls == []
 
 
@@ -134,5 +133,5 @@ def test_a_killed_job_repeats_no_finished_call_and_loses_no_row(augment_command,
 
     monkeypatch.setenv("MATCHWISE_CACHE", str(tmp_path / "other"))
     augment_command(path, "--output", tmp_path / "unbroken.jsonl")
-    assert read_records(output) == read_records(tmp_path / "unbroken.jsonl")
-    assert len(read_records(output)) == 6 + 12 * 5
+    assert read_jsonl(output) == read_jsonl(tmp_path / "unbroken.jsonl")
+    assert len(read_jsonl(output)) == 6 + 12 * 5

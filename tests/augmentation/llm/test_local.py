@@ -2,7 +2,7 @@ import os
 
 import pytest
 import torch
-from tiny import VOCABULARY, liven, tiny_tokenizer
+from tiny import VOCABULARY, save_livened
 from transformers import GPT2Config, GPT2LMHeadModel
 
 from matchwise import MatchwiseError
@@ -23,9 +23,7 @@ def save_model(folder, template=TEMPLATE, end=None):
     torch.manual_seed(0)
     sizes = {"n_embd": 16, "n_layer": 1, "n_head": 2, "n_positions": 32}
     config = GPT2Config(vocab_size=len(VOCABULARY), bos_token_id=None, eos_token_id=end, **sizes)
-    liven(GPT2LMHeadModel(config)).save_pretrained(folder)
-    tiny_tokenizer(chat_template=template, eos_token="[MASK]").save_pretrained(folder)
-    return str(folder)
+    return str(save_livened(GPT2LMHeadModel(config), folder, chat_template=template, eos_token="[MASK]"))
 
 
 @pytest.fixture(scope="module")

@@ -31,7 +31,7 @@ PROSE = "prose around the list"
         ("Here are the paraphrases:", [], "empty"),
     ],
 )
-def test_whole_answers(text, sentences, flaw):
+def test_a_whole_answer_gives_its_sentences_and_its_flaw(text, sentences, flaw):
     assert parse_sentences(Answer(text)) == Parsed(sentences, flaw)
 
 

@@ -105,9 +105,8 @@ def test_no_swap_is_listed_as_both_keeping_and_breaking(language, name):
     [("等了2-3天", "2-3"), ("要1,500元", "1,500"), ("Is RTX 3000 fast", "3000"), ("Is it 7 plus", "7")],
 )
 def test_a_number_in_a_name_or_a_range_keeps_its_spelling(text, number):
-    assert all(
-        number in edited.replace("，", ",") or number.replace(",", "") in edited for edited in edits("format", text)
-    )
+    found = edits("format", text)
+    assert found and all(number in edited.replace("，", ",") or number.replace(",", "") in edited for edited in found)
 
 
 def test_a_corpus_noun_is_replaced_by_others_of_its_slot_but_no_synonym():
