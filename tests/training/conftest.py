@@ -34,7 +34,7 @@ def train(matchwise_command, steady_encoder, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def seen(monkeypatch):
+def trainer_rows(monkeypatch):
     """The training and dev rows that reach the trainer."""
     rows, start = {}, MatchingTrainer.train
 

@@ -25,6 +25,8 @@ WITHOUT_DROPOUT = {
 }
 SGD = "--optim sgd --learning_rate 0.1 --max_grad_norm 0 --warmup_steps 0 --lr_scheduler_type constant"
 TOLERANCE = 1e-4
+# DeepSpeed looks for ninja on the path.
+PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 
 
 @pytest.fixture(params=SCRIPTS)
@@ -50,9 +52,7 @@ def launch(launcher_flags, method, flags, **environment):
         port = free.getsockname()[1]
     script = ROOT / "run_scripts" / SCRIPTS[method]
     command = f"-m accelerate.commands.launch {launcher_flags} --main_process_port {port} {script} {flags}"
-    # DeepSpeed looks for ninja on the path.
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    environment |= {"PATH": path, "GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""}
+    environment |= {"PATH": PATH, "GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""}
     return subprocess.run(
         [sys.executable, *command.split()], env=os.environ | environment, capture_output=True, text=True, timeout=900
     )
@@ -78,7 +78,7 @@ def assert_like_one_process(process):
         "--pack_tokens false",
     ],
 )
-def test_one_process(train, method, flags, way):
+def test_accumulating_checkpointing_and_padding_change_no_weight(train, method, flags, way):
     assert train(f"{flags} {way}", method)[0] == 0
     assert largest_difference("one", "run") < TOLERANCE
 
@@ -96,7 +96,7 @@ def test_a_doubled_gradient_fails_the_comparison(train, method, flags, monkeypat
 
 
 @pytest.mark.slow
-def test_ddp(method, flags, tmp_path):
+def test_ddp_ends_like_one_process(method, flags, tmp_path):
     # Checkpointing is what makes DDP fail on an unused parameter. The other model takes the unpadded pass.
     extra = "--activation_checkpointing" * (method == "dasa")
     flags += f" --use_cpu --per_device_train_batch_size 8 --output_dir two {extra}"
@@ -110,8 +110,7 @@ def deepspeed_ops():
     """Built once beforehand, since two processes would fight over the build's lock."""
     pytest.importorskip("ninja", reason='pip install ".[deepspeed]"')
     code = "from deepspeed.ops.op_builder.cpu import ShareMemCommBuilder as B; B().load()"
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    subprocess.run([sys.executable, "-c", code], env=os.environ | {"DS_ACCELERATOR": "cpu", "PATH": path}, check=True)
+    subprocess.run([sys.executable, "-c", code], env=os.environ | {"DS_ACCELERATOR": "cpu", "PATH": PATH}, check=True)
 
 
 def launch_deepspeed(config, method, flags):
@@ -121,7 +120,7 @@ def launch_deepspeed(config, method, flags):
 
 @pytest.mark.deepspeed
 @pytest.mark.parametrize("stage", [2, 3])
-def test_zero(deepspeed_ops, method, flags, stage):
+def test_zero_ends_like_one_process(deepspeed_ops, method, flags, stage):
     assert_like_one_process(launch_deepspeed(CONFIGS / f"zero{stage}.json", method, f"{flags} --output_dir two"))
 
 
@@ -141,7 +140,7 @@ def test_processes_that_have_not_joined_are_refused(train, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(train, method, steady_encoder, encoder_folder):
+def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(train, method, encoder_folder):
     # With dropout, AdamW and length grouping, each of which has a state of its own.
     flags = f"--model_name_or_path {encoder_folder} --train_file zh.csv --num_train_epochs 6 --save_steps 4"
     flags += " --per_device_train_batch_size 4 --train_sampling_strategy group_by_length --learning_rate 1e-3"

@@ -1,4 +1,4 @@
-"""Pushes, cards and data sets."""
+"""Pushes to the Hub, and the model cards that go with them."""
 
 import json
 import os
@@ -8,16 +8,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-import datasets
 import pytest
 from hub_stand_in import TOKEN, running_hub
 from huggingface_hub import ModelCard, constants
-from runs import ROOT, learnable, stored, write_pairs
+from runs import METHODS, learnable, stored, write_pairs
 from transformers import AutoTokenizer, TrainingArguments
 
 from matchwise import DCMatchForSequenceClassification, Matcher, MatchingTrainer, read_pairs
-
-METHODS = [("dcmatch", "--train_file pairs.csv"), ("dasa", "--train_file zh.csv --lexicon lexicon.txt")]
 
 
 @pytest.fixture
@@ -118,82 +115,3 @@ def test_names_stay_text_in_the_card_and_a_users_own_card_is_kept(train):
     Path("own/README.md").write_text("mine")
     assert train("--train_file zh.csv --output_dir own")[0] == 0
     assert Path("own/README.md").read_text() == "mine"
-
-
-@pytest.mark.parametrize(("method", "flags"), METHODS)
-def test_sentence_transformers_loads_both_models(train, method, flags):
-    from sentence_transformers import CrossEncoder
-
-    assert train(flags, method)[0] == 0
-    pairs = [row[:2] for row in learnable(3, "zh" if method == "dasa" else "en")] + [("a", "不能 change my password")]
-    found = CrossEncoder("run", num_labels=2, trust_remote_code=True).predict(pairs, apply_softmax=True)[:, 1]
-    assert found == pytest.approx(
-        Matcher.from_pretrained("run", calibrated=False, order="given").score(pairs), abs=1e-5
-    )
-
-
-def published(texts, label, names, test_is_labelled):
-    """Splits in the form that a benchmark has on the Hub."""
-
-    def split(start, is_labelled=True):
-        a, b, labels = map(list, zip(*learnable(20, start=start), strict=True))
-        columns = {texts[0]: a, texts[1]: b, label: labels if is_labelled else [-1] * 20, "idx": list(range(20))}
-        rows = datasets.Dataset.from_dict(columns)
-        return rows.cast_column(label, datasets.ClassLabel(names=names)) if names else rows
-
-    return datasets.DatasetDict(train=split(0), validation=split(100), test=split(200, test_is_labelled))
-
-
-@pytest.mark.parametrize(
-    ("task", "source", "texts", "label", "names", "test_is_labelled"),
-    [
-        ("mrpc", ("nyu-mll/glue", "mrpc"), ("sentence1", "sentence2"), "label", ["not_equivalent", "equivalent"], True),
-        ("qqp", ("nyu-mll/glue", "qqp"), ("question1", "question2"), "label", ["not_duplicate", "duplicate"], False),
-        ("afqmc", ("clue/clue", "afqmc"), ("sentence1", "sentence2"), "label", ["0", "1"], False),
-        ("lcqmc", ("C-MTEB/LCQMC", None), ("sentence1", "sentence2"), "score", None, True),
-        ("bq", ("C-MTEB/BQ", None), ("sentence1", "sentence2"), "score", None, True),
-    ],
-)
-def test_presets(train, monkeypatch, task, source, texts, label, names, test_is_labelled):
-    splits = {source: published(texts, label, names, test_is_labelled)}
-    monkeypatch.setattr(datasets, "load_dataset", lambda *asked, **options: splits[asked])
-    assert train(f"--task_name {task}")[0] == 0
-    results = stored("all_results.json")
-    assert (results["train_samples"], results["eval_samples"], results["test_samples"]) == (20, 20, 20)
-    assert ("test_accuracy" in results) == test_is_labelled
-    assert len(Path("run/test_predictions.csv").read_text().splitlines()) == 21
-    assert ModelCard.load("run/README.md").data.datasets == [source[0]]
-
-
-def test_a_data_sets_classes_are_ordered_by_meaning_and_a_file_stands_in_for_a_split(train, seen):
-    Path("data").mkdir()
-    published(("q", "p"), "label", ["duplicate", "not_duplicate"], True)["train"].to_parquet("data/train.parquet")
-    status, _, log = train("--dataset_name data --cache_dir cache --test_file pairs.csv")
-    assert status == 0 and "Held out" in log
-    assert [row["label"] for row in seen["train"]] == [int("card" in row["text_a"]) for row in seen["train"]]
-    assert stored("all_results.json")["test_samples"] == 40
-
-
-def test_a_file_whose_path_starts_like_the_data_sets_name_is_not_taken_for_a_split(train, monkeypatch):
-    monkeypatch.setattr(datasets, "load_dataset", lambda *asked, **options: published("qp", "label", None, True))
-    Path("faq-of-zebediah").mkdir()
-    write_pairs("faq-of-zebediah/test.csv", learnable(10, start=300))
-    assert train("--dataset_name faq --test_file faq-of-zebediah/test.csv")[0] == 0
-    card = ModelCard.load("run/README.md")
-    assert "zebediah" not in card.content and "| train | faq, train | 20 |" in card.text
-    sources = {result.dataset_split: result.dataset_type for result in card.data.eval_results}
-    assert sources == {"validation": "faq", "test": "custom"}
-
-
-@pytest.mark.parametrize("recipe", sorted(ROOT.glob("run_scripts/configs/d[ac]*-*.yaml")), ids=lambda path: path.stem)
-def test_recipes_train(train, matchwise_command, steady_encoder, monkeypatch, recipe):
-    method, task = recipe.stem.split("-")
-    columns = ("question1", "question2") if task == "qqp" else ("sentence1", "sentence2")
-    splits = published(columns, "score" if task in ("lcqmc", "bq") else "label", None, True)
-    monkeypatch.setattr(datasets, "load_dataset", lambda *asked, **options: splits)
-    # Only what needs a download is replaced.
-    flags = "--keywords pattern" if method == "dcmatch" else "--segmenters words --no_senses"
-    flags += f" --model_name_or_path {steady_encoder} --max_steps 2 --eval_steps 1 --output_dir run"
-    flags += " --train_file pairs.csv" * (task == "medical")
-    assert matchwise_command("train", method, recipe, *flags.split())[0] == 0
-    assert "eval_accuracy" in stored("all_results.json")

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 import torch
-from runs import learnable, stored, write_pairs
+from runs import METHODS, learnable, stored, write_pairs
 from safetensors.torch import load_file
+from transformers import TrainerCallback
+from transformers.integrations import integration_utils
 
 from matchwise import Matcher
 
@@ -57,6 +59,27 @@ def test_the_best_checkpoint_is_kept_and_not_the_last(train):
     assert stored("config.json")["keyword_extractor"] is None
 
 
+def test_a_run_that_no_longer_improves_stops_early(train):
+    assert train("--train_file pairs.csv --learning_rate 0 --num_train_epochs 9 --early_stopping_patience 2")[0] == 0
+    assert stored("all_results.json")["epoch"] == 3
+
+
+@pytest.mark.parametrize("precision", ["--bf16 --use_cpu", "--fp16 --use_cpu"])
+@pytest.mark.parametrize(("method", "flags"), METHODS)
+def test_mixed_precision_and_smoothing_train_to_finite_fp32_weights(train, method, flags, precision):
+    assert train(f"{flags} {precision} --label_smoothing_factor 0.1", method)[0] == 0
+    assert {weight.dtype for weight in load_file("run/model.safetensors").values()} == {torch.float32}
+    assert 0 < stored("all_results.json")["train_loss"] < 5 and stored("config.json")["label_smoothing"] == 0.1
+
+
+def test_report_to_gets_each_term_of_the_loss(train, monkeypatch):
+    logged = set()
+    reporter = type("Reporter", (TrainerCallback,), {"on_log": lambda *_, logs, **__: logged.update(logs)})
+    monkeypatch.setitem(integration_utils.INTEGRATION_TO_CALLBACK, "tensorboard", reporter)
+    assert train("--train_file pairs.csv --report_to tensorboard")[0] == 0
+    assert {"loss", "loss_sm", "loss_ds", "loss_dc", "eval_accuracy"} <= logged
+
+
 def test_truncation_leaks_and_unlabelled_rows_are_counted(train):
     write_pairs("pairs.csv", [*learnable(20), ("order " * 30, "card", 0), ("no", "label", "")])
     write_pairs("dev.csv", learnable(3))
@@ -78,7 +101,7 @@ def test_a_settings_file_gives_flags_that_others_override(train, matchwise_comma
     assert stored("config.json")["ds_weight"] == 0.25
 
 
-def test_the_users_own_keywords(train):
+def test_keywords_can_come_from_a_users_terms_or_columns(train):
     Path("terms.txt").write_text("card\norder\n")
     assert train("--train_file pairs.csv --keyword_terms terms.txt")[0] == 0
     assert stored("keyword_extractor.json")["terms"] == ["card", "order"]
@@ -124,21 +147,6 @@ def test_a_diverged_run_does_not_count_as_finished(train):
 def test_the_users_own_files_are_not_overwritten(train):
     Path("errors.py").write_text("mine")
     assert "would overwrite errors.py" in train("--train_file pairs.csv --output_dir .")[2]
-
-
-def test_only_matches_can_be_mined(train):
-    write_pairs("pairs.csv", [row[:2] for row in learnable(60)], ("text_a", "text_b"))
-    assert "--mine_negatives" in train("--train_file pairs.csv")[2]
-    status, _, log = train("--train_file pairs.csv --mine_negatives")
-    assert status == 0 and "assumed" in log
-    assert stored("all_results.json")["train_samples"] > 60 > stored("all_results.json")["eval_samples"] > 0
-
-
-def test_questions_with_an_faq_id_are_mined_beside_an_ordinary_test_file(train):
-    write_pairs("faq.csv", [(f"reset my pin {n}", f"g{n // 3}") for n in range(60)], ("asked", "answer"))
-    flags = "--mine_negatives --text_columns asked --label_column answer"
-    assert train(f"--train_file faq.csv --test_file pairs.csv {flags}")[0] == 0
-    assert stored("all_results.json")["test_samples"] == 40
 
 
 @pytest.mark.parametrize(
@@ -221,33 +229,13 @@ def test_a_mistake_ends_with_one_message_before_anything_is_written(train, monke
     assert not Path("run").exists()
 
 
-def test_no_run_is_overwritten_and_an_unfinished_one_resumes(train):
-    flags = "--train_file pairs.csv --do_train --num_train_epochs 2 --save_total_limit 2"
-    assert train(flags)[0] == 0
-    before = {path: path.read_bytes() for path in Path("run").glob("*.*")}
-    for again in (flags, f"{flags} --resume_from_checkpoint run/checkpoint-3"):
-        status, _, log = train(again)
-        assert status == 2 and "finished run" in log
-    assert before == {path: path.read_bytes() for path in Path("run").glob("*.*")}
+@pytest.mark.parametrize(("method", "flags"), METHODS)
+def test_sentence_transformers_loads_both_models(train, method, flags):
+    from sentence_transformers import CrossEncoder
 
-    for path in before:
-        path.unlink()
-    status, _, log = train(flags)
-    assert status == 2 and "--resume_from_checkpoint run/checkpoint-6" in log
-    assert (
-        "ds_weight 0.1, and this run has 0.5"
-        in train(f"{flags} --ds_weight 0.5 --resume_from_checkpoint run/checkpoint-3")[2]
+    assert train(flags, method)[0] == 0
+    pairs = [row[:2] for row in learnable(3, "zh" if method == "dasa" else "en")] + [("a", "不能 change my password")]
+    found = CrossEncoder("run", num_labels=2, trust_remote_code=True).predict(pairs, apply_softmax=True)[:, 1]
+    assert found == pytest.approx(
+        Matcher.from_pretrained("run", calibrated=False, order="given").score(pairs), abs=1e-5
     )
-    assert train(f"{flags} --resume_from_checkpoint run/checkpoint-3")[0] == 0
-    assert Path("run/model.safetensors").read_bytes() == before[Path("run/model.safetensors")]
-
-
-def test_a_run_that_started_with_the_former_default_weights_resumes_with_them(train):
-    flags = "--train_file pairs.csv --do_train --num_train_epochs 2 --save_total_limit 2"
-    assert train(f"{flags} --ds_weight 1 --dc_weight 1")[0] == 0
-    unbroken = Path("run/model.safetensors").read_bytes()
-    for path in Path("run").glob("*.*"):
-        path.unlink()
-
-    assert train(f"{flags} --resume_from_checkpoint run/checkpoint-3")[0] == 0
-    assert Path("run/model.safetensors").read_bytes() == unbroken
