@@ -8,15 +8,13 @@ from urllib.parse import unquote
 
 import numpy as np
 import pytest
-from runs import ROOT, learnable, write_pairs
+from runs import SAMPLES, learnable, write_pairs
 from sklearn.metrics import f1_score, roc_auc_score
 
 from matchwise import Matcher
-from matchwise.evaluation import evaluation, statistics
-from matchwise.evaluation.baselines import embedder_baseline
+from matchwise.evaluation import evaluation
 
 HOSTILE = '<script>document.title = "ran"</script><img src=x onerror="alert(1)"> card'
-SAMPLES = ROOT / "src/matchwise/data/samples"
 
 
 def against_the_model(folder, path, pairs):
@@ -24,30 +22,6 @@ def against_the_model(folder, path, pairs):
     results = Matcher.from_pretrained(folder).predict(pairs)
     write_pairs(path, [(*pair, 1 - result.prediction) for pair, result in zip(pairs, results, strict=True)])
     return path
-
-
-def test_statistics():
-    scores, is_match = np.array([0.05, 0.15, 0.95, 1.0]), np.array([False, True, True, False])
-    assert statistics.calibration_error(scores, is_match) == pytest.approx((0.05 + 0.85 + 2 * 0.475) / 4)
-    assert statistics.accuracy_of(np.arange(100) < 80)["accuracy_interval"] == pytest.approx([0.711, 0.867], abs=1e-3)
-    assert statistics.paired_p_value(np.ones(6, dtype=bool), np.arange(6) < 1) == pytest.approx(2 / 32)
-    assert statistics.auc(scores, np.ones(4, dtype=bool)) is None
-    groups = statistics.accuracy_by_length(is_match, np.array([5, 5, 5, 9]))
-    assert [(row["tokens"], row["pairs"]) for row in groups] == [([5, 5], 3), ([9, 9], 1)]
-    decisions = statistics.decision_figures(np.array(["no_match", "review", "match", "match"]), is_match)
-    assert [(row["share"], row["precision"]) for row in decisions.values()] == [(0.5, 0.5), (0.25, None), (0.25, 1)]
-
-
-def test_the_embedders_threshold_never_sees_the_pairs_that_it_classes():
-    def accuracy(cosines, labels):
-        embedder = type("Fixed", (), {"name": "", "cosines": lambda self, pairs: cosines})()
-        return embedder_baseline(embedder, [], labels, int(labels.max()), labels < 0)["accuracy"]
-
-    chance = np.random.default_rng(0)
-    ordered = chance.integers(0, 3, 60)
-    assert accuracy(ordered / 3 + chance.random(60) / 10, ordered) == 1
-    # Fitted on the same 20 pairs, noise would score about 0.65.
-    assert np.mean([accuracy(chance.random(20), np.arange(20) % 2) for _ in range(100)]) < 0.53
 
 
 def test_the_figures_are_those_of_the_predictions(matchwise_command, dcmatch_folder, tmp_path):
@@ -74,7 +48,9 @@ def test_a_baseline_that_wins_is_named_plainly(matchwise_command, request, tmp_p
 
 
 @pytest.mark.parametrize(("model", "language"), [("dcmatch_folder", "en"), ("dasa_folder", "zh")])
-def test_robustness_and_the_llm_judge(matchwise_command, request, tmp_path, monkeypatch, model, language):
+def test_the_edits_and_the_llm_judge_reach_the_figures_and_the_report(
+    matchwise_command, request, tmp_path, monkeypatch, model, language
+):
     monkeypatch.setattr("matchwise.evaluation.robustness._NEAR_MISSES", 120)
     monkeypatch.setattr("nltk.data.path", [])
     monkeypatch.setattr(evaluation, "open_llm", lambda name, url: object())

@@ -3,7 +3,7 @@ import pytest
 from matchwise.evaluation.metrics import classification_metrics
 
 
-def test_two_classes():
+def test_two_classes_give_accuracy_f1_and_macro_f1():
     metrics = classification_metrics([1, 1, 1, 0, 0], [1, 1, 0, 0, 1], num_labels=2)
     assert metrics == pytest.approx({"accuracy": 3 / 5, "f1": 2 / 3, "macro_f1": (2 / 3 + 1 / 2) / 2})
 

@@ -17,10 +17,10 @@ def two_classes(log_odds):
     return log_softmax(np.column_stack([np.zeros_like(log_odds), log_odds]), axis=1)
 
 
-def sample(seed, count, spread=2.5):
+def sample(seed, count):
     """True log-odds, and labels drawn from them."""
     chance = np.random.default_rng(seed)
-    odds = chance.normal(0, spread, count)
+    odds = chance.normal(0, 2.5, count)
     return odds, chance.random(count) < expit(odds)
 
 
@@ -104,7 +104,7 @@ def test_calibrate_keeps_its_fit_beside_the_model(matchwise_command, folder, emb
     assert matcher.predict([]) == []
 
 
-def test_format_1_opens(folder):
+def test_a_calibration_of_format_1_opens(folder):
     (folder / "calibration.json").write_text(
         '{"format": 1, "temperature": 1e9, "biases": [0, 1], "thresholds": {"match": 0.7, "no_match": null},'
         '"target_precision": 0.9, "pairs": 100, "combination": {"embedder": "e", "matcher_weight": 1, "bias": 0,'
@@ -148,6 +148,6 @@ def test_a_calibration_that_cannot_be_read_is_an_error_that_calibrate_mends(
         ([("a", "b", 0), ("a", "c", 1)], {"save_to": "absent"}, "no model's folder"),
     ],
 )
-def test_bad_input(folder, pairs, options, message):
+def test_pairs_and_options_that_cannot_calibrate_are_refused(folder, pairs, options, message):
     with pytest.raises(MatchwiseError, match=message):
         Matcher.from_pretrained(folder).calibrate(pairs, **options)

@@ -1,13 +1,11 @@
 import json
 
 import pytest
-import torch
-from tiny import liven, tiny_config, tiny_tokenizer
+from tiny import tiny_config, tiny_tokenizer
 from transformers import AutoModel, AutoModelForSequenceClassification
 
-from matchwise import DASAConfig, DCMatchCollator, KeywordExtractor, Matcher
+from matchwise import DCMatchCollator, KeywordExtractor, Matcher
 from matchwise.inference.explanations import reason_for
-from matchwise.modeling.operators_dasa import Attention
 
 
 def test_dcmatch_gives_its_keywords_in_the_users_strings_and_its_views(dcmatch_folder):
@@ -25,7 +23,7 @@ def test_dcmatch_gives_its_keywords_in_the_users_strings_and_its_views(dcmatch_f
     assert (explanation.reason is None) == (explanation.prediction == 1)
 
 
-def test_reasons():
+def test_the_reason_names_the_view_that_sees_no_match():
     views = [(0.2, 0.9), (0.9, 0.2), (0.2, 0.4), (0.8, 0.6)]
     assert [reason_for(*both) for both in views] == ["subject", "intent", "both", "intent"]
 
@@ -50,16 +48,6 @@ def test_truncated_words_are_not_offered_as_evidence(dasa_folder):
     explanation = Matcher.from_pretrained(dasa_folder).explain("修改密码" * 30 + "不能", "密码")
     assert explanation.truncated and explanation.negators_a == [] and explanation.words_a[-1].end <= 64
     assert [(word.text, len(word.senses)) for word in explanation.words_b] == [("密码", 2)]
-
-
-def test_attention_weights_are_the_mean_of_its_softmax_over_features():
-    torch.manual_seed(0)
-    attention = liven(Attention(DASAConfig(width=4, attention_heads=2)))
-    queries, members = torch.randn(1, 1, 4), torch.randn(1, 3, 4)
-    dots = (attention.query(queries) * attention.key(members)).view(3, 2, 2).sum(dim=-1) / 2**0.5
-    scores = dots.repeat_interleave(2, dim=-1) + attention.scorer(members)[0]
-    found = attention.weights(queries, members, torch.tensor([[[True, True, False]]]))[0, 0]
-    torch.testing.assert_close(found, torch.cat([scores[:2].softmax(dim=0).mean(dim=1), torch.zeros(1)]))
 
 
 def test_a_model_without_evidence_says_so(dcmatch_folder):

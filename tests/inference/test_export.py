@@ -1,26 +1,30 @@
 import json
 import shutil
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from runs import learnable
-from tiny import CHINESE_PAIRS, ENGLISH_PAIRS, liven, tiny_config, tiny_tokenizer
+from tiny import (
+    CHINESE_PAIRS,
+    ENGLISH_PAIRS,
+    save_livened,
+    text_pairs,
+    tiny_config,
+    tiny_dcmatch,
+)
 from transformers import AutoModelForSequenceClassification
 
-from matchwise import DCMatchConfig, DCMatchForSequenceClassification, Matcher, MatchwiseError
+from matchwise import Matcher, MatchwiseError
 from matchwise.inference.export.manifest import MANIFEST_FILE, Manifest
 from matchwise.inference.export.runtimes import OnnxBackend, import_openvino
 
-PAIRS = [*((row["text_a"], row["text_b"]) for row in ENGLISH_PAIRS + CHINESE_PAIRS), ("密码 " * 90, "a"), ("?", "?")]
+PAIRS = [*text_pairs(ENGLISH_PAIRS + CHINESE_PAIRS), ("密码 " * 90, "a"), ("?", "?")]
 
 
 def save(folder, kind, **settings):
-    config = DCMatchConfig(encoder_config=tiny_config(kind), language="en", **settings)
-    liven(DCMatchForSequenceClassification(config)).save_pretrained(folder)
-    tiny_tokenizer(model_input_names=["input_ids", "attention_mask"], model_max_length=64).save_pretrained(folder)
-    return folder
+    model = tiny_dcmatch(kind, language="en", **settings)
+    return save_livened(model, folder, model_input_names=["input_ids", "attention_mask"], model_max_length=64)
 
 
 def differences(source, export):
@@ -46,23 +50,23 @@ def test_a_stock_head_that_cannot_hold_ours_is_refused(matchwise_command, dasa_f
     assert status == 2 and "--format onnx" in log and list(tmp_path.iterdir()) == [source]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "flags"),
     [
-        pytest.param("dcmatch", "onnx", marks=pytest.mark.slow),
-        pytest.param("dcmatch", "onnx --int8", marks=pytest.mark.slow),
-        pytest.param("dcmatch", "openvino --int8", marks=pytest.mark.slow),
-        pytest.param("distilbert", "openvino", marks=pytest.mark.slow),
-        pytest.param("stock", "onnx", marks=pytest.mark.slow),
-        pytest.param("dasa", "onnx", marks=pytest.mark.slow),
+        ("dcmatch", "onnx"),
+        ("dcmatch", "onnx --int8"),
+        ("dcmatch", "openvino --int8"),
+        ("distilbert", "openvino"),
+        ("stock", "onnx"),
+        ("dasa", "onnx"),
     ],
 )
 def test_graphs_load_in_matcher_and_agree(matchwise_command, request, tmp_path, model, flags):
     source, export = tmp_path / "model", tmp_path / "export"
     if model == "stock":
         config = tiny_config("roberta", id2label={0: "duplicate", 1: "not_duplicate"})
-        liven(AutoModelForSequenceClassification.from_config(config)).save_pretrained(source)
-        tiny_tokenizer().save_pretrained(source)
+        save_livened(AutoModelForSequenceClassification.from_config(config), source)
     else:
         source = save(source, model) if model == "distilbert" else request.getfixturevalue(f"{model}_folder")
     status, printed, log = matchwise_command("export", source, export, "--format", *flags.split())
@@ -95,7 +99,7 @@ def test_mistakes_are_refused_at_once(matchwise_command, dcmatch_folder, tmp_pat
     (tmp_path / "mine.txt").touch()
     assert "not an empty folder" in matchwise_command("export", dcmatch_folder, tmp_path, "--format", "stock")[2]
     assert "no int8" in matchwise_command("export", dcmatch_folder, tmp_path / "new", "--format", "stock", "--int8")[2]
-    assert [path.name for path in Path(tmp_path).iterdir()] == ["mine.txt"]
+    assert [path.name for path in tmp_path.iterdir()] == ["mine.txt"]
 
 
 def test_openvinos_usage_statistics_are_never_loaded():

@@ -1,6 +1,5 @@
 """Search and de-duplication. The model is a stand-in that reads numbers: those at most 1 apart match."""
 
-import json
 import random
 import re
 import sys
@@ -8,6 +7,8 @@ import sys
 import numpy as np
 import pandas
 import pytest
+from runs import read_jsonl
+from tiny import save_tiny_encoder
 
 from matchwise import Matcher, MatchwiseError
 from matchwise.inference import dedupe, retrieval
@@ -28,6 +29,7 @@ def embedded(monkeypatch, tmp_path):
     texts = []
 
     def embed(self, given):
+        # An embedder learns its width by embedding that word.
         texts.extend(text for text in given if text != "width")
         angles = np.array([number(text) for text in given]) / 100
         return np.column_stack([np.cos(angles), np.sin(angles)]).astype(np.float32)
@@ -73,7 +75,7 @@ def test_search_scores_by_the_fitted_combination_with_its_own_thresholds(matcher
     assert matcher.predict([("is 10", "order 10")])[0].decision == "match"
 
 
-def test_entries_are_embedded_once_even_across_processes_and_edits(matcher, embedded, dcmatch_folder):
+def test_entries_are_embedded_once_even_across_matchers_and_edits(matcher, embedded, dcmatch_folder):
     matcher.search(["q 1"], ["e 1", "e 2"])
     matcher.search(["q 2"], ["e 1", "e 2"])
     assert Matcher.from_pretrained(dcmatch_folder).search(["q 9"], ["e 9", "e 2", "e 1"])[0].entry_row == 0
@@ -81,8 +83,6 @@ def test_entries_are_embedded_once_even_across_processes_and_edits(matcher, embe
 
 
 def test_an_embedder_that_was_trained_again_does_not_meet_its_old_vectors(tmp_path):
-    from tiny import save_tiny_encoder
-
     prints = [Embedder(str(save_tiny_encoder(tmp_path, initializer_range=r))).fingerprint for r in (0.1, 0.2, 0.1)]
     assert prints[0] == prints[2] != prints[1]
 
@@ -107,7 +107,7 @@ def test_groups_are_those_of_comparing_each_text_with_every_representative(
     assert [member.group for member in matcher.dedupe([f"t {value:.5f}" for value in values], candidates=3)] == expected
 
 
-def test_empty_and_bad_input(matcher):
+def test_empty_lists_are_answered_and_bad_ones_refused(matcher):
     assert matcher.search([], ["e 1"]) == matcher.dedupe([]) == []
     assert [result.decision for result in matcher.search(["q 1"], [])] == ["no_match"]
     for call, message in [
@@ -130,7 +130,7 @@ def test_the_commands_carry_the_other_columns(matchwise_command, dcmatch_folder,
 
     def rows(*arguments):
         assert matchwise_command(*arguments, "--output", tmp_path / "out.jsonl")[0] == 0
-        return [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
+        return read_jsonl(tmp_path / "out.jsonl")
 
     found, missed = rows("search", dcmatch_folder, tmp_path / "faq.csv", tmp_path / "asked.txt")
     expected = {"query": "is it 9.9", "entry": "where is order 10", "entry_row": 0, "id": "007", "answer": "=Soon"}

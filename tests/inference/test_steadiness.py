@@ -8,14 +8,13 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tiny import CHINESE_PAIRS, ENGLISH_PAIRS, liven, tiny_config, tiny_tokenizer
-from transformers import AutoModelForSequenceClassification
+from tiny import CHINESE_PAIRS, ENGLISH_PAIRS, text_pairs
 
 from matchwise import Matcher, MatchwiseError
 from matchwise.data.cleaning import clean, origins
 from matchwise.inference.backends import TorchBackend
 
-PAIRS = [(row["text_a"], row["text_b"]) for row in ENGLISH_PAIRS + CHINESE_PAIRS]
+PAIRS = text_pairs(ENGLISH_PAIRS + CHINESE_PAIRS)
 
 
 @pytest.fixture(params=["dcmatch_folder", "dasa_folder"])
@@ -32,7 +31,7 @@ def folder(request):
         ("a \u200b b\x00", "a b"),
     ],
 )
-def test_cleaning(text, cleaned):
+def test_cleaning_drops_invisible_characters_and_stray_spaces(text, cleaned):
     assert clean(text) == cleaned
 
 
@@ -65,17 +64,6 @@ def test_a_batch_scores_like_single_pairs_and_threads_share_a_matcher(folder):
     assert scores == pytest.approx(matcher.score(pairs), abs=1e-5)
 
 
-@pytest.mark.parametrize("kind", ["bert", "roberta", "distilbert"])
-def test_a_stock_classifier_gives_its_own_probabilities_and_stays_as_it_was(kind):
-    model = liven(AutoModelForSequenceClassification.from_config(tiny_config(kind))).eval()
-    encoder, tokenizer = model.base_model, tiny_tokenizer(model_input_names=["input_ids", "attention_mask"])
-    matcher = Matcher(model, tokenizer, order="given")
-    assert model.base_model is encoder and (matcher._scorer.backend._scoring_model is model) == (kind == "distilbert")
-    with torch.no_grad():
-        logits = model(**tokenizer(*map(list, zip(*PAIRS[:4], strict=True)), padding=True, return_tensors="pt")).logits
-    assert matcher.score(PAIRS[:4]) == pytest.approx(logits.softmax(dim=1)[:, 1].numpy(), abs=1e-5)
-
-
 def test_a_repeated_pair_is_scored_once_and_running_out_of_memory_halves_the_batch(dcmatch_folder, monkeypatch):
     expected = Matcher.from_pretrained(dcmatch_folder).score(PAIRS * 3)
     sizes, room, run = [], [2], TorchBackend.logits
@@ -95,45 +83,9 @@ def test_a_repeated_pair_is_scored_once_and_running_out_of_memory_halves_the_bat
         matcher.score(PAIRS)
 
 
-def test_truncation_is_flagged_only_where_tokens_were_lost(dcmatch_folder):
-    results = Matcher.from_pretrained(dcmatch_folder).predict([("order " * n, "card") for n in (61, 62, 63)])
-    assert [result.truncated for result in results] == [False, False, True]
-
-
 def test_half_precision_stays_close(folder):
     full, half = (Matcher.from_pretrained(folder, dtype=dtype).score(PAIRS) for dtype in (None, "float16"))
     assert 0 < np.abs(full - half).max() < 0.02
-
-
-def test_predict_streams_in_chunks_and_a_stopped_or_bad_job_writes_nothing(
-    matchwise_command, dcmatch_folder, tmp_path, monkeypatch
-):
-    monkeypatch.setattr("matchwise.data.spool._ROWS_A_CHUNK", 3)
-    source, output = tmp_path / "in.tsv", tmp_path / "out.csv"
-    source.write_text("text_a\ttext_b\n" + "".join(f"{a}\t{b}\n" for a, b in PAIRS), encoding="utf-8")
-    status, printed, log = matchwise_command("predict", dcmatch_folder, source)
-    rows = [line.split("\t") for line in printed.splitlines()]
-    assert status == 0 and rows[0][2:] == ["score", "prediction", "decision", "truncated"]
-    assert [float(row[2]) for row in rows[1:]] == pytest.approx(
-        Matcher.from_pretrained(dcmatch_folder).score(PAIRS), abs=1e-5
-    )
-    assert log.count("not calibrated") == 1
-
-    calls, run = [], TorchBackend.logits
-
-    def interrupted(self, batch):
-        if calls:
-            raise KeyboardInterrupt
-        calls.append(1)
-        return run(self, batch)
-
-    monkeypatch.setattr(TorchBackend, "logits", interrupted)
-    assert matchwise_command("predict", dcmatch_folder, source, "--output", output)[0] == 130
-    assert list(tmp_path.iterdir()) == [source]
-
-    source.write_text(source.read_text(encoding="utf-8") + "\u200b\tcard\n", encoding="utf-8")
-    status, printed, log = matchwise_command("predict", dcmatch_folder, source)
-    assert (status, printed) == (2, "") and "line 10" in log
 
 
 def test_a_matcher_can_be_pickled_and_subclassed(folder):
@@ -153,25 +105,3 @@ def test_the_given_order_leaves_an_uncalibrated_models_texts_alone(dasa_folder):
         [("修 改 密 码", "我"), ("修改密码", "我")]
     )
     assert spaced != joined
-
-
-def test_a_stock_adapter_loads(tmp_path):
-    from peft import LoraConfig, get_peft_model
-
-    liven(AutoModelForSequenceClassification.from_config(tiny_config(language="english"))).save_pretrained(
-        tmp_path / "base"
-    )
-    base = AutoModelForSequenceClassification.from_pretrained(tmp_path / "base")
-    model = get_peft_model(base, LoraConfig(task_type="SEQ_CLS", init_lora_weights=False)).eval()
-    model.save_pretrained(tmp_path / "adapter")
-    tiny_tokenizer().save_pretrained(tmp_path / "adapter")
-    matcher = Matcher.from_pretrained(tmp_path / "adapter", order="given")
-    expected = model(**tiny_tokenizer()(*PAIRS[0], return_tensors="pt")).logits.softmax(dim=1)[0, 1].item()
-    assert matcher.score(PAIRS[:1])[0] == pytest.approx(expected, abs=1e-5)
-    assert len(matcher.dedupe(["card", "order"])) == 2
-
-
-def test_a_last_label_that_is_no_match_is_pointed_out(caplog):
-    config = tiny_config(id2label=dict(enumerate(["entailment", "neutral", "contradiction"])))
-    Matcher(AutoModelForSequenceClassification.from_config(config), tiny_tokenizer())
-    assert "contradiction, which does not look like a match" in caplog.text

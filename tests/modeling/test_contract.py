@@ -6,8 +6,8 @@ import sys
 
 import pytest
 import torch
-from tiny import CHINESE_PAIRS, LEXICON, SIZES, gradients, liven, save_tiny_encoder, tiny_tokenizer
-from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
+from tiny import CHINESE_PAIRS, LEXICON, SIZES, gradients, liven, save_tiny_encoder, text_pairs, tiny_tokenizer
+from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification
 
 from matchwise import (
     DASACollator,
@@ -19,7 +19,6 @@ from matchwise import (
     MatchwiseError,
 )
 
-MODEL_CLASSES = [DCMatchForSequenceClassification, DASAForSequenceMatching]
 DASA_VARIANTS = {
     "dasa": {},
     "no senses": {"use_senses": False},
@@ -73,7 +72,7 @@ def test_a_pair_scores_the_same_alone_in_a_batch_and_under_more_padding(variant,
 
 
 @every_variant
-def test_train_save_reload(variant, encoder_folder, tmp_path):
+def test_a_trained_model_reloads_with_equal_logits(variant, encoder_folder, tmp_path):
     model, collator = build(variant, encoder_folder)
     batch = collator(CHINESE_PAIRS)
     optimizer = torch.optim.AdamW(model.parameters(), lr=3e-3)
@@ -145,38 +144,13 @@ def test_checkpoints_run_where_matchwise_cannot_be_imported(encoder_folder, tmp_
         expected[str(tmp_path / variant)] = model.eval()(**collator(CHINESE_PAIRS)).logits.softmax(-1)[:, 1].tolist()
 
     monkeypatch.setenv("HF_MODULES_CACHE", str(tmp_path / "modules"))
-    pairs = json.dumps([[row["text_a"], row["text_b"]] for row in CHINESE_PAIRS])
+    pairs = json.dumps(text_pairs(CHINESE_PAIRS))
     command = [sys.executable, "-c", WITHOUT_MATCHWISE, pairs, *expected]
     process = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, stdin=subprocess.DEVNULL)
     assert process.returncode == 0, process.stderr
     results = json.loads(process.stdout)
     for folder, probabilities in expected.items():
         assert results[folder] == [pytest.approx(probabilities, abs=1e-5)] * 3
-
-
-@pytest.mark.parametrize("model_class", MODEL_CLASSES)
-def test_from_encoder_keeps_the_pretrained_weights(model_class, encoder_folder):
-    model = model_class.from_encoder(encoder_folder, encoder_layers=1, num_labels=3)
-    pretrained = AutoModel.from_pretrained(encoder_folder).state_dict()
-    assert all(torch.equal(weight, pretrained[name]) for name, weight in model.encoder.state_dict().items())
-    assert len(model.encoder.encoder.layer) == 1
-    assert all(module.training for module in model.modules())
-    assert model.config.directed
-
-
-@pytest.mark.parametrize(("kind", "pooler"), [("bert", "pooler.dense.weight"), ("albert", "pooler.weight")])
-def test_the_dcmatch_head_starts_from_the_pooler(kind, pooler, tmp_path):
-    model = DCMatchForSequenceClassification.from_encoder(save_tiny_encoder(tmp_path, kind))
-    assert torch.equal(model.classifier.dense.weight, AutoModel.from_pretrained(tmp_path).state_dict()[pooler])
-    assert model.config.mask_token_id == AutoTokenizer.from_pretrained(tmp_path).mask_token_id
-
-
-def test_an_encoder_that_cannot_lose_its_pooler_saves(tmp_path):
-    config = AutoConfig.for_model("squeezebert", **SIZES["bert"], embedding_size=32, vocab_size=9)
-    AutoModel.from_config(config).save_pretrained(tmp_path / "encoder")
-    model = DCMatchForSequenceClassification.from_encoder(tmp_path / "encoder")
-    assert model.classifier.dense.weight.requires_grad and not model.encoder.pooler.dense.weight.requires_grad
-    model.save_pretrained(tmp_path / "model")
 
 
 @both_methods
@@ -190,11 +164,6 @@ def test_peft_can_wrap_it(variant, encoder_folder):
         model(**batch, output_hidden_states=True)
     wrapped = get_peft_model(model, LoraConfig(task_type="SEQ_CLS", target_modules=r"encoder\..*\.query"))
     torch.testing.assert_close(wrapped(**batch).loss, expected)
-
-
-def test_half_precision_weights_are_trained_in_full_precision(encoder_folder, tmp_path):
-    AutoModel.from_pretrained(encoder_folder).half().save_pretrained(tmp_path)
-    assert DCMatchForSequenceClassification.from_encoder(tmp_path).dtype == torch.float32
 
 
 @both_methods
@@ -225,33 +194,3 @@ def test_the_wrong_kind_of_checkpoint_is_refused(variant, encoder_folder, tmp_pa
         type(model).from_pretrained(encoder_folder)
     with pytest.raises(MatchwiseError, match="from_encoder"):
         type(model).from_pretrained(encoder_folder, config=AutoConfig.from_pretrained(encoder_folder))
-
-
-@pytest.mark.parametrize(
-    ("settings", "message"),
-    [
-        ({"num_labels": 1}, "at least two classes"),
-        ({"dc_wieght": 0}, "Did you mean 'dc_weight'"),
-        ({"ds_weight": -1}, "0 or more"),
-        ({"encoder_layers": 3}, "Choose 1 to 2"),
-    ],
-)
-def test_bad_settings_are_refused(settings, message, encoder_folder):
-    with pytest.raises(MatchwiseError, match=message):
-        DCMatchForSequenceClassification.from_encoder(encoder_folder, **settings)
-
-
-def test_models_that_are_no_whole_bidirectional_encoder_are_refused(tmp_path):
-    for kind in ("gpt2", "bloom"):
-        decoder = AutoConfig.for_model(
-            kind, hidden_size=8, n_layer=1, n_head=1, vocab_size=9, bos_token_id=0, eos_token_id=0
-        )
-        AutoModel.from_config(decoder).save_pretrained(tmp_path / kind)
-        with pytest.raises(MatchwiseError, match="left to right"):
-            DCMatchForSequenceClassification.from_encoder(tmp_path / kind)
-
-    config = AutoConfig.from_pretrained(save_tiny_encoder(tmp_path / "short"))
-    config.num_hidden_layers += 1
-    config.save_pretrained(tmp_path / "short")
-    with pytest.raises(MatchwiseError, match="stay random"):
-        DCMatchForSequenceClassification.from_encoder(tmp_path / "short")

@@ -2,10 +2,10 @@
 
 import pytest
 import torch
-from tiny import CHINESE_PAIRS, LEXICON, liven
+from tiny import CHINESE_PAIRS, liven
 from torch.nn.functional import cosine_similarity
 
-from matchwise import DASACollator, DASAConfig, DASAForSequenceMatching, DASATokenizer
+from matchwise import DASACollator, DASAConfig, DASAForSequenceMatching
 from matchwise.modeling.lexicon import NEGATOR_SEMEME
 from matchwise.modeling.operators_dasa import Attention, Pooling
 
@@ -106,11 +106,6 @@ def literal_logits(model, tokenizer, texts):
     return feed_forward(model.classifier, torch.cat([states[0], *z, (z[0] - z[1]).abs(), z[0] * z[1]]))  # Eq. 13
 
 
-@pytest.fixture(scope="module")
-def tokenizer(encoder_folder):
-    return DASATokenizer.from_encoder(encoder_folder, lexicon=LEXICON)
-
-
 @pytest.fixture
 def sets():
     torch.manual_seed(0)
@@ -118,7 +113,7 @@ def sets():
     return torch.randn(4, WIDTH), torch.randn(5, WIDTH), membership
 
 
-def test_pooling(sets):
+def test_pooling_follows_its_equation(sets):
     _, members, membership = sets
     pooling = Pooling(WIDTH)
     expected = [pool(pooling, members[row]) for row in membership[:3]] + [torch.zeros(WIDTH)]
@@ -127,13 +122,23 @@ def test_pooling(sets):
 
 @pytest.mark.parametrize("heads", [1, 4])
 @pytest.mark.parametrize("scale", [1, 300], ids=["ordinary", "huge scores"])
-def test_attention(sets, heads, scale):
+def test_attention_follows_its_equation(sets, heads, scale):
     queries, members, membership = sets
     members = members * scale
     attention = Attention(DASAConfig(width=WIDTH, attention_heads=heads))
     expected = [attend(attention, query, members[row]) for query, row in zip(queries, membership[:3], strict=False)]
     found = attention(queries, members, membership)
     torch.testing.assert_close(found, torch.stack([*expected, torch.zeros(WIDTH)]), atol=1e-5 * scale, rtol=1e-4)
+
+
+def test_attention_weights_are_the_mean_of_its_softmax_over_features():
+    torch.manual_seed(0)
+    attention = liven(Attention(DASAConfig(width=4, attention_heads=2)))
+    queries, members = torch.randn(1, 1, 4), torch.randn(1, 3, 4)
+    dots = (attention.query(queries) * attention.key(members)).view(3, 2, 2).sum(dim=-1) / 2**0.5
+    scores = dots.repeat_interleave(2, dim=-1) + attention.scorer(members)[0]
+    found = attention.weights(queries, members, torch.tensor([[[True, True, False]]]))[0, 0]
+    torch.testing.assert_close(found, torch.cat([scores[:2].softmax(dim=0).mean(dim=1), torch.zeros(1)]))
 
 
 @pytest.mark.parametrize(
@@ -148,7 +153,7 @@ def test_attention(sets, heads, scale):
     ids=str,
 )
 @torch.no_grad()
-def test_forward(encoder_folder, tokenizer, variant):
+def test_the_logits_and_the_loss_follow_the_equations(encoder_folder, tokenizer, variant):
     model = liven(DASAForSequenceMatching.from_encoder(encoder_folder, width=WIDTH, perspectives=5, **variant)).eval()
     batch = DASACollator(tokenizer)(CHINESE_PAIRS)
     output = model(**batch)

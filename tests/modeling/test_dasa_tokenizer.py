@@ -6,7 +6,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tiny import CHINESE_PAIRS, LEXICON, liven, save_tiny_encoder
+from tiny import CHINESE_PAIRS, LEXICON, liven, save_tiny_encoder, text_pairs
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from transformers import AutoTokenizer, DataCollatorWithPadding, TokenizersBackend
 
@@ -31,18 +31,13 @@ AWKWARD_TEXTS = [
 
 
 @pytest.fixture(scope="module")
-def tokenizer(encoder_folder):
-    return DASATokenizer.from_encoder(encoder_folder, lexicon=LEXICON)
-
-
-@pytest.fixture(scope="module")
 def model(encoder_folder):
     return liven(DASAForSequenceMatching.from_encoder(encoder_folder, width=16)).eval()
 
 
-def reach(tokenizer, text, **options):
+def reach(tokenizer, text):
     """For each word of `text`, the words that it reaches."""
-    inputs = tokenizer(text, "我", return_tensors="pt", **options)
+    inputs = tokenizer(text, "我", return_tensors="pt")
     sides = torch.stack([inputs["sentence_ids"] == 1, inputs["sentence_ids"] == 2], dim=1)
     lattice = Lattice.build(inputs["attention_mask"], sides, inputs["word_tokens"], inputs["word_boundaries"])
     solid = "".join(filter(str.isalnum, text))
@@ -52,9 +47,9 @@ def reach(tokenizer, text, **options):
     return {name: {names[j] for j in row.nonzero().flatten()} - {name} for name, row in zip(names, rows, strict=True)}
 
 
-def two_paths(folder, **options):
+def two_paths(folder):
     lexicon = {word: [["义"]] for word in ("南京市", "长江", "大桥", "南京", "市长", "江大桥")}
-    return DASATokenizer.from_encoder(folder, lexicon=lexicon, segmenters=["forward", "backward"], **options)
+    return DASATokenizer.from_encoder(folder, lexicon=lexicon, segmenters=["forward", "backward"])
 
 
 BRIDGE_REACH = {
@@ -143,7 +138,7 @@ def test_left_padding_changes_nothing_but_the_encoders_positions(tmp_path):
     tokenizer = DASATokenizer.from_encoder(folder, lexicon=LEXICON)
     expected = model(**DASACollator(tokenizer)(CHINESE_PAIRS)).logits
     tokenizer.padding_side = "left"
-    pairs = [(row["text_a"], row["text_b"]) for row in CHINESE_PAIRS]
+    pairs = text_pairs(CHINESE_PAIRS)
     for batch in (DASACollator(tokenizer)(CHINESE_PAIRS), tokenizer(pairs, padding=True, return_tensors="pt")):
         torch.testing.assert_close(model(**batch).logits, expected, atol=1e-4, rtol=0)
 

@@ -48,5 +48,5 @@ def test_a_question_form_holds_none(question):
         ("No refund without a receipt", ["No", "without"]),
     ],
 )
-def test_sentences(text, expected):
+def test_a_sentence_gives_its_negators_in_order(text, expected):
     assert negators(text) == expected

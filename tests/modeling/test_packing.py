@@ -2,23 +2,13 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tiny import ENGLISH_PAIRS, gradients, liven, tiny_config, tiny_tokenizer
+from tiny import dcmatch_batch, gradients, liven, tiny_dcmatch
 
-from matchwise import DCMatchCollator, DCMatchConfig, DCMatchForSequenceClassification, KeywordExtractor
+from matchwise.modeling.packing_probe import find_packing
 from matchwise.modeling.views import _arrange
 
 PACKABLE = ["bert", "roberta", "xlm-roberta", "albert", "distilbert", "electra"]
 OTHERS = ["deberta", "deberta-v2", "mpnet", "funnel", "modernbert"]
-
-
-def build(kind, attention=None, encoder=None, **settings):
-    config = DCMatchConfig(encoder_config=tiny_config(kind, **encoder or {}), attn_implementation=attention, **settings)
-    torch.manual_seed(0)
-    return DCMatchForSequenceClassification(config)
-
-
-def batch(padding_side="right"):
-    return DCMatchCollator(tiny_tokenizer(padding_side=padding_side), KeywordExtractor())(ENGLISH_PAIRS)
 
 
 def encoder_calls(model):
@@ -34,8 +24,8 @@ def encoder_calls(model):
 @pytest.mark.parametrize("attention", ["sdpa", "eager"])
 @pytest.mark.parametrize("kind", PACKABLE)
 def test_packed_and_masked_views_agree(kind, attention, padding_side):
-    model = liven(build(kind, attention))
-    inputs, calls = batch(padding_side), encoder_calls(model)
+    model = liven(tiny_dcmatch(kind, attn_implementation=attention))
+    inputs, calls = dcmatch_batch(padding_side=padding_side), encoder_calls(model)
     packed, packed_gradients = gradients(model, inputs)
     assert len(calls) == 1
     assert calls[0].numel() < 2 * inputs["input_ids"].numel()
@@ -50,7 +40,7 @@ def test_packed_and_masked_views_agree(kind, attention, padding_side):
 
 @pytest.mark.parametrize("kind", OTHERS)
 def test_other_encoders_train_on_masked_views(kind):
-    model, inputs = liven(build(kind)), batch()
+    model, inputs = liven(tiny_dcmatch(kind)), dcmatch_batch()
     calls = encoder_calls(model)
     optimizer = torch.optim.AdamW(model.parameters(), lr=3e-3)
     for _ in range(20):
@@ -62,17 +52,17 @@ def test_other_encoders_train_on_masked_views(kind):
 
 
 def test_the_choice_follows_what_an_encoder_does_and_not_its_type():
-    windowless = liven(build("modernbert", encoder={"local_attention": 1024}))
+    windowless = liven(tiny_dcmatch("modernbert", encoder={"local_attention": 1024}))
     calls = encoder_calls(windowless)
-    packed = windowless(**batch())
+    packed = windowless(**dcmatch_batch())
     assert len(calls) == 1
     windowless.config.pack_tokens = False
-    torch.testing.assert_close(packed.loss, windowless(**batch()).loss, atol=1e-4, rtol=0)
+    torch.testing.assert_close(packed.loss, windowless(**dcmatch_batch()).loss, atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("kind", ["bert", *OTHERS])
 def test_a_view_learns_nothing_from_its_hidden_tokens(kind):
-    model, inputs = liven(build(kind)).eval(), batch()
+    model, inputs = liven(tiny_dcmatch(kind)).eval(), dcmatch_batch()
     before = model(**inputs)
     after = model(**inputs | {"input_ids": inputs["input_ids"].masked_fill(inputs["intent_mask"].bool(), 9)})
     torch.testing.assert_close(before.keyword_logits, after.keyword_logits, atol=1e-5, rtol=0)
@@ -80,7 +70,7 @@ def test_a_view_learns_nothing_from_its_hidden_tokens(kind):
 
 
 def test_without_dc_weight_training_runs_no_extra_view():
-    model, inputs = build("bert", dc_weight=0, pack_tokens=False), batch()
+    model, inputs = tiny_dcmatch("bert", dc_weight=0, pack_tokens=False), dcmatch_batch()
     calls = encoder_calls(model)
     assert set(model(**inputs).loss_terms) == {"sm", "ds"}
     assert len(calls) == 1
@@ -88,8 +78,8 @@ def test_without_dc_weight_training_runs_no_extra_view():
 
 
 def test_without_masks_training_packs_and_scoring_is_an_ordinary_pass():
-    model = liven(build("bert"))
-    inputs = {name: values for name, values in batch().items() if name not in ("keyword_mask", "intent_mask")}
+    model = liven(tiny_dcmatch("bert"))
+    inputs = dcmatch_batch(masks=False)
     calls = encoder_calls(model)
     packed, ordinary = gradients(model.train(), inputs)[1], gradients(model.eval(), inputs)[1]
     assert len(calls) == 2 and calls[0].numel() < calls[1].numel() == inputs["input_ids"].numel()
@@ -97,9 +87,9 @@ def test_without_masks_training_packs_and_scoring_is_an_ordinary_pass():
 
 
 def test_the_probe_leaves_the_random_stream_alone():
-    model, inputs = build("bert").eval(), batch()
+    encoder = tiny_dcmatch().encoder
     before = torch.get_rng_state()
-    model(**inputs)
+    assert find_packing(encoder) is not None
     assert torch.equal(before, torch.get_rng_state())
 
 

@@ -1,21 +1,8 @@
 import pytest
 import torch
-from tiny import ENGLISH_PAIRS, gradients, liven, tiny_config, tiny_tokenizer
+from tiny import dcmatch_batch, gradients, liven, tiny_dcmatch
 
-from matchwise import DCMatchCollator, DCMatchConfig, DCMatchForSequenceClassification, KeywordExtractor
 from matchwise.modeling.unpadded import _DESIGNS, _dropout_factors
-
-
-def build(kind="bert", encoder=None, **settings):
-    torch.manual_seed(0)
-    return DCMatchForSequenceClassification(
-        DCMatchConfig(encoder_config=tiny_config(kind, **encoder or {}), **settings)
-    )
-
-
-def batch(masks=True, padding_side="right"):
-    extractor = KeywordExtractor() if masks else None
-    return DCMatchCollator(tiny_tokenizer(padding_side=padding_side), extractor)(ENGLISH_PAIRS * 2)
 
 
 def last_layer_inputs(model):
@@ -29,8 +16,8 @@ def last_layer_inputs(model):
 @pytest.mark.parametrize("padding_side", ["right", "left"])
 @pytest.mark.parametrize("masks", [True, False])
 @pytest.mark.parametrize("kind", _DESIGNS)
-def test_it_gives_the_loss_and_gradients_of_masked_passes_from_fewer_states(kind, masks, padding_side):
-    model, inputs = liven(build(kind)), batch(masks, padding_side)
+def test_the_loss_and_gradients_are_those_of_masked_passes_from_fewer_states(kind, masks, padding_side):
+    model, inputs = liven(tiny_dcmatch(kind)), dcmatch_batch(masks, padding_side, repeats=2)
     shapes = last_layer_inputs(model)
     found, found_gradients = gradients(model, inputs)
     pairs = len(inputs["labels"])
@@ -44,7 +31,7 @@ def test_it_gives_the_loss_and_gradients_of_masked_passes_from_fewer_states(kind
 
 
 def test_attention_with_dropout_is_the_same_attention():
-    model, inputs = liven(build()), batch()
+    model, inputs = liven(tiny_dcmatch()), dcmatch_batch()
     expected = model(**inputs).loss
     for layer in model.encoder.encoder.layer:
         # Too low a rate to drop anything, but it takes the other branch.
@@ -65,21 +52,21 @@ def test_dropout_drops_its_rate_keeps_the_mean_and_follows_the_seed(rate):
 
 
 def test_training_drops_out_and_scoring_does_not():
-    model, inputs = build(encoder={"hidden_dropout_prob": 0.5}, classifier_dropout=0.0), batch()
+    model, inputs = tiny_dcmatch(encoder={"hidden_dropout_prob": 0.5}, classifier_dropout=0.0), dcmatch_batch()
     model.encoder.embeddings.dropout.p = 0.0
     assert not torch.equal(model(**inputs).logits, model(**inputs).logits)
     assert torch.equal(model.eval()(**inputs).logits, model(**inputs).logits)
 
 
 def test_a_hook_on_a_layer_is_still_called():
-    model, calls = build(), []
+    model, calls = tiny_dcmatch(), []
     model.encoder.encoder.layer[0].register_forward_hook(lambda *arguments: calls.append(1))
-    model(**batch())
+    model(**dcmatch_batch())
     assert calls == [1]
 
 
 def test_an_encoder_that_computes_something_else_is_not_bypassed():
-    model, inputs = liven(build(encoder={"is_decoder": True})).eval(), batch(masks=False)
+    model, inputs = liven(tiny_dcmatch(encoder={"is_decoder": True})).eval(), dcmatch_batch(masks=False)
     found = model(**inputs).logits
     model.config.pack_tokens = False
     torch.testing.assert_close(found, model(**inputs).logits)
