@@ -20,17 +20,7 @@ def test_near_misses_join_the_training_pairs_alone_and_label_the_views(train, tr
     assert trainer_rows["train"][0]["view_targets"] == [-100, -100]
 
 
-@pytest.mark.parametrize(
-    "numbers",
-    [
-        pytest.param(False, id="words alone"),
-        pytest.param(
-            True,
-            id="with numbers",
-            marks=pytest.mark.xfail(strict=True, reason="digits are edited in any language, so the run goes ahead"),
-        ),
-    ],
-)
+@pytest.mark.parametrize("numbers", [False, True], ids=["words alone", "with numbers"])
 @pytest.mark.parametrize(("written_in", "language"), [("en", "zh"), ("zh", "en")])
 def test_near_misses_in_the_wrong_language_are_refused(train, written_in, language, numbers):
     rows = [tuple(row.values()) for row in read_pairs(SAMPLES / written_in / "train.csv").to_list()[:100]]

@@ -26,6 +26,10 @@ def detect_language(texts: Sequence[str]) -> str:
     return language
 
 
+def is_in_the_other_language(text: str, language: str) -> bool:
+    return _script(text) in LANGUAGE_NAMES.keys() - {language}
+
+
 def _script(text: str) -> str | None:
     if _KANA.search(text):
         return "other"

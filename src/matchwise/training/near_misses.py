@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from matchwise.augmentation.near_misses import NearMiss, make_near_misses
 from matchwise.data.cleaning import clean
+from matchwise.data.language import is_in_the_other_language
 from matchwise.data_collators.dcmatch import NO_TARGET
 from matchwise.errors import MatchwiseError
 from matchwise.training.corpus import Corpus
@@ -33,7 +34,9 @@ def with_near_misses(corpus: Corpus, flags: DataFlags, language: str, seed: int)
     wanted = max(2, round(flags.near_misses * len(train)))
     texts = [text for text in corpus.texts if text not in measured]
     misses = make_near_misses(texts, language, count=wanted, seed=seed, frames=True, **flags.antonym_resources())
-    if all(miss.row is None for miss in misses if not miss.is_match):
+    # Frames need no text, and digits are edited in any language, so neither shows that the language is right.
+    sources = [miss.text for miss in misses if miss.row is not None and not miss.is_match]
+    if all(is_in_the_other_language(text, language) for text in sources):
         raise MatchwiseError(f"No near miss could be made from {train.name}. Check --language, or leave them out.")
     kinds = ", ".join(f"{kind} {count}" for kind, count in Counter(miss.kind for miss in misses).most_common())
     logger.info("Near misses: %d of the %d asked for (%s)", len(misses), wanted, kinds)
