@@ -2,10 +2,10 @@
 
 import multiprocessing
 import resource
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 # Workers fork from a server that has the libraries loaded, so that each does not pay for the imports.
@@ -30,5 +30,12 @@ def measured(work: Callable[..., Any], *arguments: Any) -> Cost:
 def _measure(work: Callable[..., Any], *arguments: Any) -> Cost:
     start = time.process_time()
     result = work(*arguments)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Cost(time.process_time() - start, peak / 1e9, result)
+    return Cost(time.process_time() - start, peak_bytes() / 1e9, result)
+
+
+def peak_bytes() -> int:
+    status = Path("/proc/self/status")
+    if status.exists():
+        # On Linux `ru_maxrss` starts from the peak of the parent process.
+        return int(status.read_text().partition("VmHWM:")[2].split()[0]) * 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

@@ -7,7 +7,6 @@ so that the peak memory is that reading's own. Times leave out the imports; memo
 import argparse
 import json
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -15,6 +14,8 @@ import time
 from collections.abc import Iterator
 from itertools import cycle, islice
 from pathlib import Path
+
+from memory import peak_bytes
 
 from matchwise.data.output import write_table
 from matchwise.data.pairs import read_pairs, stream_pairs
@@ -40,14 +41,6 @@ def measure(reader: str, path: str) -> dict[str, float]:
             pairs = sum(1 for _ in stream)
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     return {"pairs": pairs, "wall": wall, "cpu": cpu, "peak": peak_bytes()}
-
-
-def peak_bytes() -> int:
-    status = Path("/proc/self/status")
-    if status.exists():
-        # On Linux `ru_maxrss` starts from the peak of the parent process.
-        return int(status.read_text().partition("VmHWM:")[2].split()[0]) * 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ import torch
 from transformers import BatchEncoding, PreTrainedConfig, PreTrainedTokenizerBase
 
 from matchwise.errors import MatchwiseError
-from matchwise.modeling.encoders import require_offsets
+from matchwise.modeling.pretrained import require_offsets
 
 DEFAULT_MAX_LENGTH = 128
 TOKEN_INPUTS = ("input_ids", "token_type_ids", "attention_mask")

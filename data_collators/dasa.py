@@ -6,7 +6,8 @@ from typing import Any
 
 import torch
 
-from matchwise.data.span_cache import cached_spans, digest
+from matchwise.data.cache import digest
+from matchwise.data.span_cache import cached_spans
 from matchwise.data_collators.base import DEFAULT_MAX_LENGTH, TOKEN_INPUTS, Columns, PairCollator
 from matchwise.errors import MatchwiseError
 from matchwise.modeling.lexicon import NEGATOR_SEMEME

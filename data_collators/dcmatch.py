@@ -8,7 +8,8 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedConfig, PreTrainedTokenizerBase
 
-from matchwise.data.span_cache import digest, find_spans
+from matchwise.data.cache import digest
+from matchwise.data.span_cache import find_spans
 from matchwise.data_collators.base import DEFAULT_MAX_LENGTH, TOKEN_INPUTS, Columns, PairCollator, Row
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.keywords import KeywordExtractor

@@ -39,10 +39,15 @@ def _log_at_least(log_probabilities: Tensor) -> Tensor:
 
 
 def divide_and_conquer_loss(logits: Tensor, keyword_logits: Tensor, intent_logits: Tensor) -> Tensor:
-    """L_dc (Eq. 7): ½ (KL(P‖Q) + KL(Q‖P)), which is ½ Σ (P − Q)(log P − log Q), with gradients through both."""
+    """L_dc (Eq. 7), with gradients through both P and Q."""
+    return view_divergences(logits, keyword_logits, intent_logits).mean()
+
+
+def view_divergences(logits: Tensor, keyword_logits: Tensor, intent_logits: Tensor) -> Tensor:
+    """For each pair, ½ (KL(P‖Q) + KL(Q‖P)), which is ½ Σ (P − Q)(log P − log Q)."""
     log_p = logits.float().log_softmax(dim=-1)
     log_q = combined_log_probabilities(keyword_logits, intent_logits)
-    return 0.5 * ((log_p.exp() - log_q.exp()) * (log_p - log_q)).sum(dim=-1).mean()
+    return 0.5 * ((log_p.exp() - log_q.exp()) * (log_p - log_q)).sum(dim=-1)
 
 
 def view_loss(view_logits: Sequence[Tensor], targets: Tensor) -> Tensor:

@@ -11,9 +11,9 @@ from transformers import AutoModel, PreTrainedModel
 from transformers.utils import logging
 
 from .configuration_base import MatchingConfig
-from .encoders import HUB_OPTIONS, load_encoder, only_hub_options, take_pooler, whole_weights
 from .errors import MatchwiseError
 from .packing_probe import find_packing
+from .pretrained import HUB_OPTIONS, load_encoder, only_hub_options, take_pooler, whole_weights
 from .unpadded import can_run_unpadded, encode_unpadded, is_exact_unpadded
 from .views import Packing, encode_masked, encode_packed
 

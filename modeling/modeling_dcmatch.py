@@ -13,10 +13,10 @@ from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_base import label_names
 from .configuration_dcmatch import DCMatchConfig
-from .encoders import load_tokenizer
 from .errors import MatchwiseError
 from .losses_dcmatch import distant_supervision_loss, divide_and_conquer_loss, view_loss
 from .modeling_base import MatchingModel
+from .pretrained import load_tokenizer
 
 
 @dataclass

@@ -10,7 +10,8 @@ import torch
 from torch import nn
 from transformers import PreTrainedConfig, PreTrainedModel
 
-from .encoders import accepts, keep_first_layers, max_tokens, whole_weights
+from .encoders import accepts, max_tokens
+from .pretrained import keep_first_layers, whole_weights
 from .views import Packing, encode_masked, encode_packed
 
 # A sliding window shows only on inputs longer than itself, so nothing longer than the probe is ever packed.

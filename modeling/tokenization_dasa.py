@@ -8,18 +8,18 @@ from typing import Any, Self
 import numpy as np
 from transformers import BatchEncoding, TokenizersBackend
 
-from .encoders import load_tokenizer, require_offsets
 from .errors import MatchwiseError
 from .lattice import PAIR_INPUTS, Sentence, analyse, pair_inputs
 from .lexicon import FIRST_SEMEME, Lexicon
 from .lexicon_files import read_senses
+from .pretrained import load_tokenizer, require_offsets
 from .segmenters import DEFAULT_SEGMENTERS, load_segmenter
 from .words import Span
 
 LATTICE_INPUTS = ("sentence_ids", *PAIR_INPUTS)
 
-_LEXICON_FILE = "lexicon.json"
-_FILES = {"tokenizer_file": "tokenizer.json", "lexicon_file": _LEXICON_FILE}
+LEXICON_FILE = "lexicon.json"
+_FILES = {"tokenizer_file": "tokenizer.json", "lexicon_file": LEXICON_FILE}
 _REMEMBERED_SENTENCES = 50_000
 
 
@@ -42,7 +42,7 @@ class DASATokenizer(TokenizersBackend):
     ) -> None:
         if lexicon is None and lexicon_file is None:
             raise MatchwiseError(
-                f"This tokenizer has no {_LEXICON_FILE}, so no word would have a sense. Build it with "
+                f"This tokenizer has no {LEXICON_FILE}, so no word would have a sense. Build it with "
                 "DASATokenizer.from_encoder(NAME, lexicon=FILE), or load it from a trained DASA model's folder."
             )
         self._lexicon = lexicon or Lexicon.load(str(lexicon_file))
@@ -110,7 +110,7 @@ class DASATokenizer(TokenizersBackend):
         legacy_format: bool | None = None,
         filename_prefix: str | None = None,
     ) -> tuple[str, ...]:
-        path = Path(save_directory, f"{filename_prefix}-{_LEXICON_FILE}" if filename_prefix else _LEXICON_FILE)
+        path = Path(save_directory, f"{filename_prefix}-{LEXICON_FILE}" if filename_prefix else LEXICON_FILE)
         self._lexicon.save(path)
         return super()._save_pretrained(save_directory, (*file_names, str(path)), legacy_format, filename_prefix)
 

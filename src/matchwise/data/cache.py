@@ -1,5 +1,7 @@
-"""Where results that are slow to make are kept between runs."""
+"""Where results that are slow to make are kept between runs, and under what key."""
 
+import hashlib
+import json
 import os
 from pathlib import Path
 
@@ -8,6 +10,11 @@ from matchwise.errors import MatchwiseError
 
 class CacheError(MatchwiseError):
     """The cache cannot be used. A job for which it is only a saving goes on without it."""
+
+
+def digest(content: object) -> str:
+    """Of anything that JSON can hold."""
+    return hashlib.blake2b(json.dumps(content, sort_keys=True).encode(), digest_size=16).hexdigest()
 
 
 def cache_folder(job: str) -> Path:

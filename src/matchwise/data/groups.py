@@ -79,7 +79,7 @@ def _from_pairs(pairs: PairFile) -> Groups:
             if label != best:
                 cause = "is unlabelled among labelled ones" if label is None else "is not labelled as a match"
                 raise MatchwiseError(
-                    f"{pairs.name}, {pairs.reading.unit} {line}: this pair {cause}, but --mine_negatives is for files "
+                    f"{pairs.name}, {pairs.unit} {line}: this pair {cause}, but --mine_negatives is for files "
                     "of matches alone. Leave the flag out, or keep only the matches."
                 )
     first_lines: dict[str, int] = {}

@@ -60,6 +60,11 @@ class PairFile:
     def __len__(self) -> int:
         return len(self.text_a)
 
+    @property
+    def unit(self) -> str:
+        """What `lines` counts: lines, or the rows of a sheet."""
+        return self.reading.unit if self.reading else "line"
+
     def rows(self) -> Iterator[Cells]:
         """Each kept input row's cells, in the order of `columns`."""
         return zip(*self.cells, strict=True)

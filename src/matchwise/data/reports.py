@@ -77,9 +77,9 @@ def report_in_words(report: dict[str, Any], files: Sequence[PairFile]) -> str:
     ]
     for leak, (source, pairs) in zip(report["leaks"], combinations(files, 2), strict=True):
         title = f"{leak['file']}: {counted(leak['count'], 'pair')} also in {leak['also_in']}"
-        unit = _unit(pairs)
+        unit = pairs.unit
         # The second number counts in the other file, which may be a sheet where this one is text.
-        other = "{}" if _unit(source) == unit else _unit(source) + " {}"
+        other = "{}" if source.unit == unit else source.unit + " {}"
         details = [
             _finding(name, leak[key], form.format("{}", other), unit)
             for key, name, form in _LEAK_FINDINGS
@@ -90,7 +90,7 @@ def report_in_words(report: dict[str, Any], files: Sequence[PairFile]) -> str:
 
 
 def _file_in_words(entry: dict[str, Any], pairs: PairFile, max_seq_length: int) -> Iterator[str]:
-    unit = _unit(pairs)
+    unit = pairs.unit
     yield f"{entry['file']}: {counted(entry['pairs'], 'pair')}"
     if pairs.reading:
         yield _row("read as", pairs.reading.summary)
@@ -106,10 +106,6 @@ def _file_in_words(entry: dict[str, Any], pairs: PairFile, max_seq_length: int) 
     yield _finding(f"truncated at {max_seq_length}", entry["truncated"], "{}", unit, share)
     for key, name, form in _FILE_FINDINGS:
         yield _finding(name, entry[key], form, unit)
-
-
-def _unit(pairs: PairFile) -> str:
-    return pairs.reading.unit if pairs.reading else "line"
 
 
 def _finding(name: str, found: dict[str, Any], form: str, unit: str, remark: str = "") -> str:

@@ -21,7 +21,7 @@ from matchwise.inference.embedder import Embedder
 from matchwise.inference.explanations import view_logits, why_no_views
 from matchwise.inference.inputs import Pair
 from matchwise.inference.matcher import Matcher
-from matchwise.modeling.losses_dcmatch import combined_log_probabilities
+from matchwise.modeling.losses_dcmatch import view_divergences
 
 Item = TypeVar("Item")
 
@@ -151,9 +151,8 @@ def _divergences(matcher: Matcher, pairs: list[Pair]) -> NDArray[np.float32] | N
     """DC-Match's §5.4: for each pair, how far the whole pair's answer P is from Q, that of its two views together."""
     if why_no_views(matcher._scorer) or (extractor := matcher._extractor()) is None:
         return None
-    whole, *views = view_logits(matcher._scorer, extractor, sorted(pairs, key=lambda pair: len(pair[0] + pair[1])))
-    log_p, log_q = whole.log_softmax(dim=-1), combined_log_probabilities(*views)
-    return (0.5 * (log_p.exp() - log_q.exp()) * (log_p - log_q)).sum(dim=-1).numpy()
+    logits = view_logits(matcher._scorer, extractor, sorted(pairs, key=lambda pair: len(pair[0] + pair[1])))
+    return view_divergences(*logits).numpy()
 
 
 def _spread(values: NDArray[np.float32]) -> dict[str, float]:

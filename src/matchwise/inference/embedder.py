@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from matchwise.errors import MatchwiseError
 from matchwise.extras import import_extra
 from matchwise.inference.locks import Lock
-from matchwise.modeling.encoders import quiet_loading, reporting_load_errors, whole_weights
+from matchwise.modeling.pretrained import quiet_loading, reporting_load_errors, whole_weights
 
 DEFAULT_EMBEDDERS = {
     "en": "sentence-transformers/all-MiniLM-L6-v2",

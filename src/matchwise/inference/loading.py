@@ -12,7 +12,8 @@ from matchwise.inference.backends import TorchBackend
 from matchwise.inference.export.manifest import MANIFEST_FILE, Manifest
 from matchwise.inference.export.runtimes import OnnxBackend, OpenVINOBackend
 from matchwise.inference.scoring import Order, Scorer
-from matchwise.modeling.encoders import load_tokenizer, quiet_loading, reporting_load_errors, token_limit, whole_weights
+from matchwise.modeling.encoders import token_limit
+from matchwise.modeling.pretrained import load_tokenizer, quiet_loading, reporting_load_errors, whole_weights
 
 _DTYPES = ("float32", "float16", "bfloat16")
 

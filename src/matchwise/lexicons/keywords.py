@@ -10,14 +10,15 @@ from typing import Any, Self
 
 from transformers.utils import cached_file
 
-from matchwise.data.span_cache import cached_spans, digest
+from matchwise.data.cache import digest
+from matchwise.data.span_cache import cached_spans
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.taggers import jieba_tagger, nltk_tagger, pattern_tagger
 from matchwise.lexicons.terms import TermList
-from matchwise.modeling.encoders import reporting_load_errors
+from matchwise.modeling.pretrained import reporting_load_errors
 from matchwise.modeling.words import Span, overlap
 
-_FILE_NAME = "keyword_extractor.json"
+EXTRACTOR_FILE = "keyword_extractor.json"
 _TAGGERS = {"pattern": pattern_tagger, "nltk": nltk_tagger, "jieba": jieba_tagger}
 _EXTRACTOR_NAMES = (*_TAGGERS, "terms")
 TAGGER_LANGUAGES = {"pattern": "en", "nltk": "en", "jieba": "zh"}
@@ -92,13 +93,13 @@ class KeywordExtractor:
             "text_counts": self._text_counts,
         }
         Path(folder).mkdir(parents=True, exist_ok=True)
-        Path(folder, _FILE_NAME).write_text(json.dumps(state, ensure_ascii=False, sort_keys=True), encoding="utf-8")
+        Path(folder, EXTRACTOR_FILE).write_text(json.dumps(state, ensure_ascii=False, sort_keys=True), encoding="utf-8")
 
     @classmethod
     def from_pretrained(cls, name_or_path: str | os.PathLike[str], **hub_options: Any) -> Self:
         """Load the extractor that a model was trained with, from its folder or its id on the Hub."""
         with reporting_load_errors(name_or_path):
-            path = cached_file(name_or_path, _FILE_NAME, **hub_options)
+            path = cached_file(name_or_path, EXTRACTOR_FILE, **hub_options)
             state = json.loads(Path(str(path)).read_text(encoding="utf-8"))
         extractor = cls(state["name"], terms=state["terms"], share=state["share"])
         extractor._text_counts = state["text_counts"]
@@ -134,6 +135,6 @@ def stored_extractor(config: Any, **hub_options: Any) -> KeywordExtractor | None
         return KeywordExtractor.from_pretrained(config.name_or_path, **hub_options)
     except MatchwiseError as error:
         raise MatchwiseError(
-            f"The model was trained with terms or counts, but has no {_FILE_NAME}. Copy it beside the model, or "
+            f"The model was trained with terms or counts, but has no {EXTRACTOR_FILE}. Copy it beside the model, or "
             "choose other keywords."
         ) from error

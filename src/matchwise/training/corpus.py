@@ -183,7 +183,7 @@ def _split(pairs: PairFile, seed: int) -> tuple[PairFile, PairFile]:
         logger.warning(
             "%s: %s not used, for sharing a text with both parts (%s). --validation_file avoids this.",
             *(pairs.name, counted(len(split.set_aside), "pair")),
-            at_lines([pairs.lines[row] for row in split.set_aside], pairs.reading.unit if pairs.reading else "line"),
+            at_lines([pairs.lines[row] for row in split.set_aside], pairs.unit),
         )
     return train, dev
 

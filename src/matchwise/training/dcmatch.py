@@ -102,4 +102,4 @@ def _check_keyword_columns(corpus: Corpus) -> None:
                 try:
                     locate_keywords(text, keywords)
                 except MatchwiseError as error:
-                    raise MatchwiseError(f"{pairs.name}, line {line}, column {name}: {error}") from error
+                    raise MatchwiseError(f"{pairs.name}, {pairs.unit} {line}, column {name}: {error}") from error

@@ -12,11 +12,13 @@ from pathlib import Path
 from typing import Any, Self
 
 from huggingface_hub import CommitInfo, CommitOperationAdd, CommitOperationDelete, HfApi, get_token
+from transformers.tokenization_utils_base import TOKENIZER_CONFIG_FILE
 
 from matchwise.errors import MatchwiseError
 from matchwise.inference.calibration import CALIBRATION_FILE
+from matchwise.lexicons.keywords import EXTRACTOR_FILE
 from matchwise.training.card import CARD_FILE, with_model_id
-from matchwise.training.model_files import EXTRACTOR_FILE, MODEL_PATTERNS, TOKENIZER_CONFIG_FILE, model_files
+from matchwise.training.model_files import MODEL_PATTERNS, model_files
 
 logger = logging.getLogger(__name__)
 

@@ -2,20 +2,22 @@
 
 from pathlib import Path
 
+from transformers.tokenization_utils_base import TOKENIZER_CONFIG_FILE
+
 from matchwise import modeling
 from matchwise.inference.calibration import CALIBRATION_FILE
-from matchwise.inference.export.manifest import MANIFEST_FILE
+from matchwise.inference.export.manifest import MANIFEST_FILE, ONNX_FILE, ONNX_WEIGHTS_FILE, OPENVINO_FILES
+from matchwise.lexicons.keywords import EXTRACTOR_FILE
+from matchwise.modeling.tokenization_dasa import LEXICON_FILE
 from matchwise.training.card import CARD_FILE
 
-EXTRACTOR_FILE = "keyword_extractor.json"
-TOKENIZER_CONFIG_FILE = "tokenizer_config.json"
 # What a run writes beside the config, the weights and the code.
-SIDE_FILES = ("tokenizer.json", TOKENIZER_CONFIG_FILE, "lexicon.json", CALIBRATION_FILE, EXTRACTOR_FILE)
+SIDE_FILES = ("tokenizer.json", TOKENIZER_CONFIG_FILE, LEXICON_FILE, CALIBRATION_FILE, EXTRACTOR_FILE)
 MODEL_PATTERNS = (
     *("config.json", "model.safetensors", "model-*-of-*.safetensors", "model.safetensors.index.json"),
     *("adapter_config.json", "adapter_model.safetensors"),
     *(*SIDE_FILES, "special_tokens_map.json", CARD_FILE),
-    *(MANIFEST_FILE, "model.onnx", "model.onnx.data", "openvino_model.xml", "openvino_model.bin"),
+    *(MANIFEST_FILE, ONNX_FILE, ONNX_WEIGHTS_FILE, *OPENVINO_FILES),
 )
 
 

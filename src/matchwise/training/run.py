@@ -7,9 +7,9 @@ from typing import Any
 from datasets import Dataset
 from transformers import EarlyStoppingCallback, PreTrainedModel, set_seed
 
+from matchwise.data.cache import digest
 from matchwise.data.labels import LabelScheme
 from matchwise.data.pairs import PairFile
-from matchwise.data.span_cache import digest
 from matchwise.data_collators.base import PairCollator, count_tokens, swap_sides
 from matchwise.errors import MatchwiseError
 from matchwise.inference.embedder import Embedder

@@ -9,7 +9,7 @@ from transformers import AutoModelForCausalLM
 
 from matchwise.augmentation.llm.calls import Answer, Listener, Request
 from matchwise.errors import MatchwiseError
-from matchwise.modeling.encoders import load_tokenizer, reporting_load_errors
+from matchwise.modeling.pretrained import load_tokenizer, reporting_load_errors
 
 _MOST_REQUESTS_A_BATCH = 32
 # Prompts and answers together. This bounds the memory that keys and values take.

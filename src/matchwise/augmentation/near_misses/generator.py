@@ -110,10 +110,14 @@ class _Source(NamedTuple):
 
 class _Sampler:
     def __init__(
-        self, sentences: dict[int, Sentence], editors: dict[str, list[Editor]], random: Random, frames: str | None
+        self,
+        sentences: dict[int, Sentence],
+        editors: dict[str, list[Editor]],
+        random: Random,
+        frame_language: str | None,
     ) -> None:
-        """`frames` is the language of the frames to use, if any."""
-        self._frames = frames
+        """With no `frame_language`, no bundled frames are used."""
+        self._frame_language = frame_language
         self._sentences = sentences
         self._editors = editors
         self._random = random
@@ -140,10 +144,10 @@ class _Sampler:
         kind = KINDS[name]
         own = self._fresh_rows_first(self._candidates(name, owed))
         edits = (_Source(row, self._sentences[row], edit.text) for row, edit in own)
-        if self._frames is not None and kind.framed:
-            pairs = framed_pairs(self._frames, self._random, is_match=kind.is_match)
+        if self._frame_language is not None and kind.framed:
+            pairs = framed_pairs(self._frame_language, self._random, is_match=kind.is_match)
             for text, edited in islice(pairs, round(owed * kind.framed)):
-                yield _Source(None, Sentence(text, self._frames), edited)
+                yield _Source(None, Sentence(text, self._frame_language), edited)
                 while self._random.random() > kind.framed and (edit := next(edits, None)):
                     yield edit
         yield from edits

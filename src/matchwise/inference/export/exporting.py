@@ -18,7 +18,7 @@ from matchwise.inference.backends import TorchBackend
 from matchwise.inference.calibration import CALIBRATION_FILE
 from matchwise.inference.export.agreement import Agreement
 from matchwise.inference.export.graph import write_onnx
-from matchwise.inference.export.manifest import Manifest
+from matchwise.inference.export.manifest import ONNX_FILE, Manifest
 from matchwise.inference.export.quantizing import for_onnxruntime, for_openvino
 from matchwise.inference.export.runtimes import import_onnxruntime, import_openvino
 from matchwise.inference.export.stock import USE_ONNX, as_stock_classifier
@@ -76,7 +76,7 @@ def _write_graph(source: Scorer, folder: Path, form: Format, int8: bool, pairs: 
     example = [(" ".join([a] * times), b) for times, (a, b) in enumerate([*pairs] * 3, 1) if times <= 3]
     inputs = backend.tensors(source.padded(source.tokenize(example), range(3)))
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        traced = Path(scratch, "model.onnx")
+        traced = Path(scratch, ONNX_FILE)
         logger.info("Tracing the model. That takes under a minute for a small encoder, and several for DASA.")
         products = write_onnx(backend.model, inputs, traced, form)
         if int8 and not products:

@@ -1,4 +1,4 @@
-"""The file that marks a folder as an ONNX or OpenVINO export."""
+"""The file that marks a folder as an ONNX or OpenVINO export, and names the graph's files."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -9,6 +9,10 @@ from matchwise.errors import MatchwiseError
 from matchwise.inference.formats import SIGNS_OF_DAMAGE, read_fields
 
 MANIFEST_FILE = "matchwise_export.json"
+ONNX_FILE = "model.onnx"
+# A large model keeps its weights apart, since ONNX's own format ends at 2 GB.
+ONNX_WEIGHTS_FILE = "model.onnx.data"
+OPENVINO_FILES = ("openvino_model.xml", "openvino_model.bin")
 _FORMAT = 1
 
 

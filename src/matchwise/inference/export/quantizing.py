@@ -6,15 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from matchwise.inference.backends import Batch
+from matchwise.inference.export.manifest import ONNX_FILE, ONNX_WEIGHTS_FILE, OPENVINO_FILES
 from matchwise.inference.export.runtimes import import_onnxruntime, import_openvino
-
-# Files above this keep their weights apart, since ONNX's own format ends at 2 GB.
-_WEIGHTS_FILE = "model.onnx.data"
 
 
 def for_onnxruntime(traced: Path, folder: Path, int8_products: list[str] | None) -> list[str]:
     """Returns the names of the files. Activations are scaled as each batch comes, so int8 needs no sample."""
-    target, is_large = folder / "model.onnx", traced.with_name(_WEIGHTS_FILE).exists()
+    target, is_large = folder / ONNX_FILE, traced.with_name(ONNX_WEIGHTS_FILE).exists()
     if int8_products is None:
         for path in traced.parent.iterdir():
             shutil.move(path, folder)
@@ -36,7 +34,7 @@ def for_onnxruntime(traced: Path, folder: Path, int8_products: list[str] | None)
             )
         finally:
             logging.root.handlers = handlers
-    return [target.name, *[_WEIGHTS_FILE] * is_large]
+    return [target.name, *[ONNX_WEIGHTS_FILE] * is_large]
 
 
 def for_openvino(traced: Path, folder: Path, int8_products: list[str] | None, samples: Sequence[Batch]) -> list[str]:
@@ -56,5 +54,5 @@ def for_openvino(traced: Path, folder: Path, int8_products: list[str] | None, sa
             ignored_scope=nncf.IgnoredScope(names=others, validate=False),
             advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=nncf.OverflowFix.ENABLE),
         )
-    openvino.save_model(model, folder / "openvino_model.xml", compress_to_fp16=False)
-    return ["openvino_model.xml", "openvino_model.bin"]
+    openvino.save_model(model, folder / OPENVINO_FILES[0], compress_to_fp16=False)
+    return list(OPENVINO_FILES)

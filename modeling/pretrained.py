@@ -1,0 +1,161 @@
+"""Loading a pretrained encoder or its tokenizer, and refusing those that cannot serve."""
+
+import inspect
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from torch import nn
+from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_MASKED_LM_MAPPING,
+    MODEL_FOR_MULTIPLE_CHOICE_MAPPING,
+    AutoConfig,
+    AutoModel,
+    AutoTokenizer,
+    PreTrainedConfig,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
+from transformers.integrations import deepspeed
+from transformers.utils import logging
+
+from .errors import MatchwiseError
+
+HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token", "trust_remote_code")
+
+
+@contextmanager
+def reporting_load_errors(name: str | os.PathLike[str]) -> Iterator[None]:
+    """Turn the many ways in which transformers fails to find or read a model into one message."""
+    try:
+        yield
+    except (OSError, ValueError, SafetensorError) as error:
+        cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
+        if Path(name).is_dir():
+            fix = "The folder must hold a model as save_pretrained() writes it."
+        else:
+            fix = "Give a folder that holds a model, or a model's id on the Hugging Face Hub."
+        raise MatchwiseError(f"Cannot load the model {os.fspath(name)!r}: {cause.rstrip('.')}. {fix}") from error
+
+
+@contextmanager
+def whole_weights() -> Iterator[None]:
+    """Build models whole under ZeRO-3, which shards them when training starts.
+
+    Sharded from birth, the new layers would start from other weights than on one process, or from none.
+    """
+    config = deepspeed._hf_deepspeed_config_weak_ref
+    deepspeed.unset_hf_deepspeed_config()
+    try:
+        yield
+    finally:
+        deepspeed._hf_deepspeed_config_weak_ref = config
+
+
+@contextmanager
+def quiet_loading() -> Iterator[None]:
+    """Hold back transformers' load report, for a caller that checks the missing weights itself."""
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+
+
+def only_hub_options(options: dict[str, Any]) -> dict[str, Any]:
+    return {key: options[key] for key in HUB_OPTIONS if key in options}
+
+
+def load_encoder(name: str | os.PathLike[str], layers: int | None, options: dict[str, Any]) -> PreTrainedModel:
+    """Load a pretrained encoder whole, or its first `layers` layers. `options` go to `from_pretrained`."""
+    label = repr(os.fspath(name))
+    with reporting_load_errors(name):
+        config = AutoConfig.from_pretrained(name, **only_hub_options(options))
+    if hasattr(config, "matchwise_format"):
+        raise MatchwiseError(f"{label} is a trained {config.model_type} model. Load it with from_pretrained().")
+    if config.is_remote_code():
+        raise MatchwiseError(
+            f"{label} runs on code of its own, which a matchwise checkpoint could not load again. Choose an encoder "
+            "that is part of transformers."
+        )
+    if config.is_encoder_decoder:
+        raise MatchwiseError(f"{label} is an encoder-decoder model. Choose an encoder, such as BERT or RoBERTa.")
+    if layers is not None:
+        keep_first_layers(config, layers)
+
+    # Weights stored in half precision would otherwise be trained in it.
+    options = {"dtype": torch.float32, **options}
+    with reporting_load_errors(name), quiet_loading():
+        encoder, report = AutoModel.from_pretrained(name, config=config, output_loading_info=True, **options)
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+        raise MatchwiseError(
+            f"{label} lacks {len(missing)} of the encoder's weights, such as {missing[0]}, which would stay random. "
+            "Choose a complete checkpoint."
+        )
+    if _is_causal(encoder):
+        raise MatchwiseError(
+            f"{label} reads from left to right only, so its first token, which the classifier reads, never sees the "
+            "texts. Choose a bidirectional encoder, such as BERT or RoBERTa."
+        )
+    return encoder
+
+
+def load_tokenizer(name: str | os.PathLike[str], **hub_options: Any) -> PreTrainedTokenizerBase:
+    with reporting_load_errors(name):
+        tokenizer = AutoTokenizer.from_pretrained(name, **hub_options)
+    # Where the files are missing, transformers makes up a tokenizer that knows no word.
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise MatchwiseError(f"{os.fspath(name)!r} has no tokenizer files. Save the tokenizer beside the model.")
+    return tokenizer
+
+
+def require_offsets(tokenizer: PreTrainedTokenizerBase) -> None:
+    if not tokenizer.is_fast:
+        raise MatchwiseError(
+            f"{type(tokenizer).__name__} gives no character offsets, which are how words reach tokens. Choose an "
+            "encoder that has a tokenizer.json."
+        )
+
+
+def keep_first_layers(config: PreTrainedConfig, layers: int) -> None:
+    """Cut an encoder's config down to its first `layers` layers."""
+    depth = config.num_hidden_layers
+    if not 1 <= layers <= depth:
+        raise MatchwiseError(f"encoder_layers is {layers}, but the encoder has {depth}. Choose 1 to {depth}.")
+    per_layer = {key: value for key, value in vars(config).items() if isinstance(value, list) and len(value) == depth}
+    try:
+        config.num_hidden_layers = layers
+    except NotImplementedError as error:
+        raise MatchwiseError(f"A {config.model_type} encoder cannot be cut. Leave encoder_layers out.") from error
+    for key in per_layer.keys() & {"layer_types", "mlp_layer_types", "attention_window"}:
+        setattr(config, key, per_layer[key][:layers])
+
+
+def take_pooler(encoder: Any) -> nn.Linear | None:
+    """Take the pooler out of training, where its unused weights would stall DDP, and return its dense layer."""
+    pooler = getattr(encoder, "pooler", None)
+    if pooler is None:
+        return None
+    if "add_pooling_layer" in inspect.signature(type(encoder).__init__).parameters:
+        encoder.pooler = None
+    else:
+        pooler.requires_grad_(False)
+    dense = getattr(pooler, "dense", pooler)
+    return dense if isinstance(dense, nn.Linear) else None
+
+
+def _is_causal(encoder: PreTrainedModel) -> bool:
+    flags = [module.is_causal for module in encoder.modules() if isinstance(getattr(module, "is_causal", None), bool)]
+    if flags:
+        return all(flags)
+    # Older decoders do not say. transformers gives them a head that writes text, and none that needs both directions.
+    kind = type(encoder.config)
+    return kind in MODEL_FOR_CAUSAL_LM_MAPPING and not (
+        kind in MODEL_FOR_MASKED_LM_MAPPING or kind in MODEL_FOR_MULTIPLE_CHOICE_MAPPING
+    )
