@@ -1,5 +1,6 @@
 """Loading a pretrained encoder or its tokenizer, and refusing those that cannot serve."""
 
+import difflib
 import inspect
 import os
 from collections.abc import Iterator
@@ -38,9 +39,18 @@ def reporting_load_errors(name: str | os.PathLike[str]) -> Iterator[None]:
         cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
         if Path(name).is_dir():
             fix = "The folder must hold a model as save_pretrained() writes it."
+        elif meant := _similar_folder(Path(name)):
+            cause, fix = "there is no such folder, and the Hub gave no such model", f"Did you mean {meant!r}?"
         else:
             fix = "Give a folder that holds a model, or a model's id on the Hugging Face Hub."
         raise MatchwiseError(f"Cannot load the model {os.fspath(name)!r}: {cause.rstrip('.')}. {fix}") from error
+
+
+def _similar_folder(path: Path) -> str | None:
+    models = [config.parent.name for config in path.parent.glob("*/config.json")]
+    return next(
+        (str(path.parent / name) for name in difflib.get_close_matches(path.name, models, n=1, cutoff=0.8)), None
+    )
 
 
 @contextmanager

@@ -28,6 +28,7 @@ def table(header, row):
         ("text_a,text_b,votes,verdict", "{a},{b},3,{y}"),
         ("Subject of new ticket,Subject of earlier ticket,Is it a duplicate?", "{a},{b},{y}"),
         ("客户原始提问内容,知识库标准问法,是否同一个问题", "{a},{b},{y}"),
+        ("Customer question,FAQ question,Same?,Notes", "{a},{b},{y},Checked by support"),
         ("Report,March,\nOld ticket,New ticket,label", "{a},{b},{y}"),
         ("text_a,text_b,urgent,agreed", "{a},{b},yes,{y}"),
         ("text_a,text_b,agreed,score,prediction,decision", "{a},{b},{y},0.5,{n},match"),
@@ -119,6 +120,18 @@ def test_only_a_later_file_without_labels_may_lack_the_label_column(write):
     assert read_pair_files([train, write(table("text_a,text_b", "{a},{b}"))], options)[1].labels == [None, None]
     with pytest.raises(MatchwiseError, match="names 'gold'"):
         read_pair_files([train, write(table("text_a,text_b,label", "{a},{b},{y}"))], options)
+
+
+def test_a_mostly_empty_column_holds_no_pairs(read):
+    rows = [*ROWS, ("Close my account", "Delete the account", 1)]
+    lines = [f"{'Ask again' * (number == 0)},{a},{b},{y}" for number, (a, b, y) in enumerate(rows)]
+    assert read("\n".join(["To do,Asked,Stored,label", *lines])) == rows
+
+
+def test_the_flag_that_a_refusal_suggests_can_be_pasted(read, refusal):
+    content = table("id,subject,body,reply,label", "{n},{a},{b},{b},{y}")
+    assert "--text_columns 2,3" in refusal(content)
+    assert read(content, text_columns="2,3") == ROWS
 
 
 def test_one_line_says_what_was_chosen(write, caplog):

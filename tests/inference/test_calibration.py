@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import numpy as np
@@ -64,6 +65,22 @@ def test_too_few_pairs_vouch_for_nothing_and_sure_ones_carry_no_unlikely_pair():
         "no_match",
     ]
     assert Thresholds(None, None).decide(1.0) == Thresholds(None, None).decide(0.0) == "review"
+
+
+def test_a_missing_decision_is_explained_and_the_target_that_is_offered_passes(caplog):
+    def fitted(is_match, target):
+        caplog.clear()
+        scores = np.where(np.arange(len(is_match)) < len(is_match) / 2, 0.9, 0.1)
+        return fit_calibration(np.log(np.column_stack([1 - scores, scores])), np.array(is_match), target).thresholds
+
+    imprecise = [1] * 160 + [0] * 240
+    assert fitted(imprecise, 0.9).match is None
+    assert "Of the 200 surest, 160 are right. The model is not precise enough" in caplog.text
+    offered = float(re.search(r"--target_precision (0\.\d+)", caplog.text)[1])
+    assert fitted(imprecise, offered).match is not None and fitted(imprecise, offered + 0.01).match is None
+
+    assert fitted([1] * 10 + [0] * 10, 0.9).match is None
+    assert "Of the 10 surest, 10 are right. That is too few" in caplog.text
 
 
 def test_the_combination_uses_what_only_the_cosine_knows():

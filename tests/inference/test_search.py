@@ -111,7 +111,8 @@ def test_empty_lists_are_answered_and_bad_ones_refused(matcher):
     assert matcher.search([], ["e 1"]) == matcher.dedupe([]) == []
     assert [result.decision for result in matcher.search(["q 1"], [])] == ["no_match"]
     for call, message in [
-        (lambda: matcher.search("q 1", ["e 1"]), "str where texts belong"),
+        (lambda: matcher.search("q 1", ["e 1"]), "str where queries belong"),
+        (lambda: matcher.search(["q 1"], "faq.csv"), "str where entries belong"),
         (lambda: matcher.search(["q 1"], ["e 1", "\u200b"]), "Entry 1"),
         (lambda: matcher.search(["q 1"], ["e 1"], top_k=0), "top_k"),
         (lambda: matcher.dedupe(["t 1", None]), "Text 1"),
@@ -147,3 +148,11 @@ def test_a_missing_extra_gives_the_install_command(dcmatch_folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with pytest.raises(MatchwiseError, match=r'pip install "\.\[search]"'):
         Matcher.from_pretrained(dcmatch_folder).search(["a"], ["b"])
+
+
+def test_a_query_in_place_of_its_file_and_a_mistyped_model_get_their_fixes(matchwise_command, dcmatch_folder, tmp_path):
+    (faq := tmp_path / "faq.txt").write_text("where is order 10\n")
+    status, _, log = matchwise_command("search", dcmatch_folder, faq, "Where is my order?")
+    assert status == 2 and "give - as QUERIES" in log
+    status, _, log = matchwise_command("search", f"{dcmatch_folder}x", faq, faq)
+    assert status == 2 and f"Did you mean {str(dcmatch_folder)!r}?" in log

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from runs import learnable, stored, write_pairs
+from runs import learnable, stored, texts_of, write_pairs
 from transformers import AutoModel, AutoTokenizer, TrainingArguments
 
 from matchwise import Matcher, MatchingTrainer, read_pairs
@@ -33,3 +33,28 @@ def test_more_training_in_python_removes_a_calibration_that_it_outdates(train):
     trainer.train()
     trainer.save_model()
     assert not Path("run/calibration.json").exists()
+
+
+def test_calibrate_falls_back_on_the_held_out_pairs(train, trainer_rows, matchwise_command):
+    status, _, log = train("--train_file pairs.csv")
+    assert status == 0 and "It never says `match` or `no_match`" in log.splitlines()[-1]
+    held_out, by_the_run = read_pairs("run/held_out_pairs.csv"), stored("calibration.json")
+    assert texts_of(held_out) == texts_of(trainer_rows["dev"])
+    assert held_out["label"][:] == [row["label"] for row in trainer_rows["dev"]]
+
+    status, _, log = matchwise_command("calibrate", "run")
+    assert status == 0 and "trained on" not in log and stored("calibration.json") == by_the_run
+
+
+def test_pairs_that_were_trained_on_are_noticed_in_either_order(train, matchwise_command):
+    write_pairs("dev.csv", learnable(20, start=500))
+    assert train("--train_file pairs.csv --validation_file dev.csv")[0] == 0
+    status, _, log = matchwise_command("calibrate", "run")
+    assert status == 2 and "keeps no held-out pairs" in log
+
+    write_pairs("mixed.csv", [(f"{b} ", a, label) for a, b, label in learnable(40)[:7]] + learnable(10, start=900))
+    for command in ("calibrate", "evaluate"):
+        assert "trained on 7 pairs of these 17" in matchwise_command(command, "run", "mixed.csv")[2]
+    Path("run/training_pair_hashes.npy").write_bytes(b"")
+    status, _, log = matchwise_command("calibrate", "run", "mixed.csv")
+    assert status == 0 and "training_pair_hashes.npy cannot be read" in log

@@ -1,5 +1,6 @@
 """`matchwise calibrate`."""
 
+import logging
 import os
 from pathlib import Path
 from typing import Annotated
@@ -10,10 +11,15 @@ from matchwise.cli.options import Device, LabelColumn, LabelOrder, LabelThreshol
 from matchwise.cli.printing import print_text
 from matchwise.errors import MatchwiseError
 
+logger = logging.getLogger(__name__)
+
 
 def calibrate(
     model: Annotated[str, typer.Argument(metavar="MODEL", help="A model's folder, where the calibration is kept.")],
-    file: Annotated[str, typer.Argument(metavar="FILE", help="Labelled pairs that the model was not trained on.")],
+    file: Annotated[
+        str | None,
+        typer.Argument(metavar="[FILE]", help="Labelled pairs that it was not trained on. By default, those held out."),
+    ] = None,
     target_precision: Annotated[
         float, typer.Option("--target_precision", metavar="P", help="What match and no_match must each reach.")
     ] = 0.9,
@@ -44,6 +50,13 @@ def calibrate(
         )
 
     from matchwise.data.options import ReadOptions
+    from matchwise.data.run_pairs import HELD_OUT_FILE
+
+    if file is None:
+        file = str(Path(model, HELD_OUT_FILE))
+        if not Path(file).is_file():
+            raise MatchwiseError(f"{model} keeps no held-out pairs. Give a FILE of pairs that it was not trained on.")
+
     from matchwise.inference.calibration import CALIBRATION_FILE, DamagedCalibrationError
     from matchwise.inference.fitting import check_target
     from matchwise.inference.matcher import Matcher
@@ -59,3 +72,5 @@ def calibrate(
     embedders = {"embedder": embedder, "search_embedder": search_embedder}
     matcher.calibrate(pairs.triples(), target_precision=target_precision, save_to=model, **embedders)
     print_text(Path(model, CALIBRATION_FILE).read_text(encoding="utf-8").rstrip())
+    if calibration := matcher._judge.calibration:
+        logger.info(calibration.in_words())

@@ -6,7 +6,7 @@ import typer
 
 TextColumns = Annotated[
     str | None,
-    typer.Option("--text_columns", metavar="A,B", help="The text columns, by name or by position from 1."),
+    typer.Option("--text_columns", metavar="FIRST,SECOND", help="The text columns, by name or by position from 1."),
 ]
 LabelColumn = Annotated[
     str | None,

@@ -1,5 +1,7 @@
 """`matchwise search`."""
 
+import os
+import re
 from typing import Annotated
 
 import typer
@@ -33,6 +35,8 @@ def search(
     check_output_path(output)
     if entries == queries == "-":
         raise MatchwiseError("Standard input (-) can be read only once. Pass the entries by their path.")
+    if not os.path.lexists(queries) and re.search(r"[ ?？]", queries) and not re.search(r"/|\.\w+$", queries):
+        raise MatchwiseError(f"{queries}: no such file. To ask one query, pipe it in and give - as QUERIES.")
     listed, asked = (
         read_texts(path, ReadOptions(column and [column], skip_bad_rows=skip_bad_rows), flag)
         for path, column, flag in ((entries, entry_column, "--entry_column"), (queries, query_column, "--query_column"))

@@ -1,6 +1,7 @@
 """`matchwise train`."""
 
 import json
+import logging
 import sys
 from contextlib import redirect_stdout
 from typing import TYPE_CHECKING
@@ -9,6 +10,8 @@ import typer
 
 if TYPE_CHECKING:
     from matchwise.training.method import Method
+
+logger = logging.getLogger(__name__)
 
 train = typer.Typer(help="Train a matcher on labelled pairs.", no_args_is_help=True)
 
@@ -39,6 +42,7 @@ def _train(method_class: "type[Method]", arguments: list[str]) -> None:
     settings = parse_settings(method_class, arguments)
     # Trainer prints its log, and standard output is for results.
     with redirect_stdout(sys.stderr):
-        results = run(settings)
+        results, summary = run(settings)
     if settings.training.process_index == 0:
-        print(json.dumps(results, indent=2, sort_keys=True))
+        print(json.dumps(results, indent=2, sort_keys=True), flush=True)
+        logger.info(summary)

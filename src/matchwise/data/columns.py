@@ -16,7 +16,8 @@ from matchwise.errors import MatchwiseError
 # Ids such as T-104 or a UUID, dates and times, and web addresses.
 _CODE = re.compile(r"(?=.*\d)[\w#.:/+-]+( [\d:.+]+)?|https?://\S+", re.ASCII)
 _LARGEST_CLASS = 10
-_NAME_TWO = "Name the two texts with --text_columns A,B"
+_NAME_TWO = "Give the two texts' names or positions, as in --text_columns 1,2"
+_REMARKS = re.compile("notes?|comments?|remarks?|备注|说明")
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,11 @@ class Column:
         texts = sum(not is_value(value) and not _CODE.fullmatch(value) for value in self.values)
         # In a column of labels, "NA" is no text; in a column that has others, it is.
         return texts * 2 >= len(self.values) > 0 and not self._is_sparse_label()
+
+    @property
+    def holds_remarks(self) -> bool:
+        """Like a sheet's column of notes: named so, or empty in most rows."""
+        return bool(self.is_named and _REMARKS.fullmatch(self.key)) or len(self.values) * 2 < len(self._cells)
 
     def _is_sparse_label(self) -> bool:
         return all(value == "-1" or two_class_id(value) is not None for value in self.spelled)
@@ -140,7 +146,7 @@ def _text_columns(table: Table, columns: list[Column], options: ReadOptions, lab
             cause = (
                 f"--text_columns needs two columns other than the label, but got {quoted_list(options.text_columns)}"
             )
-            raise column_error(table, cause, "Give them as --text_columns A,B")
+            raise column_error(table, cause, _NAME_TWO)
         return chosen
     free = [column for column in columns if column is not label]
     candidates = named_text_columns(free) if table.has_header else []
@@ -153,9 +159,12 @@ def _text_columns(table: Table, columns: list[Column], options: ReadOptions, lab
             if len(numbered) == len(candidates):
                 candidates = [candidates[index] for index in numbered]
                 break
+        if len(filled := [column for column in candidates if not column.holds_remarks]) == 2:
+            candidates = filled
     if len(candidates) > 2:
         cause = f"{len(candidates)} columns hold text: {quoted_list(column.name for column in candidates)}"
-        raise column_error(table, cause, _NAME_TWO)
+        example = ",".join(str(column.position + 1) for column in candidates[:2])
+        raise column_error(table, cause, _NAME_TWO.replace("1,2", example))
     if len(candidates) < 2:
         found = f"only {shown(candidates[0].name)} holds text" if candidates else "none holds text"
         widen = "Put a comma, tab, semicolon or | between the cells" if table.separator else "Give each row two texts"

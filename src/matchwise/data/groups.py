@@ -165,5 +165,5 @@ def _id_column(table: Table, columns: list[Column], options: ReadOptions) -> Col
     raise column_error(
         table,
         f"--mine_negatives needs matching pairs or questions with an FAQ id, and {cause}",
-        "Pass --text_columns A,B for pairs, or --text_columns QUESTION --label_column ID",
+        "Pass --text_columns FIRST,SECOND for pairs, or --text_columns QUESTION --label_column ID",
     )

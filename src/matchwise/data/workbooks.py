@@ -97,6 +97,7 @@ def write_workbook(stream: IO[bytes], name: str, rows: Iterable[Sequence[object]
     openpyxl = import_openpyxl(name)
     workbook = openpyxl.Workbook(write_only=True)
     sheet = workbook.create_sheet("results")
+    sheet.freeze_panes = "A2"
 
     def cell(value: object, number: int) -> object:
         if _is_native(value):

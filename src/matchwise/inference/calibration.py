@@ -62,6 +62,17 @@ class Calibration:
     def probabilities(self, log_probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
         return softmax(log_probabilities / self.temperature + self.biases, axis=1)
 
+    def in_words(self) -> str:
+        combination = self.combination
+        for_pairs = combination.thresholds if combination and combination.scores_pairs else self.thresholds
+        never = for_pairs.never_made()
+        if not never:
+            return f"The calibration vouches for a precision of {self.target_precision:g} for `match` and `no_match`."
+        return (
+            f"It never says `{'` or `'.join(never)}` of a pair, but `review`, since the calibration pairs do not vouch "
+            f"for a precision of {self.target_precision:g}."
+        )
+
     def save(self, folder: str | os.PathLike[str]) -> None:
         content = {"format": _FORMAT} | dataclasses.asdict(self)
         write_text(Path(folder, CALIBRATION_FILE), json.dumps(content, indent=2) + "\n")

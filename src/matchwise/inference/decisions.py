@@ -22,9 +22,13 @@ class Thresholds:
     @classmethod
     def fit(cls, scores: NDArray[np.float64], is_match: NDArray[np.bool_], target: float) -> Self:
         """`scores` are calibrated probabilities."""
-        match = _least_confidence(scores, is_match, target)
-        no_match = _least_confidence(1 - scores, ~is_match, target)
+        match, no_match = (
+            cuts and cuts.least_confidence(target) for cuts in cuts_by_decision(scores, is_match).values()
+        )
         return cls(match, None if no_match is None else 1 - no_match)
+
+    def never_made(self) -> list[str]:
+        return [name for name, threshold in vars(self).items() if threshold is None]
 
     def decide(self, score: float) -> Decision:
         if self.match is not None and score >= self.match:
@@ -37,24 +41,44 @@ def _precision_bound(right: NDArray[np.number], decided: NDArray[np.number]) -> 
     return np.where(right > 0, betaincinv(np.maximum(right, 1e-9), decided - right + 1, _RISK), 0.0)
 
 
-def _least_confidence(confidence: NDArray[np.float64], is_right: NDArray[np.bool_], target: float) -> float | None:
-    """The lowest confidence down to which a decision meets the target.
+@dataclass(frozen=True)
+class Cuts:
+    """The cuts at which one decision is tested, from the surest down, and what is decided above each.
 
-    Taking the best of all cuts would pick one that passed by luck. So the cuts are tested in a fixed sequence, which
-    ends at the first failure. It starts where the confidences themselves, not the labels, promise the best bound.
+    Taking the best of all cuts would pick one that passed by luck. So they are tested in a fixed sequence, which ends
+    at the first failure. It starts where the confidences themselves, not the labels, promise the best bound.
     """
-    # A sure side could carry pairs that are likelier wrong than right, and still meet the target on average.
-    order = np.argsort(-confidence, kind="stable")[: int((confidence >= 0.5).sum())]
-    if not len(order):
-        return None
-    ranked = confidence[order]
-    # A cut cannot part equal scores.
-    cuts = np.flatnonzero(np.append(ranked[:-1] > ranked[1:], True))
-    start = int(_precision_bound(ranked.cumsum()[cuts], cuts + 1).argmax())
-    fails = _precision_bound(is_right[order].cumsum()[cuts], cuts + 1)[start:] < target
-    if not fails.any():
-        return 0.5
-    if fails[0]:
-        return None
-    last = cuts[start + int(fails.argmax()) - 1]
-    return float(ranked[last] + ranked[last + 1]) / 2
+
+    ranked: NDArray[np.float64]
+    decided: NDArray[np.int64]
+    right: NDArray[np.int64]
+
+    @classmethod
+    def find(cls, confidence: NDArray[np.float64], is_right: NDArray[np.bool_]) -> Self | None:
+        # A sure side could carry pairs that are likelier wrong than right, and still meet the target on average.
+        order = np.argsort(-confidence, kind="stable")[: int((confidence >= 0.5).sum())]
+        if not len(order):
+            return None
+        ranked = confidence[order]
+        # A cut cannot part equal scores.
+        cuts = np.flatnonzero(np.append(ranked[:-1] > ranked[1:], True))
+        cuts = cuts[int(_precision_bound(ranked.cumsum()[cuts], cuts + 1).argmax()) :]
+        return cls(ranked, cuts + 1, is_right[order].cumsum()[cuts])
+
+    @property
+    def highest_target(self) -> float:
+        return float(_precision_bound(self.right, self.decided)[0])
+
+    def least_confidence(self, target: float) -> float | None:
+        """The lowest confidence down to which the decision meets the target."""
+        fails = _precision_bound(self.right, self.decided) < target
+        if not fails.any():
+            return 0.5
+        if fails[0]:
+            return None
+        decided = self.decided[int(fails.argmax()) - 1]
+        return float(self.ranked[decided - 1] + self.ranked[decided]) / 2
+
+
+def cuts_by_decision(scores: NDArray[np.float64], is_match: NDArray[np.bool_]) -> dict[str, Cuts | None]:
+    return {"match": Cuts.find(scores, is_match), "no_match": Cuts.find(1 - scores, ~is_match)}

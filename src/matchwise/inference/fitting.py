@@ -1,6 +1,7 @@
 """Fits a calibration to labelled pairs."""
 
 import logging
+import math
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -11,11 +12,12 @@ from scipy.special import log_softmax
 
 from matchwise.errors import MatchwiseError
 from matchwise.inference.calibration import Calibration, Combination, log_odds
-from matchwise.inference.decisions import Thresholds
+from matchwise.inference.decisions import Cuts, Thresholds, cuts_by_decision
 
 logger = logging.getLogger(__name__)
 
 DEFAULT_TARGET_PRECISION = 0.9
+_LOWEST_TARGET = 0.5
 # The spreads of the priors that keep a fit on a few pairs near the model's own answer. Many pairs outweigh them.
 _LOG_TEMPERATURE_SPREAD = 1.0
 _BIAS_SPREAD = 0.5
@@ -23,7 +25,7 @@ _COSINE_WEIGHT_SPREAD = 10.0
 
 
 def check_target(target: Any) -> None:
-    if not isinstance(target, Real) or not 0.5 <= float(target) < 1:
+    if not isinstance(target, Real) or not _LOWEST_TARGET <= float(target) < 1:
         raise MatchwiseError(f"The target precision is {target!r}. Give a share from 0.5 to below 1, such as 0.9.")
 
 
@@ -43,7 +45,7 @@ def fit_calibration(log_probabilities: NDArray[np.float64], labels: NDArray[np.i
     log_temperature, *biases = _minimum(cost, 1 + classes, len(labels))
     calibration = Calibration(float(np.exp(log_temperature)), biases, Thresholds(), target, len(labels))
     scores = calibration.probabilities(log_probabilities)[:, -1]
-    return replace(calibration, thresholds=Thresholds.fit(scores, labels == classes - 1, target))
+    return replace(calibration, thresholds=_reported_thresholds(scores, labels == classes - 1, target, ""))
 
 
 def fit_combination(
@@ -67,16 +69,41 @@ def fit_combination(
     least_cosine = float(np.quantile(cosines[is_match], 0.01, method="lower"))
     combination = Combination(embedder, *weights, least_cosine, Thresholds(), scores_pairs)
     scores = combination.probabilities(log_probabilities, cosines)[:, -1]
-    return replace(combination, thresholds=Thresholds.fit(scores, is_match, target))
+    where = " with the embedder" if scores_pairs else " in search"
+    return replace(combination, thresholds=_reported_thresholds(scores, is_match, target, where))
 
 
-def warn_of_missing_decisions(calibration: Calibration, thresholds: Thresholds) -> None:
-    if missing := [name for name, value in vars(thresholds).items() if value is None]:
-        logger.warning(
-            "The %d calibration pairs cannot vouch for a precision of %g for %s, so such pairs get `review`. Run "
-            "`matchwise calibrate` with more labelled pairs, or with a lower --target_precision.",
-            *(calibration.pairs, calibration.target_precision, " or ".join(f"`{name}`" for name in missing)),
-        )
+def _reported_thresholds(
+    scores: NDArray[np.float64], is_match: NDArray[np.bool_], target: float, where: str
+) -> Thresholds:
+    """Logs what each decision covers, or why it is never made."""
+    thresholds = Thresholds.fit(scores, is_match, target)
+    decisions = np.array([thresholds.decide(score) for score in scores])
+    for name, cuts in cuts_by_decision(scores, is_match).items():
+        if name in thresholds.never_made():
+            logger.warning(
+                "The %d calibration pairs cannot vouch for a precision of %g for `%s`%s. %s",
+                *(len(scores), target, name, where, _shortfall(cuts, target)),
+            )
+        else:
+            is_right = is_match[decisions == name] == (name == "match")
+            message = "`%s`%s is said of %d of the %d calibration pairs, and is right for %d."
+            logger.info(message, name, where, len(is_right), len(scores), is_right.sum())
+    return thresholds
+
+
+def _shortfall(cuts: Cuts | None, target: float) -> str:
+    if cuts is None:
+        return "The model finds it likely for none of them, so it needs more or better training."
+    right, decided = cuts.right[0], cuts.decided[0]
+    if right >= target * decided:
+        cause = "That is too few to be sure: calibrate on more pairs"
+    else:
+        cause = "The model is not precise enough: train it on more pairs"
+    # Rounded down, so that the figure passes when it is typed.
+    highest = math.floor(cuts.highest_target * 100) / 100
+    other_way = f", or accept --target_precision {highest:g}" if highest >= _LOWEST_TARGET else ""
+    return f"Of the {decided} surest, {right} are right. {cause}{other_way}."
 
 
 def _minimum(cost: Any, parameters: int, pairs: int) -> list[float]:

@@ -28,13 +28,13 @@ def checked_pairs(pairs: Any) -> list[Pair]:
     return checked
 
 
-def checked_texts(texts: Any, noun: str) -> list[str]:
+def checked_texts(texts: Any, argument: str, noun: str) -> list[str]:
     """`noun` names one of them, as in "Query"."""
     if isinstance(texts, Set):
-        raise MatchwiseError("Got a set where texts belong. Results go by position, so pass a list.")
+        raise MatchwiseError(f"Got a set where {argument} belong. Results go by position, so pass a list.")
     if hasattr(texts, "columns") or hasattr(texts, "column_names"):
-        raise MatchwiseError("Got a table where texts belong. Pass one of its columns, such as table['text'].")
-    listed = _listed(texts, "texts", "[text, ...]")
+        raise MatchwiseError(f"Got a table where {argument} belong. Pass one of its columns, such as table['text'].")
+    listed = _listed(texts, argument, "[text, ...]")
     return [_checked_text(text, f"{noun} {position}") for position, text in enumerate(listed)]
 
 

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from matchwise.inference.calibration import Calibration, Combination
 from matchwise.inference.decisions import Thresholds
-from matchwise.inference.fitting import warn_of_missing_decisions
 from matchwise.inference.results import Prediction
 from matchwise.inference.scoring import RawScores
 
@@ -57,6 +56,9 @@ class Judge:
         return self._verdicts(raw, cosines, self.combination_with(self.pair_embedder))
 
     def for_search(self, raw: RawScores, cosines: NDArray[Any], embedder: str) -> Verdicts:
+        return self._verdicts(raw, cosines, self.combination_with(embedder))
+
+    def warn_about_search(self, embedder: str) -> None:
         combination = self.combination_with(embedder)
         if combination is None and self._is_news(embedder):
             logger.warning(
@@ -64,7 +66,8 @@ class Judge:
                 "with `matchwise calibrate MODEL FILE --search_embedder %s`.",
                 *(embedder, embedder),
             )
-        return self._verdicts(raw, cosines, combination)
+        source = combination or self.calibration
+        self._warn_about(source.thresholds if source else Thresholds())
 
     def warn_about_pairs(self) -> None:
         self._warn_about(self.pair_thresholds)
@@ -88,8 +91,12 @@ class Judge:
                 "The model is not calibrated: its decisions split at a score of 0.5, and promise no precision. Fit it "
                 "with `matchwise calibrate MODEL FILE`."
             )
-        else:
-            warn_of_missing_decisions(self.calibration, thresholds)
+        elif never := thresholds.never_made():
+            logger.warning(
+                "The %d calibration pairs cannot vouch for a precision of %g for `%s`, so such pairs get `review`. "
+                "`matchwise calibrate` says why, and what would help.",
+                *(self.calibration.pairs, self.calibration.target_precision, "` or `".join(never)),
+            )
 
     def _is_news(self, topic: object) -> bool:
         is_news = self._warns and topic not in self._said

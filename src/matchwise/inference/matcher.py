@@ -137,7 +137,10 @@ class Matcher:
             embedder: A sentence-transformers model. By default the one that the calibration was fitted with, or else
                 the language's.
         """
-        asked, listed = inputs.checked_texts(queries, "Query"), inputs.checked_texts(entries, "Entry")
+        asked, listed = (
+            inputs.checked_texts(queries, "queries", "Query"),
+            inputs.checked_texts(entries, "entries", "Entry"),
+        )
         counts = inputs.checked_count(top_k, "top_k"), inputs.checked_count(candidates, "candidates")
         if not asked or not listed:
             return nothing_found(asked)
@@ -151,6 +154,7 @@ class Matcher:
         def verify(pairs: Sequence[Pair], cosines: NDArray[Any], advance: Advance) -> list[Prediction]:
             return judge.for_search(self._scorer.score(pairs, advance), cosines, proposer.name).predictions()
 
+        judge.warn_about_search(proposer.name)
         results = search(asked, known, verify, *counts)
         self._scorer.warn_of_truncation(sum(result.truncated for result in results), len(results))
         return results
@@ -160,12 +164,13 @@ class Matcher:
 
         `candidates` and `embedder` are as in `search`.
         """
-        listed, count = inputs.checked_texts(texts, "Text"), inputs.checked_count(candidates, "candidates")
+        listed, count = inputs.checked_texts(texts, "texts", "Text"), inputs.checked_count(candidates, "candidates")
         if not listed:
             return []
         proposer = self._embedder(embedder, listed)
         combination = self._judge.combination_with(proposer.name)
         least_cosine = combination.least_cosine if combination else -np.inf
+        self._judge.warn_about_pairs()
         grouping = Grouping(lambda pairs: self._verdicts(pairs).predictions(), count, least_cosine)
         members = grouping.run(Entries.embed(listed, proposer))
         self._scorer.warn_of_truncation(sum(member.truncated for member in members), len(members))
@@ -215,7 +220,6 @@ class Matcher:
         if save_to is not None:
             calibration.save(save_to)
         self._judge = Judge(calibration)
-        self._judge.warn_about_pairs()
 
     def _with_progress(self, pairs: Sequence[Pair]) -> Verdicts:
         with progress(len(pairs)) as advance:

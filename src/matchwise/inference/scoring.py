@@ -176,7 +176,9 @@ def canonical_order(text_a: str, text_b: str) -> Pair:
 @contextmanager
 def progress(total: int, description: str = "Scoring", unit: str = "pair") -> Iterator[Advance]:
     """A bar on standard error for a job that takes a while."""
-    with tqdm(total=total, desc=description, unit=unit, delay=3, mininterval=1, unit_scale=True) as bar:
+    # A job may advance by a fraction, which is not for showing.
+    layout = "{l_bar}{bar}| {n:,.0f}/{total:,} [{elapsed}<{remaining}, {rate_fmt}]"
+    with tqdm(total=total, desc=description, unit=unit, delay=3, mininterval=1, bar_format=layout) as bar:
         yield lambda amount: bar.update(min(amount, total - bar.n))
 
 

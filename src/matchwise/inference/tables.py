@@ -11,6 +11,7 @@ from matchwise.data.options import ReadOptions
 from matchwise.data.output import output_columns, write_table
 from matchwise.data.pairs import PairFile, read_pair_files
 from matchwise.data.rows import Cells
+from matchwise.data.run_pairs import warn_if_trained_on
 from matchwise.data.spool import SpooledPairs
 from matchwise.data.texts import TextList
 from matchwise.errors import MatchwiseError
@@ -31,7 +32,9 @@ def read_labelled_pairs(path: str, options: ReadOptions, matcher: Matcher) -> Pa
     labelled = [row for row, label in enumerate(pairs.labels) if label is not None]
     if not labelled:
         raise MatchwiseError(f"{pairs.name} has no labelled pair. Name its label column with --label_column.")
-    return pairs.select(labelled)
+    pairs = pairs.select(labelled)
+    warn_if_trained_on(Path(matcher._files.name), pairs)
+    return pairs
 
 
 def write_predictions(path: str | Path | None, pairs: PairFile, predictions: Sequence[Prediction]) -> None:
@@ -43,6 +46,8 @@ def write_predictions(path: str | Path | None, pairs: PairFile, predictions: Seq
 def write_streamed_predictions(path: str | None, matcher: Matcher, pairs: SpooledPairs) -> None:
     def rows() -> Iterator[list[object]]:
         truncated = 0
+        # Now, or it would land on the progress bar's line.
+        matcher._judge.warn_about_pairs()
         with progress(pairs.count) as advance:
             for chunk in pairs.chunks():
                 predictions = matcher._verdicts([(a, b) for _, a, b, _ in chunk], advance).predictions()

@@ -37,6 +37,8 @@ class Corpus:
     scheme: LabelScheme
     # The names of the parts that are a data set's splits, under "train", "validation" or "test".
     hub_splits: dict[str, str]
+    # Whether the dev pairs were taken from the training file, so that the user has no file of them.
+    dev_is_held_out: bool
     # How many of the training pairs, the last ones, are near misses; and each pair's labels for DC-Match's two views.
     near_misses: int = 0
     view_targets: list[tuple[int, int]] | None = None
@@ -112,7 +114,7 @@ def load_corpus(
                 *(other.name, counted(leaks, "pair"), len(other)),
             )
     hub_splits = {flag.removesuffix("_file"): files[flag].name for flag in paths if not isinstance(paths[flag], str)}
-    return Corpus(train, dev, test, scheme, hub_splits)
+    return Corpus(train, dev, test, scheme, hub_splits, holds_out and dev is not None)
 
 
 def _sources(flags: DataFlags, training: TrainingArguments, access: ModelFlags) -> dict[str, Any]:

@@ -2,12 +2,13 @@
 
 import logging
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from matchwise.data.pairs import PairFile
+from matchwise.data.run_pairs import save_held_out, save_trained_on
 from matchwise.evaluation.metrics import classification_metrics
+from matchwise.inference.calibration import Calibration
 from matchwise.inference.fitting import can_calibrate
 from matchwise.inference.matcher import Matcher
 from matchwise.inference.tables import write_predictions
@@ -18,6 +19,13 @@ from matchwise.training.output_folder import PREDICTIONS_FILE
 from matchwise.training.source import ModelSource
 
 logger = logging.getLogger(__name__)
+
+
+def keep_pairs(corpus: Corpus, folder: Path) -> None:
+    if corpus.train:
+        save_trained_on(folder, corpus.train)
+    if corpus.train and corpus.dev and corpus.dev_is_held_out:
+        save_held_out(folder, corpus.dev, corpus.scheme.names)
 
 
 def calibrate(matcher: Matcher, dev: PairFile | None, settings: Settings, folder: Path) -> None:
@@ -46,8 +54,16 @@ def predict_test(matcher: Matcher, test: PairFile, folder: Path) -> dict[str, fl
     return results
 
 
+def summary(folder: Path, results: dict[str, float], calibration: Calibration | None) -> str:
+    sentences = [f"The run is in {folder}."]
+    for part, name in (("eval", "dev"), ("test", "test")):
+        if f"{part}_accuracy" in results:
+            sentences.append(f"Its accuracy on the {name} pairs is {results[f'{part}_accuracy']:.1%}.")
+    return " ".join([*sentences, calibration.in_words()] if calibration else sentences)
+
+
 def run_notes(
-    settings: Settings, source: ModelSource, corpus: Corpus, results: dict[str, float], calibration: Any
+    settings: Settings, source: ModelSource, corpus: Corpus, results: dict[str, float], calibration: Calibration | None
 ) -> RunNotes:
     parts = {"train": corpus.train, "validation": corpus.dev, "test": corpus.test}
     hub_data = settings.data.hub_data()

@@ -4,6 +4,7 @@ import json
 import os
 from pathlib import Path
 
+from matchwise.data.run_pairs import HELD_OUT_FILE, TRAINED_ON_FILE
 from matchwise.errors import MatchwiseError
 from matchwise.training.model_files import SIDE_FILES, code_files
 from matchwise.training.resuming import checkpoints_in
@@ -12,7 +13,7 @@ RESULTS_FILE = "all_results.json"
 PREDICTIONS_FILE = "test_predictions.csv"
 
 _TRACES_OF_A_RUN = (RESULTS_FILE, "config.json", "model*.safetensors", PREDICTIONS_FILE, "checkpoint-*")
-_OTHER_FILES = (*SIDE_FILES, "trainer_state.json")
+_OTHER_FILES = (*SIDE_FILES, "trainer_state.json", HELD_OUT_FILE, TRAINED_ON_FILE)
 
 
 def check_output_folder(folder: Path, checkpoint: Path | None, *, restarts: bool) -> None:

@@ -65,9 +65,9 @@ def stored_config(checkpoint: Path) -> PreTrainedConfig:
         return AutoConfig.from_pretrained(checkpoint)
 
 
-def check_same_run(checkpoint: Path, config: PreTrainedConfig, facts: dict[str, Any]) -> None:
+def check_same_run(checkpoint: Path, stored: PreTrainedConfig, config: PreTrainedConfig, facts: dict[str, Any]) -> None:
     """`facts` are what the config does not hold, such as digests of the data."""
-    before, now = _settings(stored_config(checkpoint)), _settings(config)
+    before, now = _settings(stored), _settings(config)
     for name, value in now.items():
         if before.get(name) != value:
             raise MatchwiseError(

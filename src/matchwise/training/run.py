@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from datasets import Dataset
 from transformers import EarlyStoppingCallback, PreTrainedModel, set_seed
@@ -34,8 +34,15 @@ from matchwise.training.trainer import MatchingTrainer
 logger = logging.getLogger(__name__)
 
 
-def run(settings: Settings) -> dict[str, float]:
-    """Train, evaluate and predict, as far as the settings ask. Returns what it writes to `all_results.json`."""
+class Outcome(NamedTuple):
+    """`results` is what `all_results.json` holds, and `summary` says it in a few words."""
+
+    results: dict[str, float]
+    summary: str
+
+
+def run(settings: Settings) -> Outcome:
+    """Train, evaluate and predict, as far as the settings ask."""
     training = settings.training
     folder = Path(str(training.output_dir))
     if training.process_index != 0:
@@ -63,9 +70,10 @@ def run(settings: Settings) -> dict[str, float]:
     # The others would only wait, for longer than their time-out on a large test file.
     trainer.accelerator.end_training()
     if not training.should_save:
-        return results
+        return Outcome(results, "")
 
     folder.mkdir(parents=True, exist_ok=True)
+    finishing.keep_pairs(corpus, folder)
     matcher = _saved_matcher(settings, source, trainer, folder if corpus.train else None)
     if corpus.train:
         finishing.calibrate(matcher, corpus.dev, settings, folder)
@@ -76,10 +84,9 @@ def run(settings: Settings) -> dict[str, float]:
         model_id = destination.repo_id if destination else str(folder)
         write_card(folder, model_id, trainer.model.config, trainer.processing_class, training, notes)
     write_results(folder, results)
-    logger.info("The run is in %s", folder)
     if destination is not None:
         destination.upload(folder)
-    return results
+    return Outcome(results, finishing.summary(folder, results, matcher._judge.calibration))
 
 
 def _read(settings: Settings) -> tuple[ModelSource, Corpus]:
@@ -111,15 +118,16 @@ def _build_trainer(settings: Settings, source: ModelSource, corpus: Corpus, chec
     train = corpus.train and _dataset(corpus.train, collator, settings)
     if train and corpus.view_targets:
         train = train.add_column("view_targets", corpus.view_targets)
-    dev = corpus.dev and _dataset(corpus.dev, collator, settings)
+    dev = corpus.dev and _dataset(corpus.dev, collator, settings, is_held_out=corpus.dev_is_held_out)
     if dev and not model.config.directed:
         # Measured in the order in which Matcher will score them.
         dev = Dataset.from_list([_in_canonical_order(row) for row in dev.to_list()])
     facts = _facts(settings, corpus, collator)
     if train and checkpoint:
         collator._record_in(model.config, train.column_names)
-        settings.method.resume(model, stored_config(checkpoint))
-        check_same_run(checkpoint, model.config, facts)
+        stored = stored_config(checkpoint)
+        settings.method.resume(model, stored)
+        check_same_run(checkpoint, stored, model.config, facts)
     try:
         callbacks = [EarlyStoppingCallback(patience)] if patience else []
         trainer = MatchingTrainer(model, training, collator, train, dev, collator.tokenizer, callbacks=callbacks)
@@ -180,12 +188,13 @@ def _max_length(settings: Settings, source: ModelSource, model: PreTrainedModel,
     return wanted
 
 
-def _dataset(pairs: PairFile, collator: PairCollator, settings: Settings) -> Dataset:
+def _dataset(pairs: PairFile, collator: PairCollator, settings: Settings, *, is_held_out: bool = False) -> Dataset:
     lengths = count_tokens(collator.tokenizer, pairs.text_a, pairs.text_b)
     if truncated := sum(length > collator.max_length for length in lengths):
         logger.warning(
             "%s: %d of %d pairs are longer than %d tokens (up to %d), and are truncated. --max_seq_length sets this.",
-            *(pairs.name, truncated, len(pairs), collator.max_length, max(lengths)),
+            pairs.name + ", the held-out part" * is_held_out,
+            *(truncated, len(pairs), collator.max_length, max(lengths)),
         )
     dataset = pairs.to_dataset()
     dataset = dataset.add_column(settings.training.length_column_name, [min(n, collator.max_length) for n in lengths])

@@ -99,6 +99,7 @@ def _advice(source: Scorer, form: Format, int8: bool) -> str:
 
 
 def _bundled_pairs(language: str | None) -> list[Pair]:
+    logger.info("With no --sample_file, the export is checked on the pairs that come with matchwise.")
     languages = [language] if language else ["en", "zh"]
     samples = read_pair_files([str(files("matchwise.data") / f"samples/{code}/train.csv") for code in languages])
     return [pair for sample in samples for pair in zip(sample.text_a, sample.text_b, strict=True)]
