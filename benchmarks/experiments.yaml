@@ -48,6 +48,7 @@ arms:
   dcmatch: &dcmatch {title: DC-Match, method: dcmatch}
   dcmatch_near: {<<: *dcmatch, title: "DC-Match, near misses", near_misses: 0.5}
   paper: {title: "DC-Match, the paper's weights", method: dcmatch, ds_weight: 1, dc_weight: 1}
+  tenths: {title: "DC-Match, both weights 0.1", method: dcmatch, ds_weight: 0.1, dc_weight: 0.1}
   ds_only: {<<: *dcmatch, title: L_ds only, dc_weight: 0}
   dc_only: {<<: *dcmatch, title: L_dc only, ds_weight: 0}
   random_keywords: {<<: *dcmatch, title: "DC-Match, random keywords", keywords: columns, random_keywords: true}
@@ -65,7 +66,7 @@ arms:
   plain_three_best: &three_best
     {<<: *plain, title: "Plain, three best checkpoints", best_checkpoints: 3, eval_strategy: steps, eval_steps: 0.1,
      save_strategy: steps, save_steps: 0.1, save_total_limit: 10}
-  dcmatch_three_best: {<<: *three_best, title: "DC-Match, three best checkpoints", ds_weight: 0.1, dc_weight: 0.1}
+  dcmatch_three_best: {<<: *three_best, title: "DC-Match, three best checkpoints", ds_weight: 0.01, dc_weight: 0.1}
 
 # DATA-ENCODER-ARM: seeds. They run in this order, every first seed before any second.
 experiments:
@@ -74,6 +75,7 @@ experiments:
   mrpc-marco-plain_1epoch: [42]
   qqp-minilm-plain: [42, 43, 44]
   qqp-minilm-dcmatch: [42, 43, 44]
+  qqp-minilm-tenths: [42]
   qqp-minilm-embedder: [42]
   qqp-minilm-plain_near: [42]
   qqp-minilm-plain_near_fast: [42]

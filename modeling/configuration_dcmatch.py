@@ -23,8 +23,8 @@ class DCMatchConfig(MatchingConfig):
     model_type = "dcmatch"
     keys_to_ignore_at_inference: ClassVar[list[str]] = ["keyword_logits", "intent_logits", "loss_terms"]
 
-    # The paper has 1 for both, which costs several points in a run of a few thousand pairs.
-    ds_weight: float = 0.1
+    # The paper has 1 for both, which costs several points in a run of a few thousand pairs. L_ds costs the most.
+    ds_weight: float = 0.01
     dc_weight: float = 0.1
     view_weight: float = 0.5
     classifier_dropout: float = 0.1

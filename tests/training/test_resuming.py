@@ -80,16 +80,17 @@ def test_no_run_is_overwritten_and_an_unfinished_one_resumes(train):
     status, _, log = train(flags)
     assert status == 2 and "--resume_from_checkpoint run/checkpoint-6" in log
     assert (
-        "ds_weight 0.1, and this run has 0.5"
+        "ds_weight 0.01, and this run has 0.5"
         in train(f"{flags} --ds_weight 0.5 --resume_from_checkpoint run/checkpoint-3")[2]
     )
     assert train(f"{flags} --resume_from_checkpoint run/checkpoint-3")[0] == 0
     assert Path("run/model.safetensors").read_bytes() == before[Path("run/model.safetensors")]
 
 
-def test_a_run_that_started_with_the_former_default_weights_resumes_with_them(train):
+@pytest.mark.parametrize("weight", [1, 0.1])
+def test_a_run_that_started_with_former_default_weights_resumes_with_them(train, weight):
     flags = "--train_file pairs.csv --do_train --num_train_epochs 2 --save_total_limit 2"
-    assert train(f"{flags} --ds_weight 1 --dc_weight 1")[0] == 0
+    assert train(f"{flags} --ds_weight {weight} --dc_weight {weight}")[0] == 0
     unbroken = Path("run/model.safetensors").read_bytes()
     for path in Path("run").glob("*.*"):
         path.unlink()

@@ -19,7 +19,7 @@ from matchwise.training.source import ModelSource
 
 logger = logging.getLogger(__name__)
 
-_FORMER_DEFAULT_WEIGHT = 1.0
+_FORMER_DEFAULTS = {"ds_weight": (1.0, 0.1), "dc_weight": (1.0,)}
 
 
 @dataclass
@@ -67,10 +67,10 @@ class DCMatchMethod(Method):
         return model, DCMatchCollator(source.load_tokenizer(), extractor)
 
     def resume(self, model: MatchingModel, stored: PreTrainedConfig) -> None:
-        for name in ("ds_weight", "dc_weight"):
-            if getattr(self, name) is None and getattr(stored, name, None) == _FORMER_DEFAULT_WEIGHT:
-                logger.info("The checkpoint's %s of %g is kept.", name, _FORMER_DEFAULT_WEIGHT)
-                setattr(model.config, name, _FORMER_DEFAULT_WEIGHT)
+        for name, former in _FORMER_DEFAULTS.items():
+            if getattr(self, name) is None and (weight := getattr(stored, name, None)) in former:
+                logger.info("The checkpoint's %s of %g is kept.", name, weight)
+                setattr(model.config, name, weight)
 
     def _chooses_keywords(self) -> bool:
         return (self.keywords, self.keyword_terms, self.keyword_share) != (None, None, None)
