@@ -40,7 +40,7 @@ def reporting_load_errors(name: str | os.PathLike[str]) -> Iterator[None]:
         if Path(name).is_dir():
             fix = "The folder must hold a model as save_pretrained() writes it."
         elif meant := _similar_folder(Path(name)):
-            cause, fix = "there is no such folder, and the Hub gave no such model", f"Did you mean {meant!r}?"
+            fix = f"There is no folder of that name. Did you mean {meant!r}?"
         else:
             fix = "Give a folder that holds a model, or a model's id on the Hugging Face Hub."
         raise MatchwiseError(f"Cannot load the model {os.fspath(name)!r}: {cause.rstrip('.')}. {fix}") from error

@@ -96,6 +96,7 @@ def test_flags_settle_the_rest(read, text_columns):
     ("header", "row", "options", "message"),
     [
         ("subject,body,reply,label", "{a},{b},{b},{y}", {}, "3 columns hold text: 'subject', 'body', 'reply'"),
+        ("title,comment,category,label", "{a},{b},Billing,{y}", {}, "3 columns hold text"),
         ("text1,text2,text3", "{a},{b},{b}", {}, "--text_columns"),
         ("title1,title2,question1,question2", "{a},{b},{a},{b}", {}, "4 columns hold text"),
         ("text_a,topic,label", "{a},{b},{y}", {}, "the partner of the text column 'text_a' is missing"),
@@ -124,8 +125,8 @@ def test_only_a_later_file_without_labels_may_lack_the_label_column(write):
 
 def test_a_mostly_empty_column_holds_no_pairs(read):
     rows = [*ROWS, ("Close my account", "Delete the account", 1)]
-    lines = [f"{'Ask again' * (number == 0)},{a},{b},{y}" for number, (a, b, y) in enumerate(rows)]
-    assert read("\n".join(["To do,Asked,Stored,label", *lines])) == rows
+    lines = [f"{a},{b},{y},{'Ask again' * (number == 0)}" for number, (a, b, y) in enumerate(rows)]
+    assert read("\n".join(["Asked,Stored,label,To do", *lines])) == rows
 
 
 def test_the_flag_that_a_refusal_suggests_can_be_pasted(read, refusal):

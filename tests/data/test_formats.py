@@ -216,10 +216,10 @@ def test_a_comment_above_json_lines_can_be_skipped(read, caplog):
     assert "skipped 1 bad row" in caplog.text
 
 
-def test_a_sheet_of_one_column(write):
+def test_a_sheet_of_one_column(write, caplog):
     assert read_texts(write(workbook(faq=[["March"], [], ["Question"], ["Call us"]]))).texts == ["Call us"]
-    with pytest.raises(MatchwiseError, match="row 1: the questions seem to be missing"):
-        read_texts(write(workbook(faq=[["Answers"], ["Call us"]])))
+    assert read_texts(write(workbook(faq=[["Answers"], ["Call us"]]))).texts[-1] == "Call us"
+    assert "may not be the questions" in caplog.text
 
 
 def test_the_check_report_counts_rows_where_there_are_no_lines(write):

@@ -23,6 +23,8 @@ from matchwise.data.texts import read_texts
         ["Call us", "question", "Bye now"],
         ["# of seats", "[Urgent] help"],
         ["// is a comment"],
+        ["# of seats?", "# of users?", "question", "Call us"],
+        ["# my queries", '["urgent"] how to pay'],
     ],
 )
 def test_one_text_a_line(write, texts):
@@ -47,7 +49,6 @@ def test_one_text_a_line(write, texts):
         ('subject,body\nOne,"Hi, you"\nTwo,Bye now\n', ["subject", "body"], {"text_columns": "body"}),
         ('["Hi, you", "Bye now"]', ["text"], {}),
         ('{"stuff": "Hi, you"}\n{"stuff": "Bye now"}\n', ["stuff"], {}),
-        ("answer\nHi, you\nBye now\n", ["answer"], {"text_columns": "1"}),
         ('id,FAQ\n1,"Hi, you"\n2,Bye now\n', ["id", "FAQ"], {}),
         ("2024\nHi, you\nBye now\n", ["2024"], {"text_columns": "2024"}),
         ('March report\n""\nquestion\n"Hi, you"\nBye now\n', ["question"], {}),
@@ -73,7 +74,6 @@ def test_a_column_of_a_table(write, content, columns, options):
         ("", {}, "is empty"),
         ('{"score": 0.5}', {}, "line 1: the questions seem to be missing"),
         ("[[],[]]", {}, "line 1: the rows are empty"),
-        ("March report\n\nanswer\nPay online\n", {}, "line 3: the questions seem to be missing"),
         ("```csv\nquestion\nHi\n```\n", {}, "line 1: this is a code fence"),
         ('```json\n["Hi", "Bye"]\n```\n', {}, "line 1: this is not valid JSON"),
         ('\n// exported\n[\n{\n"text": "Hi"\n}\n]', {}, "line 2: this is not valid JSON"),
@@ -86,17 +86,15 @@ def test_refusals(write, content, options, message):
 
 @pytest.mark.parametrize("name", ["answer", "Answers", "答案", "id", "ticket_id", "label", "category"])
 @pytest.mark.parametrize("form", ["NAME\nPay online\n", "sep=,\nNAME\nPay online\n", '{"NAME": "Pay online"}'])
-def test_a_lone_column_that_is_not_the_questions_must_be_named(write, name, form):
+def test_a_lone_column_that_may_not_be_the_questions_gets_a_warning(write, caplog, name, form):
     path = write(form.replace("NAME", name))
-    with pytest.raises(MatchwiseError, match=rf"line \d: the questions seem to be missing.* --entry_column '{name}'"):
-        read_texts(path, flag="--entry_column")
-    assert read_texts(path, ReadOptions(name)).texts == ["Pay online"]
+    assert read_texts(path, ReadOptions(name)).texts == ["Pay online"] and "may not be" not in caplog.text
+    assert read_texts(path).texts[-1] == "Pay online" and "may not be the questions" in caplog.text
 
 
-@pytest.mark.parametrize("content", ["id,answer\n1,Pay online\n2,Call us\n", "Answers,\nPay online,\nCall us,\n"])
-def test_answers_beside_columns_without_text_are_not_the_questions(write, content):
-    with pytest.raises(MatchwiseError, match="line 1: the questions seem to be missing"):
-        read_texts(write(content))
+def test_answers_beside_their_ids_get_a_warning(write, caplog):
+    assert read_texts(write("id,answer\n1,Pay online\n2,Call us\n")).texts == ["Pay online", "Call us"]
+    assert "headed 'answer'" in caplog.text
 
 
 def test_a_list_may_start_with_a_name_below_a_header(write):
@@ -110,5 +108,5 @@ def test_a_position_is_not_a_header(write, first):
 
 def test_a_title_is_named_and_a_question_is_no_title(write, caplog):
     assert read_texts(write("March report\n\nquestion\nCall us\n")).lines == [4]
-    assert "title 'March report' on line 1" in caplog.text
+    assert "'March report' on line 1 is taken for a title" in caplog.text
     assert read_texts(write("How do I pay?\n\nquestion\nCall us\n")).lines == [1, 3, 4]

@@ -58,3 +58,22 @@ def test_pairs_that_were_trained_on_are_noticed_in_either_order(train, matchwise
     Path("run/training_pair_hashes.npy").write_bytes(b"")
     status, _, log = matchwise_command("calibrate", "run", "mixed.csv")
     assert status == 0 and "training_pair_hashes.npy cannot be read" in log
+
+
+def test_further_training_remembers_the_pairs_of_the_first(train, matchwise_command):
+    write_pairs("more.csv", learnable(40, start=500))
+    assert train("--train_file pairs.csv --do_train")[0] == 0
+    status, _, log = train(
+        "--model_name_or_path run --train_file more.csv --validation_file pairs.csv --output_dir next"
+    )
+    assert status == 0 and "run was trained on 40 pairs of these 40" in log
+    assert "next was trained on 40 pairs of these 40" in matchwise_command("evaluate", "next", "pairs.csv")[2]
+
+
+def test_a_file_of_the_held_out_name_is_read_but_never_overwritten(train):
+    Path("run").mkdir()
+    write_pairs("run/held_out_pairs.csv", learnable(20, start=500))
+    status, _, log = train("--train_file pairs.csv")
+    assert status == 2 and "would overwrite" in log
+    assert train("--train_file pairs.csv --validation_file run/held_out_pairs.csv")[0] == 0
+    assert len(read_pairs("run/held_out_pairs.csv")) == 20

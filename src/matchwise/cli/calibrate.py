@@ -53,6 +53,8 @@ def calibrate(
     from matchwise.data.run_pairs import HELD_OUT_FILE
 
     if file is None:
+        if any(flag is not None for flag in (text_columns, label_column, label_order, label_threshold)):
+            raise MatchwiseError("The column and label flags describe FILE. Give one, or leave them out.")
         file = str(Path(model, HELD_OUT_FILE))
         if not Path(file).is_file():
             raise MatchwiseError(f"{model} keeps no held-out pairs. Give a FILE of pairs that it was not trained on.")
@@ -69,6 +71,8 @@ def calibrate(
     except DamagedCalibrationError:
         matcher = Matcher.from_pretrained(model, device=device, calibrated=False)
     pairs = read_labelled_pairs(file, options, matcher)
+    if (before := matcher._judge.calibration) and before.target_precision != target_precision:
+        logger.warning("The target precision changes from %g to %g.", before.target_precision, target_precision)
     embedders = {"embedder": embedder, "search_embedder": search_embedder}
     matcher.calibrate(pairs.triples(), target_precision=target_precision, save_to=model, **embedders)
     print_text(Path(model, CALIBRATION_FILE).read_text(encoding="utf-8").rstrip())

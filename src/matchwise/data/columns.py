@@ -159,8 +159,9 @@ def _text_columns(table: Table, columns: list[Column], options: ReadOptions, lab
             if len(numbered) == len(candidates):
                 candidates = [candidates[index] for index in numbered]
                 break
-        if len(filled := [column for column in candidates if not column.holds_remarks]) == 2:
-            candidates = filled
+        # Only at the end of a row: in `title,comment,category` the comment is a text.
+        if [column for column in candidates if not column.holds_remarks] == candidates[:2]:
+            candidates = candidates[:2]
     if len(candidates) > 2:
         cause = f"{len(candidates)} columns hold text: {quoted_list(column.name for column in candidates)}"
         example = ",".join(str(column.position + 1) for column in candidates[:2])

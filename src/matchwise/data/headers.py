@@ -12,7 +12,6 @@ from matchwise.data.names import (
     asks_for_label,
     could_be_name,
     has_named_pair,
-    is_beside_text_name,
     is_half_of_pair,
     is_known_name,
     is_label_name,
@@ -71,8 +70,8 @@ def lone_header(rows: Sequence[Row]) -> int | None:
     if index + 1 >= len(texts) or not could_be_name(texts[index]):
         return None
     above, line, below = (number for number, _ in head[index - 1 : index + 2])
-    is_title = comments or (above + 1 < line == below - 1 and not texts[0].endswith(("?", "？")))
-    return index if is_title and (is_single_text_name(texts[index]) or is_beside_text_name(texts[index])) else None
+    is_title = (comments or above + 1 < line == below - 1) and not texts[0].endswith(("?", "？"))
+    return index if is_title and is_single_text_name(texts[index]) else None
 
 
 def _asked_keys(options: ReadOptions) -> set[str]:
@@ -189,7 +188,7 @@ def _differs_from_data(first: Cells, below: Sequence[Cells], options: ReadOption
     # Otherwise a slip in the first row's label would make that row the header.
     if not all(map(could_be_name, texts)):
         return False
-    if heads_values or any(map(is_known_name, texts)) or (len(texts) == 1 and is_beside_text_name(texts[0])):
+    if heads_values or any(map(is_known_name, texts)):
         return not any(map(is_value, texts))
     one_word_each = all(" " not in name and name.isascii() for name in texts)
     return bool(texts) and (

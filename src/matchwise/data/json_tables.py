@@ -54,6 +54,8 @@ def _stray_line(head: str) -> int | None:
     stray = _FENCE_OR_COMMENTS.match(head)
     if stray is None or not head[stray.end() :].strip() or not _START.match(head, stray.end()):
         return None
+    if not head[stray.end() :].strip().splitlines()[0].rstrip().endswith(tuple('[]{},"')):
+        return None  # A text such as `["urgent"] how do I pay`.
     return next(number for number, line in enumerate(head.splitlines(), 1) if line.strip())
 
 

@@ -23,25 +23,27 @@ def save_held_out(folder: Path, pairs: PairFile, label_names: tuple[str, ...]) -
     write_table(folder / HELD_OUT_FILE, ("text_a", "text_b", "label"), rows)
 
 
-def save_trained_on(folder: Path, pairs: PairFile) -> None:
-    np.save(folder / TRAINED_ON_FILE, np.unique(_hashes(pairs)))
+def save_trained_on(folder: Path, pairs: PairFile, parent: Path) -> None:
+    """`parent` is where the model came from, which may have been trained on pairs of its own."""
+    np.save(folder / TRAINED_ON_FILE, np.union1d(_hashes(pairs), _trained_on(parent)))
 
 
 def warn_if_trained_on(folder: Path, pairs: PairFile) -> None:
-    """A model from the Hub, an export, or one trained in Python has no record to compare with."""
-    if not (path := folder / TRAINED_ON_FILE).is_file():
-        return
-    try:
-        seen = int(np.isin(_hashes(pairs), np.load(path)).sum())
-    except (OSError, ValueError, EOFError) as error:
-        logger.warning("%s cannot be read (%s), so nothing shows whether these pairs were trained on.", path, error)
-        return
-    if seen:
-        held_out = folder / HELD_OUT_FILE
+    if len(known := _trained_on(folder)) and (seen := int(np.isin(_hashes(pairs), known).sum())):
         logger.warning(
-            "%s: the model was trained on %s of these %d, so it looks surer and better than it is. Use %s.",
-            *(pairs.name, counted(seen, "pair"), len(pairs), held_out if held_out.is_file() else "other pairs"),
+            "%s: %s was trained on %s of these %d, so it looks surer and better than it is. Use other pairs.",
+            *(pairs.name, folder, counted(seen, "pair"), len(pairs)),
         )
+
+
+def _trained_on(folder: Path) -> NDArray[np.uint64]:
+    """A model from the Hub, an export, or one trained in Python has no record."""
+    if (path := folder / TRAINED_ON_FILE).is_file():
+        try:
+            return np.load(path)
+        except (OSError, ValueError, EOFError) as error:
+            logger.warning("%s cannot be read (%s), so nothing shows which pairs were trained on.", path, error)
+    return np.empty(0, dtype=np.uint64)
 
 
 def _hashes(pairs: PairFile) -> NDArray[np.uint64]:

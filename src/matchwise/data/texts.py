@@ -18,6 +18,7 @@ from matchwise.data.messages import at_lines, counted, quoted_list, shown
 from matchwise.data.options import NO_OPTIONS, ReadOptions
 from matchwise.data.rows import BadRows, Cells, Fault, Table, sound
 from matchwise.data.separators import SEPARATORS
+from matchwise.data.spellings import is_value
 from matchwise.data.tables import open_table
 from matchwise.errors import MatchwiseError
 
@@ -85,19 +86,21 @@ def choose_text_column(
             f"each of {quoted_list(c.name for c in found)} could hold the texts" if found else "no column holds text"
         )
         raise column_error(table, cause, fix)
-    if not named and _has_another_role(found[0]):
-        name = shown(found[0].name)
-        fix = f"Add a column named 'question' or 'text', or read this one with {flag} {name}"
-        if table.format == "text":
-            fix += f". If {name} is itself a text, put a line 'text' above it"
-        raise column_error(table, f"the questions seem to be missing: {name} is a name for something else", fix)
+    if not named:
+        _check_role(table, found[0], flag)
     return found[0]
 
 
-def _has_another_role(column: Column) -> bool:
-    # `FAQ` or `duplicate` may head questions too, so under such names the cells decide.
+def _check_role(table: Table, column: Column, flag: str) -> None:
+    """Answers may be what the user means to read, so they get a warning. Ids and labels are no texts at all."""
+    first = column.name if column.is_named else next(iter(column.values), "")
     is_code = column.is_id or names.is_label_name(column.name) or names.is_group_name(column.name)
-    return column.is_named and (names.is_beside_text_name(column.name) or (is_code and not column.is_text))
+    name = shown(first)
+    if column.is_named and is_code and all(map(is_value, column.values)):
+        fix = f"Add a column named 'question' or 'text', or read this one with {flag} {name}"
+        raise column_error(table, f"the questions seem to be missing: {name} is a name for something else", fix)
+    if names.is_beside_text_name(first):
+        logger.warning("%s: the texts are headed %s, so they may not be the questions.", table.name, name)
 
 
 def _table_or_lines(file: TextFile, options: ReadOptions) -> Table:
@@ -114,7 +117,7 @@ def _table_or_lines(file: TextFile, options: ReadOptions) -> Table:
     is_name = (names.is_single_text_name(first) and names.could_be_name(first)) or names.describes_text(first)
     # A spreadsheet writes a separator for each empty column beside the texts.
     is_padded = first.startswith(SEPARATORS) or first.endswith(SEPARATORS)
-    if (is_name or is_asked or names.is_beside_text_name(first)) and not is_padded:
+    if (is_name or is_asked) and not is_padded:
         return read_one_column(file, header=first)
     try:
         table = read_delimited(file, options)
@@ -136,7 +139,8 @@ def _lines(file: TextFile) -> Table:
         return read_one_column(file, header=None)
     line, (name,) = head[index]
     table = read_one_column(file, header=name, skipped=line - 1)
-    table.notes.append(f"title {shown(head[0][1][0])} on {at_lines([number for number, _ in head[:index]])}")
+    place = at_lines([number for number, _ in head[:index]])
+    logger.warning("%s: %s on %s is taken for a title, and left out.", file.name, shown(head[0][1][0]), place)
     return table
 
 

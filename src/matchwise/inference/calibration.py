@@ -63,15 +63,14 @@ class Calibration:
         return softmax(log_probabilities / self.temperature + self.biases, axis=1)
 
     def in_words(self) -> str:
-        combination = self.combination
-        for_pairs = combination.thresholds if combination and combination.scores_pairs else self.thresholds
-        never = for_pairs.never_made()
-        if not never:
-            return f"The calibration vouches for a precision of {self.target_precision:g} for `match` and `no_match`."
-        return (
-            f"It never says `{'` or `'.join(never)}` of a pair, but `review`, since the calibration pairs do not vouch "
-            f"for a precision of {self.target_precision:g}."
-        )
+        uses = {"of a pair": self.thresholds}
+        if self.combination:
+            uses["of a pair" if self.combination.scores_pairs else "in search"] = self.combination.thresholds
+        gaps = [f"`{'` or `'.join(never)}` {use}" for use, cuts in uses.items() if (never := cuts.never_made())]
+        precision = f"a precision of {self.target_precision:g}"
+        if not gaps:
+            return f"The calibration vouches for {precision} for `match` and `no_match`."
+        return f"It never says {', nor '.join(gaps)}, but `review`: the calibration pairs do not vouch for {precision}."
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         content = {"format": _FORMAT} | dataclasses.asdict(self)

@@ -23,7 +23,7 @@ class Thresholds:
     def fit(cls, scores: NDArray[np.float64], is_match: NDArray[np.bool_], target: float) -> Self:
         """`scores` are calibrated probabilities."""
         match, no_match = (
-            cuts and cuts.least_confidence(target) for cuts in cuts_by_decision(scores, is_match).values()
+            cuts.least_confidence(target) if cuts else None for cuts in cuts_by_decision(scores, is_match).values()
         )
         return cls(match, None if no_match is None else 1 - no_match)
 

@@ -35,18 +35,16 @@ class Verdicts:
 class Judge:
     """Each warning is given once."""
 
-    def __init__(self, calibration: Calibration | None, *, warns: bool = True) -> None:
+    def __init__(self, calibration: Calibration | None, *, warns: bool = True, just_fitted: bool = False) -> None:
         self.calibration = calibration
         self._combination = calibration.combination if calibration else None
         self.search_embedder = self._combination.embedder if self._combination else None
         self.pair_embedder = self.search_embedder if self._combination and self._combination.scores_pairs else None
         self._warns = warns
-        self._said: set[object] = set()
-
-    @property
-    def pair_thresholds(self) -> Thresholds:
-        source = self.combination_with(self.pair_embedder) or self.calibration
-        return source.thresholds if source else Thresholds()
+        # A fit has given its own account of its thresholds.
+        self._said: set[object] = (
+            {self._thresholds(None), self._thresholds(self._combination)} if just_fitted else set()
+        )
 
     def combination_with(self, embedder: str | None) -> Combination | None:
         return self._combination if embedder == self.search_embedder else None
@@ -66,11 +64,14 @@ class Judge:
                 "with `matchwise calibrate MODEL FILE --search_embedder %s`.",
                 *(embedder, embedder),
             )
-        source = combination or self.calibration
-        self._warn_about(source.thresholds if source else Thresholds())
+        self._warn_about(self._thresholds(combination))
 
     def warn_about_pairs(self) -> None:
-        self._warn_about(self.pair_thresholds)
+        self._warn_about(self._thresholds(self.combination_with(self.pair_embedder)))
+
+    def _thresholds(self, combination: Combination | None) -> Thresholds:
+        source = combination or self.calibration
+        return source.thresholds if source else Thresholds()
 
     def _verdicts(self, raw: RawScores, cosines: Any, combination: Combination | None) -> Verdicts:
         source = combination or self.calibration
@@ -80,7 +81,7 @@ class Judge:
             probabilities = source.probabilities(raw.log_probabilities, cosines)
         else:
             probabilities = source.probabilities(raw.log_probabilities)
-        thresholds = source.thresholds if source else Thresholds()
+        thresholds = self._thresholds(combination)
         return Verdicts(probabilities, raw.truncated, thresholds, partial(self._warn_about, thresholds))
 
     def _warn_about(self, thresholds: Thresholds) -> None:
@@ -94,7 +95,7 @@ class Judge:
         elif never := thresholds.never_made():
             logger.warning(
                 "The %d calibration pairs cannot vouch for a precision of %g for `%s`, so such pairs get `review`. "
-                "`matchwise calibrate` says why, and what would help.",
+                "To fit it again, run `matchwise calibrate MODEL [FILE] --target_precision P`.",
                 *(self.calibration.pairs, self.calibration.target_precision, "` or `".join(never)),
             )
 

@@ -219,7 +219,7 @@ class Matcher:
             logger.warning("Pair scores no longer use %s. Name it again to keep that.", self._judge.pair_embedder)
         if save_to is not None:
             calibration.save(save_to)
-        self._judge = Judge(calibration)
+        self._judge = Judge(calibration, just_fitted=True)
 
     def _with_progress(self, pairs: Sequence[Pair]) -> Verdicts:
         with progress(len(pairs)) as advance:

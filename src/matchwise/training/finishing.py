@@ -21,9 +21,9 @@ from matchwise.training.source import ModelSource
 logger = logging.getLogger(__name__)
 
 
-def keep_pairs(corpus: Corpus, folder: Path) -> None:
+def keep_pairs(corpus: Corpus, source: ModelSource, folder: Path) -> None:
     if corpus.train:
-        save_trained_on(folder, corpus.train)
+        save_trained_on(folder, corpus.train, Path(source.name))
     if corpus.train and corpus.dev and corpus.dev_is_held_out:
         save_held_out(folder, corpus.dev, corpus.scheme.names)
 

@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from matchwise.data.run_pairs import HELD_OUT_FILE, TRAINED_ON_FILE
+from matchwise.data.run_pairs import TRAINED_ON_FILE
 from matchwise.errors import MatchwiseError
 from matchwise.training.model_files import SIDE_FILES, code_files
 from matchwise.training.resuming import checkpoints_in
@@ -13,7 +13,7 @@ RESULTS_FILE = "all_results.json"
 PREDICTIONS_FILE = "test_predictions.csv"
 
 _TRACES_OF_A_RUN = (RESULTS_FILE, "config.json", "model*.safetensors", PREDICTIONS_FILE, "checkpoint-*")
-_OTHER_FILES = (*SIDE_FILES, "trainer_state.json", HELD_OUT_FILE, TRAINED_ON_FILE)
+_OTHER_FILES = (*SIDE_FILES, "trainer_state.json", TRAINED_ON_FILE)
 
 
 def check_output_folder(folder: Path, checkpoint: Path | None, *, restarts: bool) -> None:
@@ -37,8 +37,12 @@ def check_output_folder(folder: Path, checkpoint: Path | None, *, restarts: bool
         resume = f" To go on with it, add --resume_from_checkpoint {last}" if last.is_dir() else ""
         raise MatchwiseError(f"{folder} holds another run ({last.name}). Choose another --output_dir.{resume}")
     for name in (*_OTHER_FILES, *code_files()):
-        if (folder / name).exists():
-            raise MatchwiseError(f"The run would overwrite {folder / name}. Choose another --output_dir.")
+        check_free(folder / name)
+
+
+def check_free(path: Path) -> None:
+    if path.exists():
+        raise MatchwiseError(f"The run would overwrite {path}. Choose another --output_dir.")
 
 
 def write_results(folder: Path, results: dict[str, float]) -> None:

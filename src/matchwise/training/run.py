@@ -10,6 +10,7 @@ from transformers import EarlyStoppingCallback, PreTrainedModel, set_seed
 from matchwise.data.cache import digest
 from matchwise.data.labels import LabelScheme
 from matchwise.data.pairs import PairFile
+from matchwise.data.run_pairs import HELD_OUT_FILE, warn_if_trained_on
 from matchwise.data_collators.base import PairCollator, count_tokens, swap_sides
 from matchwise.errors import MatchwiseError
 from matchwise.inference.embedder import Embedder
@@ -26,7 +27,7 @@ from matchwise.training.hub import Destination, require_token
 from matchwise.training.launch import check_launch
 from matchwise.training.lora import add_adapters
 from matchwise.training.near_misses import with_near_misses
-from matchwise.training.output_folder import check_output_folder, write_results
+from matchwise.training.output_folder import check_free, check_output_folder, write_results
 from matchwise.training.resuming import FIXED, SAVED_AS, SCHEDULE, check_same_run, find_checkpoint, stored_config
 from matchwise.training.source import ModelSource, trained_config
 from matchwise.training.trainer import MatchingTrainer
@@ -54,6 +55,8 @@ def run(settings: Settings) -> Outcome:
         require_token(training.hub_token or settings.model.token)
 
     source, corpus = _read(settings)
+    if corpus.dev_is_held_out and training.resume_from_checkpoint is None:
+        check_free(folder / HELD_OUT_FILE)
     trainer = _build_trainer(settings, source, corpus, checkpoint)
     destination = _destination(settings, folder) if settings.pushes and trainer.is_world_process_zero() else None
 
@@ -73,7 +76,7 @@ def run(settings: Settings) -> Outcome:
         return Outcome(results, "")
 
     folder.mkdir(parents=True, exist_ok=True)
-    finishing.keep_pairs(corpus, folder)
+    finishing.keep_pairs(corpus, source, folder)
     matcher = _saved_matcher(settings, source, trainer, folder if corpus.train else None)
     if corpus.train:
         finishing.calibrate(matcher, corpus.dev, settings, folder)
@@ -103,7 +106,10 @@ def _read(settings: Settings) -> tuple[ModelSource, Corpus]:
     if (embedder := settings.calibration.search_embedder) not in (None, "none"):
         # Loaded now, so that a wrong name does not cost the run.
         Embedder(str(embedder), "cpu")
-    return ModelSource(settings.model, trained, corpus.scheme, language), corpus
+    source = ModelSource(settings.model, trained, corpus.scheme, language)
+    for measured in filter(None, (corpus.dev, corpus.test)):
+        warn_if_trained_on(Path(source.name), measured)
+    return source, corpus
 
 
 def _build_trainer(settings: Settings, source: ModelSource, corpus: Corpus, checkpoint: Path | None) -> MatchingTrainer:
