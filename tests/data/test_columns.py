@@ -130,7 +130,7 @@ def test_a_mostly_empty_column_holds_no_pairs(read):
 
 
 def test_the_flag_that_a_refusal_suggests_can_be_pasted(read, refusal):
-    content = table("id,subject,body,reply,label", "{n},{a},{b},{b},{y}")
+    content = table("Notes,subject,body,label", "Ask again,{a},{b},{y}")
     assert "--text_columns 2,3" in refusal(content)
     assert read(content, text_columns="2,3") == ROWS
 

@@ -164,7 +164,8 @@ def _text_columns(table: Table, columns: list[Column], options: ReadOptions, lab
             candidates = candidates[:2]
     if len(candidates) > 2:
         cause = f"{len(candidates)} columns hold text: {quoted_list(column.name for column in candidates)}"
-        example = ",".join(str(column.position + 1) for column in candidates[:2])
+        likeliest = sorted(candidates, key=lambda column: column.holds_remarks)[:2]
+        example = ",".join(str(column.position + 1) for column in likeliest)
         raise column_error(table, cause, _NAME_TWO.replace("1,2", example))
     if len(candidates) < 2:
         found = f"only {shown(candidates[0].name)} holds text" if candidates else "none holds text"
