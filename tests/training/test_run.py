@@ -18,7 +18,8 @@ from matchwise import Matcher
     ("method", "language", "classes", "flags", "logged"),
     [
         ("dcmatch", "en", 2, "", ["English (detected", "the pattern extractor", "loss_sm", "loss_ds", "loss_dc"]),
-        ("dcmatch", "zh", 3, "", ["Chinese (detected", "the jieba extractor"]),
+        # Fifteen dev pairs are all right before three classes are learned, so accuracy cannot choose the checkpoint.
+        ("dcmatch", "zh", 3, "--metric_for_best_model loss", ["Chinese (detected", "the jieba extractor"]),
         ("dasa", "zh", 2, "--lexicon lexicon.txt", ["jieba, forward, backward", "which give a sense to"]),
     ],
 )
