@@ -46,8 +46,6 @@ def write_predictions(path: str | Path | None, pairs: PairFile, predictions: Seq
 def write_streamed_predictions(path: str | None, matcher: Matcher, pairs: SpooledPairs) -> None:
     def rows() -> Iterator[list[object]]:
         truncated = 0
-        # Now, or it would land on the progress bar's line.
-        matcher._judge.warn_about_pairs()
         with progress(pairs.count) as advance:
             for chunk in pairs.chunks():
                 predictions = matcher._verdicts([(a, b) for _, a, b, _ in chunk], advance).predictions()
@@ -56,6 +54,8 @@ def write_streamed_predictions(path: str | None, matcher: Matcher, pairs: Spoole
                     yield [*cells, *_cells(prediction, _PREDICTION_FIELDS)]
         matcher._scorer.warn_of_truncation(truncated, pairs.count)
 
+    # Now, or it would land among the rows or on the progress bar's line.
+    matcher._judge.warn_about_pairs()
     write_table(path, output_columns(pairs.columns, _PREDICTION_FIELDS), rows())
 
 
