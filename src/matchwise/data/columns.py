@@ -16,7 +16,8 @@ from matchwise.errors import MatchwiseError
 # Ids such as T-104 or a UUID, dates and times, and web addresses.
 _CODE = re.compile(r"(?=.*\d)[\w#.:/+-]+( [\d:.+]+)?|https?://\S+", re.ASCII)
 _LARGEST_CLASS = 10
-_NAME_TWO = "Give the two texts' names or positions, as in --text_columns 1,2"
+_NAME_THESE = "Give the two texts' names or positions, as in --text_columns {},{}"
+_NAME_TWO = _NAME_THESE.format(1, 2)
 _REMARKS = re.compile("notes?|comments?|remarks?|备注|说明")
 
 
@@ -165,8 +166,7 @@ def _text_columns(table: Table, columns: list[Column], options: ReadOptions, lab
     if len(candidates) > 2:
         cause = f"{len(candidates)} columns hold text: {quoted_list(column.name for column in candidates)}"
         likeliest = sorted(candidates, key=lambda column: column.holds_remarks)[:2]
-        example = ",".join(str(column.position + 1) for column in likeliest)
-        raise column_error(table, cause, _NAME_TWO.replace("1,2", example))
+        raise column_error(table, cause, _NAME_THESE.format(*(column.position + 1 for column in likeliest)))
     if len(candidates) < 2:
         found = f"only {shown(candidates[0].name)} holds text" if candidates else "none holds text"
         widen = "Put a comma, tab, semicolon or | between the cells" if table.separator else "Give each row two texts"

@@ -78,9 +78,8 @@ def choose_text_column(
         return require_column(table, table_columns(table), options.text_columns[0], flag)
     named = [column for column in columns if column.is_named and names.is_single_text_name(column.name)]
     texts = [column for column in columns if column.is_text]
-    found = named or [column for column in texts if column.is_named and names.describes_text(column.name)] or texts
-    if len(columns) == 1:
-        found = list(columns)
+    described = [column for column in texts if column.is_named and names.describes_text(column.name)]
+    found = columns if len(columns) == 1 else named or described or texts
     if len(found) != 1:
         cause = (
             f"each of {quoted_list(c.name for c in found)} could hold the texts" if found else "no column holds text"
