@@ -60,8 +60,11 @@ def resolved_settings(flags: Flags) -> Flags:
 
 
 def is_current(stored: Path, flags: Flags, settings: Flags) -> bool:
-    """A setting that did not exist when the record was made does not outdate it, unless the experiment gives it."""
+    """A setting that did not exist when the record was made does not outdate it, unless the experiment gives it.
+
+    Nor does bf16, which is chosen to suit the machine.
+    """
     if not stored.exists():
         return False
     before = json.loads(stored.read_text(encoding="utf-8"))["settings"]
-    return all(before.get(name) == settings.get(name) for name in {*before, *flags})
+    return all(before.get(name) == settings.get(name) for name in {*before, *flags} - {"bf16"})

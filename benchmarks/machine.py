@@ -1,4 +1,4 @@
-"""What a measurement runs on: the hardware, the commit and the folder of data."""
+"""What a measurement runs on: the hardware, the precision, the commit and the folder of data."""
 
 import argparse
 import os
@@ -33,3 +33,12 @@ def commit() -> str:
 def add_data_option(parser: argparse.ArgumentParser) -> None:
     data = os.environ.get("MATCHWISE_DATA")
     parser.add_argument("--data", type=Path, default=data, required=data is None, help="the folder of real data")
+
+
+def add_precision_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--bf16", action="store_true", help="train in mixed precision, where the hardware has bf16")
+
+
+def precision_flags(bf16: bool) -> dict[str, bool]:
+    # transformers allows bf16 on a CPU only when told that the CPU is meant.
+    return {"bf16": True, "use_cpu": not torch.cuda.is_available()} if bf16 else {}

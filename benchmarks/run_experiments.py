@@ -19,7 +19,7 @@ from typing import Any
 import experiment_outcomes
 from experiment_data import with_files
 from experiment_plan import EMBEDDER, PLAN, RECORDS, Flags, as_arguments, experiments, is_current, resolved_settings
-from machine import add_data_option, commit, hardware
+from machine import add_data_option, add_precision_option, commit, hardware, precision_flags
 
 from matchwise.training.output_folder import RESULTS_FILE
 
@@ -30,22 +30,22 @@ def write_json(path: Path, content: object) -> None:
     draft.replace(path)
 
 
-def _origin(settings: Flags) -> dict[str, Any]:
-    return {"settings": settings, "commit": commit(), "hardware": hardware()}
+def _origin(settings: Flags, bf16: bool = False) -> dict[str, Any]:
+    return {"settings": settings | {"bf16": bf16}, "commit": commit(), "hardware": hardware()}
 
 
-def train(flags: Flags, settings: Flags, folder: Path) -> dict[str, Any]:
+def train(flags: Flags, settings: Flags, folder: Path, bf16: bool) -> dict[str, Any]:
     """Train in a new process, going on from the folder's last checkpoint. Returns how the run was made."""
     started = folder.with_suffix(".json")
     if not is_current(started, flags, settings):
         shutil.rmtree(folder, ignore_errors=True)
-        write_json(started, _origin(settings))
+        write_json(started, _origin(settings, bf16))
     origin = json.loads(started.read_text(encoding="utf-8"))
     if (folder / RESULTS_FILE).exists():
         return origin
 
     # Methods are compared on their own predictions. Calibration would move each one's threshold.
-    flags = flags | {"calibrate": False}
+    flags = flags | {"calibrate": False} | precision_flags(origin["settings"]["bf16"])
     command = [
         sys.executable,
         "-m",
@@ -84,7 +84,7 @@ def run(name: str, flags: Flags, options: argparse.Namespace) -> None:
             outcome = experiment_outcomes.of_embedder(flags)
             origin = _origin(settings) | {"cpu_seconds": round(time.process_time() - start)}
         else:
-            origin = train(flags, settings, folder)
+            origin = train(flags, settings, folder, options.bf16)
             outcome = experiment_outcomes.of_run(folder, flags)
         write_json(record, origin | outcome)
 
@@ -93,6 +93,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("patterns", nargs="*", default=["*"], help="which experiments, as in 'qqp-*-42'")
     add_data_option(parser)
+    add_precision_option(parser)
     parser.add_argument("--plan", type=Path, default=PLAN)
     parser.add_argument("--records", type=Path, default=RECORDS)
     parser.add_argument("--work", type=Path, default=Path("runs", "experiments"), help="where models and logs go")
