@@ -10,7 +10,7 @@ from scipy.stats import beta
 
 from matchwise import Matcher, MatchwiseError
 from matchwise.evaluation.statistics import auc, calibration_error
-from matchwise.inference.decisions import Thresholds
+from matchwise.inference.decisions import Thresholds, cuts_by_decision
 from matchwise.inference.fitting import fit_calibration, fit_combination
 
 
@@ -39,7 +39,7 @@ def test_each_decision_meets_its_bound_and_keeps_its_promise_95_times_in_100():
     broken, shares = 0, []
     for seed in range(200):
         odds, is_match = sample(seed, 800)
-        thresholds = Thresholds.fit(expit(odds), is_match, 0.9)
+        thresholds = Thresholds.at(cuts_by_decision(expit(odds), is_match), 0.9)
         if thresholds.match is not None:
             decided = is_match[expit(odds) >= thresholds.match]
             assert beta.ppf(0.05, decided.sum(), (~decided).sum() + 1) >= 0.9
@@ -54,7 +54,7 @@ def test_each_decision_meets_its_bound_and_keeps_its_promise_95_times_in_100():
 def test_too_few_pairs_vouch_for_nothing_and_sure_ones_carry_no_unlikely_pair():
     def fit(count):
         is_match = np.arange(2 * count) < count
-        return Thresholds.fit(np.where(is_match, 0.99, 0.01), is_match, 0.9)
+        return Thresholds.at(cuts_by_decision(np.where(is_match, 0.99, 0.01), is_match), 0.9)
 
     # 0.9 ** 29 is the first power below 0.05.
     assert (fit(28), fit(29)) == (Thresholds(None, None), Thresholds(0.5, 0.5))

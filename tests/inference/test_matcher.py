@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 import torch
@@ -27,6 +29,17 @@ def test_the_given_order_gives_the_models_own_probabilities(dcmatch_folder, monk
     expected = logits(DCMatchForSequenceClassification.from_pretrained(dcmatch_folder)).softmax(dim=1)[:, 1].tolist()
     assert raw.score(PAIRS * 2) == pytest.approx(expected * 2, abs=1e-5)
     assert not np.allclose(raw.score(PAIRS), raw.score(SWAPPED), atol=1e-3)
+
+
+def test_a_calibration_in_the_given_order_scores_the_same_once_loaded(dcmatch_folder, tmp_path):
+    folder = shutil.copytree(dcmatch_folder, tmp_path / "model")
+    pairs = [(f"{a}\u200b&amp;\u00a0 x", b) for a, b in PAIRS]
+    fitted = Matcher.from_pretrained(folder, order="given")
+    untouched = fitted._scorer.as_read(pairs[0])
+    fitted.calibrate([(*pair, row % 2) for row, pair in enumerate(pairs)], search_embedder="none", save_to=folder)
+    loaded = Matcher.from_pretrained(folder, order="given")
+    assert fitted._scorer.as_read(pairs[0]) == loaded._scorer.as_read(pairs[0]) != untouched
+    assert fitted.score(pairs).tolist() == loaded.score(pairs).tolist()
 
 
 def test_a_swap_changes_nothing_unless_the_model_is_directed(matcher, encoder_folder, tmp_path):

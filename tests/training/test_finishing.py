@@ -73,7 +73,8 @@ def test_further_training_remembers_the_pairs_of_the_first(train, matchwise_comm
 def test_a_file_of_the_held_out_name_is_read_but_never_overwritten(train):
     Path("run").mkdir()
     write_pairs("run/held_out_pairs.csv", learnable(20, start=500))
-    status, _, log = train("--train_file pairs.csv")
-    assert status == 2 and "would overwrite" in log
+    for resume in ("", "--resume_from_checkpoint"):
+        status, _, log = train(f"--train_file pairs.csv {resume}")
+        assert status == 2 and "would overwrite" in log
     assert train("--train_file pairs.csv --validation_file run/held_out_pairs.csv")[0] == 0
     assert len(read_pairs("run/held_out_pairs.csv")) == 20

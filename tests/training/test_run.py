@@ -18,8 +18,7 @@ from matchwise import Matcher
     ("method", "language", "classes", "flags", "logged"),
     [
         ("dcmatch", "en", 2, "", ["English (detected", "the pattern extractor", "loss_sm", "loss_ds", "loss_dc"]),
-        # Fifteen dev pairs are all right before three classes are learned, so accuracy cannot choose the checkpoint.
-        ("dcmatch", "zh", 3, "--metric_for_best_model loss", ["Chinese (detected", "the jieba extractor"]),
+        ("dcmatch", "zh", 3, "", ["Chinese (detected", "the jieba extractor"]),
         ("dasa", "zh", 2, "--lexicon lexicon.txt", ["jieba, forward, backward", "which give a sense to"]),
     ],
 )
@@ -44,6 +43,15 @@ def test_one_file_is_enough_to_learn(train, method, language, classes, flags, lo
     scores = Matcher.from_pretrained("run").score(predicted)
     assert [float(row["score"]) for row in predicted] == pytest.approx(scores, abs=1e-5)
     assert results["test_accuracy"] == sum(row["prediction"] == row["label"] for row in predicted) / len(test)
+
+
+def test_the_loss_settles_a_tie_on_accuracy(train):
+    flags = "--learning_rate 1e-2 --num_train_epochs 6 --ds_weight 0 --dc_weight 0 --calibrate false"
+    assert train(f"--train_file pairs.csv {flags}")[0] == 0
+    scores = [log for log in stored("trainer_state.json")["log_history"] if "eval_loss" in log]
+    highest = max(log["eval_accuracy"] for log in scores)
+    tied = [log["eval_loss"] for log in scores if log["eval_accuracy"] == highest]
+    assert stored("all_results.json")["eval_loss"] == pytest.approx(min(tied)) != tied[0]
 
 
 def test_the_best_checkpoint_is_kept_and_not_the_last(train):

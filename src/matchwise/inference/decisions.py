@@ -20,11 +20,9 @@ class Thresholds:
     no_match: float | None = 0.5
 
     @classmethod
-    def fit(cls, scores: NDArray[np.float64], is_match: NDArray[np.bool_], target: float) -> Self:
-        """`scores` are calibrated probabilities."""
-        match, no_match = (
-            cuts.least_confidence(target) if cuts else None for cuts in cuts_by_decision(scores, is_match).values()
-        )
+    def at(cls, cuts: dict[str, "Cuts | None"], target: float) -> Self:
+        """`cuts` are those of `cuts_by_decision`, for calibrated probabilities."""
+        match, no_match = (own.least_confidence(target) if own else None for own in cuts.values())
         return cls(match, None if no_match is None else 1 - no_match)
 
     def never_made(self) -> list[str]:

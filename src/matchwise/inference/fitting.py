@@ -77,9 +77,10 @@ def _reported_thresholds(
     scores: NDArray[np.float64], is_match: NDArray[np.bool_], target: float, where: str
 ) -> Thresholds:
     """Logs what each decision covers, or why it is never made."""
-    thresholds = Thresholds.fit(scores, is_match, target)
+    found = cuts_by_decision(scores, is_match)
+    thresholds = Thresholds.at(found, target)
     decisions = np.array([thresholds.decide(score) for score in scores])
-    for name, cuts in cuts_by_decision(scores, is_match).items():
+    for name, cuts in found.items():
         if name in thresholds.never_made():
             logger.warning(
                 "The %d calibration pairs cannot vouch for a precision of %g for `%s`%s. %s",

@@ -86,7 +86,7 @@ class Matcher:
             matcher._judge = Judge(None, warns=False)
         elif path := files.find(CALIBRATION_FILE):
             matcher._judge = Judge(Calibration.load(path, len(matcher._scorer.labels)))
-            matcher._scorer.cleans_texts = True
+            matcher._scorer.read_as_in_training()
         return matcher
 
     def score(self, pairs: Pairs) -> NDArray[np.float32]:
@@ -208,6 +208,7 @@ class Matcher:
             )
         partner = self._partner(embedder or search_embedder, [a for a, _ in texts])
 
+        self._scorer.read_as_in_training()
         with progress(len(texts), "Calibrating") as advance:
             raw = self._scorer.score(texts, advance).log_probabilities
         calibration = fitting.fit_calibration(raw, labels, float(target_precision))

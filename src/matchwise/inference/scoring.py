@@ -97,6 +97,10 @@ class Scorer:
             log_probabilities = np.logaddexp(*np.split(log_probabilities, 2)) - np.log(2)
         return RawScores(log_probabilities, truncated[sources[: len(pairs)]])
 
+    def read_as_in_training(self) -> None:
+        """Clean texts even in the given order. A calibration is fitted and applied on cleaned texts only."""
+        self.cleans_texts = True
+
     def as_read(self, pair: Pair) -> Pair:
         """The texts as the model gets them."""
         a, b = map(clean, pair) if self.cleans_texts else pair

@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.unknown_words import UnknownWords
@@ -86,12 +86,19 @@ def _english_tagger(tag_tokens: Callable[[list[str]], list[str]]) -> Tagger:
 
 
 @cache
-def jieba_tagger() -> Tagger:
+def jieba_with_tags() -> Any:
+    """jieba's `POSTokenizer`, which takes a second to read its dictionary."""
     tokenizer = jieba_tokenizer()
     from jieba.posseg import POSTokenizer
 
     posseg = POSTokenizer(tokenizer)
     posseg._POSTokenizer__cut = UnknownWords().cut
+    return posseg
+
+
+@cache
+def jieba_tagger() -> Tagger:
+    posseg = jieba_with_tags()
 
     def content_words(text: str) -> Iterator[Candidate]:
         start = 0

@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from matchwise.data.run_pairs import TRAINED_ON_FILE
+from matchwise.data.run_pairs import HELD_OUT_FILE, TRAINED_ON_FILE
 from matchwise.errors import MatchwiseError
 from matchwise.training.model_files import SIDE_FILES, code_files
 from matchwise.training.resuming import checkpoints_in
@@ -37,10 +37,16 @@ def check_output_folder(folder: Path, checkpoint: Path | None, *, restarts: bool
         resume = f" To go on with it, add --resume_from_checkpoint {last}" if last.is_dir() else ""
         raise MatchwiseError(f"{folder} holds another run ({last.name}). Choose another --output_dir.{resume}")
     for name in (*_OTHER_FILES, *code_files()):
-        check_free(folder / name)
+        _check_free(folder / name)
 
 
-def check_free(path: Path) -> None:
+def check_room_for_held_out(folder: Path) -> None:
+    """A file of that name is the user's, unless this run wrote it, just after the hashes, and was then stopped."""
+    if not (folder / TRAINED_ON_FILE).exists():
+        _check_free(folder / HELD_OUT_FILE)
+
+
+def _check_free(path: Path) -> None:
     if path.exists():
         raise MatchwiseError(f"The run would overwrite {path}. Choose another --output_dir.")
 

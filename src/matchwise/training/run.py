@@ -10,7 +10,7 @@ from transformers import EarlyStoppingCallback, PreTrainedModel, set_seed
 from matchwise.data.cache import digest
 from matchwise.data.labels import LabelScheme
 from matchwise.data.pairs import PairFile
-from matchwise.data.run_pairs import HELD_OUT_FILE, warn_if_trained_on
+from matchwise.data.run_pairs import warn_if_trained_on
 from matchwise.data_collators.base import PairCollator, count_tokens, swap_sides
 from matchwise.errors import MatchwiseError
 from matchwise.inference.embedder import Embedder
@@ -27,7 +27,7 @@ from matchwise.training.hub import Destination, require_token
 from matchwise.training.launch import check_launch
 from matchwise.training.lora import add_adapters
 from matchwise.training.near_misses import with_near_misses
-from matchwise.training.output_folder import check_free, check_output_folder, write_results
+from matchwise.training.output_folder import check_output_folder, check_room_for_held_out, write_results
 from matchwise.training.resuming import FIXED, SAVED_AS, SCHEDULE, check_same_run, find_checkpoint, stored_config
 from matchwise.training.source import ModelSource, trained_config
 from matchwise.training.trainer import MatchingTrainer
@@ -55,8 +55,8 @@ def run(settings: Settings) -> Outcome:
         require_token(training.hub_token or settings.model.token)
 
     source, corpus = _read(settings)
-    if corpus.dev_is_held_out and training.resume_from_checkpoint is None:
-        check_free(folder / HELD_OUT_FILE)
+    if corpus.dev_is_held_out:
+        check_room_for_held_out(folder)
     trainer = _build_trainer(settings, source, corpus, checkpoint)
     destination = _destination(settings, folder) if settings.pushes and trainer.is_world_process_zero() else None
 
@@ -178,7 +178,7 @@ def _saved_matcher(settings: Settings, source: ModelSource, trainer: MatchingTra
     options.pop("trust_remote_code", None)
     order: Any = "given" if trainer.model.config.directed else "canonical"
     matcher = Matcher.from_pretrained(folder or source.name, order=order, device=settings.training.device, **options)
-    matcher._scorer.cleans_texts = True
+    matcher._scorer.read_as_in_training()
     matcher._scorer.max_length = trainer.processing_class.model_max_length
     return matcher
 

@@ -40,6 +40,7 @@ class MatchingTrainer(Trainer):
     - With `processing_class` and no `data_collator`, it builds the collator that suits the model and the language.
     - Unless the model is directed, it swaps each training pair at random, seeded.
     - It logs each term of the loss, and by default computes accuracy, F1 and macro-F1.
+    - Of checkpoints with the same dev score, the best is the one with the lowest loss.
     - It trains DASA's new layers at the config's `head_lr_multiplier` times the learning rate.
     - It pushes only the model's own files and its card to the Hub, and no checkpoint.
     """
@@ -160,6 +161,18 @@ class MatchingTrainer(Trainer):
         output = super().evaluation_loop(*args, **kwargs)
         terms = self._take_means(self._evaluation_terms, kwargs.get("metric_key_prefix", "eval") + "_loss")
         return output._replace(metrics=(output.metrics or {}) | terms)
+
+    def _determine_best_metric(self, metrics: dict[str, float], trial: Any) -> bool:
+        if super()._determine_best_metric(metrics, trial):
+            return True
+        # Trainer keeps the earliest of equal scores, and a few dozen dev pairs tie long before a model has learned.
+        state, name = self.state, "eval_" + str(self.args.metric_for_best_model).removeprefix("eval_")
+        losses = {log["step"]: log["eval_loss"] for log in state.log_history if "eval_loss" in log}
+        if state.best_global_step not in losses or metrics.get(name) != state.best_metric:
+            return False
+        if is_better := metrics["eval_loss"] < losses[state.best_global_step]:
+            state.best_global_step = state.global_step
+        return is_better
 
     def _take_means(self, means: "_RunningMeans", prefix: str) -> dict[str, float]:
         return {f"{prefix}_{name}": self.accelerator.reduce(mean, "mean").item() for name, mean in means.take().items()}

@@ -89,12 +89,8 @@ def dictionary_tags(language: str) -> Mapping[str, str]:
     return {word: tag for word, tag, *_ in entries}
 
 
-@cache
 def _jieba() -> Any:
-    # Imported late: matchwise.modeling brings in torch, which English does without.
-    from matchwise.modeling.segmenters import jieba_tokenizer
+    # Imported late: the taggers bring in torch, which English does without.
+    from matchwise.lexicons.taggers import jieba_with_tags
 
-    tokenizer = jieba_tokenizer()
-    from jieba.posseg import POSTokenizer
-
-    return POSTokenizer(tokenizer)
+    return jieba_with_tags()
