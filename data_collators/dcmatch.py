@@ -9,12 +9,13 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedConfig, PreTrainedTokenizerBase
 
 from matchwise.data.cache import digest
+from matchwise.data.cells import as_string
 from matchwise.data.span_cache import find_spans
 from matchwise.data_collators.base import DEFAULT_MAX_LENGTH, TOKEN_INPUTS, Columns, PairCollator, Row
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.keywords import KeywordExtractor
 from matchwise.lexicons.terms import TermList
-from matchwise.modeling.words import Span
+from matchwise.modeling.words import Span, overlap
 
 KEYWORD_COLUMNS = ("keywords_a", "keywords_b")
 NO_TARGET = -100
@@ -70,8 +71,8 @@ class DCMatchCollator(PairCollator):
         for row, encoding in enumerate(tokens.encodings or ()):
             # Special tokens belong to neither text, and so to neither mask.
             is_keyword = [
-                None if side is None else any(start < right and left < end for start, end in spans[side][row])
-                for side, (left, right) in zip(encoding.sequence_ids, encoding.offsets, strict=True)
+                None if side is None else any(overlap(span, token) for span in spans[side][row])
+                for side, token in zip(encoding.sequence_ids, encoding.offsets, strict=True)
             ]
             encoded["keyword_mask"].append([int(flag is True) for flag in is_keyword])
             encoded["intent_mask"].append([int(flag is False) for flag in is_keyword])
@@ -126,7 +127,8 @@ class DCMatchCollator(PairCollator):
 
 def locate_keywords(text: str, keywords: str | Sequence[str] | None) -> tuple[Span, ...]:
     """Where a row's own keywords stand in its text. They are a list, or one string with `;` or `|` between them."""
-    listed = _KEYWORD_SEPARATOR.split(keywords) if isinstance(keywords, str) else keywords or ()
+    is_list = isinstance(keywords, Iterable) and not isinstance(keywords, str)
+    listed: Any = keywords if is_list else _KEYWORD_SEPARATOR.split(as_string(keywords))
     spans: set[Span] = set()
     for keyword in filter(None, (str(keyword).strip() for keyword in listed)):
         found = TermList([keyword]).find(text)

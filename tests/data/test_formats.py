@@ -249,7 +249,7 @@ def test_a_text_that_starts_with_json_does_not_make_the_file_json(read):
 
 def test_a_missing_extra_gives_the_install_command(monkeypatch, refusal):
     monkeypatch.setitem(sys.modules, "openpyxl", None)
-    assert "pip install openpyxl" in refusal(FORMS["xlsx"])
+    assert 'pip install ".[excel]"' in refusal(FORMS["xlsx"])
 
 
 def test_paths_that_are_not_files(tmp_path):

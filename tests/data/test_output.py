@@ -61,7 +61,7 @@ def test_a_text_too_long_for_excel_is_not_cut(tmp_path):
         (".", "this is a folder"),
         ("missing/out.csv", "does not exist"),
         ("x" * 300 + ".csv", "cannot be written"),
-        ("out.xlsx", "pip install openpyxl"),
+        ("out.xlsx", "the excel extra"),
     ],
     ids=["extension", "folder", "no folder", "long name", "no extra"],
 )

@@ -22,6 +22,11 @@ def test_whole_groups_are_held_out_by_the_seed():
     assert split(pairs) == parts != split(pairs, seed=1)
 
 
+def test_texts_that_the_model_reads_alike_stay_on_one_side():
+    parts = split([pair for n in range(100) for pair in ((f"怎么 还款{n}", f"a{n}"), (f"怎么还\u200b款{n}", f"b{n}"))])
+    assert not {row // 2 for row in parts.train} & {row // 2 for row in parts.dev}
+
+
 def test_one_long_chain_is_cut_and_the_pairs_on_the_cut_are_named():
     parts = split([(f"t{n}", f"t{n + 1}") for n in range(200)])
     assert len(parts.dev) == 30 and 1 <= len(parts.set_aside) <= 2

@@ -3,6 +3,7 @@ from tiny import ENGLISH_PAIRS, tiny_tokenizer
 
 from matchwise import DCMatchCollator, KeywordExtractor, MatchwiseError
 from matchwise.data_collators.base import count_tokens, swap_sides
+from matchwise.data_collators.dcmatch import locate_keywords
 
 
 def masked(collator, batch, mask, row=0):
@@ -42,3 +43,8 @@ def test_mistakes_name_their_fix():
         collator([{"label": 1}])
     with pytest.raises(MatchwiseError, match="1 of the 2 pairs"):
         collator([ENGLISH_PAIRS[0], ENGLISH_PAIRS[1] | {"label": None}])
+
+
+@pytest.mark.parametrize(("cell", "spans"), [(15, ((7, 9),)), (float("nan"), ()), (None, ()), ([15], ((7, 9),))])
+def test_a_keyword_cell_need_not_be_a_string(cell, spans):
+    assert locate_keywords("iPhone 15", cell) == spans

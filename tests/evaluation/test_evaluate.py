@@ -38,6 +38,16 @@ def test_the_figures_are_those_of_the_predictions(matchwise_command, dcmatch_fol
     assert figures["baselines"]["embedder"]["pairs"] == figures["kl_divergence"]["pairs"] == 40
 
 
+def test_a_missing_extractor_costs_only_the_figures_that_need_it(matchwise_command, dcmatch_folder, tmp_path):
+    config = shutil.copytree(dcmatch_folder, tmp_path / "model") / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"keyword_data": True}))
+    write_pairs(tmp_path / "test.csv", learnable(40))
+    report = ["--report", tmp_path / "report.html"]
+    status, printed, log = matchwise_command("evaluate", config.parent, tmp_path / "test.csv", "--json", *report)
+    figures = json.loads(printed)
+    assert (status, figures["pairs"], figures["kl_divergence"]) == (0, 40, None) and "Going on without the views" in log
+
+
 @pytest.mark.parametrize("model", ["dcmatch_folder", "dasa_folder"])
 def test_a_baseline_that_wins_is_named_plainly(matchwise_command, request, tmp_path, monkeypatch, model):
     monkeypatch.setattr(Matcher, "_explain", lambda *_: pytest.fail("only a report shows explanations"))

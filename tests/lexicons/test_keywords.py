@@ -17,6 +17,8 @@ def keywords(extractor, text):
         ("How many days does a refund of $3.50 take", ["days", "refund", "3.50", "take"]),
         ("  I’m unable to   pay, it doesn’t work 😀", ["pay", "work"]),
         ("What is it?", []),
+        ("Won't AI help us get IT jobs in the US?", ["AI", "help", "get", "IT", "jobs", "US"]),
+        ("WHAT IS IT TO US?", []),
         ("", []),
     ],
 )

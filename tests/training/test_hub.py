@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -65,6 +66,13 @@ def test_a_failed_push_leaves_the_model_and_says_how_to_push_again(train, hub, m
     assert matchwise_command("push", steady_encoder, "team/untrained")[0] == 2 and "team/untrained" not in hub.repos
     assert matchwise_command(*shlex.split(log.rpartition("again with: matchwise ")[2]))[0] == 0
     assert "model.safetensors" in hub.repos["someone/run"]
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "tokenizer.json"])
+def test_a_model_whose_files_would_stay_behind_is_not_pushed(hub, matchwise_command, dcmatch_folder, tmp_path, name):
+    folder = shutil.copytree(dcmatch_folder, tmp_path / "model", ignore=shutil.ignore_patterns(name))
+    status, _, log = matchwise_command("push", folder, "team/faq")
+    assert status == 2 and f"lacks {name}" in log and not hub.repos
 
 
 def test_a_wrong_token_is_refused_before_the_first_step(train, hub):

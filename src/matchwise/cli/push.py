@@ -21,7 +21,9 @@ def push(
 
     from matchwise.inference.matcher import Matcher
     from matchwise.training.hub import Destination
+    from matchwise.training.model_files import check_can_travel
 
+    check_can_travel(model)
     # Only what loads is worth publishing.
     Matcher.from_pretrained(model, device="cpu")
     destination = Destination.create(repo_id, None, private or None, revision)

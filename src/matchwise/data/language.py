@@ -8,7 +8,7 @@ from matchwise.errors import MatchwiseError
 LANGUAGE_NAMES = {"en": "English", "zh": "Chinese"}
 
 _SAMPLE_SIZE = 5000
-_HAN = re.compile("[㐀-鿿]")
+HAN = re.compile("[㐀-鿿]")
 _KANA = re.compile("[぀-ヿ]")
 _LATIN_WORD = re.compile("[A-Za-zÀ-ɏ]+")
 _OTHER_WORD = re.compile(r"[^\W\d_A-Za-zÀ-ɏ㐀-鿿]+")
@@ -26,6 +26,13 @@ def detect_language(texts: Sequence[str]) -> str:
     return language
 
 
+def language_of(text: str) -> str | None:
+    """`"zh"` for any text with a Chinese character, since names in it are often Latin. None for other scripts."""
+    if _script(text) == "other":
+        return None
+    return "zh" if HAN.search(text) else "en"
+
+
 def is_in_the_other_language(text: str, language: str) -> bool:
     return _script(text) in LANGUAGE_NAMES.keys() - {language}
 
@@ -34,6 +41,6 @@ def _script(text: str) -> str | None:
     if _KANA.search(text):
         return "other"
     # Chinese questions often hold a Latin product name, so characters are weighed against words, not letters.
-    counts = {"zh": _HAN, "en": _LATIN_WORD, "other": _OTHER_WORD}
+    counts = {"zh": HAN, "en": _LATIN_WORD, "other": _OTHER_WORD}
     found = {script: len(pattern.findall(text)) for script, pattern in counts.items()}
     return max(found, key=found.__getitem__) if any(found.values()) else None

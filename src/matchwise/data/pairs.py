@@ -85,6 +85,16 @@ class PairFile:
             cells=[[column[index] for index in kept] for column in self.cells],
         )
 
+    def labelled(self, other_fix: str = "") -> "PairFile":
+        """Without the unlabelled rows, which the reader has reported."""
+        if None not in self.labels:
+            return self
+        if not (kept := [row for row, label in enumerate(self.labels) if label is not None]):
+            raise MatchwiseError(
+                f"{self.name} has no labelled pair. Name its label column with --label_column{other_fix}."
+            )
+        return self.select(kept)
+
     def to_dataset(self) -> "Dataset":
         import pyarrow
         from datasets import Dataset

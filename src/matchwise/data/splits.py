@@ -5,6 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from matchwise.data.cleaning import clean
 from matchwise.errors import MatchwiseError
 
 # A split is taken once it reaches this part of the size that was asked for.
@@ -81,4 +82,4 @@ def _webs(texts: list[str], partners: dict[str, list[str]]) -> Iterator[list[str
 
 
 def _fold(text: str) -> str:
-    return " ".join(text.casefold().split())
+    return clean(text).strip().casefold()

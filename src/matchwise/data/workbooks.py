@@ -7,7 +7,6 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from importlib import import_module
 from typing import IO, Any
 
 from matchwise.data.cells import SheetError, as_string
@@ -17,6 +16,7 @@ from matchwise.data.options import ReadOptions
 from matchwise.data.rows import Row, Table, peek
 from matchwise.data.sources import refuse_oversize
 from matchwise.errors import MatchwiseError
+from matchwise.extras import import_extra
 
 logger = logging.getLogger(__name__)
 
@@ -30,10 +30,7 @@ _ESCAPE = re.compile("_x(00[01][0-9A-Fa-f]|005[Ff]|[Ff]{3}[EeFf])_")
 
 
 def import_openpyxl(name: str) -> Any:
-    try:
-        return import_module("openpyxl")
-    except ImportError as error:
-        raise MatchwiseError(f"{name}: xlsx files need openpyxl: pip install openpyxl") from error
+    return import_extra("openpyxl", "excel", f"{name}: an xlsx file")
 
 
 def read_workbook(stream: IO[bytes], name: str, options: ReadOptions) -> Table:

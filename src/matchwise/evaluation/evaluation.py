@@ -1,8 +1,9 @@
 """Measures a matcher on labelled pairs."""
 
+import logging
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -21,7 +22,10 @@ from matchwise.inference.embedder import Embedder
 from matchwise.inference.explanations import view_logits, why_no_views
 from matchwise.inference.inputs import Pair
 from matchwise.inference.matcher import Matcher
+from matchwise.inference.results import Explanation
 from matchwise.modeling.losses_dcmatch import view_divergences
+
+logger = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 
@@ -71,7 +75,8 @@ def evaluate_matcher(
     scores, predictions = verdicts.probabilities[:, -1], verdicts.probabilities.argmax(axis=1)
     is_right, is_match = predictions == labels, labels == len(names) - 1
     lengths = np.array(count_tokens(matcher._scorer.tokenizer, file.text_a, file.text_b))
-    divergences = _divergences(matcher, _sample(pairs, _PAIRS_A_SAMPLE))
+    can_explain = _can_explain(matcher)
+    divergences = _divergences(matcher, _sample(pairs, _PAIRS_A_SAMPLE)) if can_explain else None
 
     figures = statistics.accuracy_of(is_right) | classification_metrics(
         predictions.tolist(), labels.tolist(), len(names)
@@ -99,7 +104,9 @@ def evaluate_matcher(
         {
             "line": file.lines[row],
             "label": names[labels[row]],
-            "explanation": matcher._explain(pairs[row], results[row]),
+            "explanation": matcher._explain(pairs[row], results[row])
+            if can_explain
+            else Explanation(*pairs[row], **asdict(results[row])),
         }
         for row in by_surprise[~is_right[by_surprise]][: _WORST_ERRORS if for_report else 0].tolist()
     ]
@@ -145,6 +152,17 @@ def _measure_edits(
     else:
         few = _sample(solved, helpers.llm_pairs)
         edits.add_attack("back_translation", matcher, few, lambda some: back_translate(some, helpers.llm, language))
+
+
+def _can_explain(matcher: Matcher) -> bool:
+    """Scores need no keyword extractor, so one that cannot be loaded costs only the figures that do."""
+    try:
+        if not why_no_views(matcher._scorer):
+            matcher._extractor()
+    except MatchwiseError as error:
+        logger.warning("Going on without the views' divergence and the reasons. %s", error)
+        return False
+    return True
 
 
 def _divergences(matcher: Matcher, pairs: list[Pair]) -> NDArray[np.float32] | None:

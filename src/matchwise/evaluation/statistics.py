@@ -1,4 +1,4 @@
-"""Figures that `metrics.py`, which is for training, leaves out. Each is a plain number, or `None` where undefined."""
+"""Intervals, AUC, and figures of calibration and decisions. Each is a plain number, or `None` where undefined."""
 
 from typing import Any
 

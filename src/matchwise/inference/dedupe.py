@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from matchwise.inference.inputs import Pair
+from matchwise.inference.progress import progress
 from matchwise.inference.results import GroupMember, Prediction
 from matchwise.inference.retrieval import VectorIndex, Vectors, largest
-from matchwise.inference.scoring import progress
 from matchwise.inference.search import SAME_TEXT, Entries
 
 _TEXTS_A_BLOCK = 512

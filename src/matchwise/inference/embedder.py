@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from matchwise.data.cleaning import clean
 from matchwise.errors import MatchwiseError
 from matchwise.extras import import_extra
 from matchwise.inference.locks import Lock
@@ -58,8 +59,10 @@ class Embedder:
         return np.asarray(vectors, dtype=np.float32)
 
     def cosines(self, pairs: Sequence[tuple[str, str]]) -> NDArray[np.float32]:
+        """Of the texts cleaned, as a matcher reads them."""
         if not pairs:
             return np.empty(0, dtype=np.float32)
+        pairs = [(clean(a), clean(b)) for a, b in pairs]
         row_of = {text: row for row, text in enumerate(sorted({text for pair in pairs for text in pair}))}
         vectors = self.embed(list(row_of))
         first, second = (vectors[[row_of[pair[side]] for pair in pairs]] for side in (0, 1))

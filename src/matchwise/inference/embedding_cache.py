@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from matchwise.data.cache import CacheError, cache_folder
 from matchwise.inference.embedder import Embedder
-from matchwise.inference.scoring import progress
+from matchwise.inference.progress import progress
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from matchwise.data.cleaning import clean, origins
+from matchwise.data.cleaning import origins
 from matchwise.data_collators.dcmatch import DCMatchCollator
 from matchwise.inference.backends import TorchBackend
 from matchwise.inference.inputs import Pair
@@ -67,7 +67,7 @@ def on_texts_as_read(scorer: Scorer, extractor: Extractor, pair: Pair) -> Extrac
     for text in pair:
         positions = _origins(scorer, text)
         spans = [(bisect_left(positions, start), bisect_left(positions, end)) for start, end in extractor(text)]
-        found[_as_read(scorer, text)] = [(start, end) for start, end in spans if start < end]
+        found[scorer.text_as_read(text)] = [(start, end) for start, end in spans if start < end]
     return found.__getitem__
 
 
@@ -90,7 +90,7 @@ def with_lattice(plain: Explanation, scorer: Scorer) -> Explanation:
     (tokens,) = encoded.encodings
     weights = _sense_weights(scorer, encoded)
     names = scorer.tokenizer._lexicon.sememes
-    is_swapped = pair[0] != _as_read(scorer, plain.text_a)
+    is_swapped = pair[0] != scorer.text_as_read(plain.text_a)
 
     found: dict[str, Any] = {}
     word_number = 0
@@ -119,7 +119,7 @@ def with_lattice(plain: Explanation, scorer: Scorer) -> Explanation:
 
 
 def _keyword_spans(scorer: Scorer, extractor: Extractor, text: str) -> list[TextSpan]:
-    return _in_users_text(scorer, text, extractor(_as_read(scorer, text)))
+    return _in_users_text(scorer, text, extractor(scorer.text_as_read(text)))
 
 
 @torch.inference_mode()
@@ -141,10 +141,6 @@ def _sememe_names(ids: Iterable[int], names: Sequence[str], with_negator: bool) 
 
 def _covered(spans: Iterable[Span], tokens: Sequence[Span]) -> list[Span]:
     return [span for span in spans if any(token[0] < token[1] and overlap(span, token) for token in tokens)]
-
-
-def _as_read(scorer: Scorer, text: str) -> str:
-    return clean(text) if scorer.cleans_texts else text
 
 
 def _origins(scorer: Scorer, text: str) -> Sequence[int]:

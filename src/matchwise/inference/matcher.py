@@ -12,7 +12,6 @@ import torch
 from numpy.typing import NDArray
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from matchwise.data.cleaning import clean
 from matchwise.data.language import detect_language
 from matchwise.errors import MatchwiseError
 from matchwise.inference import explanations, fitting, inputs
@@ -25,8 +24,9 @@ from matchwise.inference.inputs import Pair, Pairs
 from matchwise.inference.judging import Judge, Verdicts
 from matchwise.inference.loading import ModelFiles, load_export, load_torch, torch_scorer
 from matchwise.inference.locks import Lock
+from matchwise.inference.progress import Advance, progress
 from matchwise.inference.results import Explanation, GroupMember, Prediction, SearchResult
-from matchwise.inference.scoring import Advance, Order, Scorer, progress
+from matchwise.inference.scoring import Order, Scorer
 from matchwise.inference.search import Entries, nothing_found, search
 from matchwise.lexicons.keywords import stored_extractor
 
@@ -213,7 +213,7 @@ class Matcher:
             raw = self._scorer.score(texts, advance).log_probabilities
         calibration = fitting.fit_calibration(raw, labels, float(target_precision))
         if partner is not None:
-            cosines = partner.cosines([(clean(a), clean(b)) for a, b in texts])
+            cosines = partner.cosines(texts)
             settings = calibration.target_precision, partner.name, bool(embedder)
             calibration = replace(calibration, combination=fitting.fit_combination(raw, cosines, labels, *settings))
         if self._judge.pair_embedder and not embedder:
@@ -231,7 +231,7 @@ class Matcher:
     def _verdicts(self, pairs: Sequence[Pair], advance: Advance | None = None) -> Verdicts:
         judge, cosines = self._judge, None
         if judge.pair_embedder is not None:
-            cosines = self._embedder(judge.pair_embedder, []).cosines([(clean(a), clean(b)) for a, b in pairs])
+            cosines = self._embedder(judge.pair_embedder, []).cosines(pairs)
         return judge.for_pairs(self._scorer.score(pairs, advance), cosines)
 
     def _language(self, texts: Sequence[str]) -> str:

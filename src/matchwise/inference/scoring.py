@@ -1,8 +1,7 @@
 """From pairs of texts to a model's own probabilities, in as little work as possible."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
@@ -10,7 +9,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy.special import log_softmax
-from tqdm.auto import tqdm
 from transformers import PreTrainedConfig
 
 from matchwise.data.cleaning import clean
@@ -20,12 +18,12 @@ from matchwise.errors import MatchwiseError
 from matchwise.inference.backends import Backend, Batch, TorchBackend
 from matchwise.inference.inputs import Pair
 from matchwise.inference.locks import Lock
+from matchwise.inference.progress import Advance
 from matchwise.modeling.configuration_base import label_names
 
 logger = logging.getLogger(__name__)
 
 Order = Literal["canonical", "given", "average"]
-Advance = Callable[[float], object]
 
 # On a CPU, larger batches fall out of its caches.
 _TOKENS_A_BATCH = 1024
@@ -101,9 +99,12 @@ class Scorer:
         """Clean texts even in the given order. A calibration is fitted and applied on cleaned texts only."""
         self.cleans_texts = True
 
+    def text_as_read(self, text: str) -> str:
+        return clean(text) if self.cleans_texts else text
+
     def as_read(self, pair: Pair) -> Pair:
         """The texts as the model gets them."""
-        a, b = map(clean, pair) if self.cleans_texts else pair
+        a, b = map(self.text_as_read, pair)
         return (a, b) if self.order == "given" else canonical_order(a, b)
 
     def tokenize(self, pairs: Sequence[Pair]) -> Mapping[str, Any]:
@@ -175,15 +176,6 @@ class Scorer:
 
 def canonical_order(text_a: str, text_b: str) -> Pair:
     return (text_a, text_b) if text_a <= text_b else (text_b, text_a)
-
-
-@contextmanager
-def progress(total: int, description: str = "Scoring", unit: str = "pair") -> Iterator[Advance]:
-    """A bar on standard error for a job that takes a while."""
-    # A job may advance by a fraction, which is not for showing.
-    layout = "{l_bar}{bar}| {n:,.0f}/{total:,} [{elapsed}<{remaining}, {rate_fmt}]"
-    with tqdm(total=total, desc=description, unit=unit, delay=3, mininterval=1, bar_format=layout) as bar:
-        yield lambda amount: bar.update(min(amount, total - bar.n))
 
 
 def _is_out_of_memory(error: Exception) -> bool:

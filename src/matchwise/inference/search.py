@@ -11,9 +11,9 @@ from matchwise.data.cleaning import clean
 from matchwise.inference.embedder import Embedder
 from matchwise.inference.embedding_cache import cached_embeddings
 from matchwise.inference.inputs import Pair
+from matchwise.inference.progress import Advance, progress
 from matchwise.inference.results import Prediction, SearchResult
 from matchwise.inference.retrieval import VectorIndex, Vectors
-from matchwise.inference.scoring import Advance, progress
 
 Verify = Callable[[Sequence[Pair], NDArray[Any], Advance], list[Prediction]]
 

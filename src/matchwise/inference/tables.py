@@ -14,10 +14,9 @@ from matchwise.data.rows import Cells
 from matchwise.data.run_pairs import warn_if_trained_on
 from matchwise.data.spool import SpooledPairs
 from matchwise.data.texts import TextList
-from matchwise.errors import MatchwiseError
 from matchwise.inference.matcher import Matcher
+from matchwise.inference.progress import progress
 from matchwise.inference.results import GroupMember, Prediction, SearchResult
-from matchwise.inference.scoring import progress
 
 logger = logging.getLogger(__name__)
 
@@ -27,12 +26,9 @@ _GROUP_FIELDS = ("text", "group", "score", "truncated")
 
 
 def read_labelled_pairs(path: str, options: ReadOptions, matcher: Matcher) -> PairFile:
-    """In the model's label ids. The reader has reported the unlabelled rows that are left out."""
+    """In the model's label ids."""
     (pairs,) = read_pair_files([path], options, LabelScheme(matcher._scorer.labels))
-    labelled = [row for row, label in enumerate(pairs.labels) if label is not None]
-    if not labelled:
-        raise MatchwiseError(f"{pairs.name} has no labelled pair. Name its label column with --label_column.")
-    pairs = pairs.select(labelled)
+    pairs = pairs.labelled()
     warn_if_trained_on(Path(matcher._files.name), pairs)
     return pairs
 

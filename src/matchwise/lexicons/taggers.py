@@ -27,8 +27,8 @@ _ENGLISH_TOKEN = re.compile(
 _ENGLISH_CONTENT_TAGS = ("NN", "VB", "JJ", "CD")
 # Auxiliaries and question words that taggers call nouns, verbs or adjectives.
 _ENGLISH_INTENT = """
-am is are was were be been being do does did done doing have has had having 's 're 've 'd 'll 'm im ive
-can ca could may might must shall sha should will wo would ought need ai i please
+am is are was were be been being do does did done doing have has had having im ive
+can could may might must shall should will would ought need i please
 what whats which who whom whose when where why how
 """
 # Part of the question after "how", and content elsewhere.
@@ -74,13 +74,20 @@ def _english_tagger(tag_tokens: Callable[[list[str]], list[str]]) -> Tagger:
     def content_words(text: str) -> Iterator[Candidate]:
         tokens = list(_ENGLISH_TOKEN.finditer(text))
         words = [token[0].replace("’", "'") for token in tokens]
-        previous = ""
-        for token, word, tag in zip(tokens, map(str.lower, words), tag_tokens(words), strict=True):
-            is_intent = word in intent_words or (previous == "how" and word in _AFTER_HOW)
+        lowered = [word.lower() for word in words]
+        for index, (token, tag) in enumerate(zip(tokens, tag_tokens(words), strict=True)):
+            word = lowered[index]
+            is_intent = (
+                word in intent_words
+                or lowered[index + 1 : index + 2] == ["n't"]
+                or (word in _AFTER_HOW and lowered[index - 1 : index] == ["how"])
+            )
             is_number = tag == "CD" or word[0].isdigit()
-            if (is_number or tag.startswith(_ENGLISH_CONTENT_TAGS)) and word[0].isalnum() and not is_intent:
+            # Taggers take US and IT for pronouns.
+            is_acronym = len(word) > 1 and token[0].isupper() and not text.isupper()
+            is_content = is_number or is_acronym or tag.startswith(_ENGLISH_CONTENT_TAGS)
+            if is_content and word[0].isalnum() and not is_intent:
                 yield Candidate(*token.span(), is_number)
-            previous = word
 
     return lambda text: _without_negators(text, content_words(text))
 

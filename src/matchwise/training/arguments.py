@@ -127,8 +127,20 @@ def _flags_in_file(path: Path) -> list[str]:
         if isinstance(value, list):
             flags += [f"--{name}", *map(str, value)] if value else []
         elif value not in (None, "", "null", "~"):
-            flags.append(f"--{name}={json.dumps(value) if isinstance(value, dict) else value}")
+            flags.append(f"--{name}={json.dumps(_with_numbers(value)) if isinstance(value, dict) else value}")
     return flags
+
+
+def _with_numbers(value: Any) -> Any:
+    """Inside a mapping no flag gives a type, and transformers would leave 1e-6 or -1 a string."""
+    if isinstance(value, dict):
+        return {name: _with_numbers(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_numbers, value))
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
 
 
 def _check(values: dict[str, Any]) -> None:
@@ -173,7 +185,9 @@ def _plan_stages(values: dict[str, Any]) -> None:
 def _plan_checkpoints(values: dict[str, Any]) -> None:
     """Unless told otherwise, save whenever the dev pairs are scored, and end with the best."""
     interval = values["eval_steps"] or values["save_steps"]
-    if values["eval_strategy"] is None:
+    if values["eval_strategy"] == "steps":
+        interval = interval or values["logging_steps"]
+    elif values["eval_strategy"] is None:
         by_steps = interval is not None or values["save_strategy"] == "steps"
         values["eval_strategy"] = ("steps" if by_steps else "epoch") if values["do_eval"] else "no"
     evaluates = values["eval_strategy"] != "no"

@@ -15,7 +15,7 @@ from transformers import PreTrainedConfig, TrainingArguments
 from matchwise.data.hub import HubData
 from matchwise.data.output import write_text
 from matchwise.modeling.configuration_base import MatchingConfig, label_names
-from matchwise.training.defaults import total_batch_size
+from matchwise.training.derived import total_batch_size
 
 logger = logging.getLogger(__name__)
 
@@ -36,9 +36,9 @@ class RunNotes:
     results: dict[str, float] = field(default_factory=dict)
     base_model: str | None = None
     hub_data: HubData | None = None
-    # For each part of the data, such as "Training", its name and its number of pairs.
+    # For each part of the data, such as "train", its name and its number of pairs.
     data: dict[str, tuple[str, int]] = field(default_factory=dict)
-    # Those that are a data set's own, and not a file in their place, their first rows, or held-out pairs.
+    # The splits that are a data set's own, and not a file in their place, their first rows, or held-out pairs.
     whole_splits: list[str] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
     lexicon: str | None = None

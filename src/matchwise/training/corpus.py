@@ -18,7 +18,7 @@ from matchwise.data.mining import mine_pairs
 from matchwise.data.pairs import PairFile, read_pair_files
 from matchwise.data.splits import hold_out
 from matchwise.errors import MatchwiseError
-from matchwise.training.defaults import data_seed
+from matchwise.training.derived import data_seed
 from matchwise.training.flags import DataFlags, ModelFlags
 
 logger = logging.getLogger(__name__)
@@ -141,16 +141,12 @@ def _first(pairs: PairFile | None, rows: int | None) -> PairFile | None:
 
 
 def _labelled(pairs: PairFile | None) -> PairFile | None:
-    if pairs is None or None not in pairs.labels:
-        return pairs
-    kept = [row for row, label in enumerate(pairs.labels) if label is not None]
-    if not kept:
-        raise MatchwiseError(
-            f"{pairs.name} has no labelled pair. Name its label column with --label_column, or, if every pair in it "
-            "is a match, train with --mine_negatives."
-        )
-    logger.warning("%s: %s left out.", pairs.name, counted(len(pairs) - len(kept), "unlabelled pair"))
-    return pairs.select(kept)
+    if pairs is None:
+        return None
+    kept = pairs.labelled(", or, if every pair in it is a match, train with --mine_negatives")
+    if len(kept) < len(pairs):
+        logger.warning("%s: %s left out.", pairs.name, counted(len(pairs) - len(kept), "unlabelled pair"))
+    return kept
 
 
 def _check_classes(train: PairFile) -> None:

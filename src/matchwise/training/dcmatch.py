@@ -54,6 +54,8 @@ class DCMatchMethod(Method):
         model = source.load_model(
             DCMatchForSequenceClassification, classifier_dropout=self.classifier_dropout, **weights
         )
+        if self.view_weight and not model.config.dc_weight:
+            logger.warning("--view_weight is not used, since with --dc_weight 0 training runs no view.")
         extractor = None
         if self.keywords == "columns":
             _check_keyword_columns(corpus)

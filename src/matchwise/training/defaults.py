@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sized
 from itertools import islice
 from typing import Any
 
-from transformers import PreTrainedModel, PreTrainedTokenizerBase, TrainingArguments
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from matchwise.data.language import LANGUAGE_NAMES, detect_language
 from matchwise.data_collators.base import DEFAULT_MAX_LENGTH, PairCollator
@@ -23,14 +23,6 @@ def default_max_length(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBas
     """A trained model keeps the limit that its tokenizer was saved with."""
     limit = token_limit(model, tokenizer)
     return limit if model.config.name_or_path else min(limit, DEFAULT_MAX_LENGTH)
-
-
-def data_seed(training: TrainingArguments) -> int:
-    return training.seed if training.data_seed is None else training.data_seed
-
-
-def total_batch_size(training: TrainingArguments) -> int:
-    return training.train_batch_size * training.gradient_accumulation_steps * training.world_size
 
 
 def inherited_extractor(config: Any, language: str, **hub_options: Any) -> KeywordExtractor:

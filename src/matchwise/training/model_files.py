@@ -5,6 +5,7 @@ from pathlib import Path
 from transformers.tokenization_utils_base import TOKENIZER_CONFIG_FILE
 
 from matchwise import modeling
+from matchwise.errors import MatchwiseError
 from matchwise.inference.calibration import CALIBRATION_FILE
 from matchwise.inference.export.manifest import MANIFEST_FILE, ONNX_FILE, ONNX_WEIGHTS_FILE, OPENVINO_FILES
 from matchwise.lexicons.keywords import EXTRACTOR_FILE
@@ -28,3 +29,13 @@ def code_files() -> list[str]:
 
 def model_files(folder: Path) -> list[Path]:
     return sorted({path for pattern in (*MODEL_PATTERNS, *code_files()) for path in folder.glob(pattern)})
+
+
+def check_can_travel(folder: Path) -> None:
+    """A stock classifier in an older format loads, but its weights or its vocabulary would stay behind."""
+    has_weights = any(folder.glob("*model*.safetensors")) or (folder / MANIFEST_FILE).exists()
+    if not has_weights or not (folder / "tokenizer.json").exists():
+        raise MatchwiseError(
+            f"{folder} lacks {'tokenizer.json' if has_weights else 'model.safetensors'}, and no older format is "
+            "pushed. Load the model and its tokenizer with transformers, and save them again."
+        )

@@ -15,9 +15,6 @@ from matchwise.training.flags import DataFlags
 
 logger = logging.getLogger(__name__)
 
-# These break a match by moving or replacing keywords, so the intent view, which hides keywords, cannot see it.
-_UNSEEN_BY_THE_INTENT_VIEW = ("role", "antonym")
-
 
 def with_near_misses(corpus: Corpus, flags: DataFlags, language: str, seed: int) -> Corpus:
     train = corpus.train
@@ -57,6 +54,7 @@ def _view_targets(miss: NearMiss) -> tuple[int, int]:
     """What the keyword view and the intent view should each say."""
     if miss.is_match:
         return 1, 1
-    if miss.breaks is None or miss.kind in _UNSEEN_BY_THE_INTENT_VIEW:
+    # Swapped roles change the intent by moving keywords, which the intent view cannot see.
+    if miss.breaks is None or miss.kind == "role":
         return NO_TARGET, NO_TARGET
     return (0, 1) if miss.breaks == "subject" else (1, 0)

@@ -4,6 +4,7 @@ import json
 import os
 from pathlib import Path
 
+from matchwise.data.output import write_text
 from matchwise.data.run_pairs import HELD_OUT_FILE, TRAINED_ON_FILE
 from matchwise.errors import MatchwiseError
 from matchwise.training.model_files import SIDE_FILES, code_files
@@ -53,6 +54,4 @@ def _check_free(path: Path) -> None:
 
 def write_results(folder: Path, results: dict[str, float]) -> None:
     """Written last, and in one move, since this file is what marks a run as finished."""
-    draft = folder / f".{RESULTS_FILE}.tmp"
-    draft.write_text(json.dumps(results, indent=2, sort_keys=True) + "\n", encoding="utf-8")
-    draft.replace(folder / RESULTS_FILE)
+    write_text(folder / RESULTS_FILE, json.dumps(results, indent=2, sort_keys=True) + "\n")

@@ -24,7 +24,8 @@ from matchwise.inference.calibration import CALIBRATION_FILE
 from matchwise.modeling.configuration_base import MatchingConfig
 from matchwise.modeling.modeling_base import MatchingModel
 from matchwise.training.card import RunNotes, write_card
-from matchwise.training.defaults import data_seed, default_collator, first_rows
+from matchwise.training.defaults import default_collator, first_rows
+from matchwise.training.derived import data_seed
 from matchwise.training.hub import Destination
 from matchwise.training.lora import merged_weights
 from matchwise.training.resuming import FACTS_FILE
@@ -240,7 +241,7 @@ class MatchingTrainer(Trainer):
     def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
         """Trainer would upload the whole output folder here, the user's files too."""
 
-    def _destination(self, token: str | None, revision: str | None, private: bool | None) -> Destination:
+    def _destination(self, token: str | None, revision: str | None = None, private: bool | None = None) -> Destination:
         args = self.args
         repo_id = args.hub_model_id or Path(str(args.output_dir)).absolute().name
         private = args.hub_private_repo if private is None else private

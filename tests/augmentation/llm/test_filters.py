@@ -15,6 +15,7 @@ from matchwise.augmentation.llm.quantities import find_numbers
         ("How does one often phone someone?", []),
         ("查一下，万一十分麻烦", []),
         ("十分钟", [10]),
+        ("一千五、两万五、一千零五、二十五、一万二千三", [1500, 25_000, 1005, 25, 12_300]),
     ],
 )
 def test_numbers_are_read_by_value(text, numbers):

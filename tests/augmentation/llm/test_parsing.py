@@ -16,6 +16,8 @@ PROSE = "prose around the list"
         ("<think>1. Hm.</think>\n<text>A b?</text>", ["A b?"], None),
         ("1.5 litres is how much?", ["1.5 litres is how much?"], None),
         ("Python: how do I start?", ["Python: how do I start?"], None),
+        ("Which version is better: 2 or 3?", ["Which version is better: 2 or 3?"], None),
+        ("Hereditary diseases: which are common?", ["Hereditary diseases: which are common?"], None),
         ('What does x["a"] do?', ['What does x["a"] do?'], None),
         ('"A" or "B"', ['"A" or "B"'], None),
         ("None of my cards work", ["None of my cards work"], None),

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from matchwise.augmentation.llm.quantities import find_numbers
-from matchwise.augmentation.llm.texts import language_of, wording
+from matchwise.augmentation.llm.texts import wording
+from matchwise.data.language import language_of
 
 # DASA's threshold, which a cosine must pass.
 SIMILARITY_THRESHOLD = 0.8

@@ -9,8 +9,7 @@ from matchwise.augmentation.llm.backends import CallCounts, Client, tally
 from matchwise.augmentation.llm.filters import SIMILARITY_THRESHOLD, Cosines, Rewrite, filter_rewrites, form_fault
 from matchwise.augmentation.llm.parsing import parse_sentences
 from matchwise.augmentation.llm.prompts import PromptChanges, Prompts, load_prompts
-from matchwise.augmentation.llm.texts import language_of
-from matchwise.data.language import LANGUAGE_NAMES
+from matchwise.data.language import LANGUAGE_NAMES, language_of
 from matchwise.data.messages import counted
 from matchwise.errors import MatchwiseError
 

@@ -12,8 +12,9 @@ _JSON_STRING = r'"(?:[^"\\]|\\.)*"'
 _JSON_LIST = re.compile(rf"(?:^|(?<=[:：]))\s*(\[\s*{_JSON_STRING}(?:\s*,\s*{_JSON_STRING})*\s*\])", re.MULTILINE)
 _BULLET = re.compile(r"[-*]\s+|[•·]\s*|\d{1,2}[.．](?!\d)\s*|\d{1,2}[)）、]\s*|[(（]\d{1,2}[)）]\s*")
 _LEAD_IN = re.compile(
-    r"(?:sure|certainly|of course|okay|here|好的|当然|以下"
-    r"|[^:：]{0,20}?(?:paraphras|reword|rewrit|version|synonyms|word order|casual|改写|说法|语序|口语|近义词))"
+    r"(?:(?:sure|certainly|of course|okay|here)\b|好的|当然|以下"
+    r"|(?!(?:wh(?:at|ich|o|y|ere|en)|how|is|are|can|do|does|should)\b)"
+    r"[^:：]{0,20}?(?:paraphras|reword|rewrit|version|synonyms|word order|casual|改写|说法|语序|口语|近义词))"
     r"[^:：?？]{0,80}[:：](?!\d)\s*",
     re.IGNORECASE,
 )

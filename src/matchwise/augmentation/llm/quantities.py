@@ -29,6 +29,7 @@ _SCALES = {
 }
 _WORDS = "|".join(rf"(?<![a-z]){word}(?![a-z])" if word.isascii() else word for word in [*_VALUES, *_SCALES])
 _PART = re.compile(rf"(?:(?<![a-z\d])-)?(?:\d{{1,3}}(?:,\d{{3}})+(?!\d)|\d+)(?:\.\d+)?|{_WORDS}")
+_DIGITS_IN_SPEECH = frozenset("一二三四五六七八九")
 _NOT_NUMBERS = re.compile("十分(?!钟|鐘)|万一|千万(?=[别不要])|零钱|零食|百度|百分之|一一")
 # Alone, these mostly serve as an article or a pronoun: "how does one", 一下, 一个.
 _ARTICLES = (["one"], ["一"])
@@ -59,6 +60,9 @@ def _continues(previous: str, part: str) -> bool:
 def _value(parts: list[str]) -> Decimal:
     """A scale multiplies all the smaller terms before it: 三百二十万 is (300 + 20) × 10,000."""
     terms: list[tuple[int, Decimal]] = []
+    if len(parts) > 2 and parts[-2] in _SCALES and parts[-1] in _DIGITS_IN_SPEECH:
+        # Speech leaves the last scale out: 一千五 is 1,500.
+        return _value(parts[:-1]) + _VALUES[parts[-1]] * _SCALES[parts[-2]] / 10
     for part in parts:
         if scale := _SCALES.get(part):
             smaller = [value for size, value in terms if size < scale]

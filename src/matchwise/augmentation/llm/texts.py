@@ -4,22 +4,11 @@ import math
 import re
 import unicodedata
 
-from matchwise.data.language import detect_language
-from matchwise.errors import MatchwiseError
+from matchwise.data.language import HAN
 
-_HAN = re.compile("[㐀-鿿]")
 # What would close our delimiter, or start one of a chat template's control tokens.
 _MARKUP = re.compile(r"<(?=\s*/?\s*text\b|\||/?s>|(?:start|end)_of_turn)", re.IGNORECASE)
 _SPARE_TOKENS = 16
-
-
-def language_of(text: str) -> str | None:
-    """`"zh"` for any text with a Chinese character, since names in it are often Latin. None for other scripts."""
-    try:
-        detect_language([text])
-    except MatchwiseError:
-        return None
-    return "zh" if _HAN.search(text) else "en"
 
 
 def delimited(text: str) -> str:
@@ -34,5 +23,5 @@ def wording(text: str) -> str:
 
 def tokens_to_restate(text: str) -> int:
     """A generous limit for one rewrite of `text`, under any tokenizer."""
-    han = len(_HAN.findall(text))
+    han = len(HAN.findall(text))
     return 2 * han + math.ceil((len(text) - han) / 3) + _SPARE_TOKENS

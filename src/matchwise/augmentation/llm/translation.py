@@ -8,7 +8,8 @@ from matchwise.augmentation.llm.backends import CallCounts, Client, as_client, t
 from matchwise.augmentation.llm.calls import LLM, Answer, Request
 from matchwise.augmentation.llm.filters import form_fault, meaning_fault
 from matchwise.augmentation.llm.parsing import parse_sentences
-from matchwise.augmentation.llm.texts import delimited, language_of, tokens_to_restate
+from matchwise.augmentation.llm.texts import delimited, tokens_to_restate
+from matchwise.data.language import language_of
 
 logger = logging.getLogger(__name__)
 

@@ -1,0 +1,109 @@
+"""Builds a run's trainer: the model, its data sets, and what a checkpoint records of them."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from datasets import Dataset
+from transformers import EarlyStoppingCallback, PreTrainedModel, set_seed
+
+from matchwise.data.cache import digest
+from matchwise.data.pairs import PairFile
+from matchwise.data_collators.base import PairCollator, count_tokens, swap_sides
+from matchwise.errors import MatchwiseError
+from matchwise.inference.scoring import canonical_order
+from matchwise.modeling.encoders import max_tokens
+from matchwise.training.arguments import Settings
+from matchwise.training.corpus import Corpus, column
+from matchwise.training.defaults import default_max_length
+from matchwise.training.derived import total_batch_size
+from matchwise.training.lora import add_adapters
+from matchwise.training.resuming import FIXED, SAVED_AS, SCHEDULE, check_same_run, stored_config
+from matchwise.training.source import ModelSource
+from matchwise.training.trainer import MatchingTrainer
+
+logger = logging.getLogger(__name__)
+
+
+def build_trainer(settings: Settings, source: ModelSource, corpus: Corpus, checkpoint: Path | None) -> MatchingTrainer:
+    training, patience = settings.training, settings.model.early_stopping_patience
+    set_seed(training.seed)
+    model, collator = settings.method.build(source, corpus)
+    model.config.label_smoothing = training.label_smoothing_factor
+    collator.max_length = collator.tokenizer.model_max_length = _max_length(settings, source, model, collator)
+    if corpus.train and settings.model.lora_rank:
+        add_adapters(model, settings.model.lora_rank)
+
+    train = corpus.train and _dataset(corpus.train, collator, settings)
+    if train and corpus.view_targets:
+        train = train.add_column("view_targets", corpus.view_targets)
+    dev = corpus.dev and _dataset(corpus.dev, collator, settings, is_held_out=corpus.dev_is_held_out)
+    if dev and not model.config.directed:
+        # Measured in the order in which Matcher will score them.
+        dev = Dataset.from_list([_in_canonical_order(row) for row in dev.to_list()])
+    facts = _facts(settings, corpus, collator)
+    if train and checkpoint:
+        collator._record_in(model.config, train.column_names)
+        stored = stored_config(checkpoint)
+        settings.method.resume(model, stored)
+        check_same_run(checkpoint, stored, model.config, facts)
+    try:
+        callbacks = [EarlyStoppingCallback(patience)] if patience else []
+        trainer = MatchingTrainer(model, training, collator, train, dev, collator.tokenizer, callbacks=callbacks)
+        trainer.get_optimizer_cls_and_kwargs(training, model)
+    except (ImportError, RuntimeError, ValueError) as error:
+        # Mostly a flag that needs a package, such as --report_to or --optim. The message says which.
+        raise MatchwiseError(f"Trainer cannot run with these flags: {' '.join(str(error).split())}") from error
+    trainer._run_facts = facts
+    return trainer
+
+
+def _facts(settings: Settings, corpus: Corpus, collator: PairCollator) -> dict[str, Any]:
+    """What a checkpoint records for a resume. Each fixed name completes "was trained with other ..."."""
+    parts = {"training pairs or labels": corpus.train, "dev pairs or labels": corpus.dev}
+    facts: dict[str, Any] = {}
+    for name, pairs in parts.items():
+        extra = [column(pairs, name) for name in settings.method.extra_columns()] if pairs else []
+        facts[name] = pairs and digest([pairs.text_a, pairs.text_b, pairs.labels, *extra])
+    training = settings.training
+    schedule = {name: getattr(training, name) for name in ("learning_rate", "num_train_epochs", "max_steps", "seed")}
+    return {
+        FIXED: facts
+        | {
+            "keywords, lexicon or segmenters": collator._settings_digest(),
+            "--lora_rank": settings.model.lora_rank,
+            "--early_stopping_patience": settings.model.early_stopping_patience,
+        },
+        SCHEDULE: schedule | {"a total batch of": total_batch_size(training), "max_seq_length": collator.max_length},
+        SAVED_AS: {"only_model": training.save_only_model, "processes": training.world_size},
+    }
+
+
+def _max_length(settings: Settings, source: ModelSource, model: PreTrainedModel, collator: PairCollator) -> int:
+    wanted, limit = settings.data.max_seq_length, max_tokens(model)
+    if wanted is None:
+        return default_max_length(model, collator.tokenizer)
+    if limit is not None and wanted > limit:
+        raise MatchwiseError(f"--max_seq_length is {wanted}, but {source.name} reads at most {limit} tokens. Lower it.")
+    if wanted < (least := collator.tokenizer.num_special_tokens_to_add(pair=True) + 2):
+        raise MatchwiseError(f"--max_seq_length is {wanted}, which leaves no room for two texts. Give {least} or more.")
+    return wanted
+
+
+def _dataset(pairs: PairFile, collator: PairCollator, settings: Settings, *, is_held_out: bool = False) -> Dataset:
+    lengths = count_tokens(collator.tokenizer, pairs.text_a, pairs.text_b)
+    if truncated := sum(length > collator.max_length for length in lengths):
+        logger.warning(
+            "%s: %d of %d pairs are longer than %d tokens (up to %d), and are truncated. --max_seq_length sets this.",
+            pairs.name + ", the held-out part" * is_held_out,
+            *(truncated, len(pairs), collator.max_length, max(lengths)),
+        )
+    dataset = pairs.to_dataset()
+    dataset = dataset.add_column(settings.training.length_column_name, [min(n, collator.max_length) for n in lengths])
+    for name in settings.method.extra_columns():
+        dataset = dataset.add_column(name, column(pairs, name))
+    return dataset
+
+
+def _in_canonical_order(row: dict[str, str]) -> dict[str, str]:
+    return row if canonical_order(row["text_a"], row["text_b"])[0] == row["text_a"] else swap_sides(row)
