@@ -42,14 +42,24 @@ class Recipe:
             return f"{statistics.mean(values):.1f} ± {statistics.stdev(values):.1f}"
         return f"{values[0]:.1f}" if values else ""
 
+    def precision(self) -> str:
+        found = set(map(_precision, self.records.values()))
+        return found.pop() if len(found) == 1 else "both"
+
     def against_plain(self) -> str:
         """The mean gain in test accuracy over the seeds that both have, and McNemar's p for each."""
         rivals = self.plain.records if self.plain else {}
-        both = [(pairs_right(own), pairs_right(rivals[seed])) for seed, own in self.records.items() if seed in rivals]
-        if not both:
+        runs = [(own, rivals[seed]) for seed, own in self.records.items() if seed in rivals]
+        if not runs:
             return ""
+        both = [(pairs_right(own), pairs_right(plain)) for own, plain in runs]
         gain = 100 * statistics.mean(own.mean() - plain.mean() for own, plain in both)
-        return f"{gain:+.1f} (p {', '.join(f'{paired_p_value(*runs):.2g}' for runs in both)})"
+        mark = "†" * any(_precision(own) != _precision(plain) for own, plain in runs)
+        return f"{gain:+.1f}{mark} (p {', '.join(f'{paired_p_value(*right):.2g}' for right in both)})"
+
+
+def _precision(record: Record) -> str:
+    return "bf16" if record["settings"].get("bf16") else "fp32"
 
 
 def read_recipes(plan_file: Path, folder: Path) -> tuple[list[Recipe], int]:
@@ -74,14 +84,14 @@ def read_recipes(plan_file: Path, folder: Path) -> tuple[list[Recipe], int]:
 
 def table(recipes: Sequence[Recipe], missing: int) -> str:
     lines = [
-        f"| Data and encoder | Arm | Seeds | {' | '.join(METRICS.values())} | Against plain |",
-        "|---|---|" + "--:|" * 6,
+        f"| Data and encoder | Arm | Precision | Seeds | {' | '.join(METRICS.values())} | Against plain |",
+        "|---|---|---|" + "--:|" * 6,
     ]
     before = ""
     for recipe in recipes:
         setting = f"{recipe.data}; `{recipe.encoder}`"
         arm = f"[{recipe.arm}](../model_cards/{recipe.name}.md)" if _is_trained(recipe) else recipe.arm
-        figures = [str(len(recipe.records)), *map(recipe.figure, METRICS), recipe.against_plain()]
+        figures = [recipe.precision(), str(len(recipe.records)), *map(recipe.figure, METRICS), recipe.against_plain()]
         lines.append(f"| {' | '.join([setting * (setting != before), arm, *figures])} |")
         before = setting
     done = sum(len(recipe.records) for recipe in recipes)
@@ -109,10 +119,11 @@ def card(recipe: Recipe) -> str:
     results.append(("Test accuracy against plain fine-tuning", recipe.against_plain()))
     runs = [
         f"| {seed} | `{record['commit']}` | {record['hardware']['gpu'] or record['hardware']['cpu']} | "
-        f"{round(record.get('cpu_seconds', 0) / 60) or ''} |"
+        f"{_precision(record)} | {round(record.get('cpu_seconds', 0) / 60) or ''} |"
         for seed, record in recipe.records.items()
     ]
-    settings = ", ".join(f"{name} `{value}`" for name, value in sorted(first["settings"].items()) if name != "seed")
+    shared = {name: value for name, value in first["settings"].items() if name not in ("seed", "bf16")}
+    settings = ", ".join(f"{name} `{value}`" for name, value in sorted(shared.items()))
     lines = [
         f"# {recipe.arm} on {recipe.data}\n",
         f"A matcher from `{recipe.encoder}`. Its weights are not published; this trains it again:\n",
@@ -122,7 +133,7 @@ def card(recipe: Recipe) -> str:
         "[Results](../docs/results.md#accuracy) explains the figures, and credits the data, whose terms apply.\n",
         "| Measure | % |\n|---|--:|",
         *(f"| {title} | {figure} |" for title, figure in results if figure),
-        "\n| Seed | Commit | Hardware | Processor minutes |\n|---|---|---|--:|",
+        "\n| Seed | Commit | Hardware | Precision | Processor minutes |\n|---|---|---|---|--:|",
         *runs,
         f"\nSettings: {settings}.\n",
     ]

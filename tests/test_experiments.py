@@ -47,6 +47,7 @@ def test_records_are_made_once_reported_and_outdated_by_a_setting(benchmark, enc
     (tmp_path / "docs/results.md").write_text("Before\n<!-- report_experiments.py writes this -->\n<!-- end -->\n")
     options = ["--plan", "plan.yaml", "--records", "records"]
 
+    benchmark("run_experiments.py", *options, "--data", ".", "--bf16", "*-random_keywords-*")
     benchmark("run_experiments.py", *options, "--data", ".")
     benchmark("report_experiments.py", *options, "--root", ".")
 
@@ -59,6 +60,8 @@ def test_records_are_made_once_reported_and_outdated_by_a_setting(benchmark, enc
     assert 0 < records["toy-tiny-plain_three_best-1"]["metrics"]["test_accuracy_of_best_checkpoints"] <= 1
     page = (tmp_path / "docs/results.md").read_text()
     assert page.startswith("Before") and page.count(" (p ") == 3 and "5 of the 5" in page
+    assert [name for name, record in records.items() if record["settings"]["bf16"]] == ["toy-tiny-random_keywords-1"]
+    assert page.count("†") == page.count("| bf16 |") == 1
     assert "±" in (tmp_path / "model_cards/toy-tiny-plain.md").read_text()
 
     assert benchmark("run_experiments.py", *options, "--data", ".", "--list") == []
