@@ -46,7 +46,6 @@ arms:
   plain_near_fast: {<<: *plain, title: "Plain, near misses, rate 1.5e-4", near_misses: 0.5, learning_rate: 1.5e-4}
   plain_1epoch: {<<: *plain, title: "Plain, one epoch", num_train_epochs: 1}
   dcmatch: &dcmatch {title: DC-Match, method: dcmatch}
-  dcmatch_near: {<<: *dcmatch, title: "DC-Match, near misses", near_misses: 0.5}
   paper: {title: "DC-Match, the paper's weights", method: dcmatch, ds_weight: 1, dc_weight: 1}
   tenths: {title: "DC-Match, both weights 0.1", method: dcmatch, ds_weight: 0.1, dc_weight: 0.1}
   ds_only: {<<: *dcmatch, title: L_ds only, dc_weight: 0}
@@ -79,7 +78,6 @@ experiments:
   qqp-minilm-embedder: [42]
   qqp-minilm-plain_near: [42]
   qqp-minilm-plain_near_fast: [42]
-  qqp-minilm-dcmatch_near: [42]
   qqp-minilm-paper: [42]
   qqp-minilm-ds_only: [42]
   qqp-minilm-dc_only: [42]

@@ -26,7 +26,6 @@ arms:
   slow_head: {<<: *dasa, title: New layers at 3 times the rate, head_lr_multiplier: 3}
   fast_head: {<<: *dasa, title: New layers at 30 times the rate, head_lr_multiplier: 30}
   dropout: {<<: *dasa, title: Both dropouts 0.3, dropout: 0.3, embedding_dropout: 0.3}
-  let: {<<: *dasa, title: "Four heads and a residual, as in LET", attention_heads: 4, attention_residual: true}
 
 experiments:
   qqp4k-minilm-plain: [42]
@@ -35,4 +34,3 @@ experiments:
   bq2k-multi-slow_head: [42]
   bq2k-multi-fast_head: [42]
   bq2k-multi-dropout: [42]
-  bq2k-multi-let: [42]
