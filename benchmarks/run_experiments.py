@@ -31,7 +31,11 @@ def write_json(path: Path, content: object) -> None:
 
 
 def _origin(settings: Flags, bf16: bool = False) -> dict[str, Any]:
-    return {"settings": settings | {"bf16": bf16}, "commit": commit(), "hardware": hardware()}
+    return {
+        "settings": settings | {"bf16": bf16 or settings.get("bf16", False)},
+        "commit": commit(),
+        "hardware": hardware(),
+    }
 
 
 def train(flags: Flags, settings: Flags, folder: Path, bf16: bool) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 # Short runs that settle defaults, in the form of experiments.yaml. Every file that they score is a part of dev which no
 # experiment tests on. Run them with
-#   python benchmarks/run_experiments.py --plan benchmarks/tuning.yaml --records benchmarks/results/tuning
+#   python benchmarks/run_experiments.py --plan benchmarks/tuning.yaml --records benchmarks/results/tuning --bf16
 data:
   bq2k:
     {title: "BQ, first 2,400", train_file: bq/train.csv, max_train_samples: 2400,

@@ -57,6 +57,10 @@ class PairCollator(ABC):
     def _settings_digest(self) -> str:
         """Changes with whatever decides how a text is analysed."""
 
+    def _rule_versions(self) -> dict[str, int]:
+        """The version of each built-in rule set that it analyses texts by, and that a checkpoint does not store."""
+        return {}
+
     def _record_in(self, config: PreTrainedConfig, columns: Collection[str]) -> None:  # noqa: B027
         """Note in the config of a model how its inputs are made from training rows with these columns."""
 

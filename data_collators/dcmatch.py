@@ -14,6 +14,7 @@ from matchwise.data.span_cache import find_spans
 from matchwise.data_collators.base import DEFAULT_MAX_LENGTH, TOKEN_INPUTS, Columns, PairCollator, Row
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.keywords import KeywordExtractor
+from matchwise.lexicons.taggers import RULE_VERSIONS
 from matchwise.lexicons.terms import TermList
 from matchwise.modeling.words import Span, overlap
 
@@ -104,6 +105,10 @@ class DCMatchCollator(PairCollator):
         return digest(
             [extractor.name, extractor.terms, extractor.share] if isinstance(extractor, KeywordExtractor) else None
         )
+
+    def _rule_versions(self) -> dict[str, int]:
+        name = self.extractor.name if isinstance(self.extractor, KeywordExtractor) else ""
+        return {"keyword": RULE_VERSIONS[name]} if name in RULE_VERSIONS else {}
 
     def _record_in(self, config: PreTrainedConfig, columns: Collection[str]) -> None:
         config.keyword_data = False

@@ -83,9 +83,10 @@ def test_the_seed_decides(mine):
     assert rows(mine(BY_ID)[0]) == rows(mine(BY_ID)[0]) != rows(mine(BY_ID, seed=1)[0])
 
 
-def test_texts_that_differ_only_in_case_are_never_a_non_match(mine):
-    train, _ = mine("text_a,text_b\nPay now,Settle up\npay NOW?,Send money\n退货,我要退货\n", dev_share=0)
-    assert [a.isascii() != b.isascii() for a, b, _ in rows(train)] == [label == 0 for label in train.labels]
+@pytest.mark.parametrize("variant", ["pay NOW?", "Pay n\u200bow"])
+def test_texts_that_differ_only_in_form_are_never_a_non_match(mine, variant):
+    train, _ = mine(f"text_a,text_b\nPay now,Settle up\n{variant},Send money\n退货,我要退货\n", dev_share=0)
+    assert [("退" in a) != ("退" in b) for a, b, _ in rows(train)] == [label == 0 for label in train.labels]
 
 
 def test_the_smallest_file_that_can_be_split(mine):

@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -85,6 +86,19 @@ def test_no_run_is_overwritten_and_an_unfinished_one_resumes(train):
     )
     assert train(f"{flags} --resume_from_checkpoint run/checkpoint-3")[0] == 0
     assert Path("run/model.safetensors").read_bytes() == before[Path("run/model.safetensors")]
+
+
+def test_a_run_says_when_it_resumes_with_other_keyword_rules(train):
+    flags = "--train_file pairs.csv --do_train --num_train_epochs 2 --save_total_limit 2"
+    assert train(flags)[0] == 0
+    facts_file = Path("run/checkpoint-3/run_facts.json")
+    facts = json.loads(facts_file.read_text())
+    for recorded, warns in ((facts, False), ({part: facts[part] for part in facts if part != "rules"}, True)):
+        for path in Path("run").glob("*.*"):
+            path.unlink()
+        facts_file.write_text(json.dumps(recorded))
+        status, _, log = train(f"{flags} --resume_from_checkpoint run/checkpoint-3")
+        assert status == 0 and ("keyword rules of another release" in log) == warns
 
 
 @pytest.mark.parametrize("weight", [1, 0.1])

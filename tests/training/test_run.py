@@ -56,6 +56,12 @@ def test_the_loss_settles_a_tie_on_accuracy(train):
     assert stored("all_results.json")["eval_loss"] == pytest.approx(min(tied)) != tied[0]
 
 
+@pytest.mark.parametrize(("dc_weight", "warns"), [(0, True), (0.1, False)])
+def test_a_view_weight_with_no_view_to_weigh_is_not_ignored_in_silence(train, dc_weight, warns):
+    status, _, log = train(f"--train_file pairs.csv --do_train --max_steps 1 --view_weight 1 --dc_weight {dc_weight}")
+    assert status == 0 and ("--view_weight is not used" in log) == warns
+
+
 def test_the_best_checkpoint_is_kept_and_not_the_last(train):
     # The dev labels are the opposite, so the dev loss only grows.
     write_pairs("dev.csv", [(a, b, 1 - label) for a, b, label in learnable(20, start=500)])

@@ -8,6 +8,7 @@ from pathlib import Path
 from matchwise.data import names
 from matchwise.data.augmented import generated_rows
 from matchwise.data.cells import as_string
+from matchwise.data.cleaning import clean
 from matchwise.data.columns import Column, column_error, named_text_columns, require_column, table_columns
 from matchwise.data.messages import counted, quoted_list, shown
 from matchwise.data.options import ReadOptions
@@ -46,7 +47,7 @@ def read_groups(path: str | Path, options: ReadOptions) -> Groups:
 
 def _wording(text: str) -> str:
     """Texts that differ only in case, spacing or their closing mark must never become a non-match."""
-    return "".join(text.casefold().split()).rstrip("?？.。!！") or text
+    return "".join(clean(text).casefold().split()).rstrip("?？.。!！") or text
 
 
 def _holds_pairs(columns: list[Column], options: ReadOptions) -> bool:

@@ -82,4 +82,4 @@ def _webs(texts: list[str], partners: dict[str, list[str]]) -> Iterator[list[str
 
 
 def _fold(text: str) -> str:
-    return clean(text).strip().casefold()
+    return clean(text).casefold()

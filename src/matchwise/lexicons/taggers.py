@@ -20,6 +20,9 @@ class Candidate(NamedTuple):
 
 Tagger = Callable[[str], list[Candidate]]
 
+# Raised whenever a tagger comes to find other words, so that a run which resumes across the change can say so.
+RULE_VERSIONS = {"pattern": 2, "nltk": 2, "jieba": 1}
+
 # Penn Treebank tokens, with their offsets: "can't" is "ca" and "n't".
 _ENGLISH_TOKEN = re.compile(
     r"\w+?(?=n['’]t\b)|n['’]t\b|['’](?:s|re|ve|d|ll|m)\b|\d+(?:[.,:]\d+)+|\w+|\S", re.IGNORECASE

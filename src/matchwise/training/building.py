@@ -18,7 +18,7 @@ from matchwise.training.corpus import Corpus, column
 from matchwise.training.defaults import default_max_length
 from matchwise.training.derived import total_batch_size
 from matchwise.training.lora import add_adapters
-from matchwise.training.resuming import FIXED, SAVED_AS, SCHEDULE, check_same_run, stored_config
+from matchwise.training.resuming import FIXED, RULES, SAVED_AS, SCHEDULE, check_same_run, stored_config
 from matchwise.training.source import ModelSource
 from matchwise.training.trainer import MatchingTrainer
 
@@ -75,6 +75,7 @@ def _facts(settings: Settings, corpus: Corpus, collator: PairCollator) -> dict[s
             "--early_stopping_patience": settings.model.early_stopping_patience,
         },
         SCHEDULE: schedule | {"a total batch of": total_batch_size(training), "max_seq_length": collator.max_length},
+        RULES: collator._rule_versions(),
         SAVED_AS: {"only_model": training.save_only_model, "processes": training.world_size},
     }
 

@@ -17,8 +17,8 @@ from matchwise.modeling.pretrained import reporting_load_errors
 logger = logging.getLogger(__name__)
 
 FACTS_FILE = "run_facts.json"
-# Its parts: what may not change, what changes the outcome, and which files a whole checkpoint has.
-FIXED, SCHEDULE, SAVED_AS = "fixed", "schedule", "saved_as"
+# Its parts: what may not change, the flags and the built-in rules that change the outcome, and which files it has.
+FIXED, SCHEDULE, RULES, SAVED_AS = "fixed", "schedule", "rules", "saved_as"
 LATEST = ("true", "latest")
 
 _CHECKPOINT = re.compile(r"checkpoint-(\d+)")
@@ -87,10 +87,18 @@ def check_same_run(checkpoint: Path, stored: PreTrainedConfig, config: PreTraine
                 " The checkpoint's rate is the one that holds."
                 * (name == "learning_rate" and _has_optimizer(checkpoint)),
             )
+    for name, version in facts[RULES].items():
+        # A checkpoint that records no version was made with the first.
+        if recorded.get(RULES, {}).get(name, 1) != version:
+            logger.warning(
+                "%s was trained with the %s rules of another release. It will not end as an unbroken run would.",
+                *(checkpoint, name),
+            )
     if changed := [name for name, value in facts[FIXED].items() if recorded[FIXED].get(name, value) != value]:
         raise MatchwiseError(
             f"{checkpoint} was trained with other {' and '.join(changed)} than this run has. Resume with the files and "
-            "flags that started it. To go on with new data, give a finished model as --model_name_or_path."
+            "flags that started it, and with the same release if pairs were held out or generated. To go on with new "
+            "data, give a finished model as --model_name_or_path."
         )
 
 
