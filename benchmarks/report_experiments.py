@@ -43,8 +43,7 @@ class Recipe:
         return f"{values[0]:.1f}" if values else ""
 
     def precision(self) -> str:
-        found = set(map(_precision, self.records.values()))
-        return found.pop() if len(found) == 1 else "both"
+        return ", ".join(sorted(set(map(_precision, self.records.values()))))
 
     def against_plain(self) -> str:
         """The mean gain in test accuracy over the seeds that both have, and McNemar's p for each."""
@@ -84,7 +83,7 @@ def read_recipes(plan_file: Path, folder: Path) -> tuple[list[Recipe], int]:
 
 def table(recipes: Sequence[Recipe], missing: int) -> str:
     lines = [
-        f"| Data and encoder | Arm | Precision | Seeds | {' | '.join(METRICS.values())} | Against plain |",
+        f"| Data and encoder | Arm | Trained in | Seeds | {' | '.join(METRICS.values())} | Against plain |",
         "|---|---|---|" + "--:|" * 6,
     ]
     before = ""
@@ -133,7 +132,7 @@ def card(recipe: Recipe) -> str:
         "[Results](../docs/results.md#accuracy) explains the figures, and credits the data, whose terms apply.\n",
         "| Measure | % |\n|---|--:|",
         *(f"| {title} | {figure} |" for title, figure in results if figure),
-        "\n| Seed | Commit | Hardware | Precision | Processor minutes |\n|---|---|---|---|--:|",
+        "\n| Seed | Commit | Hardware | Trained in | Processor minutes |\n|---|---|---|---|--:|",
         *runs,
         f"\nSettings: {settings}.\n",
     ]
