@@ -42,10 +42,11 @@ $(VENV)/.deepspeed: $(INSTALLED)
 test-deepspeed: $(VENV)/.deepspeed
 	$(PYTEST) -m deepspeed
 
-# mypy cannot see through the package_dir mapping in setup.cfg, so it checks an installed copy.
+# mypy and import-linter cannot see through the package_dir mapping in setup.cfg, so they check an installed copy.
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf build/lib build/types
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --target build/types .
+	PYTHONPATH=build/types $(BIN)/lint-imports --no-cache
 	$(BIN)/mypy build/types/matchwise

@@ -14,8 +14,8 @@ from matchwise.data.pairs import read_pair_files
 from matchwise.evaluation.baselines import best_threshold
 from matchwise.evaluation.metrics import classification_metrics
 from matchwise.evaluation.statistics import auc
-from matchwise.inference.embedder import Embedder
-from matchwise.training.output_folder import PREDICTIONS_FILE, RESULTS_FILE
+from matchwise.retrieval.embedders import Embedder
+from matchwise.training.artifacts.output_folder import PREDICTIONS_FILE, RESULTS_FILE
 
 
 def of_run(folder: Path, flags: Flags) -> dict[str, Any]:

@@ -10,8 +10,8 @@ import yaml
 
 from matchwise import DASAConfig, DCMatchConfig
 from matchwise.training.arguments import parse_settings
-from matchwise.training.dasa import DASAMethod
-from matchwise.training.dcmatch import DCMatchMethod
+from matchwise.training.methods.dasa import DASAMethod
+from matchwise.training.methods.dcmatch import DCMatchMethod
 
 PLAN = Path(__file__).parent / "experiments.yaml"
 RECORDS = Path(__file__).parent / "results" / "records"

@@ -15,8 +15,8 @@ from machine import add_data_option
 
 from matchwise import Matcher, read_pairs
 from matchwise.evaluation.statistics import auc
-from matchwise.inference.explanations import reason_for
-from matchwise.training.output_folder import PREDICTIONS_FILE
+from matchwise.inference.explain.evidence import reason_for
+from matchwise.training.artifacts.output_folder import PREDICTIONS_FILE
 
 PAWS_PAIRS = 1000
 

@@ -17,8 +17,8 @@ from pathlib import Path
 
 from memory import peak_bytes
 
-from matchwise.data.output import write_table
 from matchwise.data.pairs import read_pairs, stream_pairs
+from matchwise.files.output import write_table
 
 
 def lcqmc_rows(count: int) -> Iterator[tuple[str, str, int]]:

@@ -13,8 +13,8 @@ from experiment_outcomes import pairs_right
 from experiment_plan import EMBEDDER, PLAN, RECORDS, experiments, is_current, read_plan, resolved_settings
 from matplotlib.figure import Figure
 
-from matchwise.data.output import write_text
 from matchwise.evaluation.statistics import paired_p_value
+from matchwise.files.output import write_text
 
 Record = dict[str, Any]
 

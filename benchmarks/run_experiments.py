@@ -21,7 +21,7 @@ from experiment_data import with_files
 from experiment_plan import EMBEDDER, PLAN, RECORDS, Flags, as_arguments, experiments, is_current, resolved_settings
 from machine import add_data_option, add_precision_option, commit, hardware, precision_flags
 
-from matchwise.training.output_folder import RESULTS_FILE
+from matchwise.training.artifacts.output_folder import RESULTS_FILE
 
 
 def write_json(path: Path, content: object) -> None:

@@ -19,7 +19,7 @@ from transformers import AutoModel, AutoTokenizer, BertConfig
 
 from matchwise import DCMatchForSequenceClassification, Matcher, read_pairs
 from matchwise.cli import main as matchwise
-from matchwise.data.output import write_table
+from matchwise.files.output import write_table
 
 TOKENIZER = "google-bert/bert-base-chinese"
 

@@ -16,8 +16,8 @@ from timing import speedup, spread, time_in_turns
 from transformers import AutoTokenizer
 
 from matchwise import Matcher
-from matchwise.data.output import write_table
 from matchwise.data_collators.base import count_tokens
+from matchwise.files.output import write_table
 from matchwise.inference.export.exporting import export
 
 Pairs = list[tuple[str, str]]

@@ -6,10 +6,10 @@ from typing import Any
 
 import torch
 
-from matchwise.data.cache import digest
-from matchwise.data.span_cache import cached_spans
 from matchwise.data_collators.base import DEFAULT_MAX_LENGTH, TOKEN_INPUTS, Columns, PairCollator
 from matchwise.errors import MatchwiseError
+from matchwise.files.cache import digest
+from matchwise.lexicons.span_cache import cached_spans
 from matchwise.modeling.lexicon import NEGATOR_SEMEME
 from matchwise.modeling.tokenization_dasa import LATTICE_INPUTS, DASATokenizer
 

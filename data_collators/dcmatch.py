@@ -8,12 +8,12 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedConfig, PreTrainedTokenizerBase
 
-from matchwise.data.cache import digest
-from matchwise.data.cells import as_string
-from matchwise.data.span_cache import find_spans
 from matchwise.data_collators.base import DEFAULT_MAX_LENGTH, TOKEN_INPUTS, Columns, PairCollator, Row
 from matchwise.errors import MatchwiseError
+from matchwise.files.cache import digest
+from matchwise.files.cells import as_string
 from matchwise.lexicons.keywords import KeywordExtractor
+from matchwise.lexicons.span_cache import find_spans
 from matchwise.lexicons.taggers import RULE_VERSIONS
 from matchwise.lexicons.terms import TermList
 from matchwise.modeling.words import Span, overlap

@@ -77,7 +77,7 @@ def own_cache(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def tiny_default_embedders(monkeypatch, request):
     """Stands in for the Hub's embedders. It does not import their module, which would cost every test torch."""
-    if module := sys.modules.get("matchwise.inference.embedder"):
+    if module := sys.modules.get("matchwise.retrieval.embedders"):
         for language in list(module.DEFAULT_EMBEDDERS):
             monkeypatch.setitem(module.DEFAULT_EMBEDDERS, language, str(request.getfixturevalue("embedder_folder")))
 

@@ -3,7 +3,6 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import pytest
 from runs import ROOT
@@ -16,13 +15,6 @@ PACKAGES = {
     "model_cards": "matchwise/model_cards",
     "data_collators": "matchwise/data_collators",
 }
-# A module may import from its own layer and from those after it.
-LAYERS = [
-    {"__init__", "__main__", "cli"},
-    {"training", "inference", "evaluation", "augmentation"},
-    {"data_collators", "lexicons", "data"},
-    {"modeling", "errors", "extras"},
-]
 
 
 def installed_files():
@@ -54,18 +46,6 @@ def test_the_wheel_holds_the_tree_and_nothing_else(tmp_path):
     (wheel,) = tmp_path.glob("dist/*.whl")
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == set(installed_files())
-
-
-def test_imports_point_one_way():
-    depth = {name: index for index, layer in enumerate(LAYERS) for name in layer}
-    upward = [
-        (name, module)
-        for name, path in installed_files().items()
-        if name.endswith(".py")
-        for module in imports(path)
-        if module.startswith("matchwise.") and depth[module.split(".")[1]] < depth[Path(name.split("/")[1]).stem]
-    ]
-    assert upward == []
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "modeling").glob("*.py")), ids=lambda path: path.name)

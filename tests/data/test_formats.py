@@ -14,10 +14,10 @@ import pyarrow.parquet
 import pytest
 
 from matchwise import MatchwiseError
-from matchwise.data import sources
 from matchwise.data.pairs import read_pair_files
 from matchwise.data.reports import check_report, report_in_words
 from matchwise.data.texts import read_texts
+from matchwise.files import sources
 
 NAMES = ["text_a", "text_b", "label"]
 ROWS = [("Cancel my plan", "End the plan", 1), ("如何开发票", "怎样退货", 0)]

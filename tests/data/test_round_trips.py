@@ -11,8 +11,8 @@ from collections import Counter
 import pytest
 
 from matchwise import MatchwiseError
-from matchwise.data.output import write_table
 from matchwise.data.pairs import read_pair_files
+from matchwise.files.output import write_table
 
 TABLES = 400
 ENGLISH = ["where is", "my parcel", "reset the PIN", "café au lait", "don’t close", "refund", "it is late"]

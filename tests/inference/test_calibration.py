@@ -10,8 +10,8 @@ from scipy.stats import beta
 
 from matchwise import Matcher, MatchwiseError
 from matchwise.evaluation.statistics import auc, calibration_error
-from matchwise.inference.decisions import Thresholds, cuts_by_decision
-from matchwise.inference.fitting import fit_calibration, fit_combination
+from matchwise.inference.calibration.decisions import Thresholds, cuts_by_decision
+from matchwise.inference.calibration.fitting import fit_calibration, fit_combination
 
 
 def two_classes(log_odds):

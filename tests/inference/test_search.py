@@ -11,12 +11,13 @@ from runs import read_jsonl
 from tiny import save_tiny_encoder
 
 from matchwise import Matcher, MatchwiseError
-from matchwise.inference import dedupe, retrieval
-from matchwise.inference.calibration import Calibration, Combination
-from matchwise.inference.decisions import Thresholds
-from matchwise.inference.embedder import Embedder
+from matchwise.inference.calibration.decisions import Thresholds
+from matchwise.inference.calibration.rules import Calibration, Combination
 from matchwise.inference.judging import Judge
-from matchwise.inference.scoring import RawScores, Scorer
+from matchwise.inference.signals.classifier import RawScores, Scorer
+from matchwise.retrieval import dedupe
+from matchwise.retrieval import neighbours as retrieval
+from matchwise.retrieval.embedders import Embedder
 
 
 def number(text):

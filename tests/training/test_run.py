@@ -13,7 +13,7 @@ from transformers.integrations import integration_utils
 
 from matchwise import Matcher
 from matchwise.training.arguments import parse_settings
-from matchwise.training.dcmatch import DCMatchMethod
+from matchwise.training.methods.dcmatch import DCMatchMethod
 
 
 @pytest.mark.parametrize(

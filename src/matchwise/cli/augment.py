@@ -52,8 +52,8 @@ def augment(
     from matchwise.augmentation.llm.generation import Job
     from matchwise.data.augmented import is_augmented
     from matchwise.data.options import ReadOptions
-    from matchwise.data.output import check_output_path
     from matchwise.data.pairs import read_pair_files
+    from matchwise.files.output import check_output_path
 
     if output is None and not dry_run:
         raise MatchwiseError("Name the file to write with --output, or pass --dry_run to see the prompts.")

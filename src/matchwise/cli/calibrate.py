@@ -59,8 +59,8 @@ def calibrate(
         if not Path(file).is_file():
             raise MatchwiseError(f"{model} keeps no held-out pairs. Give a FILE of pairs that it was not trained on.")
 
-    from matchwise.inference.calibration import CALIBRATION_FILE, DamagedCalibrationError
-    from matchwise.inference.fitting import check_target
+    from matchwise.inference.calibration.fitting import check_target
+    from matchwise.inference.calibration.rules import CALIBRATION_FILE, DamagedCalibrationError
     from matchwise.inference.matcher import Matcher
     from matchwise.inference.tables import read_labelled_pairs
 

@@ -19,8 +19,8 @@ def dedupe(
 ) -> None:
     """Group texts that mean the same. Every row is kept, and gains its group."""
     from matchwise.data.options import ReadOptions
-    from matchwise.data.output import check_output_path
     from matchwise.data.texts import read_texts
+    from matchwise.files.output import check_output_path
 
     check_output_path(output)
     listed = read_texts(texts, ReadOptions(text_columns, skip_bad_rows=skip_bad_rows))

@@ -18,8 +18,8 @@ def predict(
 ) -> None:
     """Score pairs. Each row keeps its columns, and gains a score, a prediction and a decision."""
     from matchwise.data.options import ReadOptions
-    from matchwise.data.output import check_output_path
     from matchwise.data.spool import spool_pairs
+    from matchwise.files.output import check_output_path
 
     # The files first, so that a mistake in them is reported before torch has to load.
     check_output_path(output)

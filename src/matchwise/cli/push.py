@@ -20,8 +20,8 @@ def push(
         raise MatchwiseError(f"{model} holds no model. Give the --output_dir of a finished run, or an export.")
 
     from matchwise.inference.matcher import Matcher
-    from matchwise.training.hub import Destination
-    from matchwise.training.model_files import check_can_travel
+    from matchwise.training.artifacts.hub import Destination
+    from matchwise.training.artifacts.model_files import check_can_travel
 
     check_can_travel(model)
     # Only what loads is worth publishing.

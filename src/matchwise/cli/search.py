@@ -29,8 +29,8 @@ def search(
 ) -> None:
     """Find the entry that each query means, or say that none does."""
     from matchwise.data.options import ReadOptions
-    from matchwise.data.output import check_output_path
     from matchwise.data.texts import read_texts
+    from matchwise.files.output import check_output_path
 
     check_output_path(output)
     if entries == queries == "-":

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import typer
 
 if TYPE_CHECKING:
-    from matchwise.training.method import Method
+    from matchwise.training.methods.base import Method
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ _PASS_THROUGH = {"allow_extra_args": True, "ignore_unknown_options": True, "help
 @train.command(context_settings=_PASS_THROUGH)
 def dcmatch(context: typer.Context) -> None:
     """DC-Match: match keywords and intents apart, on any encoder."""
-    from matchwise.training.dcmatch import DCMatchMethod
+    from matchwise.training.methods.dcmatch import DCMatchMethod
 
     _train(DCMatchMethod, context.args)
 
@@ -30,7 +30,7 @@ def dcmatch(context: typer.Context) -> None:
 @train.command(context_settings=_PASS_THROUGH)
 def dasa(context: typer.Context) -> None:
     """DASA: match with a word lattice, word senses and negators."""
-    from matchwise.training.dasa import DASAMethod
+    from matchwise.training.methods.dasa import DASAMethod
 
     _train(DASAMethod, context.args)
 

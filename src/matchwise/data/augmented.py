@@ -1,7 +1,7 @@
 """Tells the rows that `matchwise augment` added to a file from the user's own."""
 
-from matchwise.data.cells import as_number, as_string
 from matchwise.data.pairs import PairFile
+from matchwise.files.cells import as_number, as_string
 
 ADDED_COLUMNS = ("source_row", "stage")
 ORIGINAL_STAGE = 0

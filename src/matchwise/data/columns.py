@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from matchwise.data import names
-from matchwise.data.cells import as_number, as_string
-from matchwise.data.messages import quoted_list, shown
 from matchwise.data.options import ReadOptions
-from matchwise.data.rows import Cells, Fault, Table, sound
 from matchwise.data.spellings import UNLABELLED, is_value, spelling, two_class_id
 from matchwise.errors import MatchwiseError
+from matchwise.files.cells import as_number, as_string
+from matchwise.files.messages import quoted_list, shown
+from matchwise.files.rows import Cells, Fault, Table, sound
 
 # Ids such as T-104 or a UUID, dates and times, and web addresses.
 _CODE = re.compile(r"(?=.*\d)[\w#.:/+-]+( [\d:.+]+)?|https?://\S+", re.ASCII)

@@ -7,17 +7,17 @@ from pathlib import Path
 
 from matchwise.data import names
 from matchwise.data.augmented import generated_rows
-from matchwise.data.cells import as_string
 from matchwise.data.cleaning import clean
 from matchwise.data.columns import Column, column_error, named_text_columns, require_column, table_columns
-from matchwise.data.messages import counted, quoted_list, shown
 from matchwise.data.options import ReadOptions
 from matchwise.data.pairs import PairFile, read_pair_table
-from matchwise.data.rows import BadRows, Fault, Table
 from matchwise.data.spellings import UNLABELLED, spelling
-from matchwise.data.tables import open_table
 from matchwise.data.texts import choose_text_column, numbered_texts
 from matchwise.errors import MatchwiseError
+from matchwise.files.cells import as_string
+from matchwise.files.messages import counted, quoted_list, shown
+from matchwise.files.rows import BadRows, Fault, Table
+from matchwise.files.tables import open_table
 
 logger = logging.getLogger(__name__)
 

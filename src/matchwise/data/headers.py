@@ -5,9 +5,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from matchwise.data.cells import as_number, as_string
-from matchwise.data.limits import MAX_COLUMNS
-from matchwise.data.messages import at_lines, counted, shown
 from matchwise.data.names import (
     asks_for_label,
     could_be_name,
@@ -20,9 +17,12 @@ from matchwise.data.names import (
     numbered_sets,
 )
 from matchwise.data.options import ReadOptions
-from matchwise.data.rows import Cells, Fault, Row, Table, peek, sound
 from matchwise.data.spellings import UNLABELLED, description, is_value, spelling
 from matchwise.errors import MatchwiseError
+from matchwise.files.cells import as_number, as_string
+from matchwise.files.limits import MAX_COLUMNS
+from matchwise.files.messages import at_lines, counted, shown
+from matchwise.files.rows import Cells, Fault, Row, Table, peek, sound
 
 _MOST_TITLE_ROWS = 30
 _RULE = re.compile(r":?-{3,}[-+:]*")

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from matchwise.data.messages import quoted_list
 from matchwise.data.options import ReadOptions
-from matchwise.data.rows import Row, Table
 from matchwise.errors import MatchwiseError
+from matchwise.files.messages import quoted_list
+from matchwise.files.rows import Row, Table
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from matchwise.data.cells import as_number, as_string
-from matchwise.data.messages import quoted_list, shown
 from matchwise.data.names import is_negated_label_name
 from matchwise.data.options import ReadOptions
-from matchwise.data.rows import Fault
 from matchwise.data.spellings import UNLABELLED, description, spelling, two_class_id
 from matchwise.errors import MatchwiseError
+from matchwise.files.cells import as_number, as_string
+from matchwise.files.messages import quoted_list, shown
+from matchwise.files.rows import Fault
 
 logger = logging.getLogger(__name__)
 

@@ -11,11 +11,11 @@ import numpy as np
 
 from matchwise.data.groups import Groups, read_groups
 from matchwise.data.labels import TWO_CLASSES
-from matchwise.data.messages import counted
 from matchwise.data.neighbours import Overlap
 from matchwise.data.options import ReadOptions
 from matchwise.data.pairs import PairFile
 from matchwise.errors import MatchwiseError
+from matchwise.files.messages import counted
 
 logger = logging.getLogger(__name__)
 

@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from matchwise.data.messages import quoted_list
 from matchwise.data.spellings import spelling
 from matchwise.errors import MatchwiseError
+from matchwise.files.messages import quoted_list
 
 
 @dataclass(frozen=True)

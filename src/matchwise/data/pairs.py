@@ -9,15 +9,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from matchwise.data.cells import as_text
 from matchwise.data.columns import PairColumns, choose_pair_columns
 from matchwise.data.labels import LabelColumn, LabelScheme
-from matchwise.data.messages import at_lines, counted, quoted_list, shown
 from matchwise.data.options import NO_OPTIONS, ReadOptions
-from matchwise.data.rows import BadRows, Cells, Fault, Table
-from matchwise.data.sources import STANDARD_INPUT
-from matchwise.data.tables import open_table
 from matchwise.errors import MatchwiseError
+from matchwise.files.cells import as_text
+from matchwise.files.messages import at_lines, counted, quoted_list, shown
+from matchwise.files.rows import BadRows, Cells, Fault, Table
+from matchwise.files.sources import STANDARD_INPUT
+from matchwise.files.tables import open_table
 
 if TYPE_CHECKING:
     from datasets import Dataset

@@ -6,8 +6,8 @@ from itertools import combinations
 from typing import Any
 
 from matchwise.data.audit import Finding, audit_file, find_leaks
-from matchwise.data.messages import counted, listed
 from matchwise.data.pairs import PairFile
+from matchwise.files.messages import counted, listed
 
 _EXAMPLES = 5
 # Each finding's key, its title, and how its lines read.

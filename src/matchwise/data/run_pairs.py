@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matchwise.data.cleaning import clean
-from matchwise.data.messages import counted
-from matchwise.data.output import write_table
 from matchwise.data.pairs import PairFile
+from matchwise.files.messages import counted
+from matchwise.files.output import write_table
 
 logger = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from matchwise.data.cells import as_number, as_string
+from matchwise.files.cells import as_number, as_string
 
 # As `spelling` gives them: the last two are a database dump's \N and a dash.
 UNLABELLED = frozenset({"", "na", "n/a", "nan", "null", "none", "<na>", "#n/a", "\\n", "_"})

@@ -11,8 +11,8 @@ from typing import IO
 
 from matchwise.data.options import ReadOptions
 from matchwise.data.pairs import stream_pairs
-from matchwise.data.rows import Cells
 from matchwise.errors import MatchwiseError
+from matchwise.files.rows import Cells
 
 _ROWS_A_CHUNK = 16_384
 

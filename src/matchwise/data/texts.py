@@ -8,19 +8,19 @@ from itertools import islice
 from pathlib import Path
 
 from matchwise.data import names
-from matchwise.data.cells import as_text
 from matchwise.data.columns import Column, column_error, require_column, table_columns
-from matchwise.data.decoding import TextFile
-from matchwise.data.delimited import EXCEL_SEPARATOR_LINE, TwoSeparatorsError, read_delimited, read_one_column
 from matchwise.data.headers import lone_header
-from matchwise.data.limits import SAMPLE_ROWS
-from matchwise.data.messages import at_lines, counted, quoted_list, shown
 from matchwise.data.options import NO_OPTIONS, ReadOptions
-from matchwise.data.rows import BadRows, Cells, Fault, Table, sound
-from matchwise.data.separators import SEPARATORS
 from matchwise.data.spellings import is_value
-from matchwise.data.tables import open_table
 from matchwise.errors import MatchwiseError
+from matchwise.files.cells import as_text
+from matchwise.files.decoding import TextFile
+from matchwise.files.delimited import EXCEL_SEPARATOR_LINE, TwoSeparatorsError, read_delimited, read_one_column
+from matchwise.files.limits import SAMPLE_ROWS
+from matchwise.files.messages import at_lines, counted, quoted_list, shown
+from matchwise.files.rows import BadRows, Cells, Fault, Table, sound
+from matchwise.files.separators import SEPARATORS
+from matchwise.files.tables import open_table
 
 logger = logging.getLogger(__name__)
 

@@ -18,12 +18,12 @@ from matchwise.errors import MatchwiseError
 from matchwise.evaluation import baselines, statistics
 from matchwise.evaluation.metrics import classification_metrics
 from matchwise.evaluation.robustness import Robustness, Triple, embedding_synonyms
-from matchwise.inference.embedder import Embedder
-from matchwise.inference.explanations import view_logits, why_no_views
+from matchwise.inference.explain.evidence import view_logits, why_no_views
 from matchwise.inference.inputs import Pair
 from matchwise.inference.matcher import Matcher
 from matchwise.inference.results import Explanation
 from matchwise.modeling.losses_dcmatch import view_divergences
+from matchwise.retrieval.embedders import Embedder
 
 logger = logging.getLogger(__name__)
 

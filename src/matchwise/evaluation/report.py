@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from jinja2 import Environment, StrictUndefined
 
-from matchwise.data.output import check_writable, write_text
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation.plots import figure_class, plots
 from matchwise.evaluation.summary import findings, sections
+from matchwise.files.output import check_writable, write_text
 
 if TYPE_CHECKING:
     from matchwise.evaluation.evaluation import Evaluation

@@ -11,10 +11,10 @@ import numpy as np
 
 from matchwise.augmentation.near_misses import make_near_misses
 from matchwise.evaluation.statistics import accuracy_of
-from matchwise.inference.embedder import Embedder
 from matchwise.inference.matcher import Matcher
-from matchwise.inference.retrieval import VectorIndex
 from matchwise.lexicons.keywords import DEFAULT_EXTRACTORS, KeywordExtractor
+from matchwise.retrieval.embedders import Embedder
+from matchwise.retrieval.neighbours import VectorIndex
 
 Rewrite = Callable[[Sequence[str]], Sequence[str | None]]
 Triple = tuple[str, str, int]

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from matchwise.inference.calibration import Calibration, Combination
-from matchwise.inference.decisions import Thresholds
+from matchwise.inference.calibration.decisions import Thresholds
+from matchwise.inference.calibration.rules import Calibration, Combination
 from matchwise.inference.results import Prediction
-from matchwise.inference.scoring import RawScores
+from matchwise.inference.signals.classifier import RawScores
 
 logger = logging.getLogger(__name__)
 

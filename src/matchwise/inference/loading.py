@@ -8,10 +8,10 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, PreTrai
 from transformers.utils import cached_file
 
 from matchwise.errors import MatchwiseError
-from matchwise.inference.backends import TorchBackend
 from matchwise.inference.export.manifest import MANIFEST_FILE, Manifest
 from matchwise.inference.export.runtimes import OnnxBackend, OpenVINOBackend
-from matchwise.inference.scoring import Order, Scorer
+from matchwise.inference.signals.backends import TorchBackend
+from matchwise.inference.signals.classifier import Order, Scorer
 from matchwise.modeling.encoders import token_limit
 from matchwise.modeling.pretrained import load_tokenizer, quiet_loading, reporting_load_errors, whole_weights
 

@@ -14,21 +14,23 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from matchwise.data.language import detect_language
 from matchwise.errors import MatchwiseError
-from matchwise.inference import explanations, fitting, inputs
-from matchwise.inference.backends import TorchBackend
-from matchwise.inference.calibration import CALIBRATION_FILE, Calibration
-from matchwise.inference.dedupe import Grouping
-from matchwise.inference.embedder import DEFAULT_EMBEDDERS, Embedder
-from matchwise.inference.explanations import Extractor
+from matchwise.inference import inputs
+from matchwise.inference.calibration import fitting
+from matchwise.inference.calibration.rules import CALIBRATION_FILE, Calibration
+from matchwise.inference.explain import evidence as explanations
+from matchwise.inference.explain.evidence import Extractor
 from matchwise.inference.inputs import Pair, Pairs
 from matchwise.inference.judging import Judge, Verdicts
 from matchwise.inference.loading import ModelFiles, load_export, load_torch, torch_scorer
-from matchwise.inference.locks import Lock
-from matchwise.inference.progress import Advance, progress
 from matchwise.inference.results import Explanation, GroupMember, Prediction, SearchResult
-from matchwise.inference.scoring import Order, Scorer
-from matchwise.inference.search import Entries, nothing_found, search
+from matchwise.inference.signals.backends import TorchBackend
+from matchwise.inference.signals.classifier import Order, Scorer
 from matchwise.lexicons.keywords import stored_extractor
+from matchwise.locks import Lock
+from matchwise.progress import Advance, progress
+from matchwise.retrieval.dedupe import Grouping
+from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS, Embedder
+from matchwise.retrieval.search import Entries, nothing_found, search
 
 logger = logging.getLogger(__name__)
 

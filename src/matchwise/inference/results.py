@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from matchwise.inference.decisions import Decision
+from matchwise.inference.calibration.decisions import Decision
 
 Reason = Literal["subject", "intent", "both"]
 

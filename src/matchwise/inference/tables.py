@@ -6,17 +6,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from matchwise.data.labels import LabelScheme
-from matchwise.data.messages import counted
 from matchwise.data.options import ReadOptions
-from matchwise.data.output import output_columns, write_table
 from matchwise.data.pairs import PairFile, read_pair_files
-from matchwise.data.rows import Cells
 from matchwise.data.run_pairs import warn_if_trained_on
 from matchwise.data.spool import SpooledPairs
 from matchwise.data.texts import TextList
+from matchwise.files.messages import counted
+from matchwise.files.output import output_columns, write_table
+from matchwise.files.rows import Cells
 from matchwise.inference.matcher import Matcher
-from matchwise.inference.progress import progress
 from matchwise.inference.results import GroupMember, Prediction, SearchResult
+from matchwise.progress import progress
 
 logger = logging.getLogger(__name__)
 

@@ -10,9 +10,9 @@ from typing import Any, Self
 
 from transformers.utils import cached_file
 
-from matchwise.data.cache import digest
-from matchwise.data.span_cache import cached_spans
 from matchwise.errors import MatchwiseError
+from matchwise.files.cache import digest
+from matchwise.lexicons.span_cache import cached_spans
 from matchwise.lexicons.taggers import jieba_tagger, nltk_tagger, pattern_tagger
 from matchwise.lexicons.terms import TermList
 from matchwise.modeling.pretrained import reporting_load_errors

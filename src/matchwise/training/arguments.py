@@ -16,7 +16,7 @@ from transformers import HfArgumentParser, TrainingArguments
 from matchwise.errors import MatchwiseError
 from matchwise.extras import import_extra
 from matchwise.training.flags import CalibrationFlags, DataFlags, ModelFlags, near_miss_share
-from matchwise.training.method import Method
+from matchwise.training.methods.base import Method
 from matchwise.training.resuming import LATEST
 
 # Where these differ from TrainingArguments' own defaults. None is settled by `_plan_checkpoints`.

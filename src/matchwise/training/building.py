@@ -7,11 +7,11 @@ from typing import Any
 from datasets import Dataset
 from transformers import EarlyStoppingCallback, PreTrainedModel, set_seed
 
-from matchwise.data.cache import digest
 from matchwise.data.pairs import PairFile
 from matchwise.data_collators.base import PairCollator, count_tokens, swap_sides
 from matchwise.errors import MatchwiseError
-from matchwise.inference.scoring import canonical_order
+from matchwise.files.cache import digest
+from matchwise.inference.signals.classifier import canonical_order
 from matchwise.modeling.encoders import max_tokens
 from matchwise.training.arguments import Settings
 from matchwise.training.corpus import Corpus, column

@@ -13,11 +13,11 @@ from matchwise.data.cleaning import clean
 from matchwise.data.hub import PRESETS, load_splits
 from matchwise.data.labels import LabelScheme
 from matchwise.data.language import LANGUAGE_NAMES, detect_language
-from matchwise.data.messages import at_lines, counted
 from matchwise.data.mining import mine_pairs
 from matchwise.data.pairs import PairFile, read_pair_files
 from matchwise.data.splits import hold_out
 from matchwise.errors import MatchwiseError
+from matchwise.files.messages import at_lines, counted
 from matchwise.training.derived import data_seed
 from matchwise.training.flags import DataFlags, ModelFlags
 

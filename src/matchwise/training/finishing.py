@@ -8,14 +8,14 @@ import numpy as np
 from matchwise.data.pairs import PairFile
 from matchwise.data.run_pairs import save_held_out, save_trained_on
 from matchwise.evaluation.metrics import classification_metrics
-from matchwise.inference.calibration import Calibration
-from matchwise.inference.fitting import can_calibrate
+from matchwise.inference.calibration.fitting import can_calibrate
+from matchwise.inference.calibration.rules import Calibration
 from matchwise.inference.matcher import Matcher
 from matchwise.inference.tables import write_predictions
 from matchwise.training.arguments import Settings
-from matchwise.training.card import RunNotes
+from matchwise.training.artifacts.card import RunNotes
+from matchwise.training.artifacts.output_folder import PREDICTIONS_FILE
 from matchwise.training.corpus import Corpus
-from matchwise.training.output_folder import PREDICTIONS_FILE
 from matchwise.training.source import ModelSource
 
 logger = logging.getLogger(__name__)

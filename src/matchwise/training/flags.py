@@ -6,7 +6,7 @@ from typing import Any, Literal
 from matchwise.data.hub import PRESETS, HubData
 from matchwise.data.options import ReadOptions
 from matchwise.errors import MatchwiseError
-from matchwise.inference.fitting import DEFAULT_TARGET_PRECISION, check_target
+from matchwise.inference.calibration.fitting import DEFAULT_TARGET_PRECISION, check_target
 
 _NEAR_MISSES_A_PAIR = 0.5
 _MOST_NEAR_MISSES_A_PAIR = 10

@@ -7,19 +7,19 @@ from typing import Any, NamedTuple
 from matchwise.data.labels import LabelScheme
 from matchwise.data.run_pairs import warn_if_trained_on
 from matchwise.errors import MatchwiseError
-from matchwise.inference.embedder import Embedder
 from matchwise.inference.matcher import Matcher
 from matchwise.modeling.configuration_base import label_names
+from matchwise.retrieval.embedders import Embedder
 from matchwise.training import finishing
 from matchwise.training.arguments import Settings
+from matchwise.training.artifacts.card import write_card
+from matchwise.training.artifacts.hub import require_token
+from matchwise.training.artifacts.output_folder import check_output_folder, check_room_for_held_out, write_results
 from matchwise.training.building import build_trainer
-from matchwise.training.card import write_card
 from matchwise.training.corpus import Corpus, load_corpus
 from matchwise.training.derived import data_seed
-from matchwise.training.hub import require_token
 from matchwise.training.launch import check_launch
 from matchwise.training.near_misses import with_near_misses
-from matchwise.training.output_folder import check_output_folder, check_room_for_held_out, write_results
 from matchwise.training.resuming import find_checkpoint
 from matchwise.training.source import ModelSource, trained_config
 from matchwise.training.trainer import MatchingTrainer

@@ -16,17 +16,17 @@ from transformers import EvalPrediction, Trainer
 from transformers.trainer import TRAINING_ARGS_NAME
 from transformers.trainer_utils import EvalLoopOutput
 
-from matchwise.data.output import write_text
 from matchwise.data_collators.base import PairCollator, count_tokens
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation.metrics import classification_metrics
-from matchwise.inference.calibration import CALIBRATION_FILE
+from matchwise.files.output import write_text
+from matchwise.inference.calibration.rules import CALIBRATION_FILE
 from matchwise.modeling.configuration_base import MatchingConfig
 from matchwise.modeling.modeling_base import MatchingModel
-from matchwise.training.card import RunNotes, write_card
+from matchwise.training.artifacts.card import RunNotes, write_card
+from matchwise.training.artifacts.hub import Destination
 from matchwise.training.defaults import default_collator, first_rows
 from matchwise.training.derived import data_seed
-from matchwise.training.hub import Destination
 from matchwise.training.lora import merged_weights
 from matchwise.training.resuming import FACTS_FILE
 from matchwise.training.sampling import SeededLengthGroups

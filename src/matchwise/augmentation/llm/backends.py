@@ -14,8 +14,8 @@ from tqdm.auto import tqdm
 from matchwise.augmentation.llm.cache import AnswerCache
 from matchwise.augmentation.llm.calls import LLM, Answer, Backend, Listener, Request
 from matchwise.augmentation.llm.server import Server, checked_url
-from matchwise.data.messages import counted
 from matchwise.errors import MatchwiseError
+from matchwise.files.messages import counted
 
 logger = logging.getLogger(__name__)
 

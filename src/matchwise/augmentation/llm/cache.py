@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 
 from matchwise.augmentation.llm.calls import Answer, Request
-from matchwise.data.cache import cache_folder
 from matchwise.errors import MatchwiseError
+from matchwise.files.cache import cache_folder
 
 _FORMAT = 1
 _SCHEMA = f"""

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from matchwise.augmentation.llm.generation import NewPair
 from matchwise.data.augmented import ADDED_COLUMNS, ORIGINAL_STAGE
-from matchwise.data.cells import as_number, as_string
 from matchwise.data.names import is_label_name
 from matchwise.data.options import ReadOptions
-from matchwise.data.output import output_columns, write_table
 from matchwise.data.pairs import PairFile
+from matchwise.files.cells import as_number, as_string
+from matchwise.files.output import output_columns, write_table
 
 
 def write_augmented(path: str | Path, pairs: PairFile, new_pairs: Sequence[NewPair], options: ReadOptions) -> None:

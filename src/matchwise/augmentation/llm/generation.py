@@ -10,8 +10,8 @@ from matchwise.augmentation.llm.filters import SIMILARITY_THRESHOLD, Cosines, Re
 from matchwise.augmentation.llm.parsing import parse_sentences
 from matchwise.augmentation.llm.prompts import PromptChanges, Prompts, load_prompts
 from matchwise.data.language import LANGUAGE_NAMES, language_of
-from matchwise.data.messages import counted
 from matchwise.errors import MatchwiseError
+from matchwise.files.messages import counted
 
 logger = logging.getLogger(__name__)
 
@@ -160,7 +160,7 @@ def _usable_sentences(pairs: Sequence[tuple[str, str]]) -> list[Sentence]:
 
 
 def _load_cosines(name: str | None, languages: set[str]) -> Cosines:
-    from matchwise.inference.embedder import DEFAULT_EMBEDDERS, Embedder
+    from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS, Embedder
 
     # The Chinese default is multilingual, so it serves a mixed file too.
     embedder = Embedder(name or DEFAULT_EMBEDDERS["zh" if "zh" in languages else "en"])

@@ -9,7 +9,7 @@ from matchwise.augmentation.llm.backends import CallCounts, Client, as_client
 from matchwise.augmentation.llm.calls import LLM, Answer, Request
 from matchwise.augmentation.llm.parsing import plain_text
 from matchwise.augmentation.llm.texts import delimited
-from matchwise.data.messages import counted
+from matchwise.files.messages import counted
 
 logger = logging.getLogger(__name__)
 

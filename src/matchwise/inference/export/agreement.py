@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from matchwise.inference.inputs import Pair
-from matchwise.inference.scoring import Scorer
+from matchwise.inference.signals.classifier import Scorer
 
 _EXACT = 1e-3
 _INT8_MEAN, _INT8_LARGEST = 0.03, 0.3

@@ -14,8 +14,7 @@ from typing import Any, Literal
 
 from matchwise.data.pairs import read_pair_files
 from matchwise.errors import MatchwiseError
-from matchwise.inference.backends import TorchBackend
-from matchwise.inference.calibration import CALIBRATION_FILE
+from matchwise.inference.calibration.rules import CALIBRATION_FILE
 from matchwise.inference.export.agreement import Agreement
 from matchwise.inference.export.graph import write_onnx
 from matchwise.inference.export.manifest import ONNX_FILE, Manifest
@@ -24,7 +23,8 @@ from matchwise.inference.export.runtimes import import_onnxruntime, import_openv
 from matchwise.inference.export.stock import USE_ONNX, as_stock_classifier
 from matchwise.inference.inputs import Pair
 from matchwise.inference.loading import ModelFiles, load_scorer
-from matchwise.inference.scoring import Scorer
+from matchwise.inference.signals.backends import TorchBackend
+from matchwise.inference.signals.classifier import Scorer
 
 logger = logging.getLogger(__name__)
 

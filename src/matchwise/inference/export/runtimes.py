@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from matchwise.errors import MatchwiseError
 from matchwise.extras import import_extra
-from matchwise.inference.backends import Batch
+from matchwise.inference.signals.backends import Batch
 
 _TELEMETRY = "openvino_telemetry"
 

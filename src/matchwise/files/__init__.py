@@ -1,0 +1,1 @@
+"""Bytes to rows and back: CSV, JSON, Excel and Parquet. Nothing here knows of pairs."""

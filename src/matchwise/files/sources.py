@@ -1,0 +1,120 @@
+"""Turn a path, or standard input, into bytes that can be read more than once, unpacked if they are packed."""
+
+import bz2
+import gzip
+import lzma
+import re
+import shutil
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO
+
+from matchwise.errors import MatchwiseError
+from matchwise.files.limits import MAX_UNPACKED_BYTES
+from matchwise.files.messages import quoted_list
+
+STANDARD_INPUT = "-"
+CHUNK_BYTES = 1 << 20
+
+_FIX_FOR_SIZE = "Unpack it and pass the plain file"
+_BZIP2 = re.compile(rb"BZh[1-9]1AY&SY")
+# zipfile raises RuntimeError for a password, and its subclass NotImplementedError for an unknown method.
+_DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+
+
+def source_name(path: str | Path) -> str:
+    return "standard input" if str(path) == STANDARD_INPUT else str(path)
+
+
+def leading_bytes(stream: IO[bytes], size: int) -> bytes:
+    stream.seek(0)
+    head = stream.read(size)
+    stream.seek(0)
+    return head
+
+
+def is_zip(stream: IO[bytes]) -> bool:
+    return leading_bytes(stream, 4) == b"PK\x03\x04"
+
+
+def refuse_oversize(name: str, unpacked_bytes: int, fix: str) -> None:
+    if unpacked_bytes > MAX_UNPACKED_BYTES:
+        raise MatchwiseError(f"{name}: it unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20:,} MiB. {fix}.")
+
+
+@contextmanager
+def open_source(path: str | Path) -> Iterator[IO[bytes]]:
+    name = source_name(path)
+    with ExitStack() as stack:
+        stream = _open(path, stack)
+        try:
+            packed = _packed_content(stream, name)
+            if packed is not None:
+                with packed:
+                    # Measured first, so that an archive past the limit never fills the disk.
+                    while packed.read(CHUNK_BYTES):
+                        refuse_oversize(name, packed.tell(), _FIX_FOR_SIZE)
+                    packed.seek(0)
+                    stream = stack.enter_context(tempfile.TemporaryFile())
+                    shutil.copyfileobj(packed, stream, CHUNK_BYTES)
+        except _DAMAGE as error:
+            raise MatchwiseError(
+                f"{name}: the archive cannot be unpacked ({error}). Copy it again, or pass the plain file."
+            ) from error
+        stream.seek(0)
+        yield stream
+
+
+def _open(path: str | Path, stack: ExitStack) -> IO[bytes]:
+    try:
+        if str(path) == STANDARD_INPUT:
+            if sys.stdin is None or sys.stdin.isatty():
+                raise MatchwiseError("standard input: nothing is piped in. Pipe a file in, or pass its path.")
+            stream = sys.stdin.buffer
+        else:
+            stream = stack.enter_context(Path(path).expanduser().open("rb"))
+            if stream.seekable():
+                return stream
+        # Deciding how to read takes more than one pass, which a pipe cannot give.
+        copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        shutil.copyfileobj(stream, copy, CHUNK_BYTES)
+        return copy
+    except FileNotFoundError as error:
+        raise MatchwiseError(f"{path}: no such file. Check the path.") from error
+    except IsADirectoryError as error:
+        raise MatchwiseError(f"{path}: this is a folder. Name a file in it.") from error
+    except OSError as error:
+        raise MatchwiseError(f"{source_name(path)}: cannot be read ({error.strerror}). Check the path.") from error
+
+
+def _packed_content(stream: IO[bytes], name: str) -> IO[bytes] | gzip.GzipFile | None:
+    """The file inside an archive, or None for a plain file or a workbook."""
+    head = leading_bytes(stream, 10)
+    if head.startswith(b"\x1f\x8b"):
+        return gzip.GzipFile(fileobj=stream, mode="rb")
+    if head.startswith(b"\xfd7zXZ\x00"):
+        return lzma.LZMAFile(stream)
+    if _BZIP2.match(head):
+        return bz2.BZ2File(stream)
+    if not is_zip(stream):
+        return None
+    archive = zipfile.ZipFile(stream)
+    if "[Content_Types].xml" in archive.namelist():
+        return None
+    members = [
+        member
+        for member in archive.infolist()
+        if not member.is_dir() and not Path(member.filename).name.startswith(".")  # macOS adds hidden files
+    ]
+    if len(members) != 1:
+        raise MatchwiseError(
+            f"{name}: the archive holds {len(members)} files ({quoted_list(m.filename for m in members)}). "
+            "Unpack it and pass one CSV, TSV, JSON, Parquet or xlsx file."
+        )
+    refuse_oversize(name, members[0].file_size, _FIX_FOR_SIZE)
+    return archive.open(members[0])

@@ -1,0 +1,133 @@
+"""Read and write xlsx workbooks, through openpyxl."""
+
+import datetime
+import logging
+import math
+import re
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any
+
+from matchwise.data.headers import grid_table, named_header
+from matchwise.data.options import ReadOptions
+from matchwise.errors import MatchwiseError
+from matchwise.extras import import_extra
+from matchwise.files.cells import SheetError, as_string
+from matchwise.files.messages import quoted_list, shown
+from matchwise.files.rows import Row, Table, peek
+from matchwise.files.sources import refuse_oversize
+
+logger = logging.getLogger(__name__)
+
+_MOST_ROWS = 1_048_576
+_LONGEST_CELL = 32_767
+# Excel keeps 15 digits of a number, which would change a long id.
+_LARGEST_EXACT_INTEGER = 10**15 - 1
+# XML cannot hold these, so the format spells them _xHHHH_, and likewise an underscore that starts such a spelling.
+_NEEDS_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+_ESCAPE = re.compile("_x(00[01][0-9A-Fa-f]|005[Ff]|[Ff]{3}[EeFf])_")
+
+
+def import_openpyxl(name: str) -> Any:
+    return import_extra("openpyxl", "excel", f"{name}: an xlsx file")
+
+
+def read_workbook(stream: IO[bytes], name: str, options: ReadOptions) -> Table:
+    """The first visible sheet with a usual header, or else the first that holds anything."""
+    openpyxl = import_openpyxl(name)
+    try:
+        unpacked = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
+        refuse_oversize(name, unpacked, "Save the sheet as CSV")
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)  # about styles and extensions, which hold no cells
+            workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
+    except MatchwiseError:
+        raise
+    except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
+        raise _damaged(name, error) from error
+    sheets = {s.title: peek(_sheet_rows(s, name)) for s in workbook.worksheets if s.sheet_state == "visible"}
+    filled = [title for title, (head, _) in sheets.items() if head]
+    if not filled:
+        raise MatchwiseError(f"{name}: every visible sheet is empty. Export it again.")
+    # A template sheet has the header and nothing below it.
+    chosen = next((title for title in filled if named_header(sheets[title][0][:-1], options) is not None), filled[0])
+    if others := [title for title in filled if title != chosen]:
+        logger.warning(
+            "%s: only sheet %s is read. To read %s, save each as a file", name, shown(chosen), quoted_list(others)
+        )
+    table = grid_table(name, "xlsx", sheets[chosen][1], options, ragged=True)
+    table.notes.insert(0, f"sheet {shown(chosen)}")
+    return table
+
+
+def _sheet_rows(sheet: Any, name: str) -> Iterator[Row]:
+    # Some writers declare a wrong size, and openpyxl would stop there.
+    sheet.reset_dimensions()
+    try:
+        for number, row in enumerate(sheet.iter_rows(), 1):
+            if number > _MOST_ROWS:
+                raise ValueError(f"it has more than the {_MOST_ROWS:,} rows of a sheet")
+            cells = list(map(_value, row))
+            while cells and not as_string(cells[-1]):
+                cells.pop()
+            if cells:
+                yield number, cells
+    except Exception as error:
+        raise _damaged(name, error) from error
+
+
+def _value(cell: Any) -> object:
+    if not isinstance(cell.value, str):
+        return cell.value
+    if cell.data_type == "e":
+        return SheetError(cell.value)
+    return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), cell.value)
+
+
+def _damaged(name: str, error: Exception) -> MatchwiseError:
+    return MatchwiseError(f"{name}: this is not a sound xlsx workbook ({error}). Save it again as xlsx or CSV.")
+
+
+def write_workbook(stream: IO[bytes], name: str, rows: Iterable[Sequence[object]]) -> None:
+    """Write rows of plain values to one sheet. Every string is stored as text, so none is run as a formula."""
+    openpyxl = import_openpyxl(name)
+    workbook = openpyxl.Workbook(write_only=True)
+    sheet = workbook.create_sheet("results")
+    sheet.freeze_panes = "A2"
+
+    def cell(value: object, number: int) -> object:
+        if _is_native(value):
+            return value
+        text = _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", str(value))
+        if len(text) > _LONGEST_CELL:
+            raise MatchwiseError(
+                f"{name}, row {number}: a text is longer than the {_LONGEST_CELL:,} characters of an Excel cell. "
+                "Write .csv or .jsonl instead."
+            )
+        written = openpyxl.cell.WriteOnlyCell(sheet, text)
+        written.data_type = "s"
+        # Without the prefix, Excel turns the text into a formula once someone edits the cell.
+        if text.startswith(("=", "+", "-", "@")):
+            written.quotePrefix = True
+        return written
+
+    try:
+        for number, row in enumerate(rows, 1):
+            if number > _MOST_ROWS:
+                raise MatchwiseError(f"{name}: a sheet holds {_MOST_ROWS:,} rows at most. Write .csv or .jsonl.")
+            sheet.append([cell(value, number) for value in row])
+    except BaseException:
+        sheet.close()
+        raise
+    workbook.save(stream)
+
+
+def _is_native(value: object) -> bool:
+    if isinstance(value, int):
+        return abs(value) <= _LARGEST_EXACT_INTEGER
+    if isinstance(value, float):
+        return math.isfinite(value)
+    if isinstance(value, datetime.date | datetime.time):
+        return getattr(value, "tzinfo", None) is None
+    return value is None

@@ -1,0 +1,1 @@
+"""Turns signals into a probability and a decision. Nothing here knows of models."""

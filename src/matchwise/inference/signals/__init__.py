@@ -1,0 +1,1 @@
+"""Turns pairs into a few numbers each. Nothing here knows of decisions."""

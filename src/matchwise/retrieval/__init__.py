@@ -1,0 +1,1 @@
+"""Embedders, nearest neighbours, search and de-duplication."""

@@ -1,0 +1,41 @@
+"""Which files of a folder are a model's own: those that a push uploads, and that a run must not overwrite."""
+
+from pathlib import Path
+
+from transformers.tokenization_utils_base import TOKENIZER_CONFIG_FILE
+
+from matchwise import modeling
+from matchwise.errors import MatchwiseError
+from matchwise.inference.calibration.rules import CALIBRATION_FILE
+from matchwise.inference.export.manifest import MANIFEST_FILE, ONNX_FILE, ONNX_WEIGHTS_FILE, OPENVINO_FILES
+from matchwise.lexicons.keywords import EXTRACTOR_FILE
+from matchwise.modeling.tokenization_dasa import LEXICON_FILE
+from matchwise.training.artifacts.card import CARD_FILE
+
+# What a run writes beside the config, the weights and the code.
+SIDE_FILES = ("tokenizer.json", TOKENIZER_CONFIG_FILE, LEXICON_FILE, CALIBRATION_FILE, EXTRACTOR_FILE)
+MODEL_PATTERNS = (
+    *("config.json", "model.safetensors", "model-*-of-*.safetensors", "model.safetensors.index.json"),
+    *("adapter_config.json", "adapter_model.safetensors"),
+    *(*SIDE_FILES, "special_tokens_map.json", CARD_FILE),
+    *(MANIFEST_FILE, ONNX_FILE, ONNX_WEIGHTS_FILE, *OPENVINO_FILES),
+)
+
+
+def code_files() -> list[str]:
+    """The names of the `modeling/` files, which travel in a checkpoint."""
+    return [path.name for path in Path(modeling.__path__[0]).glob("[!_]*.py")]
+
+
+def model_files(folder: Path) -> list[Path]:
+    return sorted({path for pattern in (*MODEL_PATTERNS, *code_files()) for path in folder.glob(pattern)})
+
+
+def check_can_travel(folder: Path) -> None:
+    """A stock classifier in an older format loads, but its weights or its vocabulary would stay behind."""
+    has_weights = any(folder.glob("*model*.safetensors")) or (folder / MANIFEST_FILE).exists()
+    if not has_weights or not (folder / "tokenizer.json").exists():
+        raise MatchwiseError(
+            f"{folder} lacks {'tokenizer.json' if has_weights else 'model.safetensors'}, and no older format is "
+            "pushed. Load the model and its tokenizer with transformers, and save them again."
+        )

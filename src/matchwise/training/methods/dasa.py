@@ -1,0 +1,132 @@
+"""DASA's part of a training run: its flags, its lexicon and its model."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+import torch
+
+from matchwise.data_collators.dasa import DASACollator
+from matchwise.errors import MatchwiseError
+from matchwise.lexicons.senses import DEFAULT_LEXICONS, load_senses
+from matchwise.lexicons.vectors import read_vectors
+from matchwise.modeling import DASAConfig, DASAForSequenceMatching, DASATokenizer
+from matchwise.modeling.lexicon import FIRST_SEMEME, Lexicon
+from matchwise.modeling.lexicon_files import read_senses
+from matchwise.modeling.segmenters import DEFAULT_SEGMENTERS, LEXICON_SEGMENTERS
+from matchwise.training.corpus import Corpus
+from matchwise.training.flags import flag, switch
+from matchwise.training.methods.base import Method
+from matchwise.training.source import ModelSource
+
+logger = logging.getLogger(__name__)
+
+_SHAPE = ("graph", "graph_layers", "attention_heads", "attention_residual")
+# A trained model's weights and tokenizer have settled these.
+_FIXED_BY_TRAINING = ("lexicon", "user_lexicon", "sememe_vectors", "segmenters", "no_senses", "no_negators", *_SHAPE)
+_CONFIG_FLAGS = (*_SHAPE, "dropout", "embedding_dropout", "head_lr_multiplier")
+
+
+@dataclass
+class DASAMethod(Method):
+    name: ClassVar[str] = "dasa"
+
+    lexicon: str | None = flag(None, "A lexicon file, hownet (the default for Chinese) or wordnet (for English).")
+    user_lexicon: str | None = flag(None, "A file of your own words and senses, added to the lexicon.")
+    sememe_vectors: str | None = flag(None, "Pretrained sememe vectors, in word2vec's text format.")
+    segmenters: list[str] | None = flag(
+        None,
+        "Any of jieba, forward, backward, words, pkuseg, pkuseg=FOLDER, thulac and snownlp. By default jieba (words, "
+        "for English), forward and backward.",
+    )
+    no_senses: bool | None = switch("Leave out the senses and the graph layers.")
+    no_negators: bool | None = switch("Leave out the negators.")
+    graph: Literal["attention", "lstm"] | None = flag(None, "How a sense sees its sentence. By default attention.")
+    graph_layers: int | None = flag(None, f"By default {DASAConfig.graph_layers}.")
+    attention_heads: int | None = flag(None, f"The heads of DASA's attention. By default {DASAConfig.attention_heads}.")
+    attention_residual: bool | None = switch("Give DASA's attention a residual connection and a LayerNorm.")
+    dropout: float | None = flag(None, f"Dropout above the encoder. By default {DASAConfig.dropout}.")
+    embedding_dropout: float | None = flag(None, f"Dropout on sememes. By default {DASAConfig.embedding_dropout}.")
+    head_lr_multiplier: float | None = flag(
+        None, f"The new layers learn at this multiple of --learning_rate. By default {DASAConfig.head_lr_multiplier:g}."
+    )
+
+    def __post_init__(self) -> None:
+        # Checked now, before any file is read.
+        DASAConfig(**self._given(_CONFIG_FLAGS))
+        if self.no_senses and (unused := self._given(("sememe_vectors", "graph", "graph_layers"))):
+            raise MatchwiseError(f"--{next(iter(unused))} has no effect with --no_senses. Leave one of them out.")
+
+    def build(self, source: ModelSource, corpus: Corpus) -> tuple[DASAForSequenceMatching, DASACollator]:
+        settings = self._given(_CONFIG_FLAGS)
+        vectors = None if self.sememe_vectors is None else read_vectors(self.sememe_vectors)
+        if source.trained is None:
+            tokenizer = self._tokenizer(source)
+            settings |= {
+                "use_senses": not self.no_senses,
+                "use_negators": not self.no_negators,
+                "num_sememes": tokenizer.num_sememes,
+                "sememe_width": len(next(iter(vectors.values()))) if vectors else None,
+            }
+        elif fixed := self._given(_FIXED_BY_TRAINING):
+            raise MatchwiseError(f"--{next(iter(fixed))} was settled when {source.name} was trained. Leave it out.")
+        else:
+            tokenizer = source.load_tokenizer()
+
+        model = source.load_model(DASAForSequenceMatching, **settings)
+        if vectors is not None:
+            self._start_from(vectors, model, tokenizer._lexicon)
+        collator = DASACollator(tokenizer)
+        logger.info("Segmenters: %s", ", ".join(tokenizer.segmenters))
+        if model.config.use_senses:
+            collator._prepare(corpus.texts)
+            coverage = collator._coverage(corpus.sample)
+            if coverage == 0 and source.trained is None:
+                raise MatchwiseError(
+                    "The lexicon has a sense for no word of these texts. Give one for their language with --lexicon, "
+                    "or train with --no_senses."
+                )
+            logger.info(
+                "Lexicon: %d words, which give a sense to %.1f%% of the words in the lattices",
+                *(len(tokenizer._lexicon.words), 100 * coverage),
+            )
+        return model, collator
+
+    def lexicon_name(self, source: ModelSource) -> str | None:
+        return None if source.trained else Path(self.lexicon or DEFAULT_LEXICONS[source.language]).name
+
+    def _given(self, names: tuple[str, ...]) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+    def _tokenizer(self, source: ModelSource) -> DASATokenizer:
+        listed = self.segmenters or DEFAULT_SEGMENTERS[source.language]
+        segmenters = [_with_absolute_folder(name) for names in listed for name in names.split(",")]
+        sources = []
+        if self.lexicon or not self.no_senses or set(segmenters) & set(LEXICON_SEGMENTERS):
+            sources.append(load_senses(self.lexicon or DEFAULT_LEXICONS[source.language]))
+        if self.user_lexicon is not None:
+            sources.append(read_senses(self.user_lexicon, bare_words=True))
+        return DASATokenizer.from_encoder(
+            source.name, lexicon=Lexicon.build(*sources), segmenters=segmenters, **source.flags.hub_options()
+        )
+
+    def _start_from(self, vectors: dict[str, list[float]], model: DASAForSequenceMatching, lexicon: Lexicon) -> None:
+        known = {FIRST_SEMEME + index: vectors[name] for index, name in enumerate(lexicon.sememes) if name in vectors}
+        if not known or model.graph is None:
+            raise MatchwiseError(
+                f"{self.sememe_vectors} has a vector for none of the lexicon's sememes. Give vectors that were made "
+                "for this lexicon, or leave --sememe_vectors out."
+            )
+        weight = model.graph.sense_encoder.embeddings.weight
+        with torch.no_grad():
+            weight[list(known)] = torch.tensor(list(known.values()), dtype=weight.dtype)
+        logger.info(
+            "Sememe vectors: %d of %d sememes have one; the rest start at random", len(known), len(lexicon.sememes)
+        )
+
+
+def _with_absolute_folder(segmenter: str) -> str:
+    """The checkpoint records `pkuseg=FOLDER`, and is loaded from anywhere."""
+    name, _, folder = segmenter.partition("=")
+    return f"{name}={Path(folder).resolve()}" if folder else name
