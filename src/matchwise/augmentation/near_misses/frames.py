@@ -1,6 +1,6 @@
 """Pairs from stock sentences with two slots. Few real texts have roles to swap, and a model needs hundreds to learn it.
 
-The frames are data, in `en_frames.txt` and `zh_frames.txt`. A line is one of:
+The frames are data, in `en/frames.txt` and `zh/frames.txt`. A line is one of:
 
     {} = WORD, WORD, ...       what fills `{a}` and `{b}` in the frames below
     WORDING | WORDING | ...    a frame whose slots have roles, in wordings that mean the same

@@ -1,6 +1,6 @@
 """Edits by pattern: negation, roles, question words, question frames and word order.
 
-The rules are data, in `en_rewrites.txt` and `zh_rewrites.txt`. A line is one of:
+The rules are data, in `en/rewrites.txt` and `zh/rewrites.txt`. A line is one of:
 
     <name> = PATTERN           a piece that later patterns may use
     [kind]                     the kind of the rules below

@@ -7,11 +7,11 @@ replaced, because it has other senses. An English line may start with a part of 
 
 import re
 from collections.abc import Iterable, Iterator
-from importlib.resources import files
 from random import Random
 from typing import NamedTuple
 
 from matchwise.augmentation.near_misses.sentences import Edit, Sentence
+from matchwise.lexicons.bundled import read_lines, read_list
 
 _LONGEST_PHRASE = 4
 BEFORE_A_VERB = re.compile(r"to|i|you|we|they|people|one|can|could|should|will|would|must|not|\w+n't|please")
@@ -27,15 +27,14 @@ WordTable = dict[str, Choices]
 
 
 def read_data(language: str, name: str) -> list[str]:
-    """The lines of a bundled file, without its comments."""
-    text = files(__package__).joinpath(f"{language}_{name}.txt").read_text(encoding="utf-8")
-    return [line for line in text.splitlines() if not line.startswith("#")]
+    """The lines of a file of patterns or sentences."""
+    return read_lines(__package__, f"{language}/{name}.txt")
 
 
 def read_table(language: str, name: str) -> WordTable:
     """What may replace each listed word, which is given in lower case."""
     table: WordTable = {}
-    for line in filter(None, read_data(language, name)):
+    for line in filter(None, read_list(language, name)):
         part_of_speech, _, listed = line.rpartition(": ")
         group = [member.strip() for member in listed.split(",")]
         _add_group(table, group, is_verb=part_of_speech == "verb")
