@@ -7,7 +7,7 @@ import pytest
 
 from matchwise import KeywordExtractor, Matcher
 
-FOLDER = Path(__file__).parent / "checkpoints"
+FOLDER = Path(__file__).parents[1] / "checkpoints"
 
 
 @pytest.mark.parametrize("name", ["format1-dcmatch", "format1-dasa"])
