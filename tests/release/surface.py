@@ -7,17 +7,14 @@ import json
 import shutil
 import typing
 from contextlib import suppress
-from pathlib import Path
 from unittest import mock
 
 import typer
+from release.stored import DASA, DCMATCH
 from transformers import AutoTokenizer, TrainingArguments
 
 import matchwise
 from matchwise.cli import main
-
-CHECKPOINTS = Path(__file__).parents[1] / "checkpoints"
-DCMATCH, DASA = CHECKPOINTS / "format1-dcmatch", CHECKPOINTS / "format1-dasa"
 
 _SUBJECTS = ("password", "account", "order", "parcel", "refund", "card", "pin")
 _VERBS = ("reset", "change", "close", "cancel", "track")
