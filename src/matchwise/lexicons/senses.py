@@ -4,7 +4,7 @@ import io
 from contextlib import redirect_stdout
 
 from matchwise.errors import MatchwiseError
-from matchwise.lexicons.wordnet import wordnet_senses
+from matchwise.lexicons.wordnet import WordNet
 from matchwise.modeling.lexicon_files import Senses, read_senses
 
 DEFAULT_LEXICONS = {"zh": "hownet", "en": "wordnet"}
@@ -12,8 +12,9 @@ DEFAULT_LEXICONS = {"zh": "hownet", "en": "wordnet"}
 
 def load_senses(source: str) -> Senses:
     """`source` is `hownet`, `wordnet`, or the path of a lexicon file."""
-    loader = {"hownet": _open_hownet, "wordnet": wordnet_senses}.get(source)
-    return loader() if loader else read_senses(source)
+    if source == "wordnet":
+        return WordNet("English DASA", "give a lexicon of your own with --lexicon FILE").senses()
+    return _open_hownet() if source == "hownet" else read_senses(source)
 
 
 def _open_hownet() -> Senses:

@@ -1,40 +1,85 @@
-"""WordNet as a sense lexicon (A.3.3 of the DASA paper).
-
-NLTK finds the files. They are read here, since its reader takes ten times as long to visit every synset.
-"""
+"""WordNet, through NLTK's reader: senses for DASA (A.3.3 of its paper), and synonyms and antonyms."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from typing import Any
 
-from matchwise.lexicons.wordnet_database import Synset, as_synset, find_wordnet, read_file, records, synset_offsets
-from matchwise.modeling.lexicon_files import Senses
+from matchwise.errors import MatchwiseError
 
-_PARTS_OF_SPEECH = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
+_FILE_NAMES = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
+# By the Penn Treebank tag of a word in its plain form.
+_PARTS_OF_SPEECH = {"NN": "n", "VB": "v", "JJ": "a", "RB": "r"}
 # WordNet lists a word's senses from the commonest down, and gives some verbs over fifty.
 _SENSES_A_PART_OF_SPEECH = 4
-_HYPERNYM_POINTERS = ("@", "@i")
-_SIMILAR_POINTER = "&"
 
 
-def wordnet_senses() -> Senses:
-    """Synsets are the senses. Their sememes are their hypernyms and their lexicographer file."""
-    folder = find_wordnet("English DASA", "give a lexicon of your own with --lexicon FILE")
-    senses: Senses = defaultdict(list)
-    for part, name in _PARTS_OF_SPEECH.items():
-        sememes = _sememes_by_synset(part, map(as_synset, records(read_file(folder, f"data.{name}"))))
-        synsets = synset_offsets(read_file(folder, f"index.{name}"))
-        for irregular, *bases in records(read_file(folder, f"{name}.exc")):
-            synsets[irregular] = [offset for word in (irregular, *bases) for offset in synsets.get(word, ())]
-        for word, offsets in synsets.items():
-            senses[word] += [sememes[offset] for offset in offsets[:_SENSES_A_PART_OF_SPEECH]]
-    return {word: found for word, found in senses.items() if found}
+class WordNet:
+    """Synonyms and antonyms are those of a word's commonest sense only: rarer senses make wrong labels."""
+
+    def __init__(self, user: str = "This edit", alternative: str = "do without it") -> None:
+        from nltk.corpus import LazyCorpusLoader, WordNetCorpusReader
+
+        class EnglishReader(WordNetCorpusReader):
+            def map_wn(self, version: str = "wordnet") -> None:
+                """Only other languages need this map, which takes most of the time to start."""
+
+        # Not `nltk.corpus.wordnet`, which would hold all that it has read for as long as the process lives.
+        self._reader = LazyCorpusLoader("wordnet", EnglishReader, omw_reader=False)
+        try:
+            self._reader.ensure_loaded()
+        except LookupError:
+            raise MatchwiseError(
+                f"{user} needs WordNet, which is not installed. Run `python -m nltk.downloader wordnet`, set NLTK_DATA "
+                f"to a folder that holds it, or {alternative}."
+            ) from None
+
+    def synonyms(self, word: str, tag: str) -> list[str]:
+        return [_spelled(lemma) for lemma in self._commonest_sense(word, tag) if _spelled(lemma).lower() != word]
+
+    def antonyms(self, word: str, tag: str) -> list[str]:
+        lemmas = [lemma for lemma in self._commonest_sense(word, tag) if _spelled(lemma) == word]
+        return [_spelled(antonym) for lemma in lemmas for antonym in lemma.antonyms()]
+
+    def senses(self) -> dict[str, list[tuple[str, ...]]]:
+        """Synsets are the senses. Their sememes are their hypernyms and their lexicographer file."""
+        files = {name: f"file.{number}" for number, name, _ in self._lines("lexnames")}
+        senses = defaultdict(list)
+        for part, name in _FILE_NAMES.items():
+            data = self._reader.raw(f"data.{name}")
+            synsets = {word: self._synsets(word, part) for word in sorted(self._reader.all_lemma_names(part))}
+            for irregular, *bases in self._lines(f"{name}.exc"):
+                synsets[irregular] = [synset for word in (irregular, *bases) for synset in synsets.get(word, ())]
+            for word, found in synsets.items():
+                senses[word] += [
+                    (files[synset.lexname()], *(_name(each, part) for each in _broader(synset, data)))
+                    for synset in found[:_SENSES_A_PART_OF_SPEECH]
+                ]
+        return {word: found for word, found in senses.items() if found}
+
+    def _lines(self, file: str) -> list[list[str]]:
+        return [line.split() for line in self._reader.raw(file).splitlines()]
+
+    def _synsets(self, word: str, part: str) -> list[Any]:
+        """Of the word as it is spelled. NLTK's `synsets` adds those of any word that it may be an inflection of."""
+        return list(dict.fromkeys(lemma.synset() for lemma in self._reader.lemmas(word, part)))
+
+    def _commonest_sense(self, word: str, tag: str) -> list[Any]:
+        synsets = self._synsets(word, _PARTS_OF_SPEECH[tag]) if tag in _PARTS_OF_SPEECH and word == word.lower() else []
+        return synsets[0].lemmas() if synsets else []
 
 
-def _sememes_by_synset(part: str, synsets: Iterator[Synset]) -> dict[str, tuple[str, ...]]:
-    names, files, broader = {}, {}, {}
-    for offset, file, kind, words, pointers in synsets:
-        names[offset], files[offset] = f"{words[0]}.{part}.{offset}", f"file.{file}"
-        # Adjectives have no hypernyms, so the head of their cluster stands in.
-        wanted = (_SIMILAR_POINTER,) if kind == "s" else _HYPERNYM_POINTERS
-        broader[offset] = [offset] if kind == "a" else [target for symbol, target, *_ in pointers if symbol in wanted]
-    return {offset: (files[offset], *(names[parent] for parent in parents)) for offset, parents in broader.items()}
+def _spelled(lemma: Any) -> str:
+    return lemma.name().replace("_", " ")
+
+
+def _broader(synset: Any, data: str) -> list[Any]:
+    # Adjectives have no hypernyms, so the head of their cluster stands in.
+    if synset.pos() in "as":
+        return [synset] if synset.pos() == "a" else synset.similar_tos()
+    # In the order of the data file, since NLTK's changes from run to run, and the sememes' ids would follow it.
+    parents = synset.hypernyms() + synset.instance_hypernyms()
+    return sorted(parents, key=lambda parent: data.index(f" {parent.offset():08} ", synset.offset()))
+
+
+def _name(synset: Any, part: str) -> str:
+    first = synset.lemmas()[0]
+    return f"{first.name()}{first.syntactic_marker() or ''}.{part}.{synset.offset():08}"

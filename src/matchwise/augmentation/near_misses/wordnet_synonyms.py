@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from random import Random
 
 from matchwise.augmentation.near_misses.sentences import Sentence, dictionary_tags
-from matchwise.augmentation.near_misses.wordnet_files import WordNet
+from matchwise.lexicons.wordnet import WordNet
 
 _WORDS_FOR_EACH_SWAP = 10
 # WordNet lists these, but in a sentence they are grammar.
