@@ -51,14 +51,14 @@ def main() -> None:
         "flawed_answers": dict(outcome.flawed_answers.most_common()),
         "rewrites": len(outcome.pairs) + outcome.dropped.total(),
         "kept": dict(sorted(Counter(f"stage {pair.stage}" for pair in outcome.pairs).items())),
-        "sentences_with_a_new_pair": len({pair.text_a for pair in outcome.pairs}),
+        "sentences_with_a_new_pair": len({pair.source for pair in outcome.pairs}),
         "dropped": dict(outcome.dropped.most_common()),
         "versions": {package: version(package) for package in ("torch", "transformers", "sentence-transformers")},
     }
     arguments.results.write_text(json.dumps(results, indent=2) + "\n")
     if arguments.show:
         for pair in outcome.pairs:
-            print(pair.source_row, pair.stage, pair.text_a, pair.text_b, sep="\t")
+            print(pair.source_row, pair.stage, pair.source, pair.text, sep="\t")
 
 
 if __name__ == "__main__":

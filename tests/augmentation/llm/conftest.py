@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from matchwise.augmentation.llm import generation, server
+from matchwise.augmentation.llm import generation
 
 
 def paraphrase(messages):
@@ -48,6 +48,8 @@ class Handler(BaseHTTPRequestHandler):
         if isinstance(reply, str):
             reply = 200, {"choices": [{"message": {"content": reply}, "finish_reason": "stop"}]}, {}
         status, body, headers = reply
+        # The client would otherwise wait for seconds before it tries again.
+        headers = headers or {"Retry-After": "0.001"}
         content = body if isinstance(body, bytes) else json.dumps(body).encode()
         self.send_response(status)
         for name, value in {"Content-Type": "application/json", "Content-Length": len(content), **headers}.items():
@@ -72,14 +74,13 @@ class Scripted:
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
-    """An empty cache, no key, short waits, and an embedder that dislikes only the word "unrelated"."""
+    """An empty cache, no key, and an embedder that dislikes only the word "unrelated"."""
 
     def cosines(pairs):
         return [0.1 if "unrelated" in rewrite else 0.9 for _, rewrite in pairs]
 
     monkeypatch.setenv("MATCHWISE_CACHE", str(tmp_path / "cache"))
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
-    monkeypatch.setattr(server, "_FIRST_WAIT_SECONDS", 0.001)
     monkeypatch.setattr(generation, "_load_cosines", lambda name, languages: cosines)
 
 

@@ -15,7 +15,7 @@ VERDICTS = {
 def test_the_judge_reads_verdicts_and_never_guesses(scripted, caplog, verdict):
     answers = iter(VERDICTS[verdict])
     pairs = [(f"a{number}", "b") for number in range(len(VERDICTS[verdict]))]
-    assert judge(pairs, scripted(lambda messages: next(answers)), "en") == [verdict] * len(pairs)
+    assert judge(pairs, open_llm(scripted(lambda messages: next(answers))), "en") == [verdict] * len(pairs)
     assert ("No clear verdict in 7 of 7 answers" in caplog.text) == (verdict is None)
 
 
@@ -39,6 +39,6 @@ def test_back_translation_gives_none_where_it_is_unusable(scripted, caplog):
     }
     llm = scripted(lambda messages: translations[messages[0]["content"].split("<text>")[1].removesuffix("</text>")])
     texts = ["Stay", "How do I pay?", "Hello", "It works", "Silence", "How do I pay?"]
-    assert back_translate(texts, llm, "en") == [None, "How can I pay?", None, None, None, "How can I pay?"]
+    assert back_translate(texts, open_llm(llm), "en") == [None, "How can I pay?", None, None, None, "How can I pay?"]
     assert len(llm.calls) == 8
     assert "wrong language 1, empty 1, echo 1, negation changed 1" in caplog.text

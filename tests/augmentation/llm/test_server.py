@@ -8,7 +8,7 @@ import pytest
 from matchwise import MatchwiseError
 from matchwise.augmentation.llm import backends, server
 from matchwise.augmentation.llm.backends import CallCounts, open_llm
-from matchwise.augmentation.llm.calls import Answer, Request
+from matchwise.augmentation.llm.calls import Answer, Fault, Request
 
 KEY = "sk-made-up-for-this-test"
 
@@ -20,11 +20,18 @@ def ask(url, count=1):
 
 
 def test_passing_faults_are_retried_and_counted(mock_server):
-    mock_server.reply_in_turn((429, {}, {}), (500, {}, {}), None, (200, b"<html>", {}), "fine")
+    mock_server.reply_in_turn((429, {}, {}), (500, {}, {}), None, "fine")
     answers, counts = ask(mock_server.url)
     assert answers == [Answer("fine")]
-    assert counts.retried == {"HTTP 429": 1, "HTTP 500": 1, "connection lost": 1, "not a chat completion": 1}
+    assert counts.retried == {"HTTP 429": 1, "HTTP 500": 1, "connection lost": 1}
     assert (counts.answered, counts.failed) == (1, {})
+
+
+@pytest.mark.parametrize("body", [b"<html>", {"choices": []}, {"error": "Busy"}])
+def test_a_reply_that_is_no_completion_is_a_failed_call(mock_server, body):
+    mock_server.reply_in_turn((200, body, {}), "OK")
+    answers, counts = ask(mock_server.url)
+    assert answers == [None] and counts.failed == {"not a chat completion": 1}
 
 
 def test_a_slow_call_times_out_and_is_retried(mock_server, monkeypatch):
@@ -50,8 +57,9 @@ def test_retry_after_is_waited_out(mock_server):
 
 def test_a_retry_after_date_far_ahead_stops_the_job(mock_server):
     mock_server.reply_in_turn((429, {}, {"Retry-After": formatdate(time.time() + 3650, usegmt=True)}))
-    with pytest.raises(MatchwiseError, match=r"wait of 3,6\d\d seconds"):
+    with pytest.raises(MatchwiseError, match=r"long wait \(Retry-After: .* GMT"):
         ask(mock_server.url)
+    assert len(mock_server.calls) == 1
 
 
 @pytest.mark.parametrize(
@@ -93,6 +101,22 @@ def test_an_outage_stops_the_job_and_keeps_its_answers(mock_server):
     assert ask(mock_server.url)[1].cached == 1
 
 
+def test_a_job_that_stops_cuts_its_retries_short(mock_server):
+    refusal = threading.Barrier(2, timeout=5)
+
+    def reply(messages):
+        if "text 0" in messages[0]["content"]:
+            return "fine"
+        if len(mock_server.calls) <= 3:
+            refusal.wait()
+        return (401, {}, {}) if "text 1" in messages[0]["content"] else (503, {}, {"Retry-After": "0.3"})
+
+    mock_server.reply = reply
+    with pytest.raises(MatchwiseError, match="refuses the key"):
+        ask(mock_server.url, 3)
+    assert sum("text 2" in str(call) for call in mock_server.calls) <= server._RETRIES
+
+
 def test_calls_overlap_up_to_the_bound(mock_server, monkeypatch):
     monkeypatch.setattr(server, "_CONCURRENT_CALLS", 3)
     together, running, most = threading.Barrier(3, timeout=5), [], []
@@ -132,7 +156,7 @@ def test_the_key_is_sent_and_never_stored(mock_server, monkeypatch, tmp_path, ca
 
 def test_the_environment_cannot_send_texts_to_a_server(mock_server, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", mock_server.url)
-    monkeypatch.setattr(backends, "_start_local_model", lambda name: lambda requests, listener: listener.failed(name))
+    monkeypatch.setattr(backends, "_start_local_model", lambda name: lambda asked, record: record(*asked, Fault(name)))
     assert ask(None)[1].failed == {"mock-model": 1}
     assert mock_server.calls == []
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from tqdm.auto import tqdm
 
 from matchwise.augmentation.llm.cache import AnswerCache
-from matchwise.augmentation.llm.calls import LLM, Answer, Backend, Listener, Request
+from matchwise.augmentation.llm.calls import LLM, Answer, Backend, Fault, Record, Request
 from matchwise.augmentation.llm.server import Server, checked_url
 from matchwise.errors import MatchwiseError
 from matchwise.files.messages import counted
@@ -50,56 +50,37 @@ class Client:
         distinct = list(dict.fromkeys(requests))
         answers = self._cache.find(distinct) if self._cache else {}
         counts.cached += len(answers)
-        if missing := [request for request in distinct if request not in answers]:
+        missing, lock = [request for request in distinct if request not in answers], threading.Lock()
+
+        def record(request: Request, result: Answer | Fault) -> None:
+            with lock:
+                if isinstance(result, Fault):
+                    (counts.retried if result.is_retried else counts.failed)[result.cause] += 1
+                else:
+                    if self._cache:
+                        self._cache.store(request, result)
+                    answers[request] = result
+                    counts.answered += 1
+                progress.update(isinstance(result, Answer) or not result.is_retried)
+
+        if missing:
             backend = self._backend()
             with tqdm(total=len(missing), desc=purpose, unit="call", delay=2, disable=None) as progress:
-                backend(missing, _Recorder(answers, self._cache, counts, progress))
+                backend(missing, record)
         return [answers.get(request) for request in requests]
 
 
-@dataclass
-class _Recorder:
-    answers: dict[Request, Answer]
-    cache: AnswerCache | None
-    counts: CallCounts
-    progress: tqdm
-    lock: threading.Lock = field(default_factory=threading.Lock)
-
-    def answered(self, request: Request, answer: Answer) -> None:
-        with self.lock:
-            if self.cache:
-                self.cache.store(request, answer)
-            self.answers[request] = answer
-            self.counts.answered += 1
-            self.progress.update()
-
-    def failed(self, cause: str) -> None:
-        with self.lock:
-            self.counts.failed[cause] += 1
-            self.progress.update()
-
-    def retried(self, cause: str) -> None:
-        with self.lock:
-            self.counts.retried[cause] += 1
-
-
-def open_llm(name: str, url: str | None = None) -> Client:
-    """The model `name` on the server at `url`. Without `url` it runs on this machine, whatever the environment says."""
-    if not name.strip():
-        raise MatchwiseError("--llm is empty. Give a model's name, or the folder that holds it.")
-    if url is None:
-        return Client(partial(_start_local_model, name), AnswerCache(_local_identity(name)))
-    url = checked_url(url)
-    return Client(partial(Server, name, url), AnswerCache(f"server {url} {name}"))
-
-
-def as_client(llm: str | Path | LLM | Client, url: str | None = None) -> Client:
+def open_llm(llm: str | Path | LLM, url: str | None = None) -> Client:
+    """A user's object, or a model on the server at `url`. Without `url` it runs here, whatever the environment says."""
     if isinstance(llm, str | Path):
-        return open_llm(str(llm), url)
+        if not (name := str(llm)).strip():
+            raise MatchwiseError("--llm is empty. Give a model's name, or the folder that holds it.")
+        if url is None:
+            return Client(partial(_start_local_model, name), AnswerCache(_local_identity(name)))
+        url = checked_url(url)
+        return Client(partial(Server, name, url), AnswerCache(f"server {url} {name}"))
     if url is not None:
         raise MatchwiseError("llm_url goes with a model's name, but llm is an object. Leave llm_url out.")
-    if isinstance(llm, Client):
-        return llm
     if not isinstance(llm, LLM):
         raise MatchwiseError(f"llm is a {type(llm).__name__}. Give a model's name, or an object with chat(messages).")
     # Nothing tells one such object from another between runs, so its answers cannot be cached.
@@ -122,9 +103,9 @@ def _local_identity(name: str) -> str:
     return f"folder {folder.resolve()} {json.dumps(versions)}"
 
 
-def _ask_in_turn(llm: LLM, requests: Sequence[Request], listener: Listener) -> None:
+def _ask_in_turn(llm: LLM, requests: Sequence[Request], record: Record) -> None:
     for request in requests:
         text = llm.chat(request.messages)
         if not isinstance(text, str):
             raise MatchwiseError(f"{type(llm).__name__}.chat returned {text!r:.80}. Return the answer as a string.")
-        listener.answered(request, Answer(text))
+        record(request, Answer(text))

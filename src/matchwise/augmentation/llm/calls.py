@@ -1,4 +1,4 @@
-"""What is asked of an LLM, what comes back, and the two interfaces that carry them."""
+"""What is asked of an LLM, what comes back, and the interfaces that carry them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -32,15 +32,16 @@ class Answer:
     is_cut_off: bool = False
 
 
-class Listener(Protocol):
-    """Hears of each call as it ends, possibly from several threads."""
+@dataclass(frozen=True)
+class Fault:
+    """An attempt that gave no answer. `cause` is what the summary counts it under."""
 
-    def answered(self, request: Request, answer: Answer) -> None: ...
-
-    def failed(self, cause: str) -> None: ...
-
-    def retried(self, cause: str) -> None: ...
+    cause: str
+    detail: str = ""
+    is_retried: bool = False
 
 
-# Makes the calls, in any order. A fault that would spoil every call is raised, and any other goes to the listener.
-Backend = Callable[[Sequence[Request], Listener], None]
+# Hears of each attempt as it ends, possibly from several threads.
+Record = Callable[[Request, Answer | Fault], None]
+# Makes the calls, in any order. A fault that would spoil every call is raised, and any other is recorded.
+Backend = Callable[[Sequence[Request], Record], None]

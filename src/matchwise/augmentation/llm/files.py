@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from matchwise.augmentation.llm.generation import NewPair
+from matchwise.augmentation.llm.filters import Rewrite
 from matchwise.data.augmented import ADDED_COLUMNS, ORIGINAL_STAGE
 from matchwise.data.names import is_label_name
 from matchwise.data.options import ReadOptions
@@ -13,7 +13,7 @@ from matchwise.files.cells import as_number, as_string
 from matchwise.files.output import output_columns, write_table
 
 
-def write_augmented(path: str | Path, pairs: PairFile, new_pairs: Sequence[NewPair], options: ReadOptions) -> None:
+def write_augmented(path: str | Path, pairs: PairFile, new_pairs: Sequence[Rewrite], options: ReadOptions) -> None:
     """Write a file that trains under the `options` that `pairs` was read with."""
     text_a, text_b, label = _positions(pairs)
     columns, added = list(pairs.columns), list(ADDED_COLUMNS)
@@ -32,7 +32,7 @@ def write_augmented(path: str | Path, pairs: PairFile, new_pairs: Sequence[NewPa
             yield [*cells, *[None] * (width - len(cells)), row, ORIGINAL_STAGE]
         for new in new_pairs:
             # The other columns stay empty: an id or keywords would be wrong here, and `source_row` leads to them.
-            filled = {text_a: new.text_a, text_b: new.text_b, label: match}
+            filled = {text_a: new.source, text_b: new.text, label: match}
             yield [*map(filled.get, range(width)), new.source_row, new.stage]
 
     write_table(path, columns, rows())

@@ -21,6 +21,7 @@ class Rewrite:
     source: str
     text: str
     stage: int
+    source_row: int = 0
 
 
 def form_fault(source: str, text: str) -> str | None:

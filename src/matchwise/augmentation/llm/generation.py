@@ -27,19 +27,11 @@ class Sentence:
     language: str
 
 
-@dataclass(frozen=True)
-class NewPair:
-    text_a: str
-    text_b: str
-    source_row: int
-    stage: int
-
-
 @dataclass
 class Outcome:
     """The new pairs, in the order of their source rows, and an account of everything else that was asked for."""
 
-    pairs: list[NewPair] = field(default_factory=list)
+    pairs: list[Rewrite] = field(default_factory=list)
     calls: CallCounts = field(default_factory=CallCounts)
     flawed_answers: Counter[str] = field(default_factory=Counter)
     dropped: Counter[str] = field(default_factory=Counter)
@@ -92,9 +84,7 @@ class Job:
         _converse(dialogues, client, outcome)
         dialogues.sort(key=lambda dialogue: dialogue.sentence.row)
         rewrites = [rewrite for dialogue in dialogues for rewrite in dialogue.rewrites]
-        kept, outcome.dropped = filter_rewrites(rewrites, self._pairs, cosines)
-        row_of = {sentence.text: sentence.row for sentence in self.sentences}
-        outcome.pairs = [NewPair(each.source, each.text, row_of[each.source], each.stage) for each in kept]
+        outcome.pairs, outcome.dropped = filter_rewrites(rewrites, self._pairs, cosines)
         outcome.log()
         return outcome
 
@@ -125,7 +115,8 @@ def _converse(dialogues: list[_Dialogue], client: Client, outcome: Outcome) -> N
             parsed = parse_sentences(answer)
             if parsed.flaw:
                 outcome.flawed_answers[parsed.flaw] += 1
-            dialogue.rewrites += [Rewrite(dialogue.sentence.text, text, 2 if turn else 1) for text in parsed.sentences]
+            source, stage = dialogue.sentence, 2 if turn else 1
+            dialogue.rewrites += [Rewrite(source.text, text, stage, source.row) for text in parsed.sentences]
             # Only what was understood goes back: it is shorter than the prose, and some servers refuse an empty turn.
             dialogue.answers.append(_as_turn(parsed.sentences))
         dialogues = [dialogue for dialogue, _ in answered if dialogue.goes_on]

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from matchwise.augmentation.llm.backends import CallCounts, Client, as_client
-from matchwise.augmentation.llm.calls import LLM, Answer, Request
+from matchwise.augmentation.llm.backends import CallCounts, Client
+from matchwise.augmentation.llm.calls import Answer, Request
 from matchwise.augmentation.llm.parsing import plain_text
 from matchwise.augmentation.llm.texts import delimited
 from matchwise.files.messages import counted
@@ -57,10 +57,10 @@ _PROMPTS = {
 }
 
 
-def judge(pairs: Sequence[tuple[str, str]], llm: str | LLM | Client, language: str) -> list[int | None]:
+def judge(pairs: Sequence[tuple[str, str]], client: Client, language: str) -> list[int | None]:
     """1 for a match and 0 for none. None where the call failed or its answer has no clear verdict."""
     counts = CallCounts()
-    answers = as_client(llm).ask([_PROMPTS[language].request(pair) for pair in pairs], counts, "Judging")
+    answers = client.ask([_PROMPTS[language].request(pair) for pair in pairs], counts, "Judging")
     counts.log()
     verdicts = [_verdict(answer) if answer else None for answer in answers]
     if unclear := verdicts.count(None) - answers.count(None):

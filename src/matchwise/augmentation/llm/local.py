@@ -7,7 +7,7 @@ import torch
 from jinja2 import TemplateError
 from transformers import AutoModelForCausalLM
 
-from matchwise.augmentation.llm.calls import Answer, Listener, Request
+from matchwise.augmentation.llm.calls import Answer, Fault, Record, Request
 from matchwise.errors import MatchwiseError
 from matchwise.modeling.pretrained import load_tokenizer, reporting_load_errors
 
@@ -39,19 +39,19 @@ class LocalModel:
         if not self._end_ids:
             raise MatchwiseError(f"{name!r} has no token that ends a turn. Set eos_token in its tokenizer.")
 
-    def __call__(self, requests: Sequence[Request], listener: Listener) -> None:
+    def __call__(self, requests: Sequence[Request], record: Record) -> None:
         prompts: dict[Request, list[int]] = {}
         for request in requests:
             prompt = self._encode(request)
             if self._context and len(prompt) + request.max_tokens > self._context:
-                listener.failed("too long for the model")
+                record(request, Fault("too long for the model"))
             else:
                 prompts[request] = prompt
         for batch in _batches(prompts):
             limit = max(request.max_tokens for request in batch)
             for request, tokens in zip(batch, self._generate([prompts[each] for each in batch], limit), strict=True):
                 # Cut to its own limit, so that an answer does not depend on the others in its batch.
-                listener.answered(request, self._decode(tokens[: request.max_tokens]))
+                record(request, self._decode(tokens[: request.max_tokens]))
 
     def _encode(self, request: Request) -> list[int]:
         try:

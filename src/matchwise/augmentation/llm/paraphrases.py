@@ -5,7 +5,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from matchwise.augmentation.llm.backends import as_client
+from matchwise.augmentation.llm.backends import open_llm
 from matchwise.augmentation.llm.calls import LLM
 from matchwise.augmentation.llm.generation import Job
 from matchwise.data.augmented import ADDED_COLUMNS, ORIGINAL_STAGE
@@ -52,7 +52,7 @@ def augment(
     if not rows:
         raise MatchwiseError("There are no pairs to augment. Pass at least one.")
     job = Job([(text_a, text_b) for text_a, text_b, _ in rows], prompts, max_sentences)
-    new_pairs = job.run(as_client(llm, llm_url), embedder).pairs
+    new_pairs = job.run(open_llm(llm, llm_url), embedder).pairs
 
     from datasets import ClassLabel, Dataset, Features, Value
 
@@ -63,7 +63,7 @@ def augment(
         label_type, last_label = Value("int64"), max(1, *(label or 0 for _, _, label in rows))
     table = [
         *((*row, position, ORIGINAL_STAGE) for position, row in enumerate(rows)),
-        *((new.text_a, new.text_b, last_label, new.source_row, new.stage) for new in new_pairs),
+        *((new.source, new.text, last_label, new.source_row, new.stage) for new in new_pairs),
     ]
     types = {"text_a": Value("string"), "text_b": Value("string"), "label": label_type}
     features = Features(types | {name: Value("int64") for name in ADDED_COLUMNS})

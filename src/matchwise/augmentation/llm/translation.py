@@ -4,8 +4,8 @@ import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from matchwise.augmentation.llm.backends import CallCounts, Client, as_client, tally
-from matchwise.augmentation.llm.calls import LLM, Answer, Request
+from matchwise.augmentation.llm.backends import CallCounts, Client, tally
+from matchwise.augmentation.llm.calls import Answer, Request
 from matchwise.augmentation.llm.filters import form_fault, meaning_fault
 from matchwise.augmentation.llm.parsing import parse_sentences
 from matchwise.augmentation.llm.texts import delimited, tokens_to_restate
@@ -23,9 +23,9 @@ _PIVOTS = {"en": "zh", "zh": "en"}
 _GROWTH = 2
 
 
-def back_translate(texts: Sequence[str], llm: str | LLM | Client, language: str) -> list[str | None]:
+def back_translate(texts: Sequence[str], client: Client, language: str) -> list[str | None]:
     """Each text after a round trip. None where that failed, changed nothing, or changed a negation or a number."""
-    client, counts = as_client(llm), CallCounts()
+    counts = CallCounts()
     unusable: Counter[str] = Counter()
 
     def translate(versions: Mapping[str, str], into: str) -> dict[str, str]:
