@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from matchwise.augmentation.llm.backends import CallCounts, Client
 from matchwise.augmentation.llm.calls import Answer, Request
@@ -23,31 +22,16 @@ _VERDICT = re.compile(
     re.IGNORECASE,
 )
 
-
-@dataclass(frozen=True)
-class _Prompt:
-    question: str
-    shots: Sequence[tuple[tuple[str, str], str]]
-
-    def request(self, pair: tuple[str, str]) -> Request:
-        turns = []
-        for example, answer in self.shots:
-            turns += [("user", self._asked(example)), ("assistant", answer)]
-        return Request((*turns, ("user", self._asked(pair))), _MAX_TOKENS)
-
-    def _asked(self, pair: tuple[str, str]) -> str:
-        return "\n".join([self.question, *map(delimited, pair)])
-
-
+# The question, and two pairs with their answers.
 _PROMPTS = {
-    "en": _Prompt(
+    "en": (
         "Do these two texts mean the same? Start with Yes or No, then give the reason.",
         [
             (("How do I freeze my card?", "How do I unfreeze my card?"), "No. One locks the card, and one unlocks it."),
             (("When does the shop close?", "How late is the store open?"), "Yes. Both ask for the closing time."),
         ],
     ),
-    "zh": _Prompt(
+    "zh": (
         "下面两段文本是一个意思吗？请以“相同”或“不同”开头，然后说明理由。",
         [
             (("怎么冻结银行卡", "怎么解冻银行卡"), "不同。一个要停用卡，一个要恢复使用。"),
@@ -60,12 +44,20 @@ _PROMPTS = {
 def judge(pairs: Sequence[tuple[str, str]], client: Client, language: str) -> list[int | None]:
     """1 for a match and 0 for none. None where the call failed or its answer has no clear verdict."""
     counts = CallCounts()
-    answers = client.ask([_PROMPTS[language].request(pair) for pair in pairs], counts, "Judging")
+    answers = client.ask([_request(pair, language) for pair in pairs], counts, "Judging")
     counts.log()
     verdicts = [_verdict(answer) if answer else None for answer in answers]
     if unclear := verdicts.count(None) - answers.count(None):
         logger.warning("No clear verdict in %d of %s.", unclear, counted(len(answers), "answer"))
     return verdicts
+
+
+def _request(pair: tuple[str, str], language: str) -> Request:
+    question, shots = _PROMPTS[language]
+    turns = []
+    for texts, answer in [*shots, (pair, "")]:
+        turns += [("user", "\n".join([question, *map(delimited, texts)])), ("assistant", answer)]
+    return Request(tuple(turns[:-1]), _MAX_TOKENS)
 
 
 def _verdict(answer: Answer) -> int | None:

@@ -38,6 +38,8 @@ class LocalModel:
         self._end_ids = [end for end in ends if end is not None]
         if not self._end_ids:
             raise MatchwiseError(f"{name!r} has no token that ends a turn. Set eos_token in its tokenizer.")
+        # Many chat tokenizers have no padding token, or pad on the right.
+        self._tokenizer.pad_token_id, self._tokenizer.padding_side = self._end_ids[0], "left"
 
     def __call__(self, requests: Sequence[Request], record: Record) -> None:
         prompts: dict[Request, list[int]] = {}
@@ -66,21 +68,11 @@ class LocalModel:
             ) from error
         return cast(list[int], ids)
 
-    @torch.inference_mode()
     def _generate(self, prompts: list[list[int]], limit: int) -> list[list[int]]:
-        # Padded here, since many chat tokenizers have no padding token, or pad on the right.
-        width, filler = max(map(len, prompts)), self._end_ids[0]
-        ids = [[filler] * (width - len(prompt)) + prompt for prompt in prompts]
-        mask = [[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in prompts]
-        sequences = self._model.generate(
-            input_ids=torch.tensor(ids, device=self._model.device),
-            attention_mask=torch.tensor(mask, device=self._model.device),
-            max_new_tokens=limit,
-            do_sample=False,
-            eos_token_id=self._end_ids,
-            pad_token_id=filler,
-        )
-        return sequences[:, width:].tolist()
+        batch = self._tokenizer.pad({"input_ids": prompts}, return_attention_mask=True, return_tensors="pt")
+        settings = {"do_sample": False, "eos_token_id": self._end_ids, "pad_token_id": self._tokenizer.pad_token_id}
+        sequences = self._model.generate(**batch.to(self._model.device), max_new_tokens=limit, **settings)
+        return sequences[:, batch.input_ids.shape[1] :].tolist()
 
     def _decode(self, tokens: list[int]) -> Answer:
         end = next((position for position, token in enumerate(tokens) if token in self._end_ids), None)

@@ -1,7 +1,7 @@
 """The prompts of the two stages, and the file that replaces them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -92,12 +92,11 @@ def load_prompts(changes: PromptChanges = None) -> dict[str, Prompts]:
     if changes is None:
         return dict(_BUILT_IN)
     place, given = (str(changes), _read(changes)) if isinstance(changes, str | Path) else ("prompts", changes)
-    keys = [field.name for field in fields(Prompts)]
     if not isinstance(given, Mapping):
-        raise MatchwiseError(f"{place}: this is not a mapping. Give one with any of the keys {quoted_list(keys)}.")
+        raise MatchwiseError(f"{place}: this is not a mapping. Give one with any of the keys {quoted_list(_RULES)}.")
     for key, value in given.items():
-        if key not in keys:
-            raise MatchwiseError(f"{place}: {key!r} is not a prompt. The keys are {quoted_list(keys)}.")
+        if key not in _RULES:
+            raise MatchwiseError(f"{place}: {key!r} is not a prompt. The keys are {quoted_list(_RULES)}.")
         expected, is_sound = _RULES[key]
         if not is_sound(value):
             raise MatchwiseError(f"{place}: {key} is {value!r:.80}. Make it {expected}.")
