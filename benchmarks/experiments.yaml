@@ -67,6 +67,9 @@ arms:
      save_strategy: steps, save_steps: 0.1, save_total_limit: 10}
   dcmatch_three_best: {<<: *three_best, title: "DC-Match, three best checkpoints", ds_weight: 0.01, dc_weight: 0.1}
 
+# The experiments that get a card in model_cards/: each method on two data sets.
+cards: [mrpc-marco-dcmatch, qqp-minilm-dcmatch, lcqmc-multi-dasa, bq-multi-dasa]
+
 # DATA-ENCODER-ARM: seeds. They run in this order, every first seed before any second.
 experiments:
   mrpc-marco-plain: [42, 43, 44]

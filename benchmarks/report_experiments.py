@@ -1,4 +1,4 @@
-"""Writes what the records show: the accuracy table of docs/results.md, its plot, and a card for each recipe."""
+"""Writes what the records show: the accuracy table of docs/results.md, its plot, and the cards that the plan names."""
 
 import argparse
 import json
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from experiment_outcomes import pairs_right
-from experiment_plan import EMBEDDER, PLAN, RECORDS, experiments, is_current, read_plan, resolved_settings
+from experiment_plan import PLAN, RECORDS, experiments, is_current, read_plan, resolved_settings
 from matplotlib.figure import Figure
 
 from matchwise.evaluation.statistics import paired_p_value
@@ -32,6 +32,7 @@ class Recipe:
     encoder: str
     arm: str
     records: dict[int, Record]
+    has_card: bool
     plain: "Recipe | None" = None
 
     def values(self, metric: str) -> list[float]:
@@ -74,7 +75,8 @@ def read_recipes(plan_file: Path, folder: Path) -> tuple[list[Recipe], int]:
     recipes = {}
     for name in filter(records.get, records):
         parts = zip(("data", "encoders", "arms"), name.split("-"), strict=True)
-        recipes[name] = Recipe(name, *(plan[section][key]["title"] for section, key in parts), records[name])
+        data, encoder, arm = (plan[section][key]["title"] for section, key in parts)
+        recipes[name] = Recipe(name, data, encoder, arm, records[name], has_card=name in plan["cards"])
     baselines = {
         name: recipes.get(f"{name.rpartition('-')[0]}-plain") for name in recipes if not name.endswith("-plain")
     }
@@ -89,7 +91,7 @@ def table(recipes: Sequence[Recipe], missing: int) -> str:
     before = ""
     for recipe in recipes:
         setting = f"{recipe.data}; `{recipe.encoder}`"
-        arm = f"[{recipe.arm}](../model_cards/{recipe.name}.md)" if _is_trained(recipe) else recipe.arm
+        arm = f"[{recipe.arm}](../model_cards/{recipe.name}.md)" if recipe.has_card else recipe.arm
         figures = [recipe.precision(), str(len(recipe.records)), *map(recipe.figure, METRICS), recipe.against_plain()]
         lines.append(f"| {' | '.join([setting * (setting != before), arm, *figures])} |")
         before = setting
@@ -125,11 +127,12 @@ def card(recipe: Recipe) -> str:
     settings = ", ".join(f"{name} `{value}`" for name, value in sorted(shared.items()))
     lines = [
         f"# {recipe.arm} on {recipe.data}\n",
-        f"A matcher from `{recipe.encoder}`. Its weights are not published; this trains it again:\n",
+        f"A matcher from `{recipe.encoder}`. Its weights are not published. In a clone, this trains it again:\n",
         f"```sh\npython benchmarks/run_experiments.py '{recipe.name}-*'\n```\n",
         f"It trained on {first['metrics']['train_samples']:,} pairs and was tested on {first['test_pairs_scored']:,}, "
         "uncalibrated. It is evidence about the method, and no\ngeneral matcher. "
-        "[Results](../docs/results.md#accuracy) explains the figures, and credits the data, whose terms apply.\n",
+        # Not a link, since the card is installed without the docs.
+        "The clone's `docs/results.md` explains the figures, and credits the data, whose terms apply.\n",
         "| Measure | % |\n|---|--:|",
         *(f"| {title} | {figure} |" for title, figure in results if figure),
         "\n| Seed | Commit | Hardware | Trained in | Processor minutes |\n|---|---|---|---|--:|",
@@ -137,10 +140,6 @@ def card(recipe: Recipe) -> str:
         f"\nSettings: {settings}.\n",
     ]
     return "\n".join(lines)
-
-
-def _is_trained(recipe: Recipe) -> bool:
-    return all(record["settings"]["method"] != EMBEDDER for record in recipe.records.values())
 
 
 def main() -> None:
@@ -159,8 +158,9 @@ def main() -> None:
     plot(recipes, page.with_name("accuracy.png"))
     for outdated in (options.root / "model_cards").glob("*-*-*.md"):
         outdated.unlink()
-    for recipe in filter(_is_trained, recipes):
-        write_text(options.root / "model_cards" / f"{recipe.name}.md", card(recipe))
+    for recipe in recipes:
+        if recipe.has_card:
+            write_text(options.root / "model_cards" / f"{recipe.name}.md", card(recipe))
 
 
 if __name__ == "__main__":

@@ -41,6 +41,7 @@ def test_records_are_made_once_reported_and_outdated_by_a_setting(benchmark, enc
     plan["encoders"] = {"tiny": {"title": "tiny", "model_name_or_path": str(encoder_folder)}}
     arms = {"plain": [1, 2], "embedder": [1], "random_keywords": [1], "plain_three_best": [1]}
     plan["experiments"] = {f"toy-tiny-{arm}": seeds for arm, seeds in arms.items()}
+    plan["cards"] = ["toy-tiny-plain"]
     (tmp_path / "plan.yaml").write_text(yaml.safe_dump(plan, sort_keys=False))
     for folder in ("docs", "model_cards"):
         (tmp_path / folder).mkdir()
@@ -62,7 +63,8 @@ def test_records_are_made_once_reported_and_outdated_by_a_setting(benchmark, enc
     assert page.startswith("Before") and page.count(" (p ") == 3 and "5 of the 5" in page
     assert [name for name, record in records.items() if record["settings"]["bf16"]] == ["toy-tiny-random_keywords-1"]
     assert page.count("†") == page.count("| bf16 |") == 1
-    assert "±" in (tmp_path / "model_cards/toy-tiny-plain.md").read_text()
+    (card,) = tmp_path.glob("model_cards/*")
+    assert "±" in card.read_text() and page.count("](") == page.count(f"](../model_cards/{card.name})") == 1
 
     assert benchmark("run_experiments.py", *options, "--data", ".", "--list") == []
     plan["arms"]["random_keywords"]["dc_weight"] = 0.7

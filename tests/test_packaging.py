@@ -1,4 +1,6 @@
 import ast
+import posixpath
+import re
 import shutil
 import subprocess
 import sys
@@ -35,17 +37,36 @@ def imports(path):
             yield "." * node.level + (node.module or "")
 
 
-def test_the_wheel_holds_the_tree_and_nothing_else(tmp_path):
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    """The content of each file in it."""
+    tree = tmp_path_factory.mktemp("tree")
     for name in ("pyproject.toml", "setup.cfg", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, tmp_path)
+        shutil.copy(ROOT / name, tree)
     for folder in PACKAGES:
-        shutil.copytree(ROOT / folder, tmp_path / folder)
+        shutil.copytree(ROOT / folder, tree / folder)
     subprocess.run(
-        [sys.executable, "-m", "build", "--wheel", "--no-isolation"], cwd=tmp_path, check=True, capture_output=True
+        [sys.executable, "-m", "build", "--wheel", "--no-isolation"], cwd=tree, check=True, capture_output=True
     )
-    (wheel,) = tmp_path.glob("dist/*.whl")
-    with zipfile.ZipFile(wheel) as archive:
-        assert {name for name in archive.namelist() if ".dist-info/" not in name} == set(installed_files())
+    (path,) = tree.glob("dist/*.whl")
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def test_the_wheel_holds_the_tree_and_nothing_else(wheel):
+    assert {name for name in wheel if ".dist-info/" not in name} == set(installed_files())
+
+
+def test_no_link_in_the_wheel_is_broken(wheel):
+    pages = {name: content.decode() for name, content in wheel.items() if name.endswith((".md", "/METADATA"))}
+    assert {posixpath.basename(name) for name in pages} > {"METADATA", "README.md", "template.md"}
+    broken = [
+        (name, target)
+        for name, text in pages.items()
+        for target in re.findall(r"(?:]\(|^\[.+]: |(?:href|src)=.)(?!https?:)([^\s)#\"']+)", text, re.MULTILINE)
+        if posixpath.normpath(posixpath.join(posixpath.dirname(name), target)) not in wheel
+    ]
+    assert broken == []
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "modeling").glob("*.py")), ids=lambda path: path.name)

@@ -1,3 +1,5 @@
+import hashlib
+import json
 import pickle
 
 import pytest
@@ -91,8 +93,12 @@ def test_the_published_hownet_files_load(shared_data):
     assert sum(sememe in vectors for sememe in sememes) > 0.75 * len(sememes)
 
 
+@pytest.mark.slow
 def test_wordnet_gives_hypernyms_to_inflected_words_and_phrases(nltk_data):
-    lexicon = Lexicon.build(load_senses("wordnet"))
+    senses = load_senses("wordnet")
+    # Their order decides the sememes' ids, and so which weights a seed gives them. This is WordNet 3.0's.
+    assert hashlib.sha256(json.dumps(senses).encode()).hexdigest().startswith("4dfcdf82c7080586")
+    lexicon = Lexicon.build(senses)
     assert named(lexicon, "Automobiles")[0] == named(lexicon, "car")[0] == {"file.06", "motor_vehicle.n.03791235"}
     assert named(lexicon, "geese") == named(lexicon, "goose")[:3]
     assert named(lexicon, "credit card")
