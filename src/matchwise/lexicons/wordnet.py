@@ -42,7 +42,7 @@ class WordNet:
     def senses(self) -> dict[str, list[tuple[str, ...]]]:
         """Synsets are the senses. Their sememes are their hypernyms and their lexicographer file."""
         files = {name: f"file.{number}" for number, name, _ in self._lines("lexnames")}
-        senses = defaultdict(list)
+        senses: dict[str, list[tuple[str, ...]]] = defaultdict(list)
         for part, name in _FILE_NAMES.items():
             data = self._reader.raw(f"data.{name}")
             synsets = {word: self._synsets(word, part) for word in sorted(self._reader.all_lemma_names(part))}
