@@ -9,7 +9,7 @@ EXACT_EXPORTS = ["format1-export-stock", "format1-export-onnx", "format1-export-
 INT8_EXPORTS = ["format1-export-onnx-int8", "format1-export-openvino-int8"]
 
 
-@pytest.mark.parametrize("name", ["format1-dcmatch", "format1-dasa"])
+@pytest.mark.parametrize("name", ["format1-dcmatch", "format1-dasa", "format1-export-onnx-dasa"])
 def test_scores_are_unchanged(name):
     expected = expected_of(name)
     assert Matcher.from_pretrained(CHECKPOINTS / name).score(expected["pairs"]) == pytest.approx(
