@@ -1,13 +1,14 @@
 """What the collators share: rows of text in, a padded batch out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import torch
-from transformers import BatchEncoding, PreTrainedConfig, PreTrainedTokenizerBase
+from transformers import BatchEncoding, PreTrainedModel, PreTrainedTokenizerBase
 
 from matchwise.errors import MatchwiseError
+from matchwise.modeling.encoders import token_limit
 from matchwise.modeling.pretrained import require_offsets
 
 DEFAULT_MAX_LENGTH = 128
@@ -41,34 +42,26 @@ class PairCollator(ABC):
             )
         return self._pad(encoded) | _labels(rows)
 
-    @abstractmethod
     def encode(self, pairs: Columns) -> dict[str, list[Any]]:
         """The model's inputs, unpadded, for columns of pairs. It suits `Dataset.map(..., batched=True)`."""
+        return dict(self._tokenize(pairs))
+
+    @abstractmethod
+    def prepare(self, texts: Iterable[str]) -> None:
+        """Analyse and remember these texts now. A loader's worker processes forget what they learn every epoch."""
 
     @abstractmethod
     def _pad(self, encoded: Columns) -> dict[str, torch.Tensor]:
         """Pad the model's inputs among `encoded` into tensors, and leave its other columns out."""
 
-    @abstractmethod
-    def _prepare(self, texts: Iterable[str]) -> None:
-        """Analyse and remember these texts now. A loader's worker processes forget what they learn every epoch."""
-
-    @abstractmethod
-    def _settings_digest(self) -> str:
-        """Changes with whatever decides how a text is analysed."""
-
-    def _rule_versions(self) -> dict[str, int]:
-        """The version of each built-in rule set that it analyses texts by, and that a checkpoint does not store."""
-        return {}
-
-    def _record_in(self, config: PreTrainedConfig, columns: Collection[str]) -> None:  # noqa: B027
-        """Note in the config of a model how its inputs are made from training rows with these columns."""
-
-    def _save(self, folder: str) -> None:  # noqa: B027
-        """Write beside a checkpoint whatever is needed to make its inputs again, other than the tokenizer."""
-
     def _tokenize(self, pairs: Columns) -> BatchEncoding:
         return self.tokenizer(list(pairs["text_a"]), list(pairs["text_b"]), truncation=True, max_length=self.max_length)
+
+
+def default_max_length(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> int:
+    """A trained model keeps the limit that its tokenizer was saved with."""
+    limit = token_limit(model, tokenizer)
+    return limit if model.config.name_or_path else min(limit, DEFAULT_MAX_LENGTH)
 
 
 def swap_sides(row: Row) -> dict[str, Any]:

@@ -1,20 +1,18 @@
 """Batches for DC-Match: tokens, and the masks that split them into keywords and intent."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import torch
 from torch.nn.utils.rnn import pad_sequence
-from transformers import PreTrainedConfig, PreTrainedTokenizerBase
+from transformers import PreTrainedTokenizerBase
 
 from matchwise.data_collators.base import DEFAULT_MAX_LENGTH, TOKEN_INPUTS, Columns, PairCollator, Row
 from matchwise.errors import MatchwiseError
-from matchwise.files.cache import digest
 from matchwise.files.cells import as_string
 from matchwise.lexicons.keywords import KeywordExtractor
 from matchwise.lexicons.span_cache import find_spans
-from matchwise.lexicons.taggers import RULE_VERSIONS
 from matchwise.lexicons.terms import TermList
 from matchwise.modeling.words import Span, overlap
 
@@ -92,37 +90,13 @@ class DCMatchCollator(PairCollator):
             if name in encoded
         }
 
-    def _prepare(self, texts: Iterable[str]) -> None:
+    def prepare(self, texts: Iterable[str]) -> None:
         if isinstance(self.extractor, KeywordExtractor):
             self.extractor._prepare(texts)
         elif self.extractor is not None:
             # Nothing tells when a function of the user's has changed, so its spans are not kept between runs.
             unseen = [text for text in dict.fromkeys(texts) if text not in self._spans]
             self._spans.update(zip(unseen, find_spans(unseen, self.extractor, "Finding keywords"), strict=True))
-
-    def _settings_digest(self) -> str:
-        extractor = self.extractor
-        return digest(
-            [extractor.name, extractor.terms, extractor.share] if isinstance(extractor, KeywordExtractor) else None
-        )
-
-    def _rule_versions(self) -> dict[str, int]:
-        name = self.extractor.name if isinstance(self.extractor, KeywordExtractor) else ""
-        return {"keyword": RULE_VERSIONS[name]} if name in RULE_VERSIONS else {}
-
-    def _record_in(self, config: PreTrainedConfig, columns: Collection[str]) -> None:
-        config.keyword_data = False
-        if isinstance(self.extractor, KeywordExtractor):
-            config.keyword_extractor = self.extractor.name
-            config.keyword_data = self.extractor.terms is not None or self.extractor.share < 1
-        elif self.extractor is not None:
-            config.keyword_extractor = "custom"
-        else:
-            config.keyword_extractor = "columns" if set(KEYWORD_COLUMNS) <= set(columns) else None
-
-    def _save(self, folder: str) -> None:
-        if isinstance(self.extractor, KeywordExtractor):
-            self.extractor.save_pretrained(folder)
 
     def _extract(self, text: str) -> tuple[Span, ...]:
         if text not in self._spans and self.extractor is not None:

@@ -51,8 +51,11 @@ class MatchingConfig(PreTrainedConfig):
     def _check(self) -> None:
         if (classes := len(label_names(self))) < 2:
             raise MatchwiseError(f"num_labels is {classes}, but a matcher needs at least two classes. Pass 2 or more.")
-        if not 0 <= self.label_smoothing < 1:
-            raise MatchwiseError(f"Label smoothing is {self.label_smoothing}. Give a share from 0 to below 1.")
+        self._require("label_smoothing", 0 <= self.label_smoothing < 1, "Give a share from 0 to below 1.")
+
+    def _require(self, name: str, is_valid: bool, fix: str) -> None:
+        if not is_valid:
+            raise MatchwiseError(f"{name} is {getattr(self, name)!r}. {fix}")
 
     @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:

@@ -3,7 +3,6 @@
 import math
 
 from .configuration_base import MatchingConfig
-from .errors import MatchwiseError
 
 _SIZES = ("width", "num_sememes", "sememe_width", "graph_layers", "attention_heads", "perspectives")
 
@@ -46,14 +45,10 @@ class DASAConfig(MatchingConfig):
     def _check(self) -> None:
         super()._check()
         for name in _SIZES:
-            if getattr(self, name) < 1:
-                raise MatchwiseError(f"{name} is {getattr(self, name)}. Give 1 or more.")
+            self._require(name, getattr(self, name) >= 1, "Give 1 or more.")
         for name in ("dropout", "embedding_dropout"):
-            if not 0 <= getattr(self, name) < 1:
-                raise MatchwiseError(f"{name} is {getattr(self, name)}. Give a rate from 0 to below 1.")
-        if not 0 < self.head_lr_multiplier < math.inf:
-            raise MatchwiseError(f"head_lr_multiplier is {self.head_lr_multiplier}. Give a finite number above 0.")
-        if self.width % self.attention_heads:
-            raise MatchwiseError(f"attention_heads is {self.attention_heads}. Give a divisor of width, {self.width}.")
-        if self.graph not in ("attention", "lstm"):
-            raise MatchwiseError(f"graph is {self.graph!r}. Choose 'attention' or 'lstm'.")
+            self._require(name, 0 <= getattr(self, name) < 1, "Give a rate from 0 to below 1.")
+        self._require("head_lr_multiplier", 0 < self.head_lr_multiplier < math.inf, "Give a finite number above 0.")
+        divides_width = self.width % self.attention_heads == 0
+        self._require("attention_heads", divides_width, f"Give a divisor of width, {self.width}.")
+        self._require("graph", self.graph in ("attention", "lstm"), "Choose 'attention' or 'lstm'.")

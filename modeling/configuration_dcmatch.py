@@ -4,7 +4,6 @@ import math
 from typing import ClassVar
 
 from .configuration_base import MatchingConfig
-from .errors import MatchwiseError
 
 
 class DCMatchConfig(MatchingConfig):
@@ -35,7 +34,5 @@ class DCMatchConfig(MatchingConfig):
     def _check(self) -> None:
         super()._check()
         for name in ("ds_weight", "dc_weight", "view_weight"):
-            if not 0 <= getattr(self, name) < math.inf:
-                raise MatchwiseError(f"{name} is {getattr(self, name)}. Give a finite weight of 0 or more.")
-        if not 0 <= self.classifier_dropout <= 1:
-            raise MatchwiseError(f"classifier_dropout is {self.classifier_dropout}. Give a rate from 0 to 1.")
+            self._require(name, 0 <= getattr(self, name) < math.inf, "Give a finite weight of 0 or more.")
+        self._require("classifier_dropout", 0 <= self.classifier_dropout <= 1, "Give a rate from 0 to 1.")

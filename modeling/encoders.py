@@ -5,10 +5,7 @@ from functools import cache
 
 import torch
 from torch import Tensor, nn
-from transformers import (
-    PreTrainedModel,
-    PreTrainedTokenizerBase,
-)
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 _signature = cache(inspect.signature)
 

@@ -1,14 +1,16 @@
 """From a sentence to its word lattice (§3.1 of the DASA paper), and from there to the tokens of a pair."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 from .lexicon import NEGATOR_SEMEME, Lexicon, Sense
+from .segmenters import load_segmenter
 from .words import Span, overlap
 
 # What `pair_inputs` returns: two lists with an entry a word, two with an entry a sense, and a count for each text.
 PAIR_INPUTS = ("word_tokens", "word_boundaries", "sense_words", "sense_sememes", "negator_counts")
+_REMEMBERED_SENTENCES = 50_000
 
 
 class Word(NamedTuple):
@@ -22,15 +24,36 @@ class Sentence(NamedTuple):
     negators: tuple[Span, ...]
 
 
-def analyse(text: str, nodes: Iterable[Span], lexicon: Lexicon) -> Sentence:
-    negators = tuple(lexicon.negators.find(text))
-    words = []
-    for start, end in nodes:
-        senses = lexicon.senses(text[start:end])
-        if any(overlap((start, end), negator) for negator in negators):
-            senses = tuple((NEGATOR_SEMEME, *sense) for sense in senses or [()])
-        words.append(Word(start, end, senses))
-    return Sentence(tuple(words), negators)
+class Analyser:
+    """Finds the words, senses and negators of a text, and remembers them."""
+
+    def __init__(self, lexicon: Lexicon, segmenters: Sequence[str]) -> None:
+        self.lexicon, self.segmenters = lexicon, segmenters
+        # A segmenter that is not installed is reported now, not at the first pair.
+        for name in segmenters:
+            load_segmenter(name, lexicon.finder)
+        # What `segment` gives for each training text. A collator fills it before training.
+        self.segmented: dict[str, Sequence[Span]] = {}
+        self._sentences: dict[str, Sentence] = {}
+
+    def segment(self, text: str) -> list[Span]:
+        """The lattice's nodes: the distinct spans of all the segmenters' paths, in order."""
+        return sorted({span for name in self.segmenters for span in load_segmenter(name, self.lexicon.finder)(text)})
+
+    def sentence(self, text: str) -> Sentence:
+        if (known := self._sentences.get(text)) is not None:
+            return known
+        # A server meets new texts for ever.
+        if len(self._sentences) >= _REMEMBERED_SENTENCES:
+            self._sentences.clear()
+        negators = tuple(self.lexicon.negators.find(text))
+        words = []
+        for start, end in self.segmented.get(text) or self.segment(text):
+            senses = self.lexicon.senses(text[start:end])
+            if any(overlap((start, end), negator) for negator in negators):
+                senses = tuple((NEGATOR_SEMEME, *sense) for sense in senses or [()])
+            words.append(Word(start, end, senses))
+        return self._sentences.setdefault(text, Sentence(tuple(words), negators))
 
 
 def pair_inputs(

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Self
 
@@ -26,22 +26,18 @@ _ENDINGS = (
 _SHORTEST_STEM = 3
 
 
+@dataclass(eq=False, repr=False)
 class Lexicon:
     """`sememes[i]` has the id `FIRST_SEMEME + i`, and `words` maps each `word_key` to its senses' sememe ids."""
 
-    def __init__(
-        self,
-        sememes: list[str],
-        words: dict[str, tuple[Sense, ...]],
-        negators: Negators,
-        endings: Sequence[Sequence[str]],
-    ) -> None:
-        self.negators = negators
-        self.endings = endings
-        self.sememes = sememes
-        self.words = words
-        self.finder = WordFinder(words)
-        self.widest_sense = max((len(sense) for senses in words.values() for sense in senses), default=0)
+    sememes: list[str]
+    words: dict[str, tuple[Sense, ...]]
+    negators: Negators
+    endings: Sequence[Sequence[str]]
+
+    def __post_init__(self) -> None:
+        self.finder = WordFinder(self.words)
+        self.widest_sense = max((len(sense) for senses in self.words.values() for sense in senses), default=0)
 
     @classmethod
     def build(cls, *sources: Mapping[str, Iterable[Iterable[str]]]) -> Self:
@@ -68,12 +64,7 @@ class Lexicon:
             raise MatchwiseError(f"{path} is damaged ({error!r:.80}). Copy the checkpoint again.") from error
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        stored = {
-            "sememes": self.sememes,
-            "words": self.words,
-            "negators": asdict(self.negators),
-            "endings": self.endings,
-        }
+        stored = {field.name: getattr(self, field.name) for field in fields(self)} | {"negators": asdict(self.negators)}
         Path(path).write_text(json.dumps(stored, ensure_ascii=False, separators=(",", ":")), encoding="utf-8")
 
     def senses(self, word: str) -> tuple[Sense, ...]:

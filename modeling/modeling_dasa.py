@@ -1,13 +1,13 @@
 """DASA: text matching with a word lattice, HowNet senses and negators. Equation numbers are its paper's."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 from transformers import initialization as init
-from transformers.utils import ModelOutput, can_return_tuple
+from transformers.modeling_outputs import SequenceClassifierOutput
+from transformers.utils import can_return_tuple
 
 from .configuration_base import label_names
 from .configuration_dasa import DASAConfig
@@ -20,14 +20,6 @@ from .operators_dasa import Attention, FeedForward, Pooling
 # About the spread of the published sememe vectors, so that sememes without one start at the same scale.
 _SEMEME_SPREAD = 0.1
 _SMALLEST_SQUARED_NORM = 1e-12
-
-
-@dataclass
-class DASAOutput(ModelOutput):
-    """`logits` is (batch, classes). `loss` is their cross-entropy, where labels are given."""
-
-    loss: Tensor | None = None
-    logits: Tensor | None = None
 
 
 class PerspectiveCosines(nn.Module):
@@ -107,7 +99,7 @@ class DASAForSequenceMatching(MatchingModel):
         negator_counts: Tensor | None = None,
         labels: Tensor | None = None,
         **unsupported: Any,
-    ) -> DASAOutput:
+    ) -> SequenceClassifierOutput:
         """Score a batch of pairs. `DASATokenizer` gives every argument but `labels`; all of its own pad with 0.
 
         Args:
@@ -145,7 +137,8 @@ class DASAForSequenceMatching(MatchingModel):
         a, b = self.matcher(tokens, token_in_sentence, negator_counts).unbind(dim=1)  # Eq. 11, 12
         features = [first_token(states, attention_mask), a, b, (a - b).abs(), a * b]
         logits = self.classifier(torch.cat(features, dim=-1))  # Eq. 13
-        return DASAOutput(loss=None if labels is None else self._classification_loss(logits, labels), logits=logits)
+        loss: Any = None if labels is None else self._classification_loss(logits, labels)
+        return SequenceClassifierOutput(loss=loss, logits=logits)
 
     def _init_weights(self, module: nn.Module) -> None:
         if isinstance(module, nn.Linear):

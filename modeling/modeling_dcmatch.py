@@ -98,9 +98,9 @@ class DCMatchForSequenceClassification(MatchingModel):
         # Eq. 1
         states, first_states = self._encode(input_ids, token_type_ids, torch.stack(views), all_states=all_states)
         logits, *view_logits = self.classifier(first_states)  # Eq. 2
-        keyword_logits, intent_logits = view_logits or (None, None)
+        outputs = dict(zip(("logits", "keyword_logits", "intent_logits"), (logits, *view_logits), strict=False))
         if labels is None:
-            return DCMatchOutput(logits=logits, keyword_logits=keyword_logits, intent_logits=intent_logits)
+            return DCMatchOutput(**outputs)
 
         terms = {"sm": self._classification_loss(logits, labels)}  # Eq. 3
         token_scores = self.keyword_scorer(states).squeeze(-1)
@@ -115,13 +115,7 @@ class DCMatchForSequenceClassification(MatchingModel):
         if masks is None:
             # DDP and ZeRO need every parameter in every step's graph. An empty sum adds W_ds and nothing else.
             loss = loss + token_scores[:, :0].sum()
-        return DCMatchOutput(
-            loss=loss,
-            logits=logits,
-            keyword_logits=keyword_logits,
-            intent_logits=intent_logits,
-            loss_terms={name: term.detach() for name, term in terms.items()},
-        )
+        return DCMatchOutput(loss=loss, loss_terms={name: term.detach() for name, term in terms.items()}, **outputs)
 
     def _adopt_pretrained(
         self, name_or_path: str | os.PathLike[str], pooler: nn.Linear | None, hub_options: dict[str, Any]

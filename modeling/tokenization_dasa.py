@@ -9,18 +9,16 @@ import numpy as np
 from transformers import BatchEncoding, TokenizersBackend
 
 from .errors import MatchwiseError
-from .lattice import PAIR_INPUTS, Sentence, analyse, pair_inputs
+from .lattice import PAIR_INPUTS, Analyser, pair_inputs
 from .lexicon import FIRST_SEMEME, Lexicon
 from .lexicon_files import read_senses
 from .pretrained import load_tokenizer, require_offsets
-from .segmenters import DEFAULT_SEGMENTERS, load_segmenter
-from .words import Span
+from .segmenters import DEFAULT_SEGMENTERS
 
 LATTICE_INPUTS = ("sentence_ids", *PAIR_INPUTS)
 
 LEXICON_FILE = "lexicon.json"
 _FILES = {"tokenizer_file": "tokenizer.json", "lexicon_file": LEXICON_FILE}
-_REMEMBERED_SENTENCES = 50_000
 
 
 class DASATokenizer(TokenizersBackend):
@@ -45,16 +43,10 @@ class DASATokenizer(TokenizersBackend):
                 f"This tokenizer has no {LEXICON_FILE}, so no word would have a sense. Build it with "
                 "DASATokenizer.from_encoder(NAME, lexicon=FILE), or load it from a trained DASA model's folder."
             )
-        self._lexicon = lexicon or Lexicon.load(str(lexicon_file))
         self.segmenters = list(segmenters)
         if not self.segmenters:
             raise MatchwiseError("DASA needs at least one segmenter. Give segmenters=['jieba'], or leave them out.")
-        # A segmenter that is not installed is reported now, not at the first pair.
-        for name in self.segmenters:
-            load_segmenter(name, self._lexicon.finder)
-        self._sentences: dict[str, Sentence] = {}
-        # Filled before training, for all of its texts.
-        self._word_spans: dict[str, Sequence[Span]] = {}
+        self._analyser = Analyser(lexicon or Lexicon.load(str(lexicon_file)), self.segmenters)
         super().__init__(segmenters=self.segmenters, **kwargs)
 
     @classmethod
@@ -96,7 +88,7 @@ class DASATokenizer(TokenizersBackend):
     @property
     def num_sememes(self) -> int:
         """How many sememe ids the model must have room for: `DASAConfig.num_sememes`."""
-        return FIRST_SEMEME + len(self._lexicon.sememes)
+        return FIRST_SEMEME + len(self._analyser.lexicon.sememes)
 
     @classmethod
     def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> dict[str, Any]:
@@ -111,22 +103,8 @@ class DASATokenizer(TokenizersBackend):
         filename_prefix: str | None = None,
     ) -> tuple[str, ...]:
         path = Path(save_directory, f"{filename_prefix}-{LEXICON_FILE}" if filename_prefix else LEXICON_FILE)
-        self._lexicon.save(path)
+        self._analyser.lexicon.save(path)
         return super()._save_pretrained(save_directory, (*file_names, str(path)), legacy_format, filename_prefix)
-
-    def _sentence(self, text: str) -> Sentence:
-        sentence = self._sentences.get(text)
-        if sentence is None:
-            # A server meets new texts for ever.
-            if len(self._sentences) >= _REMEMBERED_SENTENCES:
-                self._sentences.clear()
-            spans = self._word_spans[text] if text in self._word_spans else self._segment(text)
-            sentence = self._sentences[text] = analyse(text, spans, self._lexicon)
-        return sentence
-
-    def _segment(self, text: str) -> list[Span]:
-        """The lattice's nodes: the distinct spans of all the segmenters' paths, in order."""
-        return sorted({span for name in self.segmenters for span in load_segmenter(name, self._lexicon.finder)(text)})
 
     def _encode_plus(self, text: Any, text_pair: Any = None, *args: Any, **kwargs: Any) -> Any:
         pairs: list[Any]
@@ -155,8 +133,9 @@ class DASATokenizer(TokenizersBackend):
         sides = encoding.sequence_ids
         # Words count tokens from the first that is not padding, so that padding on the left moves nothing.
         padding = encoding.attention_mask.index(1) if any(encoding.attention_mask) else 0
-        sentences = [self._sentence(text) for text in pair]
-        inputs = pair_inputs(sentences, sides[padding:], encoding.offsets[padding:], self._lexicon.widest_sense + 1)
+        sentences = [self._analyser.sentence(text) for text in pair]
+        sense_width = self._analyser.lexicon.widest_sense + 1
+        inputs = pair_inputs(sentences, sides[padding:], encoding.offsets[padding:], sense_width)
         return inputs | {"sentence_ids": [0 if side is None else side + 1 for side in sides]}
 
     def pad(self, encoded_inputs: Any, *args: Any, return_tensors: Any = None, **kwargs: Any) -> BatchEncoding:
@@ -182,6 +161,11 @@ class DASATokenizer(TokenizersBackend):
         else:
             lattice["sentence_ids"] = like(lattice["sentence_ids"], padded["input_ids"])
         return BatchEncoding({**padded, **lattice}, tensor_type=return_tensors)
+
+
+def analyser_of(tokenizer: Any) -> Analyser:
+    """A `DASATokenizer`'s. One that runs on an older checkpoint's own code holds only the parts."""
+    return getattr(tokenizer, "_analyser", None) or Analyser(tokenizer._lexicon, tokenizer.segmenters)
 
 
 def _stacked(rows: Sequence[Any], *, as_list: bool) -> Any:

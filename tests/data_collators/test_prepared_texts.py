@@ -1,6 +1,9 @@
 """The cache of keywords and lattices that both collators keep between runs."""
 
-from matchwise import DASACollator, DASATokenizer, KeywordExtractor
+from tiny import tiny_tokenizer
+
+from matchwise import DASACollator, DASATokenizer, DCMatchCollator, KeywordExtractor
+from matchwise.modeling.tokenization_dasa import analyser_of
 
 
 def test_prepared_texts_are_cached_until_the_file_the_extractor_or_the_lexicon_changes(
@@ -11,13 +14,13 @@ def test_prepared_texts_are_cached_until_the_file_the_extractor_or_the_lexicon_c
 
     def keywords(texts, terms):
         extractor = KeywordExtractor("terms", terms=terms)
-        extractor._prepare(texts)
+        DCMatchCollator(tiny_tokenizer(), extractor).prepare(texts)
         return [extractor(text) for text in texts]
 
     def words(texts, lexicon):
         collator = DASACollator(DASATokenizer.from_encoder(encoder_folder, lexicon=lexicon, segmenters="forward"))
-        collator._prepare(texts)
-        return [[word[:2] for word in collator.tokenizer._sentence(text).words] for text in texts]
+        collator.prepare(texts)
+        return [[word[:2] for word in analyser_of(collator.tokenizer).sentence(text).words] for text in texts]
 
     for _ in range(2):
         assert keywords(["my card", "no"], ["card"]) == [[(3, 7)], []]

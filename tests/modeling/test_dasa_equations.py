@@ -8,6 +8,7 @@ from torch.nn.functional import cosine_similarity
 from matchwise import DASACollator, DASAConfig, DASAForSequenceMatching
 from matchwise.modeling.lexicon import NEGATOR_SEMEME
 from matchwise.modeling.operators_dasa import Attention, Pooling
+from matchwise.modeling.tokenization_dasa import analyser_of
 
 WIDTH = 16
 
@@ -76,7 +77,7 @@ def literal_logits(model, tokenizer, texts):
     states = model.encoder(tokens["input_ids"], token_type_ids=tokens["token_type_ids"]).last_hidden_state[0]
     y, upsilon = [], []
     for side, text in enumerate(texts):
-        words, negators = tokenizer._sentence(text)
+        words, negators = analyser_of(tokenizer).sentence(text)
         c = {t: model.token_projection(states[t]) for t, owner in enumerate(tokens.sequence_ids()) if owner == side}
         covered = [{tokens.char_to_token(0, place, side) for place in range(w.start, w.end)} - {None} for w in words]
         h = [pool(model.word_pooling, [c[t] for t in own]) for own in covered]  # Eq. 2, 3

@@ -11,10 +11,11 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from transformers import AutoTokenizer, DataCollatorWithPadding, TokenizersBackend
 
 from matchwise import DASACollator, DASAForSequenceMatching, DASATokenizer, MatchwiseError
-from matchwise.modeling import segmenters, tokenization_dasa
+from matchwise.modeling import lattice, segmenters
 from matchwise.modeling.graph_dasa import Lattice
 from matchwise.modeling.lexicon import NEGATOR_SEMEME, Lexicon
 from matchwise.modeling.negators import NEGATORS
+from matchwise.modeling.tokenization_dasa import analyser_of
 
 BRIDGE = "南京市长江大桥"
 AWKWARD_TEXTS = [
@@ -94,7 +95,7 @@ def test_a_word_that_holds_a_negator_gets_its_sememe(tokenizer):
     def senses(text):
         return [[sememe for sememe in sense if sememe] for sense in tokenizer(text, "?")["sense_sememes"]]
 
-    [[able]] = tokenizer._lexicon.senses("不能")
+    [[able]] = analyser_of(tokenizer).lexicon.senses("不能")
     assert senses("不能") == [[NEGATOR_SEMEME, able]]
     assert senses("别") == [[NEGATOR_SEMEME]]
     assert senses("别人") == [[]]
@@ -163,19 +164,19 @@ def test_a_saved_tokenizer_keeps_the_negator_rules_that_it_was_built_with(encode
 
 
 def test_each_training_sentence_is_segmented_once_and_a_server_forgets(encoder_folder, monkeypatch, tmp_path):
-    analysed, segment = [], DASATokenizer._segment
-    monkeypatch.setattr(DASATokenizer, "_segment", lambda self, text: analysed.append(text) or segment(self, text))
+    analysed, segment = [], lattice.Analyser.segment
+    monkeypatch.setattr(lattice.Analyser, "segment", lambda self, text: analysed.append(text) or segment(self, text))
     monkeypatch.setenv("MATCHWISE_CACHE", str(tmp_path))
-    monkeypatch.setattr(tokenization_dasa, "_REMEMBERED_SENTENCES", 2)
+    monkeypatch.setattr(lattice, "_REMEMBERED_SENTENCES", 2)
     collator = DASACollator(two_paths(encoder_folder))
     texts = [row[side] for row in CHINESE_PAIRS for side in ("text_a", "text_b")]
-    collator._prepare(texts)
+    collator.prepare(texts)
     for _ in range(2):
         collator(CHINESE_PAIRS)
     assert analysed == texts
     for number in range(50):
         collator.tokenizer(str(number), "我")
-    assert len(collator.tokenizer._sentences) <= 2
+    assert len(analyser_of(collator.tokenizer)._sentences) <= 2
 
 
 def test_mistakes_name_their_fix(encoder_folder, tokenizer, model, monkeypatch):

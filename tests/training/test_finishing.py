@@ -1,7 +1,11 @@
 """The calibration that a run leaves beside its model."""
 
+import os
+import shutil
+import time
 from pathlib import Path
 
+import pytest
 from runs import learnable, stored, texts_of, write_pairs
 from transformers import AutoModel, AutoTokenizer, TrainingArguments
 
@@ -23,16 +27,34 @@ def test_training_calibrates_on_the_dev_pairs(train, embedder_folder):
     assert not Path("raw/calibration.json").exists()
 
 
-def test_more_training_in_python_removes_a_calibration_that_it_outdates(train):
+@pytest.fixture
+def further(train):
+    """A Python trainer that goes on with the calibrated model in `run`, and saves there."""
     assert train("--train_file pairs.csv")[0] == 0
     model, tokenizer = AutoModel.from_pretrained("run"), AutoTokenizer.from_pretrained("run")
     arguments = TrainingArguments("run", max_steps=1, save_strategy="no")
-    trainer = MatchingTrainer(model, arguments, train_dataset=read_pairs("pairs.csv"), processing_class=tokenizer)
-    trainer.save_model()
+    return MatchingTrainer(model, arguments, train_dataset=read_pairs("pairs.csv"), processing_class=tokenizer)
+
+
+def test_new_weights_remove_a_calibration_whatever_its_date(further):
+    shutil.copytree("run", "copy")
+    further.save_model()
     assert Path("run/calibration.json").exists()
-    trainer.train()
-    trainer.save_model()
-    assert not Path("run/calibration.json").exists()
+    further.train()
+    for folder in ("run", "copy"):
+        os.utime(Path(folder, "calibration.json"), (time.time() + 3600,) * 2)
+        further.save_model(folder)
+        assert not Path(folder, "calibration.json").exists()
+
+
+def test_a_calibration_of_the_new_weights_stays_whatever_its_date(further):
+    further.train()
+    matcher = Matcher(further.model, further.processing_class)
+    matcher.calibrate(learnable(30, start=500), search_embedder="none", save_to="run")
+    os.utime("run/calibration.json", (0, 0))
+    for _ in range(2):
+        further.save_model()
+        assert stored("calibration.json")["pairs"] == 30
 
 
 def test_calibrate_falls_back_on_the_held_out_pairs(train, trainer_rows, matchwise_command):

@@ -12,8 +12,6 @@ from transformers import TrainerCallback
 from transformers.integrations import integration_utils
 
 from matchwise import Matcher
-from matchwise.training.arguments import parse_settings
-from matchwise.training.methods.dcmatch import DCMatchMethod
 
 
 @pytest.mark.parametrize(
@@ -54,12 +52,6 @@ def test_the_loss_settles_a_tie_on_accuracy(train):
     highest = max(log["eval_accuracy"] for log in scores)
     tied = [log["eval_loss"] for log in scores if log["eval_accuracy"] == highest]
     assert stored("all_results.json")["eval_loss"] == pytest.approx(min(tied)) != tied[0]
-
-
-@pytest.mark.parametrize(("dc_weight", "warns"), [(0, True), (0.1, False)])
-def test_a_view_weight_with_no_view_to_weigh_is_not_ignored_in_silence(train, dc_weight, warns):
-    status, _, log = train(f"--train_file pairs.csv --do_train --max_steps 1 --view_weight 1 --dc_weight {dc_weight}")
-    assert status == 0 and ("--view_weight is not used" in log) == warns
 
 
 def test_the_best_checkpoint_is_kept_and_not_the_last(train):
@@ -108,47 +100,6 @@ def test_truncation_leaks_and_unlabelled_rows_are_counted(train):
     assert stored("tokenizer_config.json")["model_max_length"] == 20 and stored("config.json")["directed"]
 
 
-def test_a_settings_file_gives_flags_that_others_override(train, matchwise_command):
-    Path("run.yaml").write_text(
-        "train_file: pairs.csv\noutput_dir: run\nlearning_rate: 5e-5\ndo_train: true\nsave_strategy: no\n"
-        "text_columns: [text_b, text_a]\nmax_train_samples: 30\nds_weight: 0.25\nnum_train_epochs: 1"
-    )
-    assert matchwise_command("train", "dcmatch", "run.yaml", "--max_train_samples", "12")[0] == 0
-    assert stored("all_results.json")["train_samples"] == 12 and "eval_accuracy" not in stored("all_results.json")
-    assert stored("config.json")["ds_weight"] == 0.25
-
-
-def test_numbers_in_a_files_mappings_are_numbers(tmp_path):
-    (tmp_path / "run.yaml").write_text("lr_scheduler_kwargs: {min_lr: 1e-6, steps: [-1, 2], mode: max}")
-    flags = [str(tmp_path / "run.yaml"), "--train_file=pairs.csv", "--output_dir=run"]
-    expected = {"min_lr": 1e-6, "steps": [-1, 2], "mode": "max"}
-    assert parse_settings(DCMatchMethod, flags).training.lr_scheduler_kwargs == expected
-
-
-def test_dev_is_scored_at_each_log_where_steps_are_asked_for_with_no_interval():
-    flags = "--train_file pairs.csv --output_dir run --eval_strategy steps --logging_steps 20"
-    training = parse_settings(DCMatchMethod, flags.split()).training
-    assert training.eval_steps == training.save_steps == 20
-
-
-def test_keywords_can_come_from_a_users_terms_or_columns(train):
-    Path("terms.txt").write_text("card\norder\n")
-    assert train("--train_file pairs.csv --keyword_terms terms.txt")[0] == 0
-    assert stored("keyword_extractor.json")["terms"] == ["card", "order"]
-    assert train("--train_file pairs.csv --model_name_or_path run --keyword_share 0.5 --output_dir further")[0] == 0
-    assert {"name": "terms", "terms": ["card", "order"], "share": 0.5}.items() <= stored(
-        "keyword_extractor.json", "further"
-    ).items()
-
-    rows = [(*row, "reset", "") for row in learnable(20)]
-    header = ("text_a", "text_b", "label", "keywords_a", "keywords_b")
-    write_pairs("pairs.csv", rows, header)
-    status, _, log = train("--train_file pairs.csv --keywords columns --output_dir columns")
-    assert status == 0 and "loss_dc" in log and stored("config.json", "columns")["keyword_extractor"] == "columns"
-    write_pairs("pairs.csv", [*rows, ("a", "b", 0, "a", "c")], header)
-    assert "line 22, column keywords_b" in train("--train_file pairs.csv --keywords columns --output_dir bad")[2]
-
-
 @pytest.mark.parametrize(("method", "flags"), [("dcmatch", "--dc_weight 0.5"), ("dasa", "--lexicon lexicon.txt")])
 def test_a_trained_model_can_be_measured_and_trained_further(train, method, flags):
     assert train(f"--train_file zh.csv --test_file zh.csv {flags}", method)[0] == 0
@@ -156,11 +107,6 @@ def test_a_trained_model_can_be_measured_and_trained_further(train, method, flag
     assert Path("measured/test_predictions.csv").read_bytes() == Path("run/test_predictions.csv").read_bytes()
     assert train("--model_name_or_path run --train_file zh.csv --output_dir further", method)[0] == 0
     assert stored("config.json", "further") == stored("config.json")
-
-
-def test_a_trained_models_tagger_is_not_used_on_another_language(train):
-    assert train("--train_file pairs.csv")[0] == 0
-    assert "cannot read these Chinese texts" in train("--train_file zh.csv --model_name_or_path run --output_dir zh")[2]
 
 
 def test_save_steps_alone_saves_by_steps_and_no_dev_pair_is_dropped(train):
@@ -172,38 +118,6 @@ def test_save_steps_alone_saves_by_steps_and_no_dev_pair_is_dropped(train):
 def test_a_diverged_run_does_not_count_as_finished(train):
     status, _, log = train("--train_file pairs.csv --do_train --learning_rate 1e30 --warmup_steps 0")
     assert status == 2 and "diverged" in log and not Path("run/all_results.json").exists()
-
-
-def test_the_users_own_files_are_not_overwritten(train):
-    Path("errors.py").write_text("mine")
-    assert "would overwrite errors.py" in train("--train_file pairs.csv --output_dir .")[2]
-
-
-@pytest.mark.parametrize(
-    ("flags", "config", "segmenters"),
-    [
-        ("--no_senses --segmenters jieba", {"use_senses": False, "use_negators": True}, ["jieba"]),
-        (
-            "--lexicon lexicon.txt --no_negators --graph lstm --segmenters forward,jieba",
-            {"use_senses": True, "use_negators": False, "graph": "lstm"},
-            ["forward", "jieba"],
-        ),
-    ],
-)
-def test_dasas_variants_are_flags(train, flags, config, segmenters):
-    assert train(f"--train_file zh.csv {flags}", "dasa")[0] == 0
-    assert config.items() <= stored("config.json").items()
-    assert stored("tokenizer_config.json")["segmenters"] == segmenters
-
-
-def test_dasa_takes_a_users_words_and_sememe_vectors(train):
-    Path("own.txt").write_text("账号\t身份 符号\n", encoding="utf-8")
-    Path("vectors.txt").write_text("1 3\n身份 1 2 3\n", encoding="utf-8")
-    flags = "--lexicon lexicon.txt --user_lexicon own.txt --sememe_vectors vectors.txt --learning_rate 0"
-    assert train(f"--train_file zh.csv {flags}", "dasa")[0] == 0
-    lexicon = stored("lexicon.json")
-    identity = max(lexicon["words"]["账 号"][0])
-    assert load_file("run/model.safetensors")["graph.sense_encoder.embeddings.weight"][identity].tolist() == [1, 2, 3]
 
 
 @pytest.mark.parametrize(

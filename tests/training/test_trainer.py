@@ -58,6 +58,17 @@ def test_raw_pairs_and_a_tokenizer_are_enough(dcmatch, arguments, tmp_path):
     assert KeywordExtractor.from_pretrained(tmp_path).name == "pattern"
 
 
+def test_only_training_changes_the_keywords_that_the_config_records(dcmatch, arguments):
+    model = dcmatch(keyword_extractor="jieba")
+    trainer = MatchingTrainer(model, arguments(max_steps=1), DCMatchCollator(tiny_tokenizer(), None), PAIRS, PAIRS)
+    before = model.config.to_dict()
+    trainer.get_train_dataloader()
+    trainer.evaluate()
+    assert model.config.to_dict() == before
+    trainer.train()
+    assert model.config.keyword_extractor is None
+
+
 @pytest.mark.parametrize("workers", [0, 1])
 def test_each_distinct_text_is_tagged_once(dcmatch, arguments, tmp_path, workers):
     def extractor(text):

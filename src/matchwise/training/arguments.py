@@ -44,7 +44,8 @@ _RANGES = {
     **dict.fromkeys(("num_train_epochs", "learning_rate", "weight_decay", "adam_epsilon"), (0, math.inf)),
     **dict.fromkeys(("label_smoothing_factor", "adam_beta1", "adam_beta2"), (0, 1)),
     **dict.fromkeys(("seed", "data_seed"), (0, 2**32)),
-    "gradient_accumulation_steps": (1, math.inf),
+    **dict.fromkeys(("gradient_accumulation_steps", "lora_rank", "early_stopping_patience"), (1, math.inf)),
+    **dict.fromkeys(("max_train_samples", "max_eval_samples", "max_predict_samples"), (1, math.inf)),
 }
 _STAGES = {"do_train": "train_file", "do_eval": "validation_file", "do_predict": "test_file"}
 

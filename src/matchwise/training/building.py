@@ -1,5 +1,6 @@
 """Builds a run's trainer: the model, its data sets, and what a checkpoint records of them."""
 
+import json
 import logging
 from pathlib import Path
 from typing import Any
@@ -8,29 +9,45 @@ from datasets import Dataset
 from transformers import EarlyStoppingCallback, PreTrainedModel, set_seed
 
 from matchwise.data.pairs import PairFile
-from matchwise.data_collators.base import PairCollator, count_tokens, swap_sides
+from matchwise.data_collators.base import PairCollator, count_tokens, default_max_length, swap_sides
 from matchwise.errors import MatchwiseError
 from matchwise.files.cache import digest
+from matchwise.files.output import write_text
 from matchwise.inference.signals.classifier import canonical_order
 from matchwise.modeling.encoders import max_tokens
+from matchwise.training import resuming
 from matchwise.training.arguments import Settings
 from matchwise.training.corpus import Corpus, column
-from matchwise.training.defaults import default_max_length
 from matchwise.training.derived import total_batch_size
 from matchwise.training.lora import add_adapters
-from matchwise.training.resuming import FIXED, RULES, SAVED_AS, SCHEDULE, check_same_run, stored_config
 from matchwise.training.source import ModelSource
 from matchwise.training.trainer import MatchingTrainer
 
 logger = logging.getLogger(__name__)
 
 
+class _RunTrainer(MatchingTrainer):
+    """Keeps in each checkpoint the facts that a resumed run is compared with."""
+
+    def __init__(self, facts: dict[str, Any], *arguments: Any, **named: Any) -> None:
+        super().__init__(*arguments, **named)
+        self._facts = facts
+
+    def _save(self, output_dir: str | None = None, state_dict: dict[str, Any] | None = None) -> None:
+        super()._save(output_dir, state_dict)
+        if self.args.should_save and self.is_in_train:
+            write_text(Path(str(output_dir), resuming.FACTS_FILE), json.dumps(self._facts, indent=2))
+
+
 def build_trainer(settings: Settings, source: ModelSource, corpus: Corpus, checkpoint: Path | None) -> MatchingTrainer:
-    training, patience = settings.training, settings.model.early_stopping_patience
+    training, method, patience = settings.training, settings.method, settings.model.early_stopping_patience
+    if stored := resuming.stored_config(checkpoint) if corpus.train and checkpoint else None:
+        method = resuming.with_former_defaults(method, stored)
     set_seed(training.seed)
-    model, collator = settings.method.build(source, corpus)
+    model, tokenizer = method.load(source)
     model.config.label_smoothing = training.label_smoothing_factor
-    collator.max_length = collator.tokenizer.model_max_length = _max_length(settings, source, model, collator)
+    tokenizer.model_max_length = _max_length(settings, source, model, tokenizer)
+    collator = method.collator(model.config, tokenizer, source, corpus, tokenizer.model_max_length)
     if corpus.train and settings.model.lora_rank:
         add_adapters(model, settings.model.lora_rank)
 
@@ -42,19 +59,16 @@ def build_trainer(settings: Settings, source: ModelSource, corpus: Corpus, check
         # Measured in the order in which Matcher will score them.
         dev = Dataset.from_list([_in_canonical_order(row) for row in dev.to_list()])
     facts = _facts(settings, corpus, collator)
-    if train and checkpoint:
-        collator._record_in(model.config, train.column_names)
-        stored = stored_config(checkpoint)
-        settings.method.resume(model, stored)
-        check_same_run(checkpoint, stored, model.config, facts)
+    if train and checkpoint and stored:
+        method.record(model.config, collator, train.column_names)
+        resuming.check_same_run(checkpoint, stored, model.config, facts)
     try:
         callbacks = [EarlyStoppingCallback(patience)] if patience else []
-        trainer = MatchingTrainer(model, training, collator, train, dev, collator.tokenizer, callbacks=callbacks)
+        trainer = _RunTrainer(facts, model, training, collator, train, dev, tokenizer, callbacks=callbacks)
         trainer.get_optimizer_cls_and_kwargs(training, model)
     except (ImportError, RuntimeError, ValueError) as error:
         # Mostly a flag that needs a package, such as --report_to or --optim. The message says which.
         raise MatchwiseError(f"Trainer cannot run with these flags: {' '.join(str(error).split())}") from error
-    trainer._run_facts = facts
     return trainer
 
 
@@ -65,28 +79,22 @@ def _facts(settings: Settings, corpus: Corpus, collator: PairCollator) -> dict[s
     for name, pairs in parts.items():
         extra = [column(pairs, name) for name in settings.method.extra_columns()] if pairs else []
         facts[name] = pairs and digest([pairs.text_a, pairs.text_b, pairs.labels, *extra])
+    facts["keywords, lexicon or segmenters"], rules = settings.method.analysis(collator)
+    facts |= {f"--{name}": getattr(settings.model, name) for name in ("lora_rank", "early_stopping_patience")}
     training = settings.training
     schedule = {name: getattr(training, name) for name in ("learning_rate", "num_train_epochs", "max_steps", "seed")}
-    return {
-        FIXED: facts
-        | {
-            "keywords, lexicon or segmenters": collator._settings_digest(),
-            "--lora_rank": settings.model.lora_rank,
-            "--early_stopping_patience": settings.model.early_stopping_patience,
-        },
-        SCHEDULE: schedule | {"a total batch of": total_batch_size(training), "max_seq_length": collator.max_length},
-        RULES: collator._rule_versions(),
-        SAVED_AS: {"only_model": training.save_only_model, "processes": training.world_size},
-    }
+    schedule |= {"a total batch of": total_batch_size(training), "max_seq_length": collator.max_length}
+    saved_as = {"only_model": training.save_only_model, "processes": training.world_size}
+    return {resuming.FIXED: facts, resuming.SCHEDULE: schedule, resuming.RULES: rules, resuming.SAVED_AS: saved_as}
 
 
-def _max_length(settings: Settings, source: ModelSource, model: PreTrainedModel, collator: PairCollator) -> int:
+def _max_length(settings: Settings, source: ModelSource, model: PreTrainedModel, tokenizer: Any) -> int:
     wanted, limit = settings.data.max_seq_length, max_tokens(model)
     if wanted is None:
-        return default_max_length(model, collator.tokenizer)
+        return default_max_length(model, tokenizer)
     if limit is not None and wanted > limit:
         raise MatchwiseError(f"--max_seq_length is {wanted}, but {source.name} reads at most {limit} tokens. Lower it.")
-    if wanted < (least := collator.tokenizer.num_special_tokens_to_add(pair=True) + 2):
+    if wanted < (least := tokenizer.num_special_tokens_to_add(pair=True) + 2):
         raise MatchwiseError(f"--max_seq_length is {wanted}, which leaves no room for two texts. Give {least} or more.")
     return wanted
 

@@ -37,9 +37,6 @@ class ModelFlags:
     token: str | None = flag(None, "A Hub token. By default, the one that `hf auth login` stored.")
     trust_remote_code: bool = flag(False, "Run the code that the encoder's repository holds.")
 
-    def __post_init__(self) -> None:
-        _check_counts(self, "lora_rank", "early_stopping_patience")
-
     def hub_options(self) -> dict[str, Any]:
         options = {"cache_dir": self.cache_dir, "revision": self.model_revision, "token": self.token}
         given = {name: value for name, value in options.items() if value is not None}
@@ -78,7 +75,6 @@ class DataFlags:
     )
 
     def __post_init__(self) -> None:
-        _check_counts(self, "max_train_samples", "max_eval_samples", "max_predict_samples")
         if self.task_name and (self.dataset_name or self.dataset_config_name):
             raise MatchwiseError("--task_name names its own data set. Leave out it, or the --dataset flags.")
         if self.dataset_config_name and not self.dataset_name:
@@ -126,12 +122,6 @@ def near_miss_share(value: str) -> float:
     """A number, or a switch as a settings file spells it."""
     switches = dict.fromkeys(("true", "yes"), _NEAR_MISSES_A_PAIR) | dict.fromkeys(("false", "no"), 0.0)
     return float(switches.get(value.lower(), value))
-
-
-def _check_counts(flags: object, *names: str) -> None:
-    for name in names:
-        if (count := getattr(flags, name)) is not None and count < 1:
-            raise MatchwiseError(f"--{name} is {count}. Give 1 or more, or leave it out.")
 
 
 def _listed(values: list[str] | None) -> str | list[str] | None:

@@ -4,7 +4,7 @@ import json
 import logging
 import re
 import zipfile
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ FIXED, SCHEDULE, RULES, SAVED_AS = "fixed", "schedule", "rules", "saved_as"
 LATEST = ("true", "latest")
 
 _CHECKPOINT = re.compile(r"checkpoint-(\d+)")
+_FORMER_DEFAULTS = {"ds_weight": (1.0, 0.1), "dc_weight": (1.0,)}
 
 
 def find_checkpoint(training: TrainingArguments) -> Path | None:
@@ -63,6 +64,15 @@ def checkpoints_in(folder: Path) -> list[Path]:
 def stored_config(checkpoint: Path) -> PreTrainedConfig:
     with reporting_load_errors(checkpoint):
         return AutoConfig.from_pretrained(checkpoint)
+
+
+def with_former_defaults(flags: Any, stored: PreTrainedConfig) -> Any:
+    """A method's flags, with what the checkpoint had by default where that default has since changed."""
+    for name, former in _FORMER_DEFAULTS.items():
+        if (value := getattr(stored, name, None)) in former and getattr(flags, name, value) is None:
+            logger.info("The checkpoint's %s of %g is kept.", name, value)
+            flags = replace(flags, **{name: value})
+    return flags
 
 
 def check_same_run(checkpoint: Path, stored: PreTrainedConfig, config: PreTrainedConfig, facts: dict[str, Any]) -> None:

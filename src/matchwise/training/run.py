@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from matchwise.data.labels import LabelScheme
 from matchwise.data.run_pairs import warn_if_trained_on
@@ -13,7 +13,7 @@ from matchwise.retrieval.embedders import Embedder
 from matchwise.training import finishing
 from matchwise.training.arguments import Settings
 from matchwise.training.artifacts.card import write_card
-from matchwise.training.artifacts.hub import require_token
+from matchwise.training.artifacts.hub import Destination, require_token
 from matchwise.training.artifacts.output_folder import check_output_folder, check_room_for_held_out, write_results
 from matchwise.training.building import build_trainer
 from matchwise.training.corpus import Corpus, load_corpus
@@ -27,15 +27,8 @@ from matchwise.training.trainer import MatchingTrainer
 logger = logging.getLogger(__name__)
 
 
-class Outcome(NamedTuple):
-    """`results` is what `all_results.json` holds, and `summary` says it in a few words."""
-
-    results: dict[str, float]
-    summary: str
-
-
-def run(settings: Settings) -> Outcome:
-    """Train, evaluate and predict, as far as the settings ask."""
+def run(settings: Settings) -> tuple[dict[str, float], str]:
+    """Train, evaluate and predict, as far as the settings ask. Returns the results, and a summary in words."""
     training = settings.training
     folder = Path(str(training.output_dir))
     if training.process_index != 0:
@@ -49,7 +42,7 @@ def run(settings: Settings) -> Outcome:
     if corpus.dev_is_held_out:
         check_room_for_held_out(folder)
     trainer = build_trainer(settings, source, corpus, checkpoint)
-    destination = trainer._destination(token) if settings.pushes and trainer.is_world_process_zero() else None
+    destination = Destination.of_run(training, token) if settings.pushes and trainer.is_world_process_zero() else None
 
     results: dict[str, float] = {}
     if corpus.train:
@@ -64,7 +57,7 @@ def run(settings: Settings) -> Outcome:
     # The others would only wait, for longer than their time-out on a large test file.
     trainer.accelerator.end_training()
     if not training.should_save:
-        return Outcome(results, "")
+        return results, ""
 
     folder.mkdir(parents=True, exist_ok=True)
     finishing.keep_pairs(corpus, source, folder)
@@ -80,7 +73,7 @@ def run(settings: Settings) -> Outcome:
     write_results(folder, results)
     if destination is not None:
         destination.upload(folder)
-    return Outcome(results, finishing.summary(folder, results, matcher._judge.calibration))
+    return results, finishing.summary(folder, results, matcher._judge.calibration)
 
 
 def _read(settings: Settings) -> tuple[ModelSource, Corpus]:

@@ -1,38 +1,40 @@
 """`Trainer`, for pairs of raw texts and for a loss of several terms."""
 
-import json
 import logging
-import time
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Sized
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import torch
 from datasets import Dataset
-from torch import Tensor, nn
+from torch import nn
 from torch.utils.data import DataLoader
-from transformers import EvalPrediction, Trainer
+from transformers import Trainer
 from transformers.trainer import TRAINING_ARGS_NAME
+from transformers.trainer_pt_utils import LengthGroupedSampler
 from transformers.trainer_utils import EvalLoopOutput
 
-from matchwise.data_collators.base import PairCollator, count_tokens
+from matchwise.data.language import detect_language
+from matchwise.data_collators.base import PairCollator, Row, count_tokens, default_max_length
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation.metrics import classification_metrics
-from matchwise.files.output import write_text
 from matchwise.inference.calibration.rules import CALIBRATION_FILE
 from matchwise.modeling.configuration_base import MatchingConfig
 from matchwise.modeling.modeling_base import MatchingModel
 from matchwise.training.artifacts.card import RunNotes, write_card
 from matchwise.training.artifacts.hub import Destination
-from matchwise.training.defaults import default_collator, first_rows
+from matchwise.training.artifacts.model_files import fingerprint
 from matchwise.training.derived import data_seed
 from matchwise.training.lora import merged_weights
-from matchwise.training.resuming import FACTS_FILE
-from matchwise.training.sampling import SeededLengthGroups
-from matchwise.training.swapping import EpochCounter, SwappingCollator
+from matchwise.training.methods import method_of
+from matchwise.training.shuffling import EpochSeed, SwappingCollator
 
 logger = logging.getLogger(__name__)
+
+_SAMPLE_ROWS = 1000
+_WEIGHTS = "*.safetensors"
 
 
 class MatchingTrainer(Trainer):
@@ -62,21 +64,29 @@ class MatchingTrainer(Trainer):
                 f"MatchingTrainer trains matchwise models, not a {type(self.model).__name__}. Build one with "
                 "DCMatchForSequenceClassification.from_encoder(), or use transformers' Trainer."
             )
+        self._method = method_of(config)
         if data_collator is None:
-            pairs = self.eval_dataset if self.train_dataset is None else self.train_dataset
-            self.data_collator = default_collator(self.model, self.processing_class, pairs)
+            if (tokenizer := self.processing_class) is None:
+                raise MatchwiseError("MatchingTrainer needs a tokenizer. Pass processing_class=tokenizer.")
+            rows = _first_rows(self.eval_dataset if self.train_dataset is None else self.train_dataset, _SAMPLE_ROWS)
+            texts = [row[side] for row in rows for side in PairCollator.text_columns if side in row]
+            if texts and config.language is None:
+                config.language = detect_language(texts)
+            columns, length = rows[0] if rows else (), default_max_length(self.model, tokenizer)
+            self.data_collator = self._method.default_collator(config, tokenizer, texts, columns, length)
         if self.compute_metrics is None:
             self.compute_metrics = _metrics
         if self.label_smoother is not None:
             # Trainer's own smoothing would replace the model's whole loss.
             config.label_smoothing, self.label_smoother = self.args.label_smoothing_factor, None
             config._check()
-        self._epoch_counter = EpochCounter()
-        self.add_callback(self._epoch_counter)
-        # Kept in each checkpoint, by a run that will compare them when it resumes.
-        self._run_facts: dict[str, Any] | None = None
-        self._last_trained = 0.0
-        self._training_terms, self._evaluation_terms = _RunningMeans(), _RunningMeans()
+        self._chance = EpochSeed(data_seed(self.args))
+        self.add_callback(self._chance)
+        # The calibration that the output folder held when training ended, if it has.
+        self._outdated_calibration: dict[str, bytes] | None = None
+        # Each term's sum over the pairs since the last log. They stay tensors, so that no step waits for the device.
+        self._training_sums: Any = Counter()
+        self._evaluation_sums: Any = Counter()
 
     def _set_signature_columns_if_needed(self) -> None:
         if self._signature_columns is None:
@@ -84,30 +94,36 @@ class MatchingTrainer(Trainer):
             own_columns = getattr(self.data_collator, "text_columns", PairCollator.text_columns)
             self._signature_columns = [*(self._signature_columns or ()), *own_columns, self.args.length_column_name]
 
-    def get_train_dataloader(self) -> DataLoader:
-        collator = self.data_collator
-        if not isinstance(collator, PairCollator):
-            return super().get_train_dataloader()
-        classes = self.model.config.num_labels
-        labels = {int(label) for label in _column(self.train_dataset, "label") if label is not None}
-        if strays := labels - set(range(classes)):
-            raise MatchwiseError(
-                f"The training pairs have the label {min(strays)}, but the model's are 0 to {classes - 1}. Pass their "
-                "number to from_encoder() as num_labels."
-            )
-        collator._record_in(self.model.config, next(iter(first_rows(self.train_dataset, 1)), {}))
-        parts = (self.train_dataset, self.eval_dataset)
-        collator._prepare(text for part in parts for side in ("text_a", "text_b") for text in _column(part, side))
-        if self.model.config.directed:
-            return super().get_train_dataloader()
+    def _inner_training_loop(self, *args: Any, **kwargs: Any) -> Any:
+        # Not `train`, which may yet replace the model with `model_init`'s.
+        if isinstance(collator := self.data_collator, PairCollator):
+            classes = self.model.config.num_labels
+            labels = {int(label) for label in _column(self.train_dataset, "label") if label is not None}
+            if strays := labels - set(range(classes)):
+                raise MatchwiseError(
+                    f"The training pairs have the label {min(strays)}, but the model's are 0 to {classes - 1}. Pass "
+                    "their number to from_encoder() as num_labels."
+                )
+            self._method.record(self.model.config, collator, next(iter(_first_rows(self.train_dataset, 1)), ()))
+            parts = (self.train_dataset, self.eval_dataset)
+            collator.prepare(text for part in parts for side in ("text_a", "text_b") for text in _column(part, side))
+        self._outdated_calibration = None
+        output = super()._inner_training_loop(*args, **kwargs)
+        self._outdated_calibration = fingerprint(self._folder, CALIBRATION_FILE)
+        return output
 
-        # Trainer builds every loader from this one attribute, and only training pairs are to be swapped.
+    def _get_dataloader(self, *args: Any, **kwargs: Any) -> DataLoader:
+        # Trainer builds every loader from these two attributes, but only training pairs are to be swapped or dropped.
+        collator, drop_last = self.data_collator, self.args.dataloader_drop_last
         self._set_signature_columns_if_needed()
-        self.data_collator = SwappingCollator(collator, data_seed(self.args), self._epoch_counter)
+        if not kwargs.get("is_training"):
+            self.args.dataloader_drop_last = False
+        elif isinstance(collator, PairCollator) and not self.model.config.directed:
+            self.data_collator = SwappingCollator(collator, self._chance)
         try:
-            return super().get_train_dataloader()
+            return super()._get_dataloader(*args, **kwargs)
         finally:
-            self.data_collator = collator
+            self.data_collator, self.args.dataloader_drop_last = collator, drop_last
 
     def _get_train_sampler(self, train_dataset: Any = None) -> Any:
         pairs = self.train_dataset if train_dataset is None else train_dataset
@@ -116,16 +132,8 @@ class MatchingTrainer(Trainer):
         lengths = _column(pairs, self.args.length_column_name) or list(map(len, _column(pairs, "input_ids")))
         lengths = lengths or count_tokens(self._tokenizer(), _column(pairs, "text_a"), _column(pairs, "text_b"))
         batch_size = self.args.train_batch_size * self.args.gradient_accumulation_steps
-        return SeededLengthGroups(lengths, batch_size, data_seed(self.args), self._epoch_counter)
-
-    def _get_dataloader(self, *args: Any, **kwargs: Any) -> DataLoader:
-        # Trainer would drop the last dev and test pairs too.
-        drop_last = self.args.dataloader_drop_last
-        self.args.dataloader_drop_last = drop_last and kwargs.get("is_training", False)
-        try:
-            return super()._get_dataloader(*args, **kwargs)
-        finally:
-            self.args.dataloader_drop_last = drop_last
+        # Trainer's own draws from the global generator, which a resumed run does not repeat.
+        return LengthGroupedSampler(batch_size, lengths=lengths, generator=self._chance.generator)
 
     def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
         is_ours = self.optimizer is None
@@ -147,20 +155,19 @@ class MatchingTrainer(Trainer):
         if "labels" not in inputs:
             raise MatchwiseError("A training batch has no labels. Give pairs with a label column.")
         loss, outputs = super().compute_loss(model, inputs, True, num_items_in_batch)
-        if model.training:
-            self._last_trained = time.time()
-        means = self._training_terms if model.training else self._evaluation_terms
-        means.add(outputs.get("loss_terms") or {}, len(outputs["logits"]))
+        sums, pairs = self._training_sums if model.training else self._evaluation_sums, len(outputs["logits"])
+        # DataParallel returns one mean a device.
+        sums.update({name: term.mean() * pairs for name, term in outputs.get("loss_terms", {}).items()}, pairs=pairs)
         return (loss, outputs) if return_outputs else loss
 
     def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
         if "loss" in logs:
-            logs = {"loss": logs["loss"]} | self._take_means(self._training_terms, "loss") | logs
+            logs = {"loss": logs["loss"]} | self._take_means(self._training_sums, "loss") | logs
         super().log(logs, start_time)
 
     def evaluation_loop(self, *args: Any, **kwargs: Any) -> EvalLoopOutput:
         output = super().evaluation_loop(*args, **kwargs)
-        terms = self._take_means(self._evaluation_terms, kwargs.get("metric_key_prefix", "eval") + "_loss")
+        terms = self._take_means(self._evaluation_sums, kwargs.get("metric_key_prefix", "eval") + "_loss")
         return output._replace(metrics=(output.metrics or {}) | terms)
 
     def _determine_best_metric(self, metrics: dict[str, float], trial: Any) -> bool:
@@ -175,8 +182,13 @@ class MatchingTrainer(Trainer):
             state.best_global_step = state.global_step
         return is_better
 
-    def _take_means(self, means: "_RunningMeans", prefix: str) -> dict[str, float]:
-        return {f"{prefix}_{name}": self.accelerator.reduce(mean, "mean").item() for name, mean in means.take().items()}
+    def _take_means(self, sums: Any, prefix: str) -> dict[str, float]:
+        pairs = sums.pop("pairs", 0)
+        return {f"{prefix}_{name}": self.accelerator.reduce(sums.pop(name) / pairs, "mean").item() for name in [*sums]}
+
+    @property
+    def _folder(self) -> Path:
+        return Path(str(self.args.output_dir))
 
     def _tokenizer(self) -> Any:
         return self.processing_class or getattr(self.data_collator, "tokenizer", None)
@@ -190,25 +202,31 @@ class MatchingTrainer(Trainer):
         has_adapters = isinstance(self.model, MatchingModel) and hasattr(self.model.encoder, "peft_config")
         if has_adapters and self.args.should_save and not self.is_in_train:
             state_dict = merged_weights(self.model, state_dict or self.model.state_dict())
+        fitted_to = fingerprint(folder, _WEIGHTS) if self.args.should_save and self._may_outdate(folder) else None
         super()._save(output_dir, state_dict)
         if not self.args.should_save:
             return
         # A pickle, which may hold a Hub token. Nothing reads it.
         (folder / TRAINING_ARGS_NAME).unlink(missing_ok=True)
-        if (stale := folder / CALIBRATION_FILE).exists() and stale.stat().st_mtime < self._last_trained:
+        if fitted_to is not None and fitted_to != fingerprint(folder, _WEIGHTS):
+            stale = folder / CALIBRATION_FILE
             logger.warning("%s was fitted to earlier weights, and is removed. Calibrate the model again.", stale)
             stale.unlink()
         if isinstance(collator, PairCollator):
-            collator._save(str(folder))
-        if self.is_in_train and self._run_facts is not None:
-            write_text(folder / FACTS_FILE, json.dumps(self._run_facts, indent=2))
+            self._method.save(collator, folder)
+
+    def _may_outdate(self, folder: Path) -> bool:
+        """Whether the folder holds a calibration, other than one that was fitted after this trainer's training."""
+        found = fingerprint(folder, CALIBRATION_FILE)
+        is_watched = self._outdated_calibration is not None and folder.resolve() == self._folder.resolve()
+        return bool(found) and (not is_watched or found == self._outdated_calibration)
 
     def create_model_card(self, *args: Any, **kwargs: Any) -> None:
         """Write matchwise's card, which is filled from the model and the run, and takes no arguments."""
         if args or any(value is not None for value in kwargs.values()):
             logger.warning("matchwise fills the card from the run, and leaves these arguments out. Edit README.md.")
         if self.is_world_process_zero():
-            folder, history = Path(str(self.args.output_dir)), self.state.log_history
+            folder, history = self._folder, self.state.log_history
             scores = [log for log in history if "eval_accuracy" in log]
             best = [log for log in scores if log["step"] == self.state.best_global_step]
             results = (best if self.args.load_best_model_at_end and best else scores or [{}])[-1]
@@ -218,7 +236,7 @@ class MatchingTrainer(Trainer):
 
     def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:
         if self.is_world_process_zero():
-            self.hub_model_id, self.push_in_progress = self._destination(token, None, private).repo_id, None
+            self.hub_model_id, self.push_in_progress = Destination.of_run(self.args, token, private).repo_id, None
 
     def push_to_hub(
         self,
@@ -233,49 +251,31 @@ class MatchingTrainer(Trainer):
         self.save_model(_internal_call=True)
         if not self.is_world_process_zero():
             return None
-        destination = self._destination(token, revision, private)
+        destination = Destination.of_run(self.args, token, private, revision)
         self.hub_model_id, self.push_in_progress = destination.repo_id, None
         self.create_model_card(**kwargs)
-        return destination.upload(Path(str(self.args.output_dir)), commit_message, blocking=blocking)
+        return destination.upload(self._folder, commit_message, blocking=blocking)
 
     def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
         """Trainer would upload the whole output folder here, the user's files too."""
 
-    def _destination(self, token: str | None, revision: str | None = None, private: bool | None = None) -> Destination:
-        args = self.args
-        repo_id = args.hub_model_id or Path(str(args.output_dir)).absolute().name
-        private = args.hub_private_repo if private is None else private
-        return Destination.create(repo_id, token or args.hub_token, private, revision or args.hub_revision)
 
-
-class _RunningMeans:
-    """Means over pairs. They stay tensors until they are logged, so that no step waits for the device."""
-
-    def __init__(self) -> None:
-        self._sums: dict[str, Any] = defaultdict(float)
-        self._pairs = 0
-
-    def add(self, batch_means: dict[str, Tensor], pairs: int) -> None:
-        for name, mean in batch_means.items():
-            # DataParallel returns one mean a device.
-            self._sums[name] += mean.mean() * pairs
-        self._pairs += pairs
-
-    def take(self) -> dict[str, Tensor]:
-        means = {name: total / self._pairs for name, total in self._sums.items()}
-        self._sums.clear()
-        self._pairs = 0
-        return means
-
-
-def _metrics(prediction: EvalPrediction) -> dict[str, float]:
-    logits = torch.as_tensor(prediction.predictions)
-    labels = torch.as_tensor(prediction.label_ids)
-    return classification_metrics(logits.argmax(dim=-1).tolist(), labels.tolist(), logits.shape[-1])
+def _metrics(prediction: Any) -> dict[str, float]:
+    logits, labels = prediction.predictions, prediction.label_ids
+    return classification_metrics(logits.argmax(axis=-1).tolist(), labels.tolist(), logits.shape[-1])
 
 
 def _column(pairs: Any, name: str) -> list[Any]:
     """A column of a data set that is at hand whole. A stream's texts are analysed as they come."""
     if isinstance(pairs, Dataset):
         return pairs[name][:] if name in pairs.column_names else []
-    return [row[name] for row in first_rows(pairs, None) if name in row]
+    return [row[name] for row in _first_rows(pairs, None) if name in row]
+
+
+def _first_rows(pairs: Any, count: int | None) -> list[Row]:
+    """Of any kind of data set, or of each in a dict of them. With no `count`, all the rows, and none of a stream."""
+    if isinstance(pairs, dict):
+        return [row for part in pairs.values() for row in _first_rows(part, count)]
+    if isinstance(pairs, Sized) and hasattr(pairs, "__getitem__"):
+        return [pairs[row] for row in range(len(pairs))[:count]]
+    return [] if pairs is None or count is None else list(islice(pairs, count))

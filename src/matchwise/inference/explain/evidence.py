@@ -15,6 +15,7 @@ from matchwise.inference.results import Explanation, LatticeWord, Reason, TextSp
 from matchwise.inference.signals.backends import TorchBackend
 from matchwise.inference.signals.classifier import Scorer
 from matchwise.modeling.lexicon import FIRST_SEMEME, NEGATOR_SEMEME
+from matchwise.modeling.tokenization_dasa import analyser_of
 from matchwise.modeling.words import Span, overlap
 
 Extractor = Callable[[str], Sequence[Span]]
@@ -89,7 +90,7 @@ def with_lattice(plain: Explanation, scorer: Scorer) -> Explanation:
     encoded: Any = scorer.tokenize([pair])
     (tokens,) = encoded.encodings
     weights = _sense_weights(scorer, encoded)
-    names = scorer.tokenizer._lexicon.sememes
+    names = analyser_of(scorer.tokenizer).lexicon.sememes
     is_swapped = pair[0] != scorer.text_as_read(plain.text_a)
 
     found: dict[str, Any] = {}
@@ -97,7 +98,7 @@ def with_lattice(plain: Explanation, scorer: Scorer) -> Explanation:
     for side, suffix in enumerate("ba" if is_swapped else "ab"):
         text = getattr(plain, f"text_{suffix}")
         with scorer.lock:
-            sentence = scorer.tokenizer._sentence(pair[side])
+            sentence = analyser_of(scorer.tokenizer).sentence(pair[side])
         # What no token covers, as after truncation, never reached the model.
         seen = [span for span, own in zip(tokens.offsets, tokens.sequence_ids, strict=True) if own == side]
         words = _covered([(word.start, word.end) for word in sentence.words], seen)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from huggingface_hub import CommitInfo, CommitOperationAdd, CommitOperationDelete, HfApi, get_token
+from transformers import TrainingArguments
 from transformers.tokenization_utils_base import TOKENIZER_CONFIG_FILE
 
 from matchwise.errors import MatchwiseError
@@ -45,6 +46,15 @@ class Destination:
             if revision not in (None, "main"):
                 api.create_branch(full_id, branch=str(revision), exist_ok=True)
         return cls(full_id, token, revision)
+
+    @classmethod
+    def of_run(
+        cls, args: TrainingArguments, token: str | None, private: bool | None = None, revision: str | None = None
+    ) -> Self:
+        """What is not given comes from the `hub_*` arguments."""
+        repo_id = args.hub_model_id or Path(str(args.output_dir)).absolute().name
+        private = args.hub_private_repo if private is None else private
+        return cls.create(repo_id, token or args.hub_token, private, revision or args.hub_revision)
 
     def upload(self, folder: Path, message: str | None = None, *, blocking: bool = True) -> CommitInfo:
         branch = ["--revision", self.revision] if self.revision else []

@@ -1,5 +1,6 @@
 """Which files of a folder are a model's own: those that a push uploads, and that a run must not overwrite."""
 
+import hashlib
 from pathlib import Path
 
 from transformers.tokenization_utils_base import TOKENIZER_CONFIG_FILE
@@ -29,6 +30,15 @@ def code_files() -> list[str]:
 
 def model_files(folder: Path) -> list[Path]:
     return sorted({path for pattern in (*MODEL_PATTERNS, *code_files()) for path in folder.glob(pattern)})
+
+
+def fingerprint(folder: Path, pattern: str) -> dict[str, bytes]:
+    """A digest of each file that matches."""
+    digests = {}
+    for path in folder.glob(pattern):
+        with path.open("rb") as file:
+            digests[path.name] = hashlib.file_digest(file, "sha256").digest()
+    return digests
 
 
 def check_can_travel(folder: Path) -> None:

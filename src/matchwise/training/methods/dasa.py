@@ -1,20 +1,22 @@
 """DASA's part of a training run: its flags, its lexicon and its model."""
 
 import logging
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import torch
 
-from matchwise.data_collators.dasa import DASACollator
+from matchwise.data_collators.dasa import DASACollator, lattice_digest
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.senses import DEFAULT_LEXICONS, load_senses
 from matchwise.lexicons.vectors import read_vectors
 from matchwise.modeling import DASAConfig, DASAForSequenceMatching, DASATokenizer
-from matchwise.modeling.lexicon import FIRST_SEMEME, Lexicon
+from matchwise.modeling.lexicon import FIRST_SEMEME, NEGATOR_SEMEME, Lexicon
 from matchwise.modeling.lexicon_files import read_senses
 from matchwise.modeling.segmenters import DEFAULT_SEGMENTERS, LEXICON_SEGMENTERS
+from matchwise.modeling.tokenization_dasa import analyser_of
 from matchwise.training.corpus import Corpus
 from matchwise.training.flags import flag, switch
 from matchwise.training.methods.base import Method
@@ -26,6 +28,7 @@ _SHAPE = ("graph", "graph_layers", "attention_heads", "attention_residual")
 # A trained model's weights and tokenizer have settled these.
 _FIXED_BY_TRAINING = ("lexicon", "user_lexicon", "sememe_vectors", "segmenters", "no_senses", "no_negators", *_SHAPE)
 _CONFIG_FLAGS = (*_SHAPE, "dropout", "embedding_dropout", "head_lr_multiplier")
+_NO_SENSE = "The lexicon has a sense for no word of these texts. Give one for their language {}."
 
 
 @dataclass
@@ -58,7 +61,7 @@ class DASAMethod(Method):
         if self.no_senses and (unused := self._given(("sememe_vectors", "graph", "graph_layers"))):
             raise MatchwiseError(f"--{next(iter(unused))} has no effect with --no_senses. Leave one of them out.")
 
-    def build(self, source: ModelSource, corpus: Corpus) -> tuple[DASAForSequenceMatching, DASACollator]:
+    def load(self, source: ModelSource) -> tuple[DASAForSequenceMatching, Any]:
         settings = self._given(_CONFIG_FLAGS)
         vectors = None if self.sememe_vectors is None else read_vectors(self.sememe_vectors)
         if source.trained is None:
@@ -76,28 +79,36 @@ class DASAMethod(Method):
 
         model = source.load_model(DASAForSequenceMatching, **settings)
         if vectors is not None:
-            self._start_from(vectors, model, tokenizer._lexicon)
-        collator = DASACollator(tokenizer)
+            self._start_from(vectors, model, analyser_of(tokenizer).lexicon)
+        return model, tokenizer
+
+    def collator(self, config: Any, tokenizer: Any, source: ModelSource, corpus: Corpus, length: int) -> DASACollator:
+        collator = DASACollator(tokenizer, max_length=length)
         logger.info("Segmenters: %s", ", ".join(tokenizer.segmenters))
-        if model.config.use_senses:
-            collator._prepare(corpus.texts)
-            coverage = collator._coverage(corpus.sample)
+        if config.use_senses:
+            collator.prepare(corpus.texts)
+            coverage = _coverage(tokenizer, corpus.sample)
             if coverage == 0 and source.trained is None:
-                raise MatchwiseError(
-                    "The lexicon has a sense for no word of these texts. Give one for their language with --lexicon, "
-                    "or train with --no_senses."
-                )
+                raise MatchwiseError(_NO_SENSE.format("with --lexicon, or train with --no_senses"))
             logger.info(
                 "Lexicon: %d words, which give a sense to %.1f%% of the words in the lattices",
-                *(len(tokenizer._lexicon.words), 100 * coverage),
+                *(len(analyser_of(tokenizer).lexicon.words), 100 * coverage),
             )
-        return model, collator
+        return collator
+
+    def default_collator(
+        self, config: Any, tokenizer: Any, texts: list[str], columns: Collection[str], length: int
+    ) -> DASACollator:
+        collator = DASACollator(tokenizer, max_length=length)
+        if texts and config.use_senses and _coverage(tokenizer, texts) == 0:
+            raise MatchwiseError(_NO_SENSE.format("to the tokenizer, or build the model with use_senses=False"))
+        return collator
+
+    def analysis(self, collator: DASACollator) -> tuple[str, dict[str, int]]:
+        return lattice_digest(collator.tokenizer), {}
 
     def lexicon_name(self, source: ModelSource) -> str | None:
         return None if source.trained else Path(self.lexicon or DEFAULT_LEXICONS[source.language]).name
-
-    def _given(self, names: tuple[str, ...]) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
     def _tokenizer(self, source: ModelSource) -> DASATokenizer:
         listed = self.segmenters or DEFAULT_SEGMENTERS[source.language]
@@ -124,6 +135,13 @@ class DASAMethod(Method):
         logger.info(
             "Sememe vectors: %d of %d sememes have one; the rest start at random", len(known), len(lexicon.sememes)
         )
+
+
+def _coverage(tokenizer: DASATokenizer, texts: Iterable[str]) -> float:
+    """The share of these texts' lattice words, digits and signs aside, that the lexicon gives a sense."""
+    analyser = analyser_of(tokenizer)
+    words = [word for text in texts for word in analyser.sentence(text).words if text[word.start].isalpha()]
+    return sum(any(sense != (NEGATOR_SEMEME,) for sense in word.senses) for word in words) / max(1, len(words))
 
 
 def _with_absolute_folder(segmenter: str) -> str:

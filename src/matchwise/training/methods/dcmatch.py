@@ -1,25 +1,27 @@
 """DC-Match's part of a training run: its flags, its keywords and its model."""
 
 import logging
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from pathlib import Path
+from typing import Any, ClassVar, Literal
 
-from transformers import PreTrainedConfig
-
+from matchwise.data.language import LANGUAGE_NAMES
+from matchwise.data_collators.base import PairCollator
 from matchwise.data_collators.dcmatch import KEYWORD_COLUMNS, DCMatchCollator, locate_keywords
 from matchwise.errors import MatchwiseError
-from matchwise.lexicons.keywords import DEFAULT_EXTRACTORS, KeywordExtractor
+from matchwise.files.cache import digest
+from matchwise.lexicons.keywords import DEFAULT_EXTRACTORS, TAGGER_LANGUAGES, KeywordExtractor, stored_extractor
+from matchwise.lexicons.taggers import RULE_VERSIONS
 from matchwise.modeling import DCMatchConfig, DCMatchForSequenceClassification
-from matchwise.modeling.modeling_base import MatchingModel
 from matchwise.training.corpus import Corpus, column
-from matchwise.training.defaults import inherited_extractor
 from matchwise.training.flags import flag
 from matchwise.training.methods.base import Method
 from matchwise.training.source import ModelSource
 
 logger = logging.getLogger(__name__)
 
-_FORMER_DEFAULTS = {"ds_weight": (1.0, 0.1), "dc_weight": (1.0,)}
+_HOW_TO_CHOOSE = "Choose keywords with --keywords, or in Python with data_collator=DCMatchCollator(...)."
 
 
 @dataclass
@@ -49,52 +51,89 @@ class DCMatchMethod(Method):
     def extra_columns(self) -> tuple[str, ...]:
         return KEYWORD_COLUMNS if self.keywords == "columns" else ()
 
-    def build(self, source: ModelSource, corpus: Corpus) -> tuple[DCMatchForSequenceClassification, DCMatchCollator]:
-        weights = {"ds_weight": self.ds_weight, "dc_weight": self.dc_weight, "view_weight": self.view_weight}
-        model = source.load_model(
-            DCMatchForSequenceClassification, classifier_dropout=self.classifier_dropout, **weights
-        )
+    def load(self, source: ModelSource) -> tuple[DCMatchForSequenceClassification, Any]:
+        settings = self._given(("ds_weight", "dc_weight", "view_weight", "classifier_dropout"))
+        model = source.load_model(DCMatchForSequenceClassification, **settings)
         if self.view_weight and not model.config.dc_weight:
             logger.warning("--view_weight is not used, since with --dc_weight 0 training runs no view.")
-        extractor = None
+        return model, source.load_tokenizer()
+
+    def collator(self, config: Any, tokenizer: Any, source: ModelSource, corpus: Corpus, length: int) -> PairCollator:
+        extractor, chooses_keywords = None, self._given(("keywords", "keyword_terms", "keyword_share"))
         if self.keywords == "columns":
             _check_keyword_columns(corpus)
             logger.info("Keywords: the columns %s", " and ".join(KEYWORD_COLUMNS))
-        elif model.config.ds_weight == model.config.dc_weight == 0:
-            if self._chooses_keywords():
+        elif config.ds_weight == config.dc_weight == 0:
+            if chooses_keywords:
                 logger.warning("The --keyword flags are not used, since both weights are 0.")
             logger.info("Keywords: none, since both weights are 0. This is plain fine-tuning")
-        elif corpus.train is not None or self._chooses_keywords():
-            extractor = self._extractor(model.config, source, corpus)
-        return model, DCMatchCollator(source.load_tokenizer(), extractor)
+        elif corpus.train is not None or chooses_keywords:
+            extractor = self._extractor(config, source.language, corpus.texts, **source.flags.hub_options())
+        collator = DCMatchCollator(tokenizer, extractor, max_length=length)
+        if extractor is not None:
+            collator.prepare(corpus.texts)
+            per_pair = 2 * sum(len(extractor(text)) for text in corpus.sample) / len(corpus.sample)
+            logger.info("Keywords: the %s extractor, about %.1f a pair", extractor.name, per_pair)
+            if per_pair == 0:
+                logger.warning(
+                    "No keywords were found, so every token is intent. Check --keywords and --keyword_terms."
+                )
+        return collator
 
-    def resume(self, model: MatchingModel, stored: PreTrainedConfig) -> None:
-        for name, former in _FORMER_DEFAULTS.items():
-            if getattr(self, name) is None and (weight := getattr(stored, name, None)) in former:
-                logger.info("The checkpoint's %s of %g is kept.", name, weight)
-                setattr(model.config, name, weight)
+    def default_collator(
+        self, config: Any, tokenizer: Any, texts: list[str], columns: Collection[str], length: int
+    ) -> PairCollator:
+        needs_keywords = (config.ds_weight or config.dc_weight) and texts and not _has_keywords(columns)
+        extractor = self._extractor(config, config.language, texts) if needs_keywords else None
+        return DCMatchCollator(tokenizer, extractor, max_length=length)
 
-    def _chooses_keywords(self) -> bool:
-        return (self.keywords, self.keyword_terms, self.keyword_share) != (None, None, None)
+    def analysis(self, collator: DCMatchCollator) -> tuple[str, dict[str, int]]:
+        if not isinstance(extractor := collator.extractor, KeywordExtractor):
+            return digest(None), {}
+        rules = {"keyword": RULE_VERSIONS[extractor.name]} if extractor.name in RULE_VERSIONS else {}
+        return digest([extractor.name, extractor.terms, extractor.share]), rules
 
-    def _extractor(self, config: DCMatchConfig, source: ModelSource, corpus: Corpus) -> KeywordExtractor:
+    def record(self, config: Any, collator: DCMatchCollator, columns: Collection[str]) -> None:
+        extractor, config.keyword_data = collator.extractor, False
+        if isinstance(extractor, KeywordExtractor):
+            config.keyword_extractor = extractor.name
+            config.keyword_data = extractor.terms is not None or extractor.share < 1
+        elif extractor is not None:
+            config.keyword_extractor = "custom"
+        else:
+            config.keyword_extractor = "columns" if _has_keywords(columns) else None
+
+    def save(self, collator: DCMatchCollator, folder: Path) -> None:
+        if isinstance(collator.extractor, KeywordExtractor):
+            collator.extractor.save_pretrained(folder)
+
+    def _extractor(self, config: Any, language: str, texts: list[str], **hub_options: Any) -> KeywordExtractor:
         """A trained model keeps its extractor, but for what the flags change. `--keywords` starts afresh."""
         if self.keywords is None and config.keyword_extractor is not None:
-            extractor = inherited_extractor(config, source.language, **source.flags.hub_options())
+            extractor = _inherited_extractor(config, language, **hub_options)
         else:
-            name = self.keywords or ("terms" if self.keyword_terms else DEFAULT_EXTRACTORS[source.language])
+            name = self.keywords or ("terms" if self.keyword_terms else DEFAULT_EXTRACTORS[language])
             extractor = KeywordExtractor(name, terms=self.keyword_terms)
-        if self.keyword_share is not None or (self.keyword_terms and config.keyword_extractor):
-            share = extractor.share if self.keyword_share is None else self.keyword_share
-            extractor = KeywordExtractor(extractor.name, terms=self.keyword_terms or extractor.terms, share=share)
-            extractor.fit(corpus.texts)
+        if self.keyword_share is None and not (self.keyword_terms and config.keyword_extractor):
+            return extractor
+        share = extractor.share if self.keyword_share is None else self.keyword_share
+        return KeywordExtractor(extractor.name, terms=self.keyword_terms or extractor.terms, share=share).fit(texts)
 
-        extractor._prepare(corpus.texts)
-        per_pair = 2 * sum(len(extractor(text)) for text in corpus.sample) / len(corpus.sample)
-        logger.info("Keywords: the %s extractor, about %.1f a pair", extractor.name, per_pair)
-        if per_pair == 0:
-            logger.warning("No keywords were found, so every token is intent. Check --keywords and --keyword_terms.")
-        return extractor
+
+def _inherited_extractor(config: Any, language: str, **hub_options: Any) -> KeywordExtractor:
+    """The extractor that a model was trained with. No other stands in for it."""
+    name = config.keyword_extractor
+    if TAGGER_LANGUAGES.get(name, language) != language:
+        raise MatchwiseError(
+            f"The model's extractor, {name}, cannot read these {LANGUAGE_NAMES[language]} texts. {_HOW_TO_CHOOSE}"
+        )
+    if (extractor := stored_extractor(config, **hub_options)) is None:
+        raise MatchwiseError(f"The model was trained with keywords of its own ({name}). {_HOW_TO_CHOOSE}")
+    return extractor
+
+
+def _has_keywords(columns: Collection[str]) -> bool:
+    return set(KEYWORD_COLUMNS) <= set(columns)
 
 
 def _check_keyword_columns(corpus: Corpus) -> None:
