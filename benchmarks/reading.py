@@ -17,7 +17,9 @@ from pathlib import Path
 
 from memory import peak_bytes
 
-from matchwise.data.pairs import read_pairs, stream_pairs
+from matchwise.data.options import NO_OPTIONS
+from matchwise.data.pairs import Reading, read_pairs
+from matchwise.data.tables import open_table
 from matchwise.files.output import write_table
 
 
@@ -37,8 +39,8 @@ def measure(reader: str, path: str) -> dict[str, float]:
     if reader == "read_pairs":
         pairs = len(read_pairs(path))
     else:
-        with stream_pairs(path) as stream:
-            pairs = sum(1 for _ in stream)
+        with open_table(path, NO_OPTIONS) as table:
+            pairs = sum(1 for _ in Reading(table, NO_OPTIONS, labels=False).pairs())
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     return {"pairs": pairs, "wall": wall, "cpu": cpu, "peak": peak_bytes()}
 
@@ -57,7 +59,7 @@ def main() -> None:
         path = Path(folder, f"pairs.{arguments.format}")
         for count in arguments.pairs:
             write_table(path, ["text_a", "text_b", "label"], lcqmc_rows(count))
-            for reader in ("read_pairs", "stream_pairs"):
+            for reader in ("read_pairs", "Reading.pairs"):
                 result = json.loads(subprocess.check_output([sys.executable, __file__, "--measure", reader, path]))
                 if result["pairs"] != count:
                     sys.exit(f"{reader} gave {result['pairs']:,} of {count:,} pairs.")

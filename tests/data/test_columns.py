@@ -1,8 +1,9 @@
 import pytest
 
 from matchwise import MatchwiseError, read_pairs
-from matchwise.data.options import ReadOptions
-from matchwise.data.pairs import read_pair_files, stream_pairs
+from matchwise.data.options import NO_OPTIONS, ReadOptions
+from matchwise.data.pairs import Reading, read_pair_files
+from matchwise.data.tables import open_table
 
 ROWS = [("Cancel my plan", "End the plan", 1), ("Send an invoice", "Book a return", 0)]
 
@@ -156,8 +157,8 @@ def test_for_prediction_labels_are_only_carried_along(write):
 
 
 def test_a_stream_gives_pairs_before_it_has_read_the_file(write):
-    with stream_pairs(write("text_a,text_b\n" + "Hi,Hello\n" * 2000 + "Hi,\n")) as stream:
-        pairs = iter(stream)
+    with open_table(write("text_a,text_b\n" + "Hi,Hello\n" * 2000 + "Hi,\n"), NO_OPTIONS) as opened:
+        pairs = Reading(opened, NO_OPTIONS, labels=False).pairs()
         assert next(pairs) == (2, "Hi", "Hello", ["Hi", "Hello"])
         with pytest.raises(MatchwiseError, match="line 2002"):
             list(pairs)

@@ -13,7 +13,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from matchwise import MatchwiseError
+from matchwise import MatchwiseError, read_pairs
 from matchwise.data.pairs import read_pair_files
 from matchwise.data.reports import check_report, report_in_words
 from matchwise.data.texts import read_texts
@@ -67,6 +67,8 @@ FORMS = {
     "jsonl of arrays": "".join(json.dumps(row) + "\n" for row in ROWS),
     "json array": json.dumps(RECORDS),
     "json array, a row a line": "[\n" + ",\n".join(map(json.dumps, RECORDS)) + "\n]",
+    "json array with a last comma": json.dumps(RECORDS, indent=1)[:-2] + ",\n]\n",
+    "json arrays joined": "".join(json.dumps([record], indent=1) for record in RECORDS),
     "json under a key": json.dumps({"version": [1, 2], "data": RECORDS, "n": 2}, indent=1),
     "json columns": json.dumps({name: [record[name] for record in RECORDS] for name in NAMES}),
     "json as pandas writes it": json.dumps({name: dict(enumerate(r[name] for r in RECORDS)) for name in NAMES}),
@@ -89,36 +91,17 @@ def test_standard_input(monkeypatch, form):
     assert (pairs.name, pairs.text_b) == ("standard input", ["End the plan", "怎样退货"])
 
 
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        ("It doesn’t work", "cp1252"),  # These bytes are valid GB18030 too.
-        ("Two cafés", "cp1252"),
-        ("It is “”odd”” here", "cp1252"),
-        ("Pay £5 or €6", "cp1252"),
-        ("Is 支付宝 accepted?", "gb18030"),
-        ("帳號被鎖定了怎麼辦", "gb18030"),
-        ("請問這個東西謝謝幫幫忙", "gb18030"),
-        *((word, "gb18030") for word in ["谢谢", "模式", "系统", "目录"]),  # These bytes are valid UTF-8 too.
-        *((text, "utf-8") for text in ["да", "10 µΩ", "α²", "thương", "lʼété", "«é»"]),
-    ],
-)
-@pytest.mark.parametrize("rows_before", [0, 5000])
-def test_one_row_tells_the_legacy_encodings_apart(read, text, encoding, rows_before):
-    content = "text_a,text_b\n" + "plain words,more words\n" * rows_before + f"{text},other words\n"
-    assert read(content.encode(encoding))[-1][0] == text
+def test_the_encoding_can_be_named(write):
+    path = write("text_a,text_b\nZażółć,gęślą jaźń\n".encode("cp1250"))
+    assert read_pairs(path, encoding="cp1250")["text_a"] == ["Zażółć"]
+    for name in ("klingon", "hex"):
+        with pytest.raises(MatchwiseError, match=f"--encoding needs a name such as gb18030, but got '{name}'"):
+            read_pairs(path, encoding=name)
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CSV.encode() + "登录失败,无法登录,1\n".encode("gb18030"), "line 4: the bytes here are not valid utf-8"),
-        (CSV.encode("gb18030") + "我的账号登录失败,无法登录,1\n".encode(), "Save it as UTF-8"),
-        (b"text_a,text_b\ncaf\xe9,tea\ncr\xe8me,milk\n" + "thé,tea\n".encode(), "line 2: the bytes here"),
-        (CSV.encode()[:-4], "line 3: the bytes here"),
-        (CSV.encode("utf-16")[:-1], "line 3: the bytes here are not valid utf-16"),
-        ("text_a,text_b\n怎麼修改密碼,我的訂單在哪裡\n".encode("big5"), "Save it as UTF-8"),
-        ("text_a,text_b\nГде моя посылка,Закрыть счёт\n".encode("cp1251"), "Save it as UTF-8"),
         (b"", "is empty"),
         (b"\n \n", "is empty"),
         (b"[]", "is empty"),
@@ -129,7 +112,6 @@ def test_one_row_tells_the_legacy_encodings_apart(read, text, encoding, rows_bef
         ("// export\n" + FORMS["jsonl of arrays"], "line 1: this is not valid JSON. Delete the comment"),
         ("// export\n" + json.dumps({"data": RECORDS}), "line 1: this is not valid JSON. Delete the comment"),
         (workbook(pairs=[["a b"] * 2001]), "row 1: 2,001 columns"),
-        (bytes(range(256)), "not a text file"),
         (b"\xd0\xcf\x11\xe0" + bytes(99), "old .xls"),
         (b"<!DOCTYPE html>\n<p>Sign in, please</p>", "HTML"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
@@ -148,6 +130,8 @@ def test_one_row_tells_the_legacy_encodings_apart(read, text, encoding, rows_bef
         (JSONL + '{"text_a": ["a"], "text_b": "c"}', "line 3: column 'text_a' holds \"['a']\""),
         (json.dumps(RECORDS, indent=1)[:-2], "line 11: this is not valid JSON"),
         (json.dumps([RECORDS[0], {"text_a": "alone"}], indent=1), "line 7: the text in column 'text_b' is empty"),
+        (json.dumps({"n": 2, "data": [RECORDS[0], {"text_a": "a"}]}, indent=1), "line 9: the text in column 'text_b'"),
+        ('{"data": [["a", "b"]], "data": [["c", "d"]]}', "line 1: the key 'data' occurs twice"),
         (json.dumps({"train": RECORDS, "dev": RECORDS}), "several lists of rows ('train', 'dev')"),
         (json.dumps({"text_a": ["a", "b"], "text_b": ["c"]}), "columns differ in length"),
     ],

@@ -6,8 +6,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from matchwise import MatchwiseError
-from matchwise.data.mining import mine_pairs
-from matchwise.data.neighbours import Overlap
+from matchwise.data.mining import Overlap, mine_pairs
 from matchwise.data.options import ReadOptions
 
 ACTIONS = ["cancel", "renew", "print", "share", "change", "find"]

@@ -38,7 +38,7 @@ def test_lcqmc_and_its_leaks(shared_data):
     train, dev, test = read_pair_files([shared_data / "lcqmc" / f"{part}.tsv" for part in ("train", "dev", "test")])
     assert [len(train), len(dev), len(test)] == [238766, 8802, 12500]
     leaks = find_leaks(train, dev)
-    assert (len(leaks.exact), len(leaks.swapped)) == (162, 161)
+    assert (len(leaks["exact"]), len(leaks["swapped"])) == (162, 161)
     assert count_leaks(train, test) == 84
 
 

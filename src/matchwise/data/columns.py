@@ -1,33 +1,27 @@
 """Choose a table's text and label columns: by the flags, then by name, then by what the cells hold."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from matchwise.data import names
+from matchwise.data.cleaning import clean
 from matchwise.data.options import ReadOptions
 from matchwise.data.spellings import UNLABELLED, is_value, spelling, two_class_id
 from matchwise.errors import MatchwiseError
-from matchwise.files.cells import as_number, as_string
+from matchwise.files.cells import SheetError, as_number, as_string
+from matchwise.files.limits import MAX_TEXT_CHARACTERS
 from matchwise.files.messages import quoted_list, shown
-from matchwise.files.rows import Cells, Fault, Table, sound
+from matchwise.files.rows import BadRows, Cells, Fault, Table, sound
 
 # Ids such as T-104 or a UUID, dates and times, and web addresses.
 _CODE = re.compile(r"(?=.*\d)[\w#.:/+-]+( [\d:.+]+)?|https?://\S+", re.ASCII)
+_COMBINING_ACCENT = re.compile("[\u0300-\u036f]")
 _LARGEST_CLASS = 10
 _NAME_THESE = "Give the two texts' names or positions, as in --text_columns {},{}"
 _NAME_TWO = _NAME_THESE.format(1, 2)
 _REMARKS = re.compile("notes?|comments?|remarks?|备注|说明")
-
-
-@dataclass(frozen=True)
-class PairColumns:
-    """Positions in the table."""
-
-    text_a: int
-    text_b: int
-    label: int | None
 
 
 class Column:
@@ -89,11 +83,40 @@ def table_columns(table: Table) -> list[Column]:
     head = table.sample()
     sample = sound(head)
     if head and not sample and isinstance(fault := head[0][1], Fault):
-        raise MatchwiseError(f"{table.name}, {table.unit} {head[0][0]}: {fault.cause}. {fault.fix}.")
+        raise table.error(head[0][0], fault.cause, fault.fix)
     if not table.columns:
-        place = f", {table.unit} {head[0][0]}" if head else ""
-        raise MatchwiseError(f"{table.name}{place}: the rows are empty, with no cell in them. Export the file again.")
+        raise table.error(head[0][0] if head else None, "the rows are empty, with no cell in them", "Export it again")
     return [Column(position, name, table.has_header, sample) for position, name in enumerate(table.columns)]
+
+
+def text_rows(table: Table, columns: Sequence[Column], bad_rows: BadRows) -> Iterator[tuple[int, list[str], Cells]]:
+    """One pass over the sound rows: each one's line, its texts in these columns, and all its cells."""
+    for line, cells in table.rows:
+        try:
+            if isinstance(cells, Fault):
+                bad_rows.add(line, cells)
+            else:
+                yield line, [_as_text(cells[column.position], column.name) for column in columns], cells
+        except Fault as fault:
+            bad_rows.add(line, fault)
+
+
+def _as_text(cell: object, column: str) -> str:
+    """A cell as the text to match: as typed, but trimmed and with its accents composed."""
+    if type(cell) is str:
+        text = cell.strip()
+    elif isinstance(cell, SheetError):
+        raise Fault(f"column {shown(column)} holds the Excel error {cell}", "Type the text there again")
+    elif isinstance(cell, list | dict | bytes):
+        raise Fault(f"column {shown(column)} holds {shown(cell)}, which is not a text", "Put one text there")
+    else:
+        text = as_string(cell)
+    if not text or (not text[0].isalnum() and not clean(text)):
+        raise Fault(f"the text in column {shown(column)} is empty", "Fill it in or delete the row")
+    if len(text) > MAX_TEXT_CHARACTERS:
+        length = f"{len(text):,} characters, past the limit of {MAX_TEXT_CHARACTERS:,}"
+        raise Fault(f"the text in column {shown(column)} has {length}", "Shorten it")
+    return unicodedata.normalize("NFC", text) if _COMBINING_ACCENT.search(text) else text
 
 
 def _find_column(columns: Sequence[Column], wanted: str) -> Column | None:
@@ -114,20 +137,20 @@ def require_column(table: Table, columns: Sequence[Column], wanted: str, flag: s
 
 def column_error(table: Table, cause: str, fix: str) -> MatchwiseError:
     head = table.sample()
-    place = f", {table.unit} {table.header_line or head[0][0]}" if table.header_line or head else ""
+    line = table.header_line or (head[0][0] if head else None)
     example = f", as in {quoted_list(map(as_string, sound(head)[0]))}" if not table.has_header and sound(head) else ""
-    return MatchwiseError(
-        f"{table.name}{place}: {cause}. The columns are {quoted_list(table.columns)}{example}. {fix}."
-    )
+    return table.error(line, f"{cause}. The columns are {quoted_list(table.columns)}{example}", fix)
 
 
-def choose_pair_columns(table: Table, options: ReadOptions, *, labels: bool, label_may_lack: bool) -> PairColumns:
-    """With `labels` false, a label is looked for only to keep it out of the texts, and is never a cause to refuse."""
+def choose_pair_columns(
+    table: Table, options: ReadOptions, *, labels: bool, label_may_lack: bool
+) -> tuple[list[Column], Column | None]:
+    """The texts and the label. Without `labels`, that is looked for only to keep it out of the texts."""
     columns = table_columns(table)
     label = _find_column(columns, options.label_column) if options.label_column else None
-    text_a, text_b = _text_columns(table, columns, options, label)
+    texts = _text_columns(table, columns, options, label)
     if label is None:
-        others = [column for column in columns if column not in (text_a, text_b)]
+        others = [column for column in columns if column not in texts]
         found = _label_candidates(_without_results(others), options)
         if options.label_threshold is not None:
             found = found or _label_candidates(others, options)
@@ -137,7 +160,7 @@ def choose_pair_columns(table: Table, options: ReadOptions, *, labels: bool, lab
             cause = f"each of {quoted_list(column.name for column in found)} could be the label"
             raise column_error(table, cause, "Name one with --label_column")
         label = found[0] if len(found) == 1 else None
-    return PairColumns(text_a.position, text_b.position, label.position if label else None)
+    return texts, label
 
 
 def _text_columns(table: Table, columns: list[Column], options: ReadOptions, label: Column | None) -> list[Column]:

@@ -8,16 +8,16 @@ from pathlib import Path
 from matchwise.data import names
 from matchwise.data.augmented import generated_rows
 from matchwise.data.cleaning import clean
-from matchwise.data.columns import Column, column_error, named_text_columns, require_column, table_columns
+from matchwise.data.columns import Column, column_error, named_text_columns, require_column, table_columns, text_rows
 from matchwise.data.options import ReadOptions
 from matchwise.data.pairs import PairFile, read_pair_table
 from matchwise.data.spellings import UNLABELLED, spelling
-from matchwise.data.texts import choose_text_column, numbered_texts
+from matchwise.data.tables import open_table
+from matchwise.data.texts import choose_text_column
 from matchwise.errors import MatchwiseError
 from matchwise.files.cells import as_string
 from matchwise.files.messages import counted, quoted_list, shown
 from matchwise.files.rows import BadRows, Fault, Table
-from matchwise.files.tables import open_table
 
 logger = logging.getLogger(__name__)
 
@@ -118,7 +118,7 @@ def _from_ids(table: Table, columns: list[Column], options: ReadOptions) -> Grou
     first_of_wording: dict[str, tuple[str, int]] = {}
     members: defaultdict[str, list[int]] = defaultdict(list)
     repeated = 0
-    for line, text, cells in numbered_texts(table, text_column, bad_rows):
+    for line, (text,), cells in text_rows(table, [text_column], bad_rows):
         group = as_string(cells[id_column.position])
         # Questions that were left unassigned do not mean the same.
         if (spelled := spelling(group)) in UNLABELLED or spelled == "-1":

@@ -18,11 +18,10 @@ from matchwise.data.names import (
 )
 from matchwise.data.options import ReadOptions
 from matchwise.data.spellings import UNLABELLED, description, is_value, spelling
-from matchwise.errors import MatchwiseError
 from matchwise.files.cells import as_number, as_string
 from matchwise.files.limits import MAX_COLUMNS
 from matchwise.files.messages import at_lines, counted, shown
-from matchwise.files.rows import Cells, Fault, Row, Table, peek, sound
+from matchwise.files.rows import Cells, Fault, Row, Table, sound, unique_names
 
 _MOST_TITLE_ROWS = 30
 _RULE = re.compile(r":?-{3,}[-+:]*")
@@ -76,7 +75,8 @@ def lone_header(rows: Sequence[Row]) -> int | None:
 
 def _asked_keys(options: ReadOptions) -> set[str]:
     """The columns that the flags give by name. A position is left out, as it would match a cell of data."""
-    return {name_key(name) for name in options.column_names if not name.isdigit()}
+    asked = [*(options.text_columns or ()), options.label_column]
+    return {name_key(name) for name in asked if name and not name.isdigit()}
 
 
 def _has_data(rows: Sequence[Row], header: Cells) -> bool:
@@ -90,11 +90,12 @@ def _has_data(rows: Sequence[Row], header: Cells) -> bool:
     )
 
 
-def grid_table(name: str, format: str, rows: Iterator[Row], options: ReadOptions, *, ragged: bool = False) -> Table:
-    """Make a table of non-blank rows. In a `ragged` grid, as in a sheet, a cell's place is certain at any width."""
-    head, rows = peek(rows)
+def with_header(table: Table, options: ReadOptions) -> Table:
+    """Give columns to a table of non-blank rows that has none yet."""
+    # In a sheet, a cell's place is certain however wide its row is.
+    head, ragged = table.sample(), table.format == "xlsx"
     if not head:
-        raise MatchwiseError(f"{name}: the file is empty. Export it again.")
+        raise table.error(None, "the file is empty", "Export it again")
     start = named_header(head, options)
     if start is None and ragged:
         start = lone_header(head)
@@ -109,37 +110,20 @@ def grid_table(name: str, format: str, rows: Iterator[Row], options: ReadOptions
     body = sound(head[below + is_ruled :])
     usual = max(map(len, body), default=0) if ragged else usual_width(body)
     width = max(len(header), usual) if ragged or not header else len(header)
-    unit = "row" if ragged else "line"
     if width > MAX_COLUMNS:
-        raise MatchwiseError(
-            f"{name}, {unit} {head[start][0]}: {width:,} columns are more than the limit of {MAX_COLUMNS:,}. "
-            "Put each pair on a row of its own."
-        )
-    columns = unique_names(header + [""] * (width - len(header)))
-    rows = _fitted(islice(rows, below + is_ruled, None), header, width, usual, ragged)
-    table = Table(name, format, columns, rows, has_header, head[start][0] if has_header else None)
+        cause = f"{width:,} columns are more than the limit of {MAX_COLUMNS:,}"
+        raise table.error(head[start][0], cause, "Put each pair on a row of its own")
+    table.columns = unique_names(header + [""] * (width - len(header)))
+    table.rows = _fitted(islice(table.rows, below + is_ruled, None), header, width, usual, ragged)
+    table.has_header, table.header_line = has_header, head[start][0] if has_header else None
     if is_ruled:
         table.notes.append("dashes under the header")
     if start:
         # With no header below it, a title may be a row that has lost its other cells, so the note shows it.
         titles = [] if has_header else [shown(cell) for cells in sound(head[:start]) for cell in cells if cell]
-        place = at_lines([line for line, _ in head[:start]], unit)
+        place = at_lines([line for line, _ in head[:start]], table.unit)
         table.notes.append(" ".join(["title", *titles[:1], "on", place]))
     return table
-
-
-def unique_names(names: Sequence[str]) -> list[str]:
-    """Name the unnamed columns by position, and number the repeats."""
-    unique: dict[str, None] = {}
-    taken = set(names)
-    for position, name in enumerate(names, 1):
-        stem = candidate = name or f"column_{position}"
-        copy = 1
-        while candidate in unique or (candidate != name and candidate in taken):
-            copy += 1
-            candidate = f"{stem} ({copy})"
-        unique[candidate] = None
-    return list(unique)
 
 
 def _filled(cells: Cells) -> int:

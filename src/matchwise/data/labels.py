@@ -11,7 +11,7 @@ from matchwise.data.spellings import UNLABELLED, description, spelling, two_clas
 from matchwise.errors import MatchwiseError
 from matchwise.files.cells import as_number, as_string
 from matchwise.files.messages import quoted_list, shown
-from matchwise.files.rows import Fault
+from matchwise.files.rows import Fault, Table
 
 logger = logging.getLogger(__name__)
 
@@ -55,8 +55,8 @@ TWO_CLASSES = LabelScheme(("no_match", "match"))
 class LabelColumn:
     """One file's labels. Each distinct label is interpreted once, however many rows have it."""
 
-    def __init__(self, name: str, unit: str, column: str, cells: Sequence[object], lines: Sequence[int]) -> None:
-        self._name, self._unit, self._column, self._lines = name, unit, column, lines
+    def __init__(self, table: Table, column: str, cells: Sequence[object], lines: Sequence[int]) -> None:
+        self._table, self._name, self._column, self._lines = table, table.name, column, lines
         self._typed = [as_string(cell) for cell in cells]
         typed_counts = Counter(self._typed)
         self._spelled = {typed: spelling(typed) for typed in typed_counts}
@@ -199,7 +199,7 @@ class LabelColumn:
                 "%s: the classes %s leave gaps. If one is a slip, see %s, where the rarest (%s) first occurs",
                 self._name,
                 ", ".join(names),
-                self._place(rarest),
+                f"{self._table.unit} {self._line(rarest)}",
                 rarest,
             )
         return LabelScheme(tuple(names))
@@ -207,14 +207,12 @@ class LabelColumn:
     def _rows_with(self, labels: list[str]) -> int:
         return sum(self._counts[label] for label in labels)
 
-    def _place(self, label: str) -> str:
-        return f"{self._unit} {self._lines[self._typed.index(self._first_typed[label])]}"
+    def _line(self, label: str) -> int:
+        return self._lines[self._typed.index(self._first_typed[label])]
 
     def _error(self, label: str, cause: str, fix: str) -> MatchwiseError:
-        return MatchwiseError(
-            f"{self._name}, {self._place(label)}: in column {shown(self._column)}, "
-            f"the label {shown(self._first_typed[label])} {cause}. {fix}."
-        )
+        cause = f"in column {shown(self._column)}, the label {shown(self._first_typed[label])} {cause}"
+        return self._table.error(self._line(label), cause, fix)
 
 
 def _ordered_scheme(order: Sequence[str], given: LabelScheme | None) -> LabelScheme:

@@ -19,6 +19,7 @@ class ReadOptions:
         label_order: Every label, from no match to best match.
         label_threshold: For graded scores, the lowest that is a match.
         skip_bad_rows: Go on past rows that cannot be read, and list them.
+        encoding: The encoding of a text file, in place of the one that is found.
     """
 
     text_columns: Sequence[str] | None = None
@@ -26,12 +27,17 @@ class ReadOptions:
     label_order: Sequence[str] | None = None
     label_threshold: float | None = None
     skip_bad_rows: bool = False
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "text_columns", _as_names(self.text_columns))
         object.__setattr__(self, "label_order", _as_names(self.label_order))
         if self.label_column is not None:
             object.__setattr__(self, "label_column", str(self.label_column))
+        try:
+            "".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise MatchwiseError(f"--encoding needs a name such as gb18030, but got {self.encoding!r}.") from None
         order = self.label_order
         if order is not None and (len(order) < 2 or "" in order or len(set(map(spelling, order))) < len(order)):
             raise MatchwiseError(
@@ -44,11 +50,6 @@ class ReadOptions:
             raise MatchwiseError(f"--label_threshold needs a finite number, but got {self.label_threshold!r}.")
         if order is not None:
             raise MatchwiseError("--label_order is for classes and --label_threshold for scores. Pass only one.")
-
-    @property
-    def column_names(self) -> list[str]:
-        """Every column that is asked for."""
-        return [*(self.text_columns or ()), *filter(None, [self.label_column])]
 
 
 def _as_names(value: Sequence[object] | None) -> tuple[str, ...] | None:

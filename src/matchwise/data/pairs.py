@@ -4,20 +4,19 @@ import logging
 import uuid
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from matchwise.data.columns import PairColumns, choose_pair_columns
+from matchwise.data.columns import choose_pair_columns, text_rows
 from matchwise.data.labels import LabelColumn, LabelScheme
 from matchwise.data.options import NO_OPTIONS, ReadOptions
+from matchwise.data.tables import open_table
 from matchwise.errors import MatchwiseError
-from matchwise.files.cells import as_text
 from matchwise.files.messages import at_lines, counted, quoted_list, shown
 from matchwise.files.rows import BadRows, Cells, Fault, Table
 from matchwise.files.sources import STANDARD_INPUT
-from matchwise.files.tables import open_table
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -27,20 +26,30 @@ logger = logging.getLogger(__name__)
 _CHUNK_ROWS = 20_000
 
 
-@dataclass(frozen=True)
 class Reading:
-    """How a file was read."""
+    """How a table is read as pairs. With `labels` false, for prediction, a label column is only carried along."""
 
-    format: str
-    encoding: str | None
-    separator: str | None
-    has_header: bool
-    text_columns: tuple[str, str]
-    label_column: str | None
-    # What the numbers in `lines` count: "line", or "row" in a sheet or a Parquet file.
-    unit: str
-    summary: str
-    skipped: Sequence[tuple[int, str]]
+    def __init__(self, table: Table, options: ReadOptions, *, labels: bool, label_may_lack: bool = False) -> None:
+        self.table, self.bad_rows = table, BadRows(table, options.skip_bad_rows)
+        self._texts, label = choose_pair_columns(table, options, labels=labels, label_may_lack=label_may_lack)
+        self.text_columns = [column.name for column in self._texts]
+        self.label_column = label.name if label and labels else None
+        # With these names, an output file reads back as the same pairs.
+        roles = dict(zip([*self.text_columns, label and label.name], ("text_a", "text_b", "label"), strict=True))
+        self.columns = [name if table.has_header else roles.get(name, name) for name in table.columns]
+        self.summary = f"{table.describe()}; texts {' and '.join(map(shown, self.text_columns))}"
+        if labels:
+            self.summary += f"; label {shown(label.name)}" if label else "; no label column"
+        if others := [name for name in table.columns if name not in (*self.text_columns, self.label_column)]:
+            self.summary += f"; also {quoted_list(others, 6)}"
+
+    def pairs(self) -> Iterator[tuple[int, str, str, Cells]]:
+        """The one pass, in flat memory: each pair's line, its texts, and all its row's cells."""
+        line = None
+        for line, (text_a, text_b), cells in text_rows(self.table, self._texts, self.bad_rows):
+            yield line, text_a, text_b, cells
+        if line is None:
+            raise self.bad_rows.nothing_left("pairs")
 
 
 @dataclass(frozen=True)
@@ -63,7 +72,7 @@ class PairFile:
     @property
     def unit(self) -> str:
         """What `lines` counts: lines, or the rows of a sheet."""
-        return self.reading.unit if self.reading else "line"
+        return self.reading.table.unit if self.reading else "line"
 
     def rows(self) -> Iterator[Cells]:
         """Each kept input row's cells, in the order of `columns`."""
@@ -111,108 +120,43 @@ class PairFile:
         return Dataset(table, fingerprint=uuid.uuid4().hex[:16])
 
 
-class PairStream:
-    """One pass over a file's pairs, in flat memory: each is (line, text_a, text_b, all the row's cells)."""
-
-    def __init__(self, table: Table, chosen: PairColumns, skip_bad_rows: bool) -> None:
-        self.name = table.name
-        self.columns = list(table.columns)
-        if not table.has_header:
-            # With these names, an output file reads back as the same pairs.
-            for role, position in vars(chosen).items():
-                if position is not None:
-                    self.columns[position] = role
-        self._table, self._chosen = table, chosen
-        self._bad_rows = BadRows(table, skip_bad_rows)
-
-    def __iter__(self) -> Iterator[tuple[int, str, str, Cells]]:
-        a, b = self._chosen.text_a, self._chosen.text_b
-        name_a, name_b = self._table.columns[a], self._table.columns[b]
-        is_empty = True
-        for line, cells in self._table.rows:
-            if isinstance(cells, Fault):
-                self._bad_rows.add(line, cells)
-            elif isinstance(text_a := as_text(cells[a], name_a), Fault):
-                self._bad_rows.add(line, text_a)
-            elif isinstance(text_b := as_text(cells[b], name_b), Fault):
-                self._bad_rows.add(line, text_b)
-            else:
-                is_empty = False
-                yield line, text_a, text_b, cells
-        if is_empty:
-            raise self._bad_rows.nothing_left("pairs")
-
-    def _reading(self, labels: bool) -> Reading:
-        table, chosen = self._table, self._chosen
-        texts = table.columns[chosen.text_a], table.columns[chosen.text_b]
-        label = table.columns[chosen.label] if labels and chosen.label is not None else None
-        summary = f"{table.describe()}; texts {shown(texts[0])} and {shown(texts[1])}"
-        if labels:
-            summary += "; no label column" if label is None else f"; label {shown(label)}"
-        if others := [name for name in table.columns if name not in (*texts, label)]:
-            summary += f"; also {quoted_list(others, 6)}"
-        details = table.format, table.encoding, table.separator, table.has_header
-        return Reading(*details, texts, label, table.unit, summary, self._bad_rows.skipped)
-
-    def _collect(self, options: ReadOptions, scheme: LabelScheme | None, labels: bool) -> PairFile:
-        texts_a: list[str] = []
-        texts_b: list[str] = []
-        lines = array("q")
-        # One flat list, cut into columns afterwards: a list for each row would take as much memory as its texts.
-        flat: list[object] = []
-        for line, text_a, text_b, row in self:
-            lines.append(line)
-            texts_a.append(text_a)
-            texts_b.append(text_b)
-            flat += row
-        cells = [flat[position :: len(self.columns)] for position in range(len(self.columns))]
-        del flat
-        reading = self._reading(labels)
-        pairs = PairFile(self.name, texts_a, texts_b, [None] * len(lines), None, lines, self.columns, cells, reading)
-        if reading.label_column is None or self._chosen.label is None:
-            return pairs
-        column = LabelColumn(self.name, reading.unit, reading.label_column, cells[self._chosen.label], lines)
-        return self._with_labels(pairs, *column.parse(options, scheme))
-
-    def _with_labels(self, pairs: PairFile, parsed: list[int | Fault | None], scheme: LabelScheme | None) -> PairFile:
-        faults = {index: label for index, label in enumerate(parsed) if isinstance(label, Fault)}
-        for index, fault in faults.items():
-            self._bad_rows.add(pairs.lines[index], fault)
-        if len(faults) == len(pairs):
-            raise self._bad_rows.nothing_left("pairs")
-        if faults:
-            pairs = pairs.select(index for index in range(len(pairs)) if index not in faults)
-        labels = [label for label in parsed if not isinstance(label, Fault)]
-        return replace(pairs, labels=labels, scheme=scheme if labels.count(None) < len(labels) else None)
-
-
-@contextmanager
-def stream_pairs(path: str | Path, options: ReadOptions = NO_OPTIONS) -> Iterator[PairStream]:
-    """Open a file for prediction. Its labels, if it has any, are only carried along."""
-    with open_table(path, options) as table:
-        chosen = choose_pair_columns(table, options, labels=False, label_may_lack=True)
-        stream = PairStream(table, chosen, options.skip_bad_rows)
-        logger.info("%s: %s", stream.name, stream._reading(labels=False).summary)
-        yield stream
-        stream._bad_rows.report()
-
-
 def read_pair_table(
     table: Table, options: ReadOptions, scheme: LabelScheme | None, *, labels: bool = True, label_may_lack: bool = False
 ) -> PairFile:
     """Read an open table, and say what was chosen, skipped and left unlabelled."""
-    chosen = choose_pair_columns(table, options, labels=labels, label_may_lack=label_may_lack)
-    stream = PairStream(table, chosen, options.skip_bad_rows)
-    pairs = stream._collect(options, scheme, labels)
-    reading = stream._reading(labels)
+    reading = Reading(table, options, labels=labels, label_may_lack=label_may_lack)
+    # One flat list, cut into columns afterwards: a list for each row would take as much memory as its texts.
+    lines, flat = array("q"), list[Any]()
+    for line, text_a, text_b, row in reading.pairs():
+        lines.append(line)
+        flat += (text_a, text_b, *row)
+    width = 2 + len(table.columns)
+    texts_a, texts_b, *cells = (flat[position::width] for position in range(width))
+    del flat
+    pairs = PairFile(table.name, texts_a, texts_b, [None] * len(lines), None, lines, reading.columns, cells, reading)
+    if name := reading.label_column:
+        column = LabelColumn(table, name, cells[table.columns.index(name)], lines)
+        pairs = _with_labels(pairs, reading.bad_rows, *column.parse(options, scheme))
     classes = f"; classes {' < '.join(pairs.scheme.names)}" if pairs.scheme else ""
     logger.info("%s: %s (%s%s)", pairs.name, counted(len(pairs), "pair"), reading.summary, classes)
-    stream._bad_rows.report()
-    if reading.label_column is not None and None in pairs.labels:
-        lines = [line for line, label in zip(pairs.lines, pairs.labels, strict=True) if label is None]
-        unlabelled = counted(len(lines), "unlabelled row")
-        logger.warning("%s: %s (empty, NA or -1), on %s", pairs.name, unlabelled, at_lines(lines, reading.unit))
+    reading.bad_rows.report()
+    if name and (blank := [line for line, label in zip(pairs.lines, pairs.labels, strict=True) if label is None]):
+        unlabelled = counted(len(blank), "unlabelled row")
+        logger.warning("%s: %s (empty, NA or -1), on %s", pairs.name, unlabelled, at_lines(blank, table.unit))
     return pairs
+
+
+def _with_labels(
+    pairs: PairFile, bad_rows: BadRows, parsed: list[int | Fault | None], scheme: LabelScheme | None
+) -> PairFile:
+    for line, label in zip(pairs.lines, parsed, strict=True):
+        if isinstance(label, Fault):
+            bad_rows.add(line, label)
+    if not (labels := [label for label in parsed if not isinstance(label, Fault)]):
+        raise bad_rows.nothing_left("pairs")
+    if len(labels) < len(pairs):
+        pairs = pairs.select(row for row, label in enumerate(parsed) if not isinstance(label, Fault))
+    return replace(pairs, labels=labels, scheme=scheme if labels.count(None) < len(labels) else None)
 
 
 def read_pair_files(
@@ -222,10 +166,7 @@ def read_pair_files(
     *,
     labels: bool = True,
 ) -> list[PairFile]:
-    """Read files under one label scheme: the given one, or else that of the first file with labels.
-
-    With `labels=False`, for prediction, a label column is only carried along.
-    """
+    """Read files under one label scheme: the given one, or else that of the first file with labels."""
     if sum(str(path) == STANDARD_INPUT for path in paths) > 1:
         raise MatchwiseError("Standard input (-) can be read only once. Pass the other files by their paths.")
     files: list[PairFile] = []
@@ -245,6 +186,7 @@ def read_pairs(
     label_order: Sequence[str] | None = None,
     label_threshold: float | None = None,
     skip_bad_rows: bool = False,
+    encoding: str | None = None,
 ) -> "Dataset":
     """Read a file of text pairs: CSV, TSV, JSON, JSON Lines, Parquet or xlsx, packed or not.
 
@@ -255,6 +197,7 @@ def read_pairs(
         label_order: Every label, from no match to best match. Needed only for words with no usual order.
         label_threshold: For graded scores, the lowest that is a match.
         skip_bad_rows: Go on past rows that cannot be read, and log them.
+        encoding: The encoding of a text file, such as `"gb18030"`. Found if left out.
 
     Returns:
         A dataset of `text_a`, `text_b` and `label`. Label ids rise with the degree of match from 0, which is no
@@ -263,5 +206,5 @@ def read_pairs(
     Raises:
         MatchwiseError: The file is broken or ambiguous. The message gives the line, the cause and the fix.
     """
-    options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows)
+    options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows, encoding)
     return read_pair_files([path], options)[0].to_dataset()

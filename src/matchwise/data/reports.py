@@ -1,29 +1,25 @@
 """The report of `matchwise check`: one JSON-ready object, and the same in words."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from itertools import combinations
 from typing import Any
 
-from matchwise.data.audit import Finding, audit_file, find_leaks
+from matchwise.data.audit import Finding, audit_file, estimate_tokens, find_leaks
 from matchwise.data.pairs import PairFile
 from matchwise.files.messages import counted, listed
 
 _EXAMPLES = 5
-# Each finding's key, its title, and how its lines read.
-_FILE_FINDINGS = (
-    ("unlabelled", "unlabelled", "{}"),
-    ("exact_repeats", "exact repeats", "{} repeats {}"),
-    ("swapped_repeats", "swapped repeats", "{} swaps {}"),
-    ("conflicting_labels", "conflicting labels", "{} against {}"),
-    ("identical_no_match", "identical, no match", "{}"),
-    ("broken_triangles", "broken triangles", "{} against {} and {}"),
-)
-_LEAK_FINDINGS = (
-    ("exact", "exact", "{} repeats {}"),
-    ("swapped", "swapped", "{} swaps {}"),
-    ("conflicting_labels", "conflicting labels", "{} against {}"),
-)
+# By its key, each finding's title, and how its lines read.
+_FINDINGS = {
+    "unlabelled": ("unlabelled", "{}"),
+    "exact_repeats": ("exact repeats", "{} repeats {}"),
+    "swapped_repeats": ("swapped repeats", "{} swaps {}"),
+    "exact": ("exact", "{} repeats {unit}{}"),
+    "swapped": ("swapped", "{} swaps {unit}{}"),
+    "conflicting_labels": ("conflicting labels", "{} against {unit}{}"),
+    "identical_no_match": ("identical, no match", "{}"),
+    "broken_triangles": ("broken triangles", "{} against {} and {}"),
+}
 
 
 def check_report(files: Sequence[PairFile], max_seq_length: int) -> dict[str, Any]:
@@ -39,63 +35,57 @@ def _found(findings: list[Finding]) -> dict[str, Any]:
     return {"count": len(findings), "lines": [list(lines) if len(lines) > 1 else lines[0] for lines in findings]}
 
 
+def _spread(values: Sequence[int]) -> dict[str, int]:
+    ordered = sorted(values)
+    return {"median": ordered[len(ordered) // 2], "p95": ordered[len(ordered) * 95 // 100], "max": ordered[-1]}
+
+
 def _file_report(pairs: PairFile, max_seq_length: int) -> dict[str, Any]:
-    audit, reading = audit_file(pairs, max_seq_length), pairs.reading
+    reading = pairs.reading
     assert reading is not None, "only pairs that were read from a file are checked"
+    tokens = list(map(estimate_tokens, pairs.text_a, pairs.text_b))
+    truncated: list[Finding] = [(pairs.lines[row],) for row, count in enumerate(tokens) if count > max_seq_length]
     return {
         "file": pairs.name,
-        "format": reading.format,
-        "encoding": reading.encoding,
-        "separator": reading.separator,
-        "header": reading.has_header,
-        "text_columns": list(reading.text_columns),
+        "format": reading.table.format,
+        "encoding": reading.table.encoding,
+        "separator": reading.table.separator,
+        "header": reading.table.has_header,
+        "text_columns": reading.text_columns,
         "label_column": reading.label_column,
         "pairs": len(pairs),
-        "skipped": [{"line": line, "cause": cause} for line, cause in reading.skipped],
-        "labels": audit.label_counts,
-        "text_characters": asdict(audit.text_characters),
-        "estimated_pair_tokens": asdict(audit.estimated_pair_tokens),
-        "truncated": {"share": len(audit.truncated) / len(pairs), **_found(audit.truncated)},
-        **{key: _found(getattr(audit, key)) for key, _, _ in _FILE_FINDINGS},
+        "skipped": [{"line": line, "cause": cause} for line, cause in reading.bad_rows.skipped],
+        "labels": {name: pairs.labels.count(n) for n, name in enumerate(pairs.scheme.names if pairs.scheme else ())},
+        "text_characters": _spread([*map(len, pairs.text_a), *map(len, pairs.text_b)]),
+        "estimated_pair_tokens": _spread(tokens),
+        "truncated": {"share": len(truncated) / len(pairs), **_found(truncated)},
+        **{key: _found(findings) for key, findings in audit_file(pairs).items()},
     }
 
 
 def _leak_report(source: PairFile, pairs: PairFile) -> dict[str, Any]:
-    leaks = find_leaks(source, pairs)
-    return {
-        "file": pairs.name,
-        "also_in": source.name,
-        "count": len(leaks),
-        **{key: _found(getattr(leaks, key)) for key, _, _ in _LEAK_FINDINGS},
-    }
+    leaks = {key: _found(findings) for key, findings in find_leaks(source, pairs).items()}
+    count = leaks["exact"]["count"] + leaks["swapped"]["count"]
+    return {"file": pairs.name, "also_in": source.name, "count": count, **leaks}
 
 
 def report_in_words(report: dict[str, Any], files: Sequence[PairFile]) -> str:
-    blocks = [
-        "\n".join(_file_in_words(entry, pairs, report["max_seq_length"]))
-        for entry, pairs in zip(report["files"], files, strict=True)
-    ]
+    entries = zip(report["files"], files, strict=True)
+    blocks = [list(_file_in_words(entry, pairs, report["max_seq_length"])) for entry, pairs in entries]
     for leak, (source, pairs) in zip(report["leaks"], combinations(files, 2), strict=True):
         title = f"{leak['file']}: {counted(leak['count'], 'pair')} also in {leak['also_in']}"
-        unit = pairs.unit
         # The second number counts in the other file, which may be a sheet where this one is text.
-        other = "{}" if source.unit == unit else source.unit + " {}"
-        details = [
-            _finding(name, leak[key], form.format("{}", other), unit)
-            for key, name, form in _LEAK_FINDINGS
-            if leak["count"]
-        ]
-        blocks.append("\n".join([title, *details]))
-    return "\n\n".join(blocks)
+        other = "" if source.unit == pairs.unit else f"{source.unit} "
+        blocks.append([title, *(_findings(leak, pairs.unit, other) if leak["count"] else ())])
+    return "\n\n".join(map("\n".join, blocks))
 
 
 def _file_in_words(entry: dict[str, Any], pairs: PairFile, max_seq_length: int) -> Iterator[str]:
-    unit = pairs.unit
     yield f"{entry['file']}: {counted(entry['pairs'], 'pair')}"
     if pairs.reading:
         yield _row("read as", pairs.reading.summary)
     if skipped := [row["line"] for row in entry["skipped"]]:
-        yield _finding("skipped", {"count": len(skipped), "lines": skipped}, "{}", unit)
+        yield _counted_row("skipped", skipped, pairs.unit)
     labelled = sum(entry["labels"].values())
     shares = [f"{name} {count:,} ({count / labelled:.1%})" for name, count in entry["labels"].items()]
     yield _row("labels", ", ".join(shares) or "none")
@@ -103,14 +93,19 @@ def _file_in_words(entry: dict[str, Any], pairs: PairFile, max_seq_length: int) 
     yield _row("characters a text", spread.format(**entry["text_characters"]))
     yield _row("tokens a pair", spread.format(**entry["estimated_pair_tokens"]) + " (estimated from words)")
     share = f", about {entry['truncated']['share']:.1%}" if entry["truncated"]["count"] else ""
-    yield _finding(f"truncated at {max_seq_length}", entry["truncated"], "{}", unit, share)
-    for key, name, form in _FILE_FINDINGS:
-        yield _finding(name, entry[key], form, unit)
+    yield _counted_row(f"truncated at {max_seq_length}", entry["truncated"]["lines"], pairs.unit, share)
+    yield from _findings(entry, pairs.unit)
 
 
-def _finding(name: str, found: dict[str, Any], form: str, unit: str, remark: str = "") -> str:
-    examples = [form.format(*lines) if isinstance(lines, list) else lines for lines in found["lines"]]
-    return _row(name, f"{found['count']:,}{remark}" + (f": {unit} {listed(examples, _EXAMPLES)}" if examples else ""))
+def _findings(entry: dict[str, Any], unit: str, other_unit: str = "") -> Iterator[str]:
+    for key, (title, form) in _FINDINGS.items():
+        if key in entry:
+            found = [lines if isinstance(lines, list) else [lines] for lines in entry[key]["lines"]]
+            yield _counted_row(title, [form.format(*lines, unit=other_unit) for lines in found], unit)
+
+
+def _counted_row(name: str, examples: Sequence[object], unit: str, remark: str = "") -> str:
+    return _row(name, f"{len(examples):,}{remark}" + (f": {unit} {listed(examples, _EXAMPLES)}" if examples else ""))
 
 
 def _row(name: str, value: str) -> str:

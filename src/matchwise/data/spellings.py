@@ -82,3 +82,8 @@ def is_value(cell: object) -> bool:
     """Whether a cell is a number or a two-class word, and so more like a label or an id than a text."""
     spelled = spelling(cell)
     return spelled in _TWO_CLASS_WORDS or as_number(spelled) is not None
+
+
+def is_label(cell: str) -> bool:
+    """Whether a cell is a value, or a mark such as NA that stands in for one."""
+    return is_value(cell) or spelling(cell) in UNLABELLED - {""}

@@ -1,5 +1,6 @@
 """Reads a pair file of any size to its end, into a temporary file, so that a bad row is found before any is scored."""
 
+import logging
 import pickle
 import tempfile
 from collections.abc import Iterator
@@ -10,9 +11,12 @@ from pathlib import Path
 from typing import IO
 
 from matchwise.data.options import ReadOptions
-from matchwise.data.pairs import stream_pairs
+from matchwise.data.pairs import Reading
+from matchwise.data.tables import open_table
 from matchwise.errors import MatchwiseError
 from matchwise.files.rows import Cells
+
+logger = logging.getLogger(__name__)
 
 _ROWS_A_CHUNK = 16_384
 
@@ -36,15 +40,18 @@ class SpooledPairs:
 @contextmanager
 def spool_pairs(path: str | Path, options: ReadOptions) -> Iterator[SpooledPairs]:
     with tempfile.TemporaryFile() as file:
-        with stream_pairs(path, options) as stream:
-            rows, count = iter(stream), 0
+        with open_table(path, options) as table:
+            reading = Reading(table, options, labels=False)
+            logger.info("%s: %s", table.name, reading.summary)
+            rows, count = reading.pairs(), 0
             while chunk := list(islice(rows, _ROWS_A_CHUNK)):
                 try:
                     pickle.dump(chunk, file)
                 except OSError as error:
                     raise MatchwiseError(
-                        f"No room for {stream.name} in {tempfile.gettempdir()} ({error.strerror}). Set TMPDIR to a "
+                        f"No room for {table.name} in {tempfile.gettempdir()} ({error.strerror}). Set TMPDIR to a "
                         "folder that has room."
                     ) from error
                 count += len(chunk)
-        yield SpooledPairs(stream.columns, count, file)
+        reading.bad_rows.report()
+        yield SpooledPairs(reading.columns, count, file)

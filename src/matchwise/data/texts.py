@@ -2,25 +2,23 @@
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
 from matchwise.data import names
-from matchwise.data.columns import Column, column_error, require_column, table_columns
+from matchwise.data.columns import Column, column_error, require_column, table_columns, text_rows
 from matchwise.data.headers import lone_header
 from matchwise.data.options import NO_OPTIONS, ReadOptions
 from matchwise.data.spellings import is_value
+from matchwise.data.tables import EXCEL_SEPARATOR_LINE, SEPARATORS, TwoSeparatorsError, open_table, read_delimited
 from matchwise.errors import MatchwiseError
-from matchwise.files.cells import as_text
 from matchwise.files.decoding import TextFile
-from matchwise.files.delimited import EXCEL_SEPARATOR_LINE, TwoSeparatorsError, read_delimited, read_one_column
+from matchwise.files.delimited import Splitter
 from matchwise.files.limits import SAMPLE_ROWS
 from matchwise.files.messages import at_lines, counted, quoted_list, shown
-from matchwise.files.rows import BadRows, Cells, Fault, Table, sound
-from matchwise.files.separators import SEPARATORS
-from matchwise.files.tables import open_table
+from matchwise.files.rows import BadRows, Cells, Table, sound
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +43,7 @@ def read_texts(path: str | Path, options: ReadOptions = NO_OPTIONS, flag: str = 
     with open_table(path, options, _table_or_lines) as table:
         column = choose_text_column(table, table_columns(table), options, flag)
         bad_rows = BadRows(table, options.skip_bad_rows)
-        kept = list(numbered_texts(table, column, bad_rows))
+        kept = [(line, text, cells) for line, (text,), cells in text_rows(table, [column], bad_rows)]
     if not kept:
         raise bad_rows.nothing_left("texts")
     columns = list(table.columns)
@@ -56,16 +54,6 @@ def read_texts(path: str | Path, options: ReadOptions = NO_OPTIONS, flag: str = 
     bad_rows.report()
     lines, texts, cells = map(list, zip(*kept, strict=True))
     return TextList(table.name, texts, lines, columns, columns[column.position], cells)
-
-
-def numbered_texts(table: Table, column: Column, bad_rows: BadRows) -> Iterator[tuple[int, str, Cells]]:
-    for line, cells in table.rows:
-        if isinstance(cells, Fault):
-            bad_rows.add(line, cells)
-        elif isinstance(text := as_text(cells[column.position], column.name), Fault):
-            bad_rows.add(line, text)
-        else:
-            yield line, text, cells
 
 
 def choose_text_column(
@@ -117,7 +105,7 @@ def _table_or_lines(file: TextFile, options: ReadOptions) -> Table:
     # A spreadsheet writes a separator for each empty column beside the texts.
     is_padded = first.startswith(SEPARATORS) or first.endswith(SEPARATORS)
     if (is_name or is_asked) and not is_padded:
-        return read_one_column(file, header=first)
+        return _one_column(file, header=first)
     try:
         table = read_delimited(file, options)
     except TwoSeparatorsError:
@@ -135,11 +123,19 @@ def _lines(file: TextFile) -> Table:
         raise MatchwiseError(f"{file.name}, line {head[0][0]}: this is a code fence. Delete it and the closing one.")
     index = lone_header(head)
     if index is None:
-        return read_one_column(file, header=None)
+        return _one_column(file, header=None)
     line, (name,) = head[index]
-    table = read_one_column(file, header=name, skipped=line - 1)
+    table = _one_column(file, header=name, skipped=line - 1)
     place = at_lines([number for number, _ in head[:index]])
     logger.warning("%s: %s on %s is taken for a title, and left out.", file.name, shown(head[0][1][0]), place)
+    return table
+
+
+def _one_column(file: TextFile, header: str | None, skipped: int = 0) -> Table:
+    """Take each line whole. A header marks the file as a CSV of one column, where a quoted text may span lines."""
+    table = Splitter(None, 1, is_value, usually_quoted=header is not None).table(file, skipped)
+    table.columns, table.has_header = [header or "column_1"], header is not None
+    table.header_line = next(table.rows)[0] if table.has_header else None
     return table
 
 

@@ -5,6 +5,8 @@ import json
 import os
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from matchwise.errors import MatchwiseError
 
 
@@ -19,8 +21,10 @@ def digest(content: object) -> str:
 
 def cache_folder(job: str) -> Path:
     """One job's folder, under `MATCHWISE_CACHE` or else the user's cache. It exists and can be written."""
-    home = os.environ.get("MATCHWISE_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "matchwise")
-    folder = Path(home, job).expanduser()
+    # Earlier versions kept the cache here on every system, and it holds answers that an LLM was paid for.
+    earlier = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "matchwise").expanduser()
+    usual = earlier if os.path.isdir(earlier) else user_cache_path("matchwise", appauthor=False)  # noqa: PTH112
+    folder = Path(os.environ.get("MATCHWISE_CACHE") or usual, job).expanduser()
     try:
         # Caches tell about the user's texts, so other accounts are kept out.
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

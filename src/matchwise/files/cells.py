@@ -4,15 +4,9 @@ import math
 import re
 import unicodedata
 
-from matchwise.data.cleaning import clean
-from matchwise.files.limits import MAX_TEXT_CHARACTERS
-from matchwise.files.messages import shown
-from matchwise.files.rows import Fault
-
 # A comma before exactly three digits may group thousands, so it is no decimal comma unless a zero leads.
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*|,(?!\d{3}$)\d+)?|0,\d+|\.\d+)(e[+-]?\d{1,3})?", re.IGNORECASE | re.ASCII)
 _LONGEST_NUMBER = 40
-_COMBINING_ACCENT = re.compile("[\u0300-\u036f]")
 # Apostrophes in front are guarded too, so that `unguard` undoes `guard` for every text.
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _NEGATIVE_NUMBER = re.compile(r"-(0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
@@ -40,27 +34,6 @@ def as_number(text: str) -> float | None:
         return None
     number = float(text.replace(",", "."))
     return number if math.isfinite(number) else None
-
-
-def as_text(cell: object, column: str) -> str | Fault:
-    """A cell as the text to match: as typed, but trimmed and with its accents composed."""
-    if type(cell) is str:
-        text = cell.strip()
-    elif isinstance(cell, SheetError):
-        return Fault(f"column {shown(column)} holds the Excel error {cell}", "Type the text there again")
-    elif isinstance(cell, list | dict | bytes):
-        return Fault(f"column {shown(column)} holds {shown(cell)}, which is not a text", "Put one text there")
-    else:
-        text = as_string(cell)
-    if not text or (not text[0].isalnum() and not clean(text)):
-        return Fault(f"the text in column {shown(column)} is empty", "Fill it in or delete the row")
-    if len(text) > MAX_TEXT_CHARACTERS:
-        return Fault(
-            f"the text in column {shown(column)} has {len(text):,} characters, "
-            f"past the limit of {MAX_TEXT_CHARACTERS:,}",
-            "Shorten it",
-        )
-    return unicodedata.normalize("NFC", text) if _COMBINING_ACCENT.search(text) else text
 
 
 def guard(text: str) -> str:

@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from typing import IO, Any
 
-from matchwise.data.headers import unique_names
 from matchwise.errors import MatchwiseError
-from matchwise.files.rows import Row, Table
-from matchwise.files.sources import refuse_oversize
+from matchwise.files.rows import Row, Table, unique_names
+from matchwise.files.sources import leading_bytes, refuse_oversize
 
 _BATCH_ROWS = 1024
 _FIX_FOR_SIZE = "Split it, or save it as CSV or JSON Lines"
+
+
+def is_parquet(stream: IO[bytes]) -> bool:
+    return leading_bytes(stream, 5) == b"PAR1\x15"
 
 
 def read_parquet(stream: IO[bytes], name: str) -> Table:

@@ -12,8 +12,8 @@ from matchwise.files.messages import counted, listed
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Fault:
+@dataclass
+class Fault(ValueError):
     """Why one row cannot be used. It stands where the row's cells would, so that reading can go on."""
 
     cause: str
@@ -26,16 +26,16 @@ Row = tuple[int, Cells | Fault]
 
 @dataclass
 class Table:
-    """A file's columns and one pass over its rows. Each sound row has exactly one cell a column."""
+    """A file's columns and one pass over its rows. Once it has columns, each sound row has one cell for each."""
 
     name: str
     format: str
     columns: list[str]
     rows: Iterator[Row]
-    has_header: bool = True
-    header_line: int | None = None
     encoding: str | None = None
     separator: str | None = None
+    has_header: bool = True
+    header_line: int | None = None
     # Whatever else was decided about the file, in words.
     notes: list[str] = field(default_factory=list)
 
@@ -46,35 +46,46 @@ class Table:
 
     def sample(self) -> list[Row]:
         """The leading rows, which `rows` still yields afterwards."""
-        head, self.rows = peek(self.rows)
+        head = list(islice(self.rows, SAMPLE_ROWS))
+        self.rows = chain(head, self.rows)
         return head
 
     def describe(self) -> str:
         header = [] if self.has_header or self.format == "text" else ["no header"]
         return ", ".join([self.format, *filter(None, [self.encoding]), *header, *self.notes])
 
-
-def peek(rows: Iterator[Row]) -> tuple[list[Row], Iterator[Row]]:
-    head = list(islice(rows, SAMPLE_ROWS))
-    return head, chain(head, rows)
+    def error(self, line: int | None, cause: str, fix: str) -> MatchwiseError:
+        return MatchwiseError(f"{self.name}{f', {self.unit} {line}' if line else ''}: {cause}. {fix}.")
 
 
 def sound(rows: Sequence[Row]) -> list[Cells]:
     return [cells for _, cells in rows if not isinstance(cells, Fault)]
 
 
+def unique_names(names: Sequence[str]) -> list[str]:
+    """Name the unnamed columns by position, and number the repeats."""
+    unique: dict[str, None] = {}
+    taken = set(names)
+    for position, name in enumerate(names, 1):
+        stem = candidate = name or f"column_{position}"
+        copy = 1
+        while candidate in unique or (candidate != name and candidate in taken):
+            copy += 1
+            candidate = f"{stem} ({copy})"
+        unique[candidate] = None
+    return list(unique)
+
+
 class BadRows:
     """Stops at the first bad row or, with `--skip_bad_rows`, keeps them all to list at the end."""
 
     def __init__(self, table: Table, skip: bool) -> None:
-        self._name, self._unit, self._skip = table.name, table.unit, skip
+        self._table, self._name, self._unit, self._skip = table, table.name, table.unit, skip
         self.skipped: list[tuple[int, str]] = []
 
     def add(self, line: int, fault: Fault) -> None:
         if not self._skip:
-            raise MatchwiseError(
-                f"{self._name}, {self._unit} {line}: {fault.cause}. {fault.fix}, or pass --skip_bad_rows."
-            )
+            raise self._table.error(line, fault.cause, f"{fault.fix}, or pass --skip_bad_rows")
         self.skipped.append((line, fault.cause))
 
     def report(self) -> None:

@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from matchwise.errors import MatchwiseError
 from matchwise.files.limits import MAX_UNPACKED_BYTES
@@ -22,9 +22,21 @@ STANDARD_INPUT = "-"
 CHUNK_BYTES = 1 << 20
 
 _FIX_FOR_SIZE = "Unpack it and pass the plain file"
-_BZIP2 = re.compile(rb"BZh[1-9]1AY&SY")
+_UNPACKERS: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"\xfd7zXZ\x00": lzma.open, rb"BZh[1-9]1AY&SY": bz2.open}
 # zipfile raises RuntimeError for a password, and its subclass NotImplementedError for an unknown method.
 _DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_SAVE_AS = "Save the table as CSV, TSV, JSON, Parquet or xlsx"
+_UNREAD_FORMATS = {
+    rb"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password. Save it as xlsx or CSV, without a password",
+    rb"%PDF-": f"a PDF document. {_SAVE_AS}",
+    rb"SQLite format 3\0": f"an SQLite database. {_SAVE_AS}",
+    rb"ARROW1|\xff\xff\xff\xff": f"an Arrow file. {_SAVE_AS}",
+    rb"(?i:(\xef\xbb\xbf)?\s*<(!doctype|html|\?xml|table)\b)": f"an HTML or XML document. {_SAVE_AS}",
+    rb"version https://git-lfs": "a Git LFS pointer, not the data. Run `git lfs pull`",
+    rb"\x1f\x8b|Rar!\x1a|7z\xbc\xaf|\x28\xb5\x2f\xfd|(?s:.{257})ustar[\0 ][0 ]": (
+        "a tar, rar, 7z, zstd or nested archive. Unpack it and pass the file inside"
+    ),
+}
 
 
 def source_name(path: str | Path) -> str:
@@ -66,7 +78,9 @@ def open_source(path: str | Path) -> Iterator[IO[bytes]]:
             raise MatchwiseError(
                 f"{name}: the archive cannot be unpacked ({error}). Copy it again, or pass the plain file."
             ) from error
-        stream.seek(0)
+        for signature, problem in _UNREAD_FORMATS.items():
+            if re.match(signature, leading_bytes(stream, 512)):
+                raise MatchwiseError(f"{name}: this is {problem}.")
         yield stream
 
 
@@ -92,25 +106,16 @@ def _open(path: str | Path, stack: ExitStack) -> IO[bytes]:
         raise MatchwiseError(f"{source_name(path)}: cannot be read ({error.strerror}). Check the path.") from error
 
 
-def _packed_content(stream: IO[bytes], name: str) -> IO[bytes] | gzip.GzipFile | None:
+def _packed_content(stream: IO[bytes], name: str) -> IO[bytes] | None:
     """The file inside an archive, or None for a plain file or a workbook."""
-    head = leading_bytes(stream, 10)
-    if head.startswith(b"\x1f\x8b"):
-        return gzip.GzipFile(fileobj=stream, mode="rb")
-    if head.startswith(b"\xfd7zXZ\x00"):
-        return lzma.LZMAFile(stream)
-    if _BZIP2.match(head):
-        return bz2.BZ2File(stream)
     if not is_zip(stream):
-        return None
+        head = leading_bytes(stream, 10)
+        return next((unpack(stream) for signature, unpack in _UNPACKERS.items() if re.match(signature, head)), None)
     archive = zipfile.ZipFile(stream)
     if "[Content_Types].xml" in archive.namelist():
         return None
-    members = [
-        member
-        for member in archive.infolist()
-        if not member.is_dir() and not Path(member.filename).name.startswith(".")  # macOS adds hidden files
-    ]
+    files = (member for member in archive.infolist() if not member.is_dir())
+    members = [member for member in files if not Path(member.filename).name.startswith(".")]  # macOS adds hidden ones
     if len(members) != 1:
         raise MatchwiseError(
             f"{name}: the archive holds {len(members)} files ({quoted_list(m.filename for m in members)}). "

@@ -1,7 +1,6 @@
 """Read and write xlsx workbooks, through openpyxl."""
 
 import datetime
-import logging
 import math
 import re
 import warnings
@@ -9,16 +8,12 @@ import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any
 
-from matchwise.data.headers import grid_table, named_header
-from matchwise.data.options import ReadOptions
 from matchwise.errors import MatchwiseError
 from matchwise.extras import import_extra
 from matchwise.files.cells import SheetError, as_string
-from matchwise.files.messages import quoted_list, shown
-from matchwise.files.rows import Row, Table, peek
+from matchwise.files.messages import shown
+from matchwise.files.rows import Row, Table
 from matchwise.files.sources import refuse_oversize
-
-logger = logging.getLogger(__name__)
 
 _MOST_ROWS = 1_048_576
 _LONGEST_CELL = 32_767
@@ -33,8 +28,8 @@ def import_openpyxl(name: str) -> Any:
     return import_extra("openpyxl", "excel", f"{name}: an xlsx file")
 
 
-def read_workbook(stream: IO[bytes], name: str, options: ReadOptions) -> Table:
-    """The first visible sheet with a usual header, or else the first that holds anything."""
+def read_sheets(stream: IO[bytes], name: str) -> dict[str, Table]:
+    """By title, the visible sheets that hold anything. They have no columns yet, and their rows differ in width."""
     openpyxl = import_openpyxl(name)
     try:
         unpacked = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
@@ -46,19 +41,14 @@ def read_workbook(stream: IO[bytes], name: str, options: ReadOptions) -> Table:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
         raise _damaged(name, error) from error
-    sheets = {s.title: peek(_sheet_rows(s, name)) for s in workbook.worksheets if s.sheet_state == "visible"}
-    filled = [title for title, (head, _) in sheets.items() if head]
-    if not filled:
+    sheets = {
+        sheet.title: Table(name, "xlsx", [], _sheet_rows(sheet, name), notes=[f"sheet {shown(sheet.title)}"])
+        for sheet in workbook.worksheets
+        if sheet.sheet_state == "visible" and any(_sheet_rows(sheet, name))
+    }
+    if not sheets:
         raise MatchwiseError(f"{name}: every visible sheet is empty. Export it again.")
-    # A template sheet has the header and nothing below it.
-    chosen = next((title for title in filled if named_header(sheets[title][0][:-1], options) is not None), filled[0])
-    if others := [title for title in filled if title != chosen]:
-        logger.warning(
-            "%s: only sheet %s is read. To read %s, save each as a file", name, shown(chosen), quoted_list(others)
-        )
-    table = grid_table(name, "xlsx", sheets[chosen][1], options, ragged=True)
-    table.notes.insert(0, f"sheet {shown(chosen)}")
-    return table
+    return sheets
 
 
 def _sheet_rows(sheet: Any, name: str) -> Iterator[Row]:

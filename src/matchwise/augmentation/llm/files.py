@@ -42,9 +42,8 @@ def _positions(pairs: PairFile) -> tuple[int, int, int | None]:
     """Of the two texts and the label, among the columns."""
     reading = pairs.reading
     assert reading is not None, "the pairs were read from a file"
-    names = (*reading.text_columns, reading.label_column) if reading.has_header else ("text_a", "text_b", "label")
-    label = pairs.columns.index(str(names[2])) if reading.label_column else None
-    return pairs.columns.index(names[0]), pairs.columns.index(names[1]), label
+    text_a, text_b = map(reading.table.columns.index, reading.text_columns)
+    return text_a, text_b, reading.table.columns.index(reading.label_column) if reading.label_column else None
 
 
 def _match_cell(pairs: PairFile, label_position: int, options: ReadOptions) -> object:

@@ -40,8 +40,9 @@ def test_standard_output_is_plain_tsv(capsys):
     assert capsys.readouterr().out == 'text\tscore\n=中\t0.5\n"a\rb"\t\n'
 
 
-def test_a_replaced_file_keeps_its_mode_and_its_link(write, tmp_path):
-    target, link = write("old", "target.jsonl"), tmp_path / "link.jsonl"
+def test_a_replaced_file_keeps_its_mode_and_its_link(tmp_path):
+    target, link = tmp_path / "target.jsonl", tmp_path / "link.jsonl"
+    target.write_text("old")
     target.chmod(0o600)
     link.symlink_to(target)
     write_table(link, ["a"], [[1]])
