@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from matchwise.cli.options import LabelColumn, LabelOrder, LabelThreshold, SkipBadRows, TextColumns
+from matchwise.cli.options import Encoding, LabelColumn, LabelOrder, LabelThreshold, SkipBadRows, TextColumns
 from matchwise.cli.printing import print_text
 from matchwise.errors import MatchwiseError
 
@@ -45,6 +45,7 @@ def augment(
     label_order: LabelOrder = None,
     label_threshold: LabelThreshold = None,
     skip_bad_rows: SkipBadRows = False,
+    encoding: Encoding = None,
 ) -> None:
     """Add matching pairs to a training file, from an LLM's paraphrases. A stopped job resumes from the cache."""
     from matchwise.augmentation.llm.backends import open_llm
@@ -61,7 +62,7 @@ def augment(
     if output is not None and Path(output).expanduser().resolve() == Path(file).expanduser().resolve():
         raise MatchwiseError(f"{output}: this is the input, which another run would need. Give --output another name.")
     client = open_llm(llm, llm_url)
-    options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows)
+    options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows, encoding)
     (pairs,) = read_pair_files([file], options)
     if is_augmented(pairs):
         raise MatchwiseError(f"{pairs.name} is augmented already. Give the original file: cached answers are reused.")

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from matchwise.cli.options import Device, LabelColumn, LabelOrder, LabelThreshold, SkipBadRows, TextColumns
+from matchwise.cli.options import Device, Encoding, LabelColumn, LabelOrder, LabelThreshold, SkipBadRows, TextColumns
 from matchwise.cli.printing import print_text
 from matchwise.errors import MatchwiseError
 
@@ -41,6 +41,7 @@ def calibrate(
     label_order: LabelOrder = None,
     label_threshold: LabelThreshold = None,
     skip_bad_rows: SkipBadRows = False,
+    encoding: Encoding = None,
 ) -> None:
     """Fit the probabilities and the thresholds of the decisions to your own pairs."""
     if not Path(model).is_dir() or not os.access(model, os.W_OK):
@@ -65,7 +66,7 @@ def calibrate(
     from matchwise.inference.tables import read_labelled_pairs
 
     check_target(target_precision)
-    options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows)
+    options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows, encoding)
     try:
         matcher = Matcher.from_pretrained(model, device=device)
     except DamagedCalibrationError:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from matchwise.cli.options import LabelColumn, LabelOrder, LabelThreshold, SkipBadRows, TextColumns
+from matchwise.cli.options import Encoding, LabelColumn, LabelOrder, LabelThreshold, SkipBadRows, TextColumns
 from matchwise.cli.printing import print_json, print_text
 from matchwise.data.options import ReadOptions
 from matchwise.data.pairs import read_pair_files
@@ -30,9 +30,10 @@ def check(
     label_order: LabelOrder = None,
     label_threshold: LabelThreshold = None,
     skip_bad_rows: SkipBadRows = False,
+    encoding: Encoding = None,
 ) -> None:
     """Show how pair files are read, and find repeats, contradictions and leaks."""
-    options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows)
+    options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows, encoding)
     pair_files = read_pair_files(files, options)
     report = check_report(pair_files, max_seq_length)
     if as_json:

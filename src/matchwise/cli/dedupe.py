@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from matchwise.cli.options import Candidates, Device, Model, Output, Retriever, SkipBadRows, TextColumns
+from matchwise.cli.options import Candidates, Device, Encoding, Model, Output, Retriever, SkipBadRows, TextColumns
 
 
 def dedupe(
@@ -16,6 +16,7 @@ def dedupe(
     device: Device = None,
     text_columns: TextColumns = None,
     skip_bad_rows: SkipBadRows = False,
+    encoding: Encoding = None,
 ) -> None:
     """Group texts that mean the same. Every row is kept, and gains its group."""
     from matchwise.data.options import ReadOptions
@@ -23,7 +24,7 @@ def dedupe(
     from matchwise.files.output import check_output_path
 
     check_output_path(output)
-    listed = read_texts(texts, ReadOptions(text_columns, skip_bad_rows=skip_bad_rows))
+    listed = read_texts(texts, ReadOptions(text_columns, skip_bad_rows=skip_bad_rows, encoding=encoding))
 
     from matchwise.inference.matcher import Matcher
     from matchwise.inference.tables import write_groups

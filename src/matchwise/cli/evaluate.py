@@ -7,6 +7,7 @@ import typer
 from matchwise.cli.options import (
     AsJson,
     Device,
+    Encoding,
     LabelColumn,
     LabelOrder,
     LabelThreshold,
@@ -54,6 +55,7 @@ def evaluate(
     label_order: LabelOrder = None,
     label_threshold: LabelThreshold = None,
     skip_bad_rows: SkipBadRows = False,
+    encoding: Encoding = None,
 ) -> None:
     """Measure a model on labelled pairs, beside baselines."""
     from matchwise.data.options import ReadOptions
@@ -63,7 +65,7 @@ def evaluate(
         raise MatchwiseError("--llm_url needs the model's name on that server. Give it with --llm.")
     if report is not None:
         check_report_path(report)
-    options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows)
+    options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows, encoding)
 
     from matchwise.evaluation.evaluation import Helpers, evaluate_matcher
     from matchwise.evaluation.summary import in_words

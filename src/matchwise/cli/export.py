@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from matchwise.cli.options import TextColumns
+from matchwise.cli.options import Encoding, TextColumns
 from matchwise.cli.printing import print_text
 
 
@@ -26,12 +26,15 @@ def export(
         ),
     ] = None,
     text_columns: TextColumns = None,
+    encoding: Encoding = None,
 ) -> None:
     """Write a model for another server or runtime, and check it against its source."""
     from matchwise.data.options import ReadOptions
     from matchwise.data.pairs import read_pair_files
 
-    samples = read_pair_files([sample_file] if sample_file else [], ReadOptions(text_columns), labels=False)
+    samples = read_pair_files(
+        [sample_file] if sample_file else [], ReadOptions(text_columns, encoding=encoding), labels=False
+    )
     pairs = [pair for sample in samples for pair in zip(sample.text_a, sample.text_b, strict=True)]
 
     from matchwise.inference.export import exporting

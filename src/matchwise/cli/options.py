@@ -24,6 +24,10 @@ SkipBadRows = Annotated[
     bool,
     typer.Option("--skip_bad_rows", help="Go on past rows that cannot be read, and list them."),
 ]
+Encoding = Annotated[
+    str | None,
+    typer.Option("--encoding", metavar="NAME", help="The files' encoding, such as gb18030. By default it is found."),
+]
 
 Model = Annotated[str, typer.Argument(metavar="MODEL", help="A trained model or an export: a folder or a Hub id.")]
 Output = Annotated[

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from matchwise.cli.options import Device, Model, Order, Output, SkipBadRows, TextColumns
+from matchwise.cli.options import Device, Encoding, Model, Order, Output, SkipBadRows, TextColumns
 
 
 def predict(
@@ -15,6 +15,7 @@ def predict(
     device: Device = None,
     text_columns: TextColumns = None,
     skip_bad_rows: SkipBadRows = False,
+    encoding: Encoding = None,
 ) -> None:
     """Score pairs. Each row keeps its columns, and gains a score, a prediction and a decision."""
     from matchwise.data.options import ReadOptions
@@ -23,7 +24,7 @@ def predict(
 
     # The files first, so that a mistake in them is reported before torch has to load.
     check_output_path(output)
-    with spool_pairs(file, ReadOptions(text_columns, skip_bad_rows=skip_bad_rows)) as pairs:
+    with spool_pairs(file, ReadOptions(text_columns, skip_bad_rows=skip_bad_rows, encoding=encoding)) as pairs:
         from matchwise.inference.matcher import Matcher
         from matchwise.inference.tables import write_streamed_predictions
 

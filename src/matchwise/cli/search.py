@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from matchwise.cli.options import Candidates, Device, Model, Output, Retriever, SkipBadRows
+from matchwise.cli.options import Candidates, Device, Encoding, Model, Output, Retriever, SkipBadRows
 from matchwise.errors import MatchwiseError
 
 
@@ -26,6 +26,7 @@ def search(
         str | None, typer.Option("--query_column", metavar="NAME", help="The queries' text column.")
     ] = None,
     skip_bad_rows: SkipBadRows = False,
+    encoding: Encoding = None,
 ) -> None:
     """Find the entry that each query means, or say that none does."""
     from matchwise.data.options import ReadOptions
@@ -38,7 +39,7 @@ def search(
     if not os.path.lexists(queries) and re.search(r"[ ?？]", queries) and not re.search(r"/|\.\w+$", queries):
         raise MatchwiseError(f"{queries}: no such file. To ask one query, pipe it in and give - as QUERIES.")
     listed, asked = (
-        read_texts(path, ReadOptions(column and [column], skip_bad_rows=skip_bad_rows), flag)
+        read_texts(path, ReadOptions(column and [column], skip_bad_rows=skip_bad_rows, encoding=encoding), flag)
         for path, column, flag in ((entries, entry_column, "--entry_column"), (queries, query_column, "--query_column"))
     )
 

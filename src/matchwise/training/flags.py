@@ -61,6 +61,7 @@ class DataFlags:
     label_order: list[str] | None = flag(None, "The label words, from no match to the best match.")
     label_threshold: float | None = flag(None, "Turn graded scores into two classes: this score or more is a match.")
     skip_bad_rows: bool = flag(False, "Go on past rows that cannot be read, and list them.")
+    encoding: str | None = flag(None, "The files' encoding, such as gb18030. By default it is found.")
     mine_negatives: bool = flag(
         False, "Make non-matches from near neighbours, for a file of only matches or of questions with an FAQ id."
     )
@@ -101,6 +102,7 @@ class DataFlags:
             label_order=_listed(self.label_order),
             label_threshold=self.label_threshold,
             skip_bad_rows=self.skip_bad_rows,
+            encoding=self.encoding,
         )
 
 
