@@ -10,6 +10,7 @@ from machine import add_data_option
 
 from matchwise import Matcher, read_pairs
 from matchwise.evaluation import statistics
+from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS, Embedder
 
 # The pairs to calibrate on and those to measure on: a file, and a range of its rows.
 SPLITS = {
@@ -47,7 +48,7 @@ def measure_search(matcher: Matcher, rows: Rows) -> dict[str, Any]:
         surest = np.argsort(confidences, kind="stable")[::-1][:ANSWERS]
         return Counter(labels.get(frozenset((queries[row], entries[answers[row]])), "unlabelled") for row in surest)
 
-    results, embedder = matcher.search(queries, entries), matcher._embedder(None, [])
+    results, embedder = matcher.search(queries, entries), Embedder.load(DEFAULT_EMBEDDERS["en"])
     cosines = embedder.embed(queries) @ embedder.embed(entries).T
     return {
         "search": tally([result.score for result in results], [result.nearest_row for result in results]),

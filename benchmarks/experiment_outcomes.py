@@ -34,7 +34,7 @@ def of_run(folder: Path, flags: Flags) -> dict[str, Any]:
 
 def of_embedder(flags: Flags) -> dict[str, Any]:
     """The untuned encoder's cosine, with the threshold that is best on dev."""
-    embedder = Embedder(flags["model_name_or_path"])
+    embedder = Embedder.load(flags["model_name_or_path"])
     (dev, dev_labels, _), (test, labels, _) = (_labelled(flags[name]) for name in ("validation_file", "test_file"))
     dev_cosines, cosines = embedder.cosines(dev), embedder.cosines(test)
     threshold = best_threshold(dev_cosines, dev_labels == 1)

@@ -15,7 +15,12 @@ from machine import add_data_option
 
 from matchwise import Matcher, read_pairs
 from matchwise.evaluation.statistics import auc
-from matchwise.inference.explain.evidence import reason_for
+from matchwise.inference.calibrating import calibrate
+from matchwise.inference.calibration.fitting import DEFAULT_TARGET_PRECISION
+from matchwise.inference.engine import Engine
+from matchwise.inference.explain.views import reason_for
+from matchwise.inference.loading import load_engine
+from matchwise.inference.signals.base import MODEL, Reading
 from matchwise.training.artifacts.output_folder import PREDICTIONS_FILE
 
 PAWS_PAIRS = 1000
@@ -42,12 +47,12 @@ def reasons(matcher: Matcher, rows: list[dict[str, str]]) -> dict[str, Any]:
     return figures
 
 
-def calibrated_test_accuracy(matcher: Matcher, run: Path) -> float:
+def calibrated_test_accuracy(engine: Engine, run: Path) -> float:
     """From the raw scores that the run left, so that the test pairs need not be scored again."""
     with (run / PREDICTIONS_FILE).open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
     scores = np.array([float(row["score"]) for row in rows]).clip(1e-9, 1 - 1e-9)
-    probabilities = matcher._judge.calibration.probabilities(np.log(np.column_stack([1 - scores, scores])))
+    probabilities = engine.pair_rule.probabilities({MODEL: Reading({}, np.log(np.column_stack([1 - scores, scores])))})
     return float(np.mean(probabilities.argmax(axis=1) == [int(row["label"]) for row in rows]))
 
 
@@ -66,7 +71,8 @@ def main() -> None:
 
     figures = {}
     for model in options.models:
-        matcher = Matcher.from_pretrained(model, calibrated=False)
+        engine = load_engine(str(model), calibrated=False)
+        matcher = Matcher(engine)
         figures[model.name] = errors(matcher, rows) | reasons(matcher, rows)
         if options.split == "test":
             paws = read_pairs(options.data / "paws" / f"{options.language}_dev.tsv").select(range(PAWS_PAIRS))
@@ -76,10 +82,10 @@ def main() -> None:
                 "auc": auc(scores, is_match),
             }
         if options.calibrate_on:
-            matcher.calibrate(read_pairs(options.calibrate_on), search_embedder="none")
-            figures[model.name]["calibrated"] = errors(matcher, rows)
+            engine = calibrate(engine, read_pairs(options.calibrate_on), DEFAULT_TARGET_PRECISION, None, "none")
+            figures[model.name]["calibrated"] = errors(Matcher(engine), rows)
             if options.split == "test":
-                figures[model.name]["calibrated"]["ordinary_accuracy"] = calibrated_test_accuracy(matcher, model)
+                figures[model.name]["calibrated"]["ordinary_accuracy"] = calibrated_test_accuracy(engine, model)
     print(json.dumps(figures, indent=1))
 
 

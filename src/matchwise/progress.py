@@ -15,3 +15,7 @@ def progress(total: int, description: str = "Scoring", unit: str = "pair") -> It
     layout = "{l_bar}{bar}| {n:,.0f}/{total:,} [{elapsed}<{remaining}, {rate_fmt}]"
     with tqdm(total=total, desc=description, unit=unit, delay=3, mininterval=1, bar_format=layout) as bar:
         yield lambda amount: bar.update(min(amount, total - bar.n))
+
+
+def unwatched(done: float) -> None:
+    """The `Advance` of a job with no bar."""

@@ -17,7 +17,7 @@ def test_the_embedders_threshold_never_sees_the_pairs_that_it_classes():
 
 
 def test_the_embedder_reads_texts_as_a_matcher_does(embedder_folder, monkeypatch):
-    embedder, read = Embedder(str(embedder_folder)), []
+    embedder, read = Embedder.load(str(embedder_folder)), []
     embed = embedder.embed
     monkeypatch.setattr(embedder, "embed", lambda texts: read.extend(texts) or embed(texts))
     embedder.cosines([("my  pass\u200bword", "修改 密码")])

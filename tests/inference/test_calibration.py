@@ -5,17 +5,20 @@ import shutil
 import numpy as np
 import pytest
 from runs import learnable, write_pairs
-from scipy.special import expit, log_softmax
+from scipy.special import expit, log_softmax, logit
 from scipy.stats import beta
 
 from matchwise import Matcher, MatchwiseError
 from matchwise.evaluation.statistics import auc, calibration_error
 from matchwise.inference.calibration.decisions import Thresholds, cuts_by_decision
-from matchwise.inference.calibration.fitting import fit_calibration, fit_combination
+from matchwise.inference.calibration.fitting import fit_rule
+from matchwise.inference.signals.base import Reading
+from matchwise.retrieval.embedders import Embedder
 
 
 def two_classes(log_odds):
-    return log_softmax(np.column_stack([np.zeros_like(log_odds), log_odds]), axis=1)
+    classes = log_softmax(np.column_stack([np.zeros_like(log_odds), log_odds]), axis=1)
+    return {"model": Reading({"log_odds": log_odds}, classes)}
 
 
 def sample(seed, count):
@@ -28,10 +31,10 @@ def sample(seed, count):
 def test_an_overconfident_and_shifted_model_is_set_right():
     odds, is_match = sample(0, 20_000)
     raw = two_classes(3 * odds - 2)
-    calibration = fit_calibration(raw, is_match.astype(int), 0.9)
+    calibration = fit_rule(raw, is_match.astype(int), 2, 0.9)
     assert calibration.temperature == pytest.approx(3, rel=0.05)
     assert calibration_error(calibration.probabilities(raw)[:, 1], is_match) < 0.015
-    assert calibration_error(np.exp(raw[:, 1]), is_match) > 0.1
+    assert calibration_error(expit(3 * odds - 2), is_match) > 0.1
 
 
 def test_each_decision_meets_its_bound_and_keeps_its_promise_95_times_in_100():
@@ -71,7 +74,7 @@ def test_a_missing_decision_is_explained_and_the_target_that_is_offered_passes(c
     def fitted(is_match, target):
         caplog.clear()
         scores = np.where(np.arange(len(is_match)) < len(is_match) / 2, 0.9, 0.1)
-        return fit_calibration(np.log(np.column_stack([1 - scores, scores])), np.array(is_match), target).thresholds
+        return fit_rule(two_classes(logit(scores)), np.array(is_match), 2, target).thresholds
 
     imprecise = [1] * 160 + [0] * 240
     assert fitted(imprecise, 0.9).match is None
@@ -87,9 +90,9 @@ def test_the_combination_uses_what_only_the_cosine_knows():
     odds, is_match = sample(1, 5000)
     noise = np.random.default_rng(2).normal(0, 2.5, (2, 5000))
     raw, cosines = two_classes(odds + noise[0]), 0.6 + (odds + noise[1]) / 30
-    combination = fit_combination(raw, cosines, is_match.astype(int), 0.9, "name", False)
-    scores = combination.probabilities(raw, cosines)[:, 1]
-    assert auc(scores, is_match) > 0.02 + max(auc(raw[:, 1], is_match), auc(cosines, is_match))
+    readings = raw | {"cosine": Reading({"cosine": cosines})}
+    scores = fit_rule(readings, is_match.astype(int), 2, 0.9).probabilities(readings)[:, 1]
+    assert auc(scores, is_match) > 0.02 + max(auc(odds + noise[0], is_match), auc(cosines, is_match))
     assert calibration_error(scores, is_match) < 0.03
 
 
@@ -114,7 +117,7 @@ def test_calibrate_keeps_its_fit_beside_the_model(matchwise_command, folder, emb
 
     combined = json.loads(matchwise_command("calibrate", folder, dev, "--embedder", embedder_folder)[1])["combination"]
     matcher = Matcher.from_pretrained(folder)
-    cosines = matcher._embedder(None, []).cosines(pairs)
+    cosines = Embedder.load(str(embedder_folder)).cosines(pairs)
     expected = expit(combined["matcher_weight"] * odds + combined["cosine_weight"] * cosines + combined["bias"])
     assert matcher.score(pairs) == pytest.approx(expected, abs=1e-4)
     assert matcher.score(pairs).tolist() == matcher.score([(b, a) for a, b in pairs]).tolist()
@@ -137,7 +140,7 @@ def test_a_calibration_of_format_1_opens(folder):
     [
         ("{", "damaged"),
         ('{"format": 1}', "damaged"),
-        ('{"format": 2}', "Upgrade"),
+        ('{"format": 99}', "Upgrade"),
         (
             '{"format": 1, "temperature": 1, "biases": [0, null], "target_precision": 0.9, "pairs": 9,'
             ' "combination": null,'

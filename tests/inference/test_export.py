@@ -16,8 +16,8 @@ from tiny import (
 from transformers import AutoModelForSequenceClassification
 
 from matchwise import Matcher, MatchwiseError
-from matchwise.inference.export.manifest import MANIFEST_FILE, Manifest
-from matchwise.inference.export.runtimes import OnnxBackend, import_openvino
+from matchwise.inference.signals.manifest import MANIFEST_FILE, Manifest
+from matchwise.inference.signals.runtimes import OnnxBackend, import_openvino
 
 PAIRS = [*text_pairs(ENGLISH_PAIRS + CHINESE_PAIRS), ("密码 " * 90, "a"), ("?", "?")]
 

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 import torch
 from datasets import Dataset
-from tiny import ENGLISH_PAIRS, liven, save_livened, text_pairs, tiny_config, tiny_tokenizer
+from tiny import CHINESE_PAIRS, ENGLISH_PAIRS, liven, save_livened, text_pairs, tiny_config, tiny_tokenizer
 from transformers import AutoModelForSequenceClassification
 
 from matchwise import DCMatchForSequenceClassification, Matcher, MatchwiseError
+from matchwise.inference.signals.backends import TorchBackend
 
 PAIRS = text_pairs(ENGLISH_PAIRS)
 SWAPPED = [(b, a) for a, b in PAIRS]
@@ -24,22 +25,23 @@ def matcher(dcmatch_folder):
 
 
 def test_the_given_order_gives_the_models_own_probabilities(dcmatch_folder, monkeypatch):
-    monkeypatch.setattr("matchwise.inference.signals.classifier._TOKENS_A_BATCH", 40)
+    monkeypatch.setattr("matchwise.inference.signals.cross_encoder._TOKENS_A_BATCH", 40)
     raw = Matcher.from_pretrained(dcmatch_folder, calibrated=False, order="given")
     expected = logits(DCMatchForSequenceClassification.from_pretrained(dcmatch_folder)).softmax(dim=1)[:, 1].tolist()
     assert raw.score(PAIRS * 2) == pytest.approx(expected * 2, abs=1e-5)
     assert not np.allclose(raw.score(PAIRS), raw.score(SWAPPED), atol=1e-3)
 
 
-def test_a_calibration_in_the_given_order_scores_the_same_once_loaded(dcmatch_folder, tmp_path):
-    folder = shutil.copytree(dcmatch_folder, tmp_path / "model")
-    pairs = [(f"{a}\u200b&amp;\u00a0 x", b) for a, b in PAIRS]
+def test_a_calibration_in_the_given_order_scores_the_same_once_loaded(dasa_folder, tmp_path):
+    folder = shutil.copytree(dasa_folder, tmp_path / "model")
+    # The spaces change DASA's words, unless they are cleaned away.
+    pairs = [(a.replace("密", "密 "), b) for a, b in text_pairs(CHINESE_PAIRS)]
     fitted = Matcher.from_pretrained(folder, order="given")
-    untouched = fitted._scorer.as_read(pairs[0])
     fitted.calibrate([(*pair, row % 2) for row, pair in enumerate(pairs)], search_embedder="none", save_to=folder)
     loaded = Matcher.from_pretrained(folder, order="given")
-    assert fitted._scorer.as_read(pairs[0]) == loaded._scorer.as_read(pairs[0]) != untouched
-    assert fitted.score(pairs).tolist() == loaded.score(pairs).tolist()
+    assert (
+        fitted.score(pairs).tolist() == loaded.score(pairs).tolist() == loaded.score(text_pairs(CHINESE_PAIRS)).tolist()
+    )
 
 
 def test_a_swap_changes_nothing_unless_the_model_is_directed(matcher, encoder_folder, tmp_path):
@@ -68,7 +70,8 @@ def test_a_stock_classifier_gives_its_own_probabilities_and_stays_as_it_was(kind
     model = liven(AutoModelForSequenceClassification.from_config(tiny_config(kind))).eval()
     encoder, tokenizer = model.base_model, tiny_tokenizer(model_input_names=["input_ids", "attention_mask"])
     matcher = Matcher(model, tokenizer, order="given")
-    assert model.base_model is encoder and (matcher._scorer.backend._scoring_model is model) == (kind == "distilbert")
+    backend = TorchBackend(model)
+    assert model.base_model is encoder and (backend._scoring_model is model) == (kind == "distilbert")
     with torch.no_grad():
         output = model(**tokenizer(*map(list, zip(*PAIRS, strict=True)), padding=True, return_tensors="pt"))
     assert matcher.score(PAIRS) == pytest.approx(output.logits.softmax(dim=1)[:, 1].numpy(), abs=1e-5)

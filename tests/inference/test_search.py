@@ -1,7 +1,9 @@
 """Search and de-duplication. The model is a stand-in that reads numbers: those at most 1 apart match."""
 
+import json
 import random
 import re
+import shutil
 import sys
 
 import numpy as np
@@ -11,12 +13,8 @@ from runs import read_jsonl
 from tiny import save_tiny_encoder
 
 from matchwise import Matcher, MatchwiseError
-from matchwise.inference.calibration.decisions import Thresholds
-from matchwise.inference.calibration.rules import Calibration, Combination
-from matchwise.inference.judging import Judge
-from matchwise.inference.signals.classifier import RawScores, Scorer
-from matchwise.retrieval import dedupe
-from matchwise.retrieval import neighbours as retrieval
+from matchwise.inference.signals.cross_encoder import CrossEncoder
+from matchwise.retrieval import dedupe, neighbours
 from matchwise.retrieval.embedders import Embedder
 
 
@@ -35,12 +33,12 @@ def embedded(monkeypatch, tmp_path):
         angles = np.array([number(text) for text in given]) / 100
         return np.column_stack([np.cos(angles), np.sin(angles)]).astype(np.float32)
 
-    def score(self, pairs, advance=None):
-        match = 1 / (1 + np.exp([3 * (abs(number(a) - number(b)) - 1.2) for a, b in pairs]))
-        return RawScores(np.log(np.column_stack([1 - match, match])), np.zeros(len(pairs), dtype=bool))
+    def run(self, pairs, advance):
+        logits = [(0, 3 * (1.2 - abs(number(a) - number(b)))) for a, b in pairs]
+        return np.array(logits), np.zeros(len(pairs), dtype=bool)
 
     monkeypatch.setattr(Embedder, "embed", embed)
-    monkeypatch.setattr(Scorer, "score", score)
+    monkeypatch.setattr(CrossEncoder, "run", run)
     monkeypatch.setenv("MATCHWISE_CACHE", str(tmp_path / "cache"))
     return texts
 
@@ -68,9 +66,16 @@ def test_search_answers_or_says_that_nothing_matches(matcher, caplog):
     assert caplog.text.count("ranked by the matcher alone") == 1
 
 
-def test_search_scores_by_the_fitted_combination_with_its_own_thresholds(matcher, embedder_folder):
-    combination = Combination(str(embedder_folder), 0.0, 2.0, -1.0, 0.0, Thresholds(0.8, 0.1), False)
-    matcher._judge = Judge(Calibration(1.0, [0, 0], Thresholds(), 0.9, 100, combination))
+def test_search_scores_by_the_fitted_combination_with_its_own_thresholds(
+    dcmatch_folder, embedded, embedder_folder, tmp_path
+):
+    combination = {"embedder": str(embedder_folder), "matcher_weight": 0, "cosine_weight": 2, "bias": -1}
+    combination |= {"least_cosine": 0, "thresholds": {"match": 0.8, "no_match": 0.1}, "scores_pairs": False}
+    stored = {"format": 1, "temperature": 1, "biases": [0, 0], "thresholds": {"match": 0.5, "no_match": 0.5}}
+    stored |= {"target_precision": 0.9, "pairs": 100, "combination": combination}
+    folder = shutil.copytree(dcmatch_folder, tmp_path / "model")
+    (folder / "calibration.json").write_text(json.dumps(stored))
+    matcher = Matcher.from_pretrained(folder)
     (result,) = matcher.search(["is 10"], ["order 10"])
     assert (result.score, result.decision, result.entry) == (pytest.approx(1 / (1 + np.exp(-1))), "review", "order 10")
     assert matcher.predict([("is 10", "order 10")])[0].decision == "match"
@@ -84,7 +89,7 @@ def test_entries_are_embedded_once_even_across_matchers_and_edits(matcher, embed
 
 
 def test_an_embedder_that_was_trained_again_does_not_meet_its_old_vectors(tmp_path):
-    prints = [Embedder(str(save_tiny_encoder(tmp_path, initializer_range=r))).fingerprint for r in (0.1, 0.2, 0.1)]
+    prints = [Embedder.load(str(save_tiny_encoder(tmp_path, initializer_range=r))).fingerprint for r in (0.1, 0.2, 0.1)]
     assert prints[0] == prints[2] != prints[1]
 
 
@@ -98,7 +103,7 @@ def test_groups_are_those_of_comparing_each_text_with_every_representative(
     matcher, monkeypatch, block, least_for_a_graph
 ):
     monkeypatch.setattr(dedupe, "_TEXTS_A_BLOCK", block)
-    monkeypatch.setattr(retrieval, "_LEAST_FOR_A_GRAPH", least_for_a_graph)
+    monkeypatch.setattr(neighbours, "_LEAST_FOR_A_GRAPH", least_for_a_graph)
     chance = random.Random(0)
     values = [round(40 * chance.random(), 5) for _ in range(150)]
     expected = []

@@ -60,22 +60,22 @@ def calibrate(
         if not Path(file).is_file():
             raise MatchwiseError(f"{model} keeps no held-out pairs. Give a FILE of pairs that it was not trained on.")
 
+    from matchwise.inference import calibrating
     from matchwise.inference.calibration.fitting import check_target
-    from matchwise.inference.calibration.rules import CALIBRATION_FILE, DamagedCalibrationError
-    from matchwise.inference.matcher import Matcher
-    from matchwise.inference.tables import read_labelled_pairs
+    from matchwise.inference.calibration.storing import CALIBRATION_FILE, DamagedCalibrationError
+    from matchwise.inference.loading import load_engine
+    from matchwise.inference.result_files import read_labelled_pairs
 
     check_target(target_precision)
     options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows, encoding)
     try:
-        matcher = Matcher.from_pretrained(model, device=device)
+        engine = load_engine(model, device=device)
     except DamagedCalibrationError:
-        matcher = Matcher.from_pretrained(model, device=device, calibrated=False)
-    pairs = read_labelled_pairs(file, options, matcher)
-    if (before := matcher._judge.calibration) and before.target_precision != target_precision:
+        engine = load_engine(model, device=device, calibrated=False)
+    pairs = read_labelled_pairs(file, options, engine)
+    if (before := engine.calibration) and before.target_precision != target_precision:
         logger.warning("The target precision changes from %g to %g.", before.target_precision, target_precision)
-    embedders = {"embedder": embedder, "search_embedder": search_embedder}
-    matcher.calibrate(pairs.triples(), target_precision=target_precision, save_to=model, **embedders)
+    engine = calibrating.calibrate(engine, pairs.triples(), target_precision, embedder, search_embedder, model)
     print_text(Path(model, CALIBRATION_FILE).read_text(encoding="utf-8").rstrip())
-    if calibration := matcher._judge.calibration:
+    if calibration := engine.calibration:
         logger.info(calibration.in_words())

@@ -27,7 +27,7 @@ def dedupe(
     listed = read_texts(texts, ReadOptions(text_columns, skip_bad_rows=skip_bad_rows, encoding=encoding))
 
     from matchwise.inference.matcher import Matcher
-    from matchwise.inference.tables import write_groups
+    from matchwise.inference.result_files import write_groups
 
     matcher = Matcher.from_pretrained(model, device=device)
     write_groups(output, listed, matcher.dedupe(listed.texts, candidates=candidates, embedder=embedder))

@@ -67,15 +67,15 @@ def evaluate(
         check_report_path(report)
     options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows, encoding)
 
-    from matchwise.evaluation.evaluation import Helpers, evaluate_matcher
+    from matchwise.evaluation.evaluation import Helpers, evaluate_engine
     from matchwise.evaluation.summary import in_words
-    from matchwise.inference.matcher import Matcher
-    from matchwise.inference.tables import read_labelled_pairs
+    from matchwise.inference.loading import load_engine
+    from matchwise.inference.result_files import read_labelled_pairs
 
-    matcher = Matcher.from_pretrained(model, order=order, device=device)
-    pairs = read_labelled_pairs(file, options, matcher)
-    helpers = Helpers.open(matcher, pairs, embedder, llm, llm_url, llm_pairs)
-    evaluation = evaluate_matcher(matcher, pairs, helpers, robustness=robustness, for_report=report is not None)
+    engine = load_engine(model, order=order, device=device)
+    pairs = read_labelled_pairs(file, options, engine)
+    helpers = Helpers.open(engine, pairs, embedder, llm, llm_url, llm_pairs)
+    evaluation = evaluate_engine(engine, pairs, helpers, robustness=robustness, for_report=report is not None)
     if report is not None:
         write_report(report, evaluation, model)
     if as_json:

@@ -11,7 +11,7 @@ from matchwise.cli.printing import harmless, print_json, print_text
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from matchwise.inference.results import Explanation, LatticeWord
+    from matchwise.inference.explain.explanation import Explanation, LatticeWord
 
 _COLOURS = {"match": "bold green", "review": "bold yellow", "no_match": "bold red"}
 _REASONS = {"subject": "another subject", "intent": "another intent", "both": "another subject and another intent"}

@@ -25,7 +25,7 @@ def predict(
     # The files first, so that a mistake in them is reported before torch has to load.
     check_output_path(output)
     with spool_pairs(file, ReadOptions(text_columns, skip_bad_rows=skip_bad_rows, encoding=encoding)) as pairs:
-        from matchwise.inference.matcher import Matcher
-        from matchwise.inference.tables import write_streamed_predictions
+        from matchwise.inference.loading import load_engine
+        from matchwise.inference.result_files import write_streamed_predictions
 
-        write_streamed_predictions(output, Matcher.from_pretrained(model, order=order, device=device), pairs)
+        write_streamed_predictions(output, load_engine(model, order=order, device=device), pairs)

@@ -44,7 +44,7 @@ def search(
     )
 
     from matchwise.inference.matcher import Matcher
-    from matchwise.inference.tables import write_search_results
+    from matchwise.inference.result_files import write_search_results
 
     matcher = Matcher.from_pretrained(model, device=device)
     results = matcher.search(asked.texts, listed.texts, top_k=top_k, candidates=candidates, embedder=embedder)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from matchwise.augmentation.llm.judge import judge
 from matchwise.evaluation.statistics import Flags, accuracy_of, auc, paired_p_value
-from matchwise.inference.inputs import Pair
+from matchwise.results import Pair
 from matchwise.retrieval.embedders import Embedder
 
 Labels = NDArray[np.int64]

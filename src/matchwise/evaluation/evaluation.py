@@ -3,7 +3,7 @@
 import logging
 import random
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -18,11 +18,11 @@ from matchwise.errors import MatchwiseError
 from matchwise.evaluation import baselines, statistics
 from matchwise.evaluation.metrics import classification_metrics
 from matchwise.evaluation.robustness import Robustness, Triple, embedding_synonyms
-from matchwise.inference.explain.evidence import view_logits, why_no_views
-from matchwise.inference.inputs import Pair
-from matchwise.inference.matcher import Matcher
-from matchwise.inference.results import Explanation
-from matchwise.modeling.losses_dcmatch import view_divergences
+from matchwise.inference.calibrating import optional_embedder
+from matchwise.inference.engine import Engine
+from matchwise.inference.explain.evidence import Evidence
+from matchwise.inference.notices import Notices, judge_aloud
+from matchwise.results import Pair
 from matchwise.retrieval.embedders import Embedder
 
 logger = logging.getLogger(__name__)
@@ -45,9 +45,12 @@ class Helpers:
 
     @classmethod
     def open(
-        cls, matcher: Matcher, pairs: PairFile, embedder: str | None, llm: str | None, llm_url: str | None, limit: int
+        cls, engine: Engine, pairs: PairFile, embedder: str | None, llm: str | None, llm_url: str | None, limit: int
     ) -> Self:
-        return cls(matcher._partner(embedder, pairs.text_a), open_llm(llm, llm_url) if llm else None, llm or "", limit)
+        choice = optional_embedder(engine, embedder, pairs.text_a)
+        return cls(
+            engine.embedder(choice) if choice else None, open_llm(llm, llm_url) if llm else None, llm or "", limit
+        )
 
 
 @dataclass(frozen=True)
@@ -63,20 +66,25 @@ class Evaluation:
     robustness_examples: dict[str, list[dict[str, Any]]]
 
 
-def evaluate_matcher(
-    matcher: Matcher, file: PairFile, helpers: Helpers, *, robustness: bool = False, for_report: bool = False
+def evaluate_engine(
+    engine: Engine, file: PairFile, helpers: Helpers, *, robustness: bool = False, for_report: bool = False
 ) -> Evaluation:
     """Only `for_report` are the worst errors listed, since explaining each costs another pass."""
     pairs, labels = list(zip(file.text_a, file.text_b, strict=True)), np.array(file.labels)
-    names, calibration = matcher._scorer.labels, matcher._judge.calibration
-    verdicts = matcher._with_progress(pairs)
+    names, calibration = engine.traits.labels, engine.calibration
+    verdicts = judge_aloud(engine, pairs)
+    Notices(engine).about_pairs()
     results = verdicts.predictions()
     decisions = np.array([result.decision for result in results])
     scores, predictions = verdicts.probabilities[:, -1], verdicts.probabilities.argmax(axis=1)
     is_right, is_match = predictions == labels, labels == len(names) - 1
-    lengths = np.array(count_tokens(matcher._scorer.tokenizer, file.text_a, file.text_b))
-    can_explain = _can_explain(matcher)
-    divergences = _divergences(matcher, _sample(pairs, _PAIRS_A_SAMPLE)) if can_explain else None
+    lengths = np.array(count_tokens(engine.traits.tokenizer, file.text_a, file.text_b))
+    try:
+        divergences = engine.evidence.divergences(list(map(engine.preparation.pair, _sample(pairs, _PAIRS_A_SAMPLE))))
+    except MatchwiseError as error:
+        # Scores need no keyword extractor, so one that cannot be loaded costs only the figures that do.
+        logger.warning("Going on without the views' divergence and the reasons. %s", error)
+        engine, divergences = replace(engine, evidence=Evidence()), None
 
     figures = statistics.accuracy_of(is_right) | classification_metrics(
         predictions.tolist(), labels.tolist(), len(names)
@@ -88,7 +96,7 @@ def evaluate_matcher(
         "target_precision": calibration.target_precision if calibration else None,
         "decisions": statistics.decision_figures(decisions, is_match),
         "truncated": int(verdicts.truncated.sum()),
-        "baselines": _baselines(matcher, helpers, pairs, labels, predictions),
+        "baselines": _baselines(engine, helpers, pairs, labels, predictions),
         "by_length": statistics.accuracy_by_length(is_right, lengths),
         "reliability": statistics.reliability(scores, is_match),
         "kl_divergence": None if divergences is None else _spread(divergences),
@@ -96,7 +104,7 @@ def evaluate_matcher(
     edits = Robustness()
     if robustness:
         solved = [triple for triple, right in zip(file.triples(), is_right, strict=True) if right]
-        _measure_edits(edits, matcher, helpers, list(dict.fromkeys([*file.text_a, *file.text_b])), solved)
+        _measure_edits(edits, engine, helpers, list(dict.fromkeys([*file.text_a, *file.text_b])), solved)
         figures["robustness"] = edits.figures
 
     by_surprise = np.argsort(verdicts.probabilities[np.arange(len(labels)), labels], kind="stable")
@@ -104,9 +112,7 @@ def evaluate_matcher(
         {
             "line": file.lines[row],
             "label": names[labels[row]],
-            "explanation": matcher._explain(pairs[row], results[row])
-            if can_explain
-            else Explanation(*pairs[row], **asdict(results[row])),
+            "explanation": engine.explain(pairs[row], results[row]),
         }
         for row in by_surprise[~is_right[by_surprise]][: _WORST_ERRORS if for_report else 0].tolist()
     ]
@@ -114,16 +120,16 @@ def evaluate_matcher(
 
 
 def _baselines(
-    matcher: Matcher, helpers: Helpers, pairs: list[Pair], labels: NDArray[np.int64], predictions: NDArray[np.int64]
+    engine: Engine, helpers: Helpers, pairs: list[Pair], labels: NDArray[np.int64], predictions: NDArray[np.int64]
 ) -> dict[str, dict[str, Any]]:
-    best, is_right = len(matcher._scorer.labels) - 1, predictions == labels
+    best, is_right = len(engine.traits.labels) - 1, predictions == labels
     found = {"majority": baselines.majority_baseline(labels, is_right)}
     if helpers.embedder is not None:
         found["embedder"] = baselines.embedder_baseline(helpers.embedder, pairs, labels, best, is_right)
     if helpers.llm is not None:
         rows = _sample(range(len(pairs)), helpers.llm_pairs)
         asked, is_match = [pairs[row] for row in rows], labels[rows] == best
-        language = matcher._language([a for a, _ in asked])
+        language = engine.language_of([a for a, _ in asked])
         model_is_right = (predictions[rows] == best) == is_match
         found["llm"] = baselines.judge_baseline(
             helpers.llm, helpers.llm_name, language, asked, is_match, model_is_right
@@ -131,46 +137,25 @@ def _baselines(
     return found
 
 
-def _measure_edits(
-    edits: Robustness, matcher: Matcher, helpers: Helpers, texts: list[str], solved: list[Triple]
-) -> None:
-    language, attacked = matcher._language(texts), _sample(solved, _PAIRS_A_SAMPLE)
-    edits.add_near_misses(matcher, texts, language)
+def _measure_edits(edits: Robustness, engine: Engine, helpers: Helpers, texts: list[str], solved: list[Triple]) -> None:
+    language, attacked = engine.language_of(texts), _sample(solved, _PAIRS_A_SAMPLE)
+    edits.add_near_misses(engine, texts, language)
     if language != "en":
         edits.skip("wordnet_synonym", "WordNet is English.")
     else:
         try:
-            edits.add_attack("wordnet_synonym", matcher, attacked, lambda some: replace_with_wordnet_synonyms(some, 0))
+            edits.add_attack("wordnet_synonym", engine, attacked, lambda some: replace_with_wordnet_synonyms(some, 0))
         except MatchwiseError as error:
             edits.skip("wordnet_synonym", str(error))
     if helpers.embedder is None:
         edits.skip("embedding_synonym", "It needs an embedder, from the search extra.")
     else:
-        edits.add_attack("embedding_synonym", matcher, attacked, embedding_synonyms(helpers.embedder, language, texts))
+        edits.add_attack("embedding_synonym", engine, attacked, embedding_synonyms(helpers.embedder, language, texts))
     if helpers.llm is None:
         edits.skip("back_translation", "It needs --llm.")
     else:
         few = _sample(solved, helpers.llm_pairs)
-        edits.add_attack("back_translation", matcher, few, lambda some: back_translate(some, helpers.llm, language))
-
-
-def _can_explain(matcher: Matcher) -> bool:
-    """Scores need no keyword extractor, so one that cannot be loaded costs only the figures that do."""
-    try:
-        if not why_no_views(matcher._scorer):
-            matcher._extractor()
-    except MatchwiseError as error:
-        logger.warning("Going on without the views' divergence and the reasons. %s", error)
-        return False
-    return True
-
-
-def _divergences(matcher: Matcher, pairs: list[Pair]) -> NDArray[np.float32] | None:
-    """DC-Match's §5.4: for each pair, how far the whole pair's answer P is from Q, that of its two views together."""
-    if why_no_views(matcher._scorer) or (extractor := matcher._extractor()) is None:
-        return None
-    logits = view_logits(matcher._scorer, extractor, sorted(pairs, key=lambda pair: len(pair[0] + pair[1])))
-    return view_divergences(*logits).numpy()
+        edits.add_attack("back_translation", engine, few, lambda some: back_translate(some, helpers.llm, language))
 
 
 def _spread(values: NDArray[np.float32]) -> dict[str, float]:

@@ -11,10 +11,11 @@ import numpy as np
 
 from matchwise.augmentation.near_misses import make_near_misses
 from matchwise.evaluation.statistics import accuracy_of
-from matchwise.inference.matcher import Matcher
+from matchwise.inference.engine import Engine
+from matchwise.inference.notices import judge_aloud
 from matchwise.lexicons.keywords import DEFAULT_EXTRACTORS, KeywordExtractor
 from matchwise.retrieval.embedders import Embedder
-from matchwise.retrieval.neighbours import VectorIndex
+from matchwise.retrieval.neighbours import ExactIndex
 
 Rewrite = Callable[[Sequence[str]], Sequence[str | None]]
 Triple = tuple[str, str, int]
@@ -34,27 +35,27 @@ class Robustness:
     figures: dict[str, dict[str, Any]] = field(default_factory=dict)
     examples: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
 
-    def add_near_misses(self, matcher: Matcher, texts: Sequence[str], language: str) -> None:
-        best = len(matcher._scorer.labels) - 1
+    def add_near_misses(self, engine: Engine, texts: Sequence[str], language: str) -> None:
+        best = len(engine.traits.labels) - 1
         by_kind = defaultdict(list)
         for miss in make_near_misses(texts, language, count=_NEAR_MISSES, seed=0):
             by_kind[miss.is_match, miss.kind].append((miss.text, miss.edited, best * miss.is_match))
         for (is_match, kind), triples in sorted(by_kind.items()):
             # An edit says only whether the best match holds, not which of several lower classes is right.
-            self._add(kind, "keeps the match" if is_match else "breaks the match", matcher, triples, by_match=True)
+            self._add(kind, "keeps the match" if is_match else "breaks the match", engine, triples, by_match=True)
 
-    def add_attack(self, kind: str, matcher: Matcher, solved: Sequence[Triple], rewrite: Rewrite) -> None:
+    def add_attack(self, kind: str, engine: Engine, solved: Sequence[Triple], rewrite: Rewrite) -> None:
         """As in the paper, on pairs that the model gets right. One text of each is rewritten, and keeps its label."""
         rewritten = zip(solved, rewrite([b for _, b, _ in solved]), strict=True)
         triples = [(a, new, label) for (a, b, label), new in rewritten if new and new != b]
-        self._add(kind, "keeps the label", matcher, triples, by_match=False)
+        self._add(kind, "keeps the label", engine, triples, by_match=False)
 
     def skip(self, kind: str, why: str) -> None:
         self.figures[kind] = {"edit": "keeps the label", "not_run": why} | accuracy_of(np.zeros(0, dtype=bool))
 
-    def _add(self, kind: str, edit: str, matcher: Matcher, triples: Sequence[Triple], *, by_match: bool) -> None:
-        best = len(matcher._scorer.labels) - 1
-        predictions = matcher.predict([triple[:2] for triple in triples])
+    def _add(self, kind: str, edit: str, engine: Engine, triples: Sequence[Triple], *, by_match: bool) -> None:
+        best = len(engine.traits.labels) - 1
+        predictions = judge_aloud(engine, [triple[:2] for triple in triples]).predictions()
         found = np.array([prediction.prediction for prediction in predictions])
         labels = np.array([label for *_, label in triples])
         is_right = (found == best) == (labels == best) if by_match else found == labels
@@ -90,8 +91,8 @@ def embedding_synonyms(embedder: Embedder, language: str, corpus: Sequence[str])
 
 def _nearest_words(embedder: Embedder, words: list[str]) -> dict[str, str]:
     vectors = embedder.embed(words)
-    index = VectorIndex(embedder.width, len(words), len(words))
-    index.add(vectors)
+    index = ExactIndex(embedder.width)
+    index.add(range(len(words)), vectors)
     nearest = {}
     for word, hits in zip(words, index.nearest(vectors, 6), strict=True):
         near = [words[at] for cosine, at in hits if cosine >= _LEAST_COSINE_OF_SYNONYMS]

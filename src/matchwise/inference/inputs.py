@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from matchwise.data.cleaning import clean
 from matchwise.errors import MatchwiseError
+from matchwise.results import Pair
 
-Pair = tuple[str, str]
 Pairs = Iterable[Pair | Mapping[str, Any]]
 
 _SURROGATE = re.compile("[\ud800-\udfff]")

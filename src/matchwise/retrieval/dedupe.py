@@ -3,44 +3,41 @@
 A text is compared with representatives alone, so a ≈ b ≈ c does not put c with a.
 """
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from matchwise.inference.inputs import Pair
-from matchwise.inference.results import GroupMember, Prediction
-from matchwise.progress import progress
-from matchwise.retrieval.neighbours import VectorIndex, Vectors, largest
-from matchwise.retrieval.search import SAME_TEXT, Entries
+from matchwise.progress import progress, unwatched
+from matchwise.results import GroupMember, Prediction
+from matchwise.retrieval.embedders import Embedder, Vectors
+from matchwise.retrieval.embedding_cache import cached_embeddings
+from matchwise.retrieval.index import Entries
+from matchwise.retrieval.neighbours import ExactIndex, GraphIndex, Hits, is_worth_a_graph, largest
+from matchwise.retrieval.search import SAME_TEXT, Verify
 
 _TEXTS_A_BLOCK = 512
-
-Hits = list[tuple[float, int]]
 
 
 @dataclass(frozen=True)
 class Grouping:
     """A text is compared with its `candidates` nearest representatives, of those with `least_cosine` or more."""
 
-    predict: Callable[[Sequence[Pair]], list[Prediction]]
+    embedder: Embedder
+    verify: Verify
     candidates: int
     least_cosine: float
 
     def run(self, entries: Entries) -> list[GroupMember]:
-        texts, vectors = entries.texts, entries.vectors
-        index = VectorIndex(vectors.shape[1], len(texts), len(texts))
-        representatives: list[int] = []
+        texts = list(entries.rows)
+        vectors = cached_embeddings(self.embedder, texts)
+        representatives = (GraphIndex if is_worth_a_graph(len(texts), len(texts)) else ExactIndex)(vectors.shape[1])
         joined: list[tuple[int, Prediction]] = []
         with progress(len(texts), "Grouping", "text") as advance:
             for start in range(0, len(texts), _TEXTS_A_BLOCK):
                 block = vectors[start : start + _TEXTS_A_BLOCK]
-                found = index.nearest(block, self.candidates)
-                earlier = [[(cosine, representatives[at]) for cosine, at in hits] for hits in found]
-                joined += self._settle(texts, start, block, earlier)
+                joined += self._settle(texts, start, block, representatives.nearest(block, self.candidates))
                 new = [own for own in range(start, len(joined)) if joined[own][0] == own]
-                representatives += new
-                index.add(vectors[new])
+                representatives.add(new, vectors[new])
                 advance(len(block))
 
         members = {}
@@ -58,18 +55,19 @@ class Grouping:
         may_represent = np.ones(len(block), dtype=bool)
         verdicts: dict[tuple[int, int], Prediction] = {}
 
-        def candidates(row: int) -> list[tuple[int, int]]:
+        def candidates(row: int) -> dict[tuple[int, int], float]:
             others = np.flatnonzero(may_represent[:row])
             near = [(cosine, start + int(others[at])) for cosine, at in largest(cosines[row, others], self.candidates)]
             nearest = sorted(earlier[row] + near, key=lambda hit: -hit[0])[: self.candidates]
-            return [(start + row, other) for cosine, other in nearest if cosine >= self.least_cosine]
+            return {(start + row, other): cosine for cosine, other in nearest if cosine >= self.least_cosine}
 
-        def verify(pairs: list[tuple[int, int]]) -> None:
+        def verify(pairs: dict[tuple[int, int], float]) -> None:
             if new := [pair for pair in pairs if pair not in verdicts]:
-                verdicts.update(zip(new, self.predict([(texts[a], texts[b]) for a, b in new]), strict=True))
+                found = self.verify({(texts[a], texts[b]): pairs[a, b] for a, b in new}, unwatched)
+                verdicts.update(zip(new, found, strict=True))
 
         # Most of the block will be representatives, so most of the pairs can be scored at once, beforehand.
-        verify([pair for row in range(len(block)) for pair in candidates(row)])
+        verify({pair: cosine for row in range(len(block)) for pair, cosine in candidates(row).items()})
         joined = []
         for row in range(len(block)):
             verify(pairs := candidates(row))

@@ -1,19 +1,22 @@
-"""Sentence embeddings, by sentence-transformers."""
+"""Sentence embeddings, from a sentence-transformers model by name or from any object of the user's."""
 
 import hashlib
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from matchwise.data.cleaning import clean
 from matchwise.errors import MatchwiseError
 from matchwise.extras import import_extra
 from matchwise.locks import Lock
 from matchwise.modeling.pretrained import quiet_loading, reporting_load_errors, whole_weights
+from matchwise.results import Pair
 
 DEFAULT_EMBEDDERS = {
     "en": "sentence-transformers/all-MiniLM-L6-v2",
@@ -21,44 +24,51 @@ DEFAULT_EMBEDDERS = {
 }
 _TEXTS_BEFORE_A_PROGRESS_BAR = 2000
 
+Vectors = NDArray[np.float32]
+
+
+@runtime_checkable
+class Encoder(Protocol):
+    """What a user may pass in place of an embedder's name. A `SentenceTransformer` is one."""
+
+    def encode(self, texts: list[str], /) -> ArrayLike:
+        """One vector for each text."""
+
+
+EmbedderChoice = str | Encoder
+
 
 class Embedder:
-    """Turns texts into vectors of length 1. Threads may share one."""
+    """Turns texts into vectors of length 1. Threads may share one.
 
-    def __init__(self, name: str, device: str | None = None) -> None:
-        library = import_extra("sentence_transformers", "search", "Embedding texts")
-        with reporting_load_errors(name), quiet_loading(), whole_weights():
-            self._model = library.SentenceTransformer(name, device=device)
-        self.name = name
+    `fingerprint` changes whenever the vectors would. Only with one can they be cached on disk.
+    """
+
+    def __init__(self, encoder: Encoder, name: str, fingerprint: str | None = None) -> None:
+        self.encoder, self.name, self.fingerprint = encoder, name, fingerprint
         self._lock = Lock()
-        try:
-            # The first call imports DeepSpeed where it is installed, which talks on standard output.
-            with redirect_stdout(sys.stderr):
-                self.width = self.embed(["width"]).shape[1]
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise MatchwiseError(f"{name!r} does not embed texts. Name a sentence-transformers model.") from error
+
+    @classmethod
+    def load(cls, name: str, device: str | None = None) -> Self:
+        encoder = _SentenceEncoder.load(name, device)
+        return cls(encoder, name, encoder.fingerprint(name))
 
     @cached_property
-    def fingerprint(self) -> str:
-        """Changes with the weights and the settings, which a name does not: a folder may be trained again."""
-        digest = hashlib.blake2b(f"{self.name} {self._model} {self._model.max_seq_length}".encode(), digest_size=12)
-        for weight in self._model.parameters():
-            sample = weight.detach().flatten()[:: max(1, weight.numel() // 4096)]
-            digest.update(sample.float().cpu().numpy().tobytes())
-        return digest.hexdigest()
+    def width(self) -> int:
+        return self.embed(["width"]).shape[1]
 
-    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+    def embed(self, texts: Sequence[str]) -> Vectors:
         """(texts, width)."""
         with self._lock:
-            vectors = self._model.encode(
-                list(texts),
-                batch_size=64,
-                normalize_embeddings=True,
-                show_progress_bar=len(texts) >= _TEXTS_BEFORE_A_PROGRESS_BAR,
+            vectors = np.asarray(self.encoder.encode(list(texts)), dtype=np.float32)
+        if vectors.ndim != 2 or len(vectors) != len(texts) or not np.isfinite(vectors).all():
+            raise MatchwiseError(
+                f"{self.name} gave an array of shape {vectors.shape} for {len(texts)} texts. An embedder must give one "
+                "vector of finite numbers for each."
             )
-        return np.asarray(vectors, dtype=np.float32)
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
 
-    def cosines(self, pairs: Sequence[tuple[str, str]]) -> NDArray[np.float32]:
+    def cosines(self, pairs: Sequence[Pair]) -> NDArray[np.float32]:
         """Of the texts cleaned, as a matcher reads them."""
         if not pairs:
             return np.empty(0, dtype=np.float32)
@@ -67,3 +77,63 @@ class Embedder:
         vectors = self.embed(list(row_of))
         first, second = (vectors[[row_of[pair[side]] for pair in pairs]] for side in (0, 1))
         return (first * second).sum(axis=1)
+
+
+class Embedders:
+    """Loads each embedder once, and only when it is first used: most work with a trained model needs none."""
+
+    def __init__(self, device: str | None = None) -> None:
+        self._device = device
+        self._loaded: dict[str, Embedder] = {}
+        self._own: Embedder | None = None
+        self._lock = Lock()
+
+    def get(self, choice: EmbedderChoice) -> Embedder:
+        choice = resolved(choice)
+        with self._lock:
+            if isinstance(choice, str):
+                if choice not in self._loaded:
+                    self._loaded[choice] = Embedder.load(choice, self._device)
+                return self._loaded[choice]
+            # Only the latest of the user's objects is kept alive.
+            if self._own is None or self._own.encoder is not choice:
+                self._own = Embedder(choice, type(choice).__name__)
+            return self._own
+
+
+def resolved(choice: Any) -> EmbedderChoice:
+    """A folder by its full path, since a calibration records it and is loaded from anywhere."""
+    if isinstance(choice, str | Path):
+        return str(Path(choice).resolve() if Path(choice).is_dir() else choice)
+    if not isinstance(choice, Encoder):
+        raise MatchwiseError(f"The embedder is {choice!r:.80}. Give a model's name, or an object with encode(texts).")
+    return choice
+
+
+class _SentenceEncoder:
+    def __init__(self, model: Any) -> None:
+        self.model = model
+
+    @classmethod
+    def load(cls, name: str, device: str | None) -> Self:
+        library = import_extra("sentence_transformers", "search", "Embedding texts")
+        with reporting_load_errors(name), quiet_loading(), whole_weights():
+            encoder = cls(library.SentenceTransformer(name, device=device))
+        try:
+            # The first call imports DeepSpeed where it is installed, which talks on standard output.
+            with redirect_stdout(sys.stderr):
+                encoder.encode(["text"])
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise MatchwiseError(f"{name!r} does not embed texts. Name a sentence-transformers model.") from error
+        return encoder
+
+    def encode(self, texts: list[str], /) -> ArrayLike:
+        return self.model.encode(texts, batch_size=64, show_progress_bar=len(texts) >= _TEXTS_BEFORE_A_PROGRESS_BAR)
+
+    def fingerprint(self, name: str) -> str:
+        """Changes with the weights and the settings, which a name does not: a folder may be trained again."""
+        digest = hashlib.blake2b(f"{name} {self.model} {self.model.max_seq_length}".encode(), digest_size=12)
+        for weight in self.model.parameters():
+            sample = weight.detach().flatten()[:: max(1, weight.numel() // 4096)]
+            digest.update(sample.float().cpu().numpy().tobytes())
+        return digest.hexdigest()

@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from contextlib import closing
 
 import numpy as np
-from numpy.typing import NDArray
 
 from matchwise.files.cache import CacheError, cache_folder
 from matchwise.progress import progress
-from matchwise.retrieval.embedders import Embedder
+from matchwise.retrieval.embedders import Embedder, Vectors
 
 logger = logging.getLogger(__name__)
 
@@ -20,7 +19,9 @@ _FORMAT = 1
 _TEXTS_A_COMMIT = 1024
 
 
-def cached_embeddings(embedder: Embedder, texts: Sequence[str]) -> NDArray[np.float32]:
+def cached_embeddings(embedder: Embedder, texts: Sequence[str]) -> Vectors:
+    if embedder.fingerprint is None:
+        return embedder.embed(texts)
     try:
         path = cache_folder("embeddings") / f"v{_FORMAT}-{embedder.fingerprint}.sqlite"
         with closing(sqlite3.connect(path, timeout=60)) as store:
@@ -31,7 +32,7 @@ def cached_embeddings(embedder: Embedder, texts: Sequence[str]) -> NDArray[np.fl
         return embedder.embed(texts)
 
 
-def _through(store: sqlite3.Connection, embedder: Embedder, texts: Sequence[str]) -> NDArray[np.float32]:
+def _through(store: sqlite3.Connection, embedder: Embedder, texts: Sequence[str]) -> Vectors:
     store.execute("CREATE TABLE IF NOT EXISTS vectors (text_hash BLOB PRIMARY KEY, vector BLOB NOT NULL)")
     keys = [hashlib.blake2b(text.encode(), digest_size=16).digest() for text in texts]
     vectors = np.empty((len(texts), embedder.width), dtype="<f4")

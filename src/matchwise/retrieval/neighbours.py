@@ -1,47 +1,100 @@
-"""Finds the nearest vectors by cosine: exactly, or with faiss where that would be slow."""
+"""Finds the nearest vectors by cosine: exactly, or in a graph where that would be slow."""
 
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+import torch
 
 from matchwise.extras import import_extra
+from matchwise.retrieval.embedders import Vectors
 
-Vectors = NDArray[np.float32]
+Hits = list[tuple[float, int]]
 
 # Building a graph costs about as much for each vector as comparing it with this many others.
 _LEAST_FOR_A_GRAPH = 30_000
 _COSINES_AT_ONCE = 2**23
 
 
-class VectorIndex:
-    """`size` and `queries` are how many vectors it may come to hold, and be asked about."""
+class VectorIndex(Protocol):
+    """Holds vectors under whole-number keys, each used once. A change costs only the vectors that it names."""
 
-    def __init__(self, width: int, size: int, queries: int) -> None:
+    def add(self, keys: Sequence[int], vectors: Vectors) -> None: ...
+
+    def remove(self, keys: Iterable[int]) -> None: ...
+
+    def nearest(self, queries: Vectors, count: int) -> list[Hits]:
+        """For each query up to `count` of (cosine, key), the nearest first."""
+
+
+def is_worth_a_graph(size: int, queries: int) -> bool:
+    return min(size, queries) >= _LEAST_FOR_A_GRAPH
+
+
+class ExactIndex:
+    def __init__(self, width: int) -> None:
         self._vectors: Vectors = np.empty((0, width), dtype=np.float32)
-        self._graph: Any = None
-        if min(size, queries) >= _LEAST_FOR_A_GRAPH:
-            faiss = import_extra("faiss", "search", "Searching this many texts")
-            self._graph = faiss.IndexHNSWFlat(width, 16, faiss.METRIC_INNER_PRODUCT)
-            self._graph.hnsw.efConstruction = self._graph.hnsw.efSearch = 64
+        self._keys: list[int] = []
+        self._rows: dict[int, int] = {}
 
-    def add(self, vectors: Vectors) -> None:
-        if self._graph is not None:
-            self._graph.add(vectors)
-        else:
-            self._vectors = np.concatenate([self._vectors, vectors]) if len(self._vectors) else vectors
+    def add(self, keys: Sequence[int], vectors: Vectors) -> None:
+        start, end = len(self._keys), len(self._keys) + len(keys)
+        if end > len(self._vectors):
+            # With room to spare, so that the next additions copy nothing.
+            grown = np.empty((end + end // 2, vectors.shape[1]), dtype=np.float32)
+            grown[:start] = self._vectors[:start]
+            self._vectors = grown
+        self._vectors[start:end] = vectors
+        self._keys += keys
+        self._rows.update(zip(keys, range(start, end), strict=True))
 
-    def nearest(self, queries: Vectors, count: int) -> list[list[tuple[float, int]]]:
-        """For each query up to `count` of (cosine, position), the nearest first."""
-        if self._graph is not None:
-            cosines, positions = self._graph.search(queries, count)
-            hits = zip(cosines.tolist(), positions.tolist(), strict=True)
-            return [[hit for hit in zip(*row, strict=True) if hit[1] >= 0] for row in hits]
-        step = max(1, _COSINES_AT_ONCE // max(1, len(self._vectors)))
-        blocks = (queries[start : start + step] @ self._vectors.T for start in range(0, len(queries), step))
-        return [largest(row, count) for block in blocks for row in block]
+    def remove(self, keys: Iterable[int]) -> None:
+        for key in keys:
+            row, last = self._rows.pop(key), self._keys.pop()
+            if last != key:
+                self._vectors[row], self._keys[row], self._rows[last] = self._vectors[len(self._keys)], last, row
+
+    def nearest(self, queries: Vectors, count: int) -> list[Hits]:
+        held = self._vectors[: len(self._keys)]
+        step = max(1, _COSINES_AT_ONCE // max(1, len(held)))
+        blocks = (queries[start : start + step] @ held.T for start in range(0, len(queries), step))
+        return [[(cosine, self._keys[at]) for cosine, at in largest(row, count)] for block in blocks for row in block]
 
 
-def largest(cosines: Vectors, count: int) -> list[tuple[float, int]]:
+class GraphIndex:
+    """USearch's HNSW. Unlike faiss it loads no second OpenMP, which crashes beside torch's on macOS."""
+
+    def __init__(self, width: int) -> None:
+        library = import_extra("usearch.index", "search", "Searching this many texts")
+        self._graph = library.Index(
+            ndim=width, metric="ip", dtype="f32", connectivity=16, expansion_add=64, expansion_search=64
+        )
+        # They stay in the graph as stepping stones. USearch would reuse their places, and cut paths to other vectors.
+        self._removed: set[int] = set()
+
+    def add(self, keys: Sequence[int], vectors: Vectors) -> None:
+        if len(keys):
+            self._graph.add(np.array(keys, dtype=np.uint64), vectors, threads=torch.get_num_threads())
+
+    def remove(self, keys: Iterable[int]) -> None:
+        self._removed.update(keys)
+
+    def nearest(self, queries: Vectors, count: int) -> list[Hits]:
+        wanted = min(count, len(self._graph) - len(self._removed))
+        if not wanted:
+            return [[] for _ in queries]
+        asked = wanted
+        while True:
+            found = self._graph.search(queries, asked, threads=torch.get_num_threads())
+            # It answers a single query without the list around it.
+            rows = [found] if len(queries) == 1 else found
+            hits = (zip((1 - row.distances).tolist(), row.keys.tolist(), strict=True) for row in rows)
+            kept = [[hit for hit in own if hit[1] not in self._removed][:wanted] for own in hits]
+            if asked >= wanted + len(self._removed) or all(len(own) == wanted for own in kept):
+                return kept
+            asked *= 2
+
+
+def largest(cosines: Vectors, count: int) -> Hits:
     positions = np.argpartition(-cosines, count)[:count] if count < len(cosines) else np.arange(len(cosines))
     return sorted(zip(cosines[positions].tolist(), positions.tolist(), strict=True), key=lambda hit: (-hit[0], hit[1]))

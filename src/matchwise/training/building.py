@@ -13,7 +13,7 @@ from matchwise.data_collators.base import PairCollator, count_tokens, default_ma
 from matchwise.errors import MatchwiseError
 from matchwise.files.cache import digest
 from matchwise.files.output import write_text
-from matchwise.inference.signals.classifier import canonical_order
+from matchwise.inference.preparing import canonical_order
 from matchwise.modeling.encoders import max_tokens
 from matchwise.training import resuming
 from matchwise.training.arguments import Settings

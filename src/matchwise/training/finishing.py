@@ -8,10 +8,12 @@ import numpy as np
 from matchwise.data.pairs import PairFile
 from matchwise.data.run_pairs import save_held_out, save_trained_on
 from matchwise.evaluation.metrics import classification_metrics
+from matchwise.inference import calibrating
 from matchwise.inference.calibration.fitting import can_calibrate
 from matchwise.inference.calibration.rules import Calibration
-from matchwise.inference.matcher import Matcher
-from matchwise.inference.tables import write_predictions
+from matchwise.inference.engine import Engine
+from matchwise.inference.notices import Notices, judge_aloud
+from matchwise.inference.result_files import write_predictions
 from matchwise.training.arguments import Settings
 from matchwise.training.artifacts.card import RunNotes
 from matchwise.training.artifacts.output_folder import PREDICTIONS_FILE
@@ -28,20 +30,20 @@ def keep_pairs(corpus: Corpus, source: ModelSource, folder: Path) -> None:
         save_held_out(folder, corpus.dev, corpus.scheme.names)
 
 
-def calibrate(matcher: Matcher, dev: PairFile | None, settings: Settings, folder: Path) -> None:
+def calibrate(engine: Engine, dev: PairFile | None, settings: Settings, folder: Path) -> Engine:
     flags = settings.calibration
     if not flags.calibrate:
-        return
-    if dev is None or not can_calibrate(np.array(dev.labels), len(matcher._scorer.labels)):
+        return engine
+    if dev is None or not can_calibrate(np.array(dev.labels), len(engine.traits.labels)):
         logger.warning("With no dev pairs of both kinds, the model is not calibrated. `matchwise calibrate` does that.")
-        return
-    matcher.calibrate(
-        dev.triples(), target_precision=flags.target_precision, search_embedder=flags.search_embedder, save_to=folder
-    )
+        return engine
+    return calibrating.calibrate(engine, dev.triples(), flags.target_precision, None, flags.search_embedder, folder)
 
 
-def predict_test(matcher: Matcher, test: PairFile, folder: Path) -> dict[str, float]:
-    predictions = matcher.predict(zip(test.text_a, test.text_b, strict=True))
+def predict_test(engine: Engine, test: PairFile, folder: Path) -> dict[str, float]:
+    predictions = judge_aloud(engine, list(zip(test.text_a, test.text_b, strict=True))).predictions()
+    if engine.calibration is None:
+        Notices(engine).about_pairs()
     write_predictions(folder / PREDICTIONS_FILE, test, predictions)
     results: dict[str, float] = {"test_samples": len(test)}
     scored = [
@@ -49,7 +51,7 @@ def predict_test(matcher: Matcher, test: PairFile, folder: Path) -> dict[str, fl
     ]
     if scored:
         found, labels = zip(*scored, strict=True)
-        metrics = classification_metrics(found, labels, len(matcher._scorer.labels))
+        metrics = classification_metrics(found, labels, len(engine.traits.labels))
         results |= {f"test_{name}": value for name, value in metrics.items()}
     return results
 

@@ -2,12 +2,12 @@
 
 import logging
 from pathlib import Path
-from typing import Any
 
 from matchwise.data.labels import LabelScheme
 from matchwise.data.run_pairs import warn_if_trained_on
 from matchwise.errors import MatchwiseError
-from matchwise.inference.matcher import Matcher
+from matchwise.inference.engine import Engine
+from matchwise.inference.loading import load_engine
 from matchwise.modeling.configuration_base import label_names
 from matchwise.retrieval.embedders import Embedder
 from matchwise.training import finishing
@@ -61,19 +61,19 @@ def run(settings: Settings) -> tuple[dict[str, float], str]:
 
     folder.mkdir(parents=True, exist_ok=True)
     finishing.keep_pairs(corpus, source, folder)
-    matcher = _saved_matcher(settings, source, trainer, folder if corpus.train else None)
+    engine = _saved_engine(settings, source, trainer, folder if corpus.train else None)
     if corpus.train:
-        finishing.calibrate(matcher, corpus.dev, settings, folder)
+        engine = finishing.calibrate(engine, corpus.dev, settings, folder)
     if corpus.test:
-        results |= finishing.predict_test(matcher, corpus.test, folder)
+        results |= finishing.predict_test(engine, corpus.test, folder)
     if corpus.train:
-        notes = finishing.run_notes(settings, source, corpus, results, matcher._judge.calibration)
+        notes = finishing.run_notes(settings, source, corpus, results, engine.calibration)
         model_id = destination.repo_id if destination else str(folder)
         write_card(folder, model_id, trainer.model.config, trainer.processing_class, training, notes)
     write_results(folder, results)
     if destination is not None:
         destination.upload(folder)
-    return results, finishing.summary(folder, results, matcher._judge.calibration)
+    return results, finishing.summary(folder, results, engine.calibration)
 
 
 def _read(settings: Settings) -> tuple[ModelSource, Corpus]:
@@ -89,19 +89,16 @@ def _read(settings: Settings) -> tuple[ModelSource, Corpus]:
     corpus = with_near_misses(corpus, settings.data, language, data_seed(settings.training))
     if (embedder := settings.calibration.search_embedder) not in (None, "none"):
         # Loaded now, so that a wrong name does not cost the run.
-        Embedder(str(embedder), "cpu")
+        Embedder.load(str(embedder), "cpu")
     source = ModelSource(settings.model, trained, corpus.scheme, language)
     for measured in filter(None, (corpus.dev, corpus.test)):
         warn_if_trained_on(Path(source.name), measured)
     return source, corpus
 
 
-def _saved_matcher(settings: Settings, source: ModelSource, trainer: MatchingTrainer, folder: Path | None) -> Matcher:
+def _saved_engine(settings: Settings, source: ModelSource, trainer: MatchingTrainer, folder: Path | None) -> Engine:
     """Loaded again, so that the figures are those of the checkpoint that users get."""
     options = {} if folder else settings.model.hub_options()
     options.pop("trust_remote_code", None)
-    order: Any = "given" if trainer.model.config.directed else "canonical"
-    matcher = Matcher.from_pretrained(folder or source.name, order=order, device=settings.training.device, **options)
-    matcher._scorer.read_as_in_training()
-    matcher._scorer.max_length = trainer.processing_class.model_max_length
-    return matcher
+    options["max_length"] = trainer.processing_class.model_max_length
+    return load_engine(str(folder or source.name), device=settings.training.device, **options)

@@ -20,7 +20,7 @@ from matchwise.data.language import detect_language
 from matchwise.data_collators.base import PairCollator, Row, count_tokens, default_max_length
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation.metrics import classification_metrics
-from matchwise.inference.calibration.rules import CALIBRATION_FILE
+from matchwise.inference.calibration.storing import CALIBRATION_FILE
 from matchwise.modeling.configuration_base import MatchingConfig
 from matchwise.modeling.modeling_base import MatchingModel
 from matchwise.training.artifacts.card import RunNotes, write_card

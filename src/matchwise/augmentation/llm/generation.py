@@ -154,6 +154,6 @@ def _load_cosines(name: str | None, languages: set[str]) -> Cosines:
     from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS, Embedder
 
     # The Chinese default is multilingual, so it serves a mixed file too.
-    embedder = Embedder(name or DEFAULT_EMBEDDERS["zh" if "zh" in languages else "en"])
+    embedder = Embedder.load(name or DEFAULT_EMBEDDERS["zh" if "zh" in languages else "en"])
     logger.info("A rewrite is kept above a cosine of %g, by %s.", SIMILARITY_THRESHOLD, embedder.name)
     return embedder.cosines

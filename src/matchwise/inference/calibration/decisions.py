@@ -1,13 +1,13 @@
 """Thresholds that turn a score into `match`, `review` or `no_match`, at a precision that the data vouches for."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv
 
-Decision = Literal["match", "review", "no_match"]
+from matchwise.results import Decision
 
 _RISK = 0.05
 

@@ -12,7 +12,8 @@ from scipy.special import log_softmax
 
 from matchwise.errors import MatchwiseError
 from matchwise.inference.calibration.decisions import Cuts, Thresholds, cuts_by_decision
-from matchwise.inference.calibration.rules import Calibration, Combination, log_odds
+from matchwise.inference.calibration.rules import Regression, Rule, Scaling, features_of
+from matchwise.inference.signals.base import COSINE, MODEL, Readings
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +22,7 @@ _LOWEST_TARGET = 0.5
 # The spreads of the priors that keep a fit on a few pairs near the model's own answer. Many pairs outweigh them.
 _LOG_TEMPERATURE_SPREAD = 1.0
 _BIAS_SPREAD = 0.5
-_COSINE_WEIGHT_SPREAD = 10.0
+_WEIGHT_SPREAD = 10.0
 
 
 def check_target(target: Any) -> None:
@@ -33,44 +34,50 @@ def can_calibrate(labels: NDArray[np.int64], classes: int) -> bool:
     return 0 < (labels == classes - 1).sum() < len(labels)
 
 
-def fit_calibration(log_probabilities: NDArray[np.float64], labels: NDArray[np.int64], target: float) -> Calibration:
+def fit_rule(readings: Readings, labels: NDArray[np.int64], classes: int, target: float, where: str = "") -> Rule:
+    """`where` says in the log what the rule is for, as in " in search"."""
+    is_match = labels == classes - 1
+    rule = _fit_scaling(readings, labels) if list(readings) == [MODEL] else _fit_regression(readings, is_match)
+    return replace(rule, thresholds=_reported_thresholds(rule.probabilities(readings)[:, -1], is_match, target, where))
+
+
+def _fit_scaling(readings: Readings, labels: NDArray[np.int64]) -> Scaling:
     """The biases are there because a temperature alone cannot follow a change in the share of matches."""
-    classes = log_probabilities.shape[1]
+    classes: Any = readings[MODEL].log_probabilities
 
     def cost(values: NDArray[np.float64]) -> float:
-        scaled = log_softmax(log_probabilities / np.exp(values[0]) + values[1:], axis=1)
+        scaled = log_softmax(classes / np.exp(values[0]) + values[1:], axis=1)
         priors = (values[0] / _LOG_TEMPERATURE_SPREAD) ** 2 + (np.square(values[1:] / _BIAS_SPREAD)).sum()
         return priors / 2 - scaled[np.arange(len(labels)), labels].sum()
 
-    log_temperature, *biases = _minimum(cost, 1 + classes, len(labels))
-    calibration = Calibration(float(np.exp(log_temperature)), biases, Thresholds(), target, len(labels))
-    scores = calibration.probabilities(log_probabilities)[:, -1]
-    return replace(calibration, thresholds=_reported_thresholds(scores, labels == classes - 1, target, ""))
+    log_temperature, *biases = _minimum(cost, 1 + classes.shape[1], len(labels)).tolist()
+    return Scaling(math.exp(log_temperature), biases, Thresholds())
 
 
-def fit_combination(
-    log_probabilities: NDArray[np.float64],
-    cosines: NDArray[Any],
-    labels: NDArray[np.int64],
-    target: float,
-    embedder: str,
-    scores_pairs: bool,
-) -> Combination:
-    is_match = labels == log_probabilities.shape[1] - 1
-    odds, signs, middle = log_odds(log_probabilities), 2 * is_match - 1, float(cosines.mean())
+def _fit_regression(readings: Readings, is_match: NDArray[np.bool_]) -> Regression:
+    """It starts from the model's own answer, whose weight is an inverse temperature and so stays above 0."""
+    names = {signal: dict.fromkeys(reading.features, 0.0) for signal, reading in readings.items()}
+    features = features_of(readings, names)
+    is_model = np.array([signal == MODEL for signal, own in names.items() for _ in own])
+    middles = np.where(is_model, 0, features.mean(axis=0))
+    spreads = np.append(np.where(is_model, _LOG_TEMPERATURE_SPREAD, _WEIGHT_SPREAD), 2 * _BIAS_SPREAD)
+
+    def weights(values: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.where(is_model, np.exp(values[:-1] * is_model), values[:-1])
 
     def cost(values: NDArray[np.float64]) -> float:
-        margins = signs * (np.exp(values[0]) * odds + values[1] * (cosines - middle) + values[2])
-        spreads = np.array([_LOG_TEMPERATURE_SPREAD, _COSINE_WEIGHT_SPREAD, 2 * _BIAS_SPREAD])
+        margins = (2 * is_match - 1) * ((features - middles) @ weights(values) + values[-1])
         return np.logaddexp(0, -margins).sum() + np.square(values / spreads).sum() / 2
 
-    log_weight, cosine_weight, bias = _minimum(cost, 3, len(labels))
-    weights = float(np.exp(log_weight)), cosine_weight, bias - cosine_weight * middle
-    least_cosine = float(np.quantile(cosines[is_match], 0.01, method="lower"))
-    combination = Combination(embedder, *weights, least_cosine, Thresholds(), scores_pairs)
-    scores = combination.probabilities(log_probabilities, cosines)[:, -1]
-    where = " with the embedder" if scores_pairs else " in search"
-    return replace(combination, thresholds=_reported_thresholds(scores, is_match, target, where))
+    found = _minimum(cost, len(spreads), len(is_match))
+    fitted = iter(weights(found).tolist())
+    cosines = readings[COSINE].features["cosine"][is_match] if COSINE in readings else None
+    return Regression(
+        {signal: {name: next(fitted) for name in own} for signal, own in names.items()},
+        float(found[-1] - weights(found) @ middles),
+        Thresholds(),
+        None if cosines is None else float(np.quantile(cosines, 0.01, method="lower")),
+    )
 
 
 def _reported_thresholds(
@@ -107,10 +114,9 @@ def _shortfall(cuts: Cuts | None, target: float) -> str:
     return f"Of the {decided} surest, {right} are right. {cause}{other_way}."
 
 
-def _minimum(cost: Any, parameters: int, pairs: int) -> list[float]:
+def _minimum(cost: Any, parameters: int, pairs: int) -> NDArray[np.float64]:
     # Here, since scoring has no use for the time that it takes to load.
     from scipy.optimize import minimize
 
     bounds = [(-10, 10), *[(None, None)] * (parameters - 1)]
-    found = minimize(lambda values: cost(values) / pairs, np.zeros(parameters), bounds=bounds, tol=1e-12)
-    return found.x.tolist()
+    return minimize(lambda values: cost(values) / pairs, np.zeros(parameters), bounds=bounds, tol=1e-12).x

@@ -1,105 +1,112 @@
-"""What turns a model's own probabilities into calibrated ones and decisions, and the file that holds it."""
+"""What turns signals into probabilities and decisions."""
 
-import dataclasses
-import json
-import math
-import os
+from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logsumexp, softmax
+from scipy.special import expit, softmax
 
 from matchwise.errors import MatchwiseError
-from matchwise.files.output import write_text
 from matchwise.inference.calibration.decisions import Thresholds
-from matchwise.inference.formats import SIGNS_OF_DAMAGE, read_fields
+from matchwise.inference.signals.base import MODEL, Readings
 
-CALIBRATION_FILE = "calibration.json"
-_FORMAT = 1
-
-
-class DamagedCalibrationError(MatchwiseError):
-    """The one mistake in a model's folder that `matchwise calibrate` goes past, since it mends it."""
+# By signal, and then by feature.
+Weights = Mapping[str, Mapping[str, float]]
 
 
 @dataclass(frozen=True)
-class Combination:
-    """A logistic regression on the matcher's log-odds and an embedder's cosine.
-
-    Attributes:
-        least_cosine: All but one in a hundred of the matches that it was fitted on had this cosine or more.
-        scores_pairs: Whether plain pair scores use it too, and not only search.
-    """
-
-    embedder: str
-    matcher_weight: float
-    cosine_weight: float
-    bias: float
-    least_cosine: float
-    thresholds: Thresholds
-    scores_pairs: bool
-
-    def probabilities(self, log_probabilities: NDArray[np.float64], cosines: NDArray[Any]) -> NDArray[np.float64]:
-        """The best match gets the regression's probability, and the other classes share the rest as they did."""
-        best = expit(self.matcher_weight * log_odds(log_probabilities) + self.cosine_weight * cosines + self.bias)
-        return np.column_stack([softmax(log_probabilities[:, :-1], axis=1) * (1 - best[:, None]), best])
-
-
-@dataclass(frozen=True)
-class Calibration:
-    """Probabilities are softmax(logits / temperature + biases). `pairs` is how many it was fitted on."""
+class Scaling:
+    """For a model alone: softmax(logits / temperature + biases)."""
 
     temperature: float
     biases: list[float]
     thresholds: Thresholds
+
+    @property
+    def signals(self) -> list[str]:
+        return [MODEL]
+
+    def probabilities(self, readings: Readings) -> NDArray[np.float64]:
+        classes: Any = readings[MODEL].log_probabilities
+        return softmax(classes / self.temperature + self.biases, axis=1)
+
+
+@dataclass(frozen=True)
+class Regression:
+    """A logistic regression on any number of signals.
+
+    Attributes:
+        least_cosine: All but one in a hundred of the matches that it was fitted on had this cosine or more.
+    """
+
+    weights: Weights
+    bias: float
+    thresholds: Thresholds
+    least_cosine: float | None = None
+
+    @property
+    def signals(self) -> list[str]:
+        return list(self.weights)
+
+    def probabilities(self, readings: Readings) -> NDArray[np.float64]:
+        """The best match gets the regression's probability, and a model's other classes share the rest as they did."""
+        weights = [weight for own in self.weights.values() for weight in own.values()]
+        best = expit(features_of(readings, self.weights) @ weights + self.bias)[:, None]
+        classes = readings[MODEL].log_probabilities if MODEL in readings else None
+        return np.hstack([(1 if classes is None else softmax(classes[:, :-1], axis=1)) * (1 - best), best])
+
+
+Rule = Scaling | Regression
+
+
+@dataclass(frozen=True)
+class Combination:
+    """A second rule, which also weighs an embedder's cosine.
+
+    Attributes:
+        embedder: Its name. An object of the user's has none.
+        scores_pairs: Whether plain pair scores use it too, and not only search.
+    """
+
+    embedder: str | None
+    rule: Regression
+    scores_pairs: bool
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """`pairs` is how many it was fitted on."""
+
+    rule: Rule
     target_precision: float
     pairs: int
     combination: Combination | None = None
 
-    def probabilities(self, log_probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
-        return softmax(log_probabilities / self.temperature + self.biases, axis=1)
+    @property
+    def pair_rule(self) -> Rule:
+        return self.combination.rule if self.combination and self.combination.scores_pairs else self.rule
 
     def in_words(self) -> str:
-        uses = {"of a pair": self.thresholds}
-        if self.combination:
-            uses["of a pair" if self.combination.scores_pairs else "in search"] = self.combination.thresholds
-        gaps = [f"`{'` or `'.join(never)}` {use}" for use, cuts in uses.items() if (never := cuts.never_made())]
+        uses = {"of a pair": self.pair_rule}
+        if self.combination and not self.combination.scores_pairs:
+            uses["in search"] = self.combination.rule
+        gaps = [
+            f"`{'` or `'.join(never)}` {use}" for use, rule in uses.items() if (never := rule.thresholds.never_made())
+        ]
         precision = f"a precision of {self.target_precision:g}"
         if not gaps:
             return f"The calibration vouches for {precision} for `match` and `no_match`."
         return f"It never says {', nor '.join(gaps)}, but `review`: the calibration pairs do not vouch for {precision}."
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        content = {"format": _FORMAT} | dataclasses.asdict(self)
-        write_text(Path(folder, CALIBRATION_FILE), json.dumps(content, indent=2) + "\n")
 
-    @classmethod
-    def load(cls, path: str | os.PathLike[str], classes: int) -> Self:
-        try:
-            content = read_fields(path, _FORMAT)
-            combination = content.pop("combination") or None
-            calibration = cls(**_typed(content), combination=combination and Combination(**_typed(combination)))
-            if not 0 < calibration.temperature < math.inf or len(calibration.biases) != classes:
-                raise ValueError(f"it needs a temperature above 0 and {classes} biases")
-        except SIGNS_OF_DAMAGE as error:
-            raise DamagedCalibrationError(
-                f"{path} is damaged ({type(error).__name__}: {error}). Fit it again with `matchwise calibrate`."
-            ) from error
-        return calibration
-
-
-def log_odds(log_probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Of the best match against all the other classes."""
-    return log_probabilities[:, -1] - logsumexp(log_probabilities[:, :-1], axis=1)
-
-
-def _typed(content: dict[str, Any]) -> dict[str, Any]:
-    cuts = [content["thresholds"][name] for name in ("match", "no_match")]
-    others = [value for name, value in content.items() if name not in ("thresholds", "biases", "embedder")]
-    numbers = [*others, *content.get("biases", ()), *(cut for cut in cuts if cut is not None)]
-    if not all(isinstance(number, int | float) and math.isfinite(number) for number in numbers):
-        raise ValueError("a value is no finite number")
-    return content | {"thresholds": Thresholds(*cuts)}
+def features_of(readings: Readings, weights: Weights) -> NDArray[np.float64]:
+    """(pairs, features), in the order of `weights`."""
+    try:
+        return np.column_stack([readings[signal].features[name] for signal, own in weights.items() for name in own])
+    except KeyError as error:
+        raise MatchwiseError(
+            f"The calibration weighs {error}, which this matcher does not measure. Fit it again with `matchwise "
+            "calibrate`."
+        ) from error

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from scipy.special import softmax
 
-from matchwise.inference.inputs import Pair
-from matchwise.inference.signals.classifier import Scorer
+from matchwise.inference.signals.classifier import as_classes
+from matchwise.inference.signals.cross_encoder import CrossEncoder
+from matchwise.progress import unwatched
+from matchwise.results import Pair
 
 _EXACT = 1e-3
 _INT8_MEAN, _INT8_LARGEST = 0.03, 0.3
@@ -27,15 +30,15 @@ class Agreement:
     largest_difference: float
 
     @classmethod
-    def measure(cls, source: Scorer, export: Scorer, pairs: Sequence[Pair]) -> Self:
+    def measure(cls, source: CrossEncoder, export: CrossEncoder, pairs: Sequence[Pair]) -> Self:
         """On the pairs, on a very short one and on a very long one, in batches of several sizes."""
         characters = _CHARACTERS_A_TOKEN * min(source.max_length, _LONGEST) // 2
         longest = [" ".join(pair[side] for pair in islice(cycle(pairs), characters))[:characters] for side in (0, 1)]
         all_pairs = [(pairs[0][0][0], "?"), (longest[0], longest[1]), *pairs]
         ends = np.cumsum(_SMALL_BATCHES).tolist()
         parts = [all_pairs[start:end] for start, end in zip([0, *ends], [*ends, None], strict=True)]
-        expected = np.exp(source.score(all_pairs).log_probabilities)
-        found = np.exp(np.concatenate([export.score(part).log_probabilities for part in parts]))
+        expected = _probabilities(source, all_pairs)
+        found = np.concatenate([_probabilities(export, part) for part in parts if part])
         differences = np.abs(expected - found).max(axis=1)
         same = expected.argmax(axis=1) == found.argmax(axis=1)
         return cls(len(all_pairs), float(same.mean()), float(differences.mean()), float(differences.max()))
@@ -50,3 +53,7 @@ class Agreement:
             f"on {self.pairs} pairs, {self.same_prediction:.1%} of predictions are the same, and probabilities differ "
             f"by {self.mean_difference:.2g} on average and {self.largest_difference:.2g} at most"
         )
+
+
+def _probabilities(model: CrossEncoder, pairs: Sequence[Pair]) -> Any:
+    return softmax(as_classes(model.run(pairs, unwatched)[0]), axis=1)

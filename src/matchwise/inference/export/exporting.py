@@ -14,17 +14,17 @@ from typing import Any, Literal
 
 from matchwise.data.pairs import read_pair_files
 from matchwise.errors import MatchwiseError
-from matchwise.inference.calibration.rules import CALIBRATION_FILE
+from matchwise.inference.calibration.storing import CALIBRATION_FILE
 from matchwise.inference.export.agreement import Agreement
 from matchwise.inference.export.graph import write_onnx
-from matchwise.inference.export.manifest import ONNX_FILE, Manifest
 from matchwise.inference.export.quantizing import for_onnxruntime, for_openvino
-from matchwise.inference.export.runtimes import import_onnxruntime, import_openvino
 from matchwise.inference.export.stock import USE_ONNX, as_stock_classifier
-from matchwise.inference.inputs import Pair
-from matchwise.inference.loading import ModelFiles, load_scorer
 from matchwise.inference.signals.backends import TorchBackend
-from matchwise.inference.signals.classifier import Scorer
+from matchwise.inference.signals.cross_encoder import CrossEncoder
+from matchwise.inference.signals.manifest import ONNX_FILE, Manifest
+from matchwise.inference.signals.opening import ModelFiles, open_cross_encoder
+from matchwise.inference.signals.runtimes import import_onnxruntime, import_openvino
+from matchwise.results import Pair
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ def export(name: str, folder: Path, form: Format, *, int8: bool = False, pairs: 
     # NNCF, and DeepSpeed where it is installed, talk on standard output, which is for results.
     with _draft_of(folder) as draft, redirect_stdout(sys.stderr):
         source_files = ModelFiles(name, {})
-        source = load_scorer(source_files, "given", "cpu", None)
+        source = open_cross_encoder(source_files, "cpu", None)
         if not isinstance(source.backend, TorchBackend):
             raise MatchwiseError(f"{name!r} is an export already. Give the model that it was made from.")
         pairs = list(pairs or _bundled_pairs(source.language))
@@ -59,14 +59,14 @@ def export(name: str, folder: Path, form: Format, *, int8: bool = False, pairs: 
         if calibration := source_files.find(CALIBRATION_FILE):
             shutil.copyfile(calibration, draft / CALIBRATION_FILE)
 
-        exported = load_scorer(ModelFiles(str(draft), {}), "given", "cpu", None)
+        exported = open_cross_encoder(ModelFiles(str(draft), {}), "cpu", None)
         agreement = Agreement.measure(source, exported, pairs[:_PAIRS_TO_CHECK])
         if not agreement.holds(int8=int8):
             raise MatchwiseError(f"The export disagrees with its source: {agreement}. {_advice(source, form, int8)}")
     return agreement
 
 
-def _write_graph(source: Scorer, folder: Path, form: Format, int8: bool, pairs: Sequence[Pair]) -> None:
+def _write_graph(source: CrossEncoder, folder: Path, form: Format, int8: bool, pairs: Sequence[Pair]) -> None:
     backend: Any = source.backend
     if source.tokenizer.padding_side != "right":
         raise MatchwiseError(
@@ -90,7 +90,7 @@ def _write_graph(source: Scorer, folder: Path, form: Format, int8: bool, pairs: 
     Manifest(form, int8, names, source.max_length).save(folder)
 
 
-def _advice(source: Scorer, form: Format, int8: bool) -> str:
+def _advice(source: CrossEncoder, form: Format, int8: bool) -> str:
     if form == "stock":
         return f"The stock head for {source.config.get_text_config().model_type} cannot hold ours. {USE_ONNX}"
     if int8:

@@ -15,7 +15,7 @@ from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 from matchwise.errors import MatchwiseError
 from matchwise.extras import import_extra
-from matchwise.modeling.modeling_base import MatchingModel
+from matchwise.inference.kinds import kind_of
 from matchwise.modeling.unpadded import can_run_unpadded, is_exact_unpadded
 from matchwise.modeling.views import Packing
 
@@ -75,11 +75,11 @@ class _Classifier(nn.Module):
     def __init__(self, model: Any, input_names: list[str]) -> None:
         super().__init__()
         self.input_names = input_names
-        self.encoder_name = "encoder" if isinstance(model, MatchingModel) else model.base_model_prefix
+        self.encoder_name = model.base_model_prefix if kind_of(model.config).is_stock else "encoder"
         encoder = getattr(model, self.encoder_name)
         self.model = copy.copy(model)
         if can_run_unpadded(encoder) and is_exact_unpadded(encoder):
-            lean = _LeanEncoder(encoder, all_states=model.config.model_type == "dasa")
+            lean = _LeanEncoder(encoder, all_states=kind_of(model.config).reads_every_token)
             self.model._modules = model._modules | {self.encoder_name: lean}
 
     def forward(self, *inputs: Tensor) -> Tensor:

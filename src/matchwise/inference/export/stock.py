@@ -7,15 +7,17 @@ from torch import nn
 from transformers import AutoModelForSequenceClassification, PreTrainedModel
 
 from matchwise.errors import MatchwiseError
+from matchwise.inference.kinds import kind_of
 
 USE_ONNX = "Export it with --format onnx, or serve it with trust_remote_code=True."
 
 
 def as_stock_classifier(model: Any) -> PreTrainedModel:
     """Only the shapes are checked here. Whether the stock head computes the same is for the export's check to show."""
-    if model.config.model_type == "dasa":
-        raise MatchwiseError(f"No stock classifier has DASA's layers. {USE_ONNX}")
-    if model.config.model_type != "dcmatch":
+    kind = kind_of(model.config)
+    if kind.reads_every_token:
+        raise MatchwiseError(f"No stock classifier has the layers of this {model.config.model_type} model. {USE_ONNX}")
+    if kind.is_stock:
         return model
     config = copy.deepcopy(model.config.encoder_config)
     for name in ("id2label", "label2id", "directed", "language"):

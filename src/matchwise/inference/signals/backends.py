@@ -1,4 +1,4 @@
-"""What runs a batch: a torch model here, and an export's runtime in `export/`."""
+"""What runs a batch: a torch model here, and an export's runtime in `runtimes.py`."""
 
 import copy
 from collections.abc import Mapping
@@ -17,13 +17,15 @@ Batch = Mapping[str, NDArray[np.int64]]
 
 
 class Backend(Protocol):
+    device: str
+
     def logits(self, batch: Batch) -> NDArray[np.float32]:
         """The tokenizer's padded outputs to (pairs, outputs)."""
 
 
 class TorchBackend:
     def __init__(self, model: PreTrainedModel) -> None:
-        self.model = model.eval()
+        self.model, self.device = model.eval(), str(model.device)
         self._scoring_model = _reading_first_states(model)
 
     @torch.inference_mode()

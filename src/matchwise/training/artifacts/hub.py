@@ -16,7 +16,7 @@ from transformers import TrainingArguments
 from transformers.tokenization_utils_base import TOKENIZER_CONFIG_FILE
 
 from matchwise.errors import MatchwiseError
-from matchwise.inference.calibration.rules import CALIBRATION_FILE
+from matchwise.inference.calibration.storing import CALIBRATION_FILE
 from matchwise.lexicons.keywords import EXTRACTOR_FILE
 from matchwise.training.artifacts.card import CARD_FILE, with_model_id
 from matchwise.training.artifacts.model_files import MODEL_PATTERNS, model_files

@@ -7,8 +7,8 @@ from transformers.tokenization_utils_base import TOKENIZER_CONFIG_FILE
 
 from matchwise import modeling
 from matchwise.errors import MatchwiseError
-from matchwise.inference.calibration.rules import CALIBRATION_FILE
-from matchwise.inference.export.manifest import MANIFEST_FILE, ONNX_FILE, ONNX_WEIGHTS_FILE, OPENVINO_FILES
+from matchwise.inference.calibration.storing import CALIBRATION_FILE
+from matchwise.inference.signals.manifest import MANIFEST_FILE, ONNX_FILE, ONNX_WEIGHTS_FILE, OPENVINO_FILES
 from matchwise.lexicons.keywords import EXTRACTOR_FILE
 from matchwise.modeling.tokenization_dasa import LEXICON_FILE
 from matchwise.training.artifacts.card import CARD_FILE

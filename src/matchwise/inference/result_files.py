@@ -14,9 +14,10 @@ from matchwise.data.texts import TextList
 from matchwise.files.messages import counted
 from matchwise.files.output import output_columns, write_table
 from matchwise.files.rows import Cells
-from matchwise.inference.matcher import Matcher
-from matchwise.inference.results import GroupMember, Prediction, SearchResult
+from matchwise.inference.engine import Engine
+from matchwise.inference.notices import Notices, warn_of_truncation
 from matchwise.progress import progress
+from matchwise.results import GroupMember, Prediction, SearchResult
 
 logger = logging.getLogger(__name__)
 
@@ -25,11 +26,11 @@ _SEARCH_FIELDS = ("query", "entry", "entry_row", "score", "decision", "query_row
 _GROUP_FIELDS = ("text", "group", "score", "truncated")
 
 
-def read_labelled_pairs(path: str, options: ReadOptions, matcher: Matcher) -> PairFile:
+def read_labelled_pairs(path: str, options: ReadOptions, engine: Engine) -> PairFile:
     """In the model's label ids."""
-    (pairs,) = read_pair_files([path], options, LabelScheme(matcher._scorer.labels))
+    (pairs,) = read_pair_files([path], options, LabelScheme(engine.traits.labels))
     pairs = pairs.labelled()
-    warn_if_trained_on(Path(matcher._files.name), pairs)
+    warn_if_trained_on(Path(engine.traits.name), pairs)
     return pairs
 
 
@@ -39,19 +40,19 @@ def write_predictions(path: str | Path | None, pairs: PairFile, predictions: Seq
     write_table(path, columns, ([*cells, *_cells(prediction, _PREDICTION_FIELDS)] for cells, prediction in rows))
 
 
-def write_streamed_predictions(path: str | None, matcher: Matcher, pairs: SpooledPairs) -> None:
+def write_streamed_predictions(path: str | None, engine: Engine, pairs: SpooledPairs) -> None:
     def rows() -> Iterator[list[object]]:
         truncated = 0
         with progress(pairs.count) as advance:
             for chunk in pairs.chunks():
-                predictions = matcher._verdicts([(a, b) for _, a, b, _ in chunk], advance).predictions()
+                predictions = engine.judge([(a, b) for _, a, b, _ in chunk], advance).predictions()
                 truncated += sum(prediction.truncated for prediction in predictions)
                 for (*_, cells), prediction in zip(chunk, predictions, strict=True):
                     yield [*cells, *_cells(prediction, _PREDICTION_FIELDS)]
-        matcher._scorer.warn_of_truncation(truncated, pairs.count)
+        warn_of_truncation(engine, truncated, pairs.count)
 
     # Now, or it would land among the rows or on the progress bar's line.
-    matcher._judge.warn_about_pairs()
+    Notices(engine).about_pairs()
     write_table(path, output_columns(pairs.columns, _PREDICTION_FIELDS), rows())
 
 

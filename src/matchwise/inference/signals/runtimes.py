@@ -35,6 +35,8 @@ def import_openvino(module: str = "openvino") -> Any:
 
 
 class _Runtime:
+    device = "cpu"
+
     def __init__(self, path: str) -> None:
         self._path = str(Path(path).absolute())
 

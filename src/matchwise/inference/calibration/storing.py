@@ -1,0 +1,87 @@
+"""A calibration's file.
+
+Format 1 holds a model's scaling, and its combination with a cosine. Format 2 holds regressions on any signals. A
+calibration is written in the lowest that can hold it, so that earlier releases can read it too.
+"""
+
+import json
+import math
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from matchwise.errors import MatchwiseError
+from matchwise.files.output import write_text
+from matchwise.inference.calibration.decisions import Thresholds
+from matchwise.inference.calibration.rules import Calibration, Combination, Regression, Scaling
+from matchwise.inference.formats import SIGNS_OF_DAMAGE, read_fields
+from matchwise.inference.signals.base import COSINE, MODEL
+
+CALIBRATION_FILE = "calibration.json"
+_NEWEST_FORMAT = 2
+
+
+class DamagedCalibrationError(MatchwiseError):
+    """The one mistake in a model's folder that `matchwise calibrate` goes past, since it mends it."""
+
+
+def save_calibration(calibration: Calibration, folder: str | os.PathLike[str]) -> None:
+    content, is_scaling = asdict(calibration), isinstance(calibration.rule, Scaling)
+    content = {"format": 1 if is_scaling else 2} | content.pop("rule") | content
+    if combination := content["combination"]:
+        rule = combination["rule"]
+        if is_scaling:
+            weights = rule.pop("weights")
+            rule = {"matcher_weight": weights[MODEL]["log_odds"], "cosine_weight": weights[COSINE]["cosine"]} | rule
+        content["combination"] = {
+            "embedder": combination["embedder"],
+            **rule,
+            "scores_pairs": combination["scores_pairs"],
+        }
+    write_text(Path(folder, CALIBRATION_FILE), json.dumps(content, indent=2) + "\n")
+
+
+def load_calibration(path: str | os.PathLike[str], classes: int) -> Calibration:
+    try:
+        content = read_fields(path, _NEWEST_FORMAT)
+        rule = _regression(content) if "weights" in content else _scaling(content, classes)
+        if combination := content["combination"] or None:
+            combination = Combination(
+                str(combination["embedder"]), _regression(combination), bool(_number(combination["scores_pairs"]))
+            )
+        return Calibration(rule, _number(content["target_precision"]), int(_number(content["pairs"])), combination)
+    except SIGNS_OF_DAMAGE as error:
+        raise DamagedCalibrationError(
+            f"{path} is damaged ({type(error).__name__}: {error}). Fit it again with `matchwise calibrate`."
+        ) from error
+
+
+def _scaling(content: dict[str, Any], classes: int) -> Scaling:
+    scaling = Scaling(_number(content["temperature"]), list(map(_number, content["biases"])), _thresholds(content))
+    if scaling.temperature <= 0 or len(scaling.biases) != classes:
+        raise ValueError(f"it needs a temperature above 0 and {classes} biases")
+    return scaling
+
+
+def _regression(content: dict[str, Any]) -> Regression:
+    stored = content.get("weights") or {
+        MODEL: {"log_odds": content["matcher_weight"]},
+        COSINE: {"cosine": content["cosine_weight"]},
+    }
+    weights = {signal: {name: _number(weight) for name, weight in own.items()} for signal, own in stored.items()}
+    return Regression(weights, _number(content["bias"]), _thresholds(content), _optional(content["least_cosine"]))
+
+
+def _thresholds(content: dict[str, Any]) -> Thresholds:
+    return Thresholds(*(_optional(content["thresholds"][name]) for name in ("match", "no_match")))
+
+
+def _optional(value: Any) -> float | None:
+    return None if value is None else _number(value)
+
+
+def _number(value: Any) -> float:
+    if not isinstance(value, int | float) or not math.isfinite(value):
+        raise ValueError("a value is no finite number")
+    return value

@@ -1,0 +1,65 @@
+"""Puts an engine behind search and de-duplication, to verify what an embedder proposes."""
+
+import math
+
+from matchwise.inference.calibration.rules import Rule
+from matchwise.inference.engine import Engine
+from matchwise.inference.notices import Notices, warn_of_truncation
+from matchwise.results import GroupMember, SearchResult
+from matchwise.retrieval.dedupe import Grouping
+from matchwise.retrieval.embedders import EmbedderChoice
+from matchwise.retrieval.index import Entries, TextIndex
+from matchwise.retrieval.search import Verify, nothing_found, search
+
+
+class Searcher:
+    """Keeps its index between searches, since a bot asks much the same entries again and again."""
+
+    def __init__(self) -> None:
+        self._index: TextIndex | None = None
+        self._entries = Entries.of([])
+
+    def search(
+        self,
+        engine: Engine,
+        notices: Notices,
+        queries: list[str],
+        listed: list[str],
+        embedder: EmbedderChoice | None,
+        top_k: int,
+        candidates: int,
+    ) -> list[SearchResult]:
+        if not queries or not listed:
+            return nothing_found(queries)
+        choice = engine.choose_embedder(embedder, listed)
+        proposer, rule = engine.embedder(choice), engine.search_rule(choice)
+        # Each is read once, since another thread may put its own in their place.
+        index, entries = self._index, self._entries
+        self._index = index = index if index and index.embedder is proposer else TextIndex(proposer)
+        self._entries = entries = entries if entries.given == listed else Entries.of(listed)
+        notices.about_search(rule, proposer.name)
+        results = search(queries, entries, index, _verifier(engine, rule, choice), top_k, candidates)
+        warn_of_truncation(engine, sum(result.truncated for result in results), len(results))
+        return results
+
+
+def dedupe(
+    engine: Engine, notices: Notices, texts: list[str], embedder: EmbedderChoice | None, candidates: int
+) -> list[GroupMember]:
+    if not texts:
+        return []
+    choice = engine.choose_embedder(embedder, texts)
+    least_cosine = getattr(engine.search_rule(choice), "least_cosine", None) if choice == engine.partner else None
+    verify = _verifier(engine, engine.pair_rule, choice)
+    grouping = Grouping(engine.embedder(choice), verify, candidates, least_cosine or -math.inf)
+    notices.about_pairs()
+    members = grouping.run(Entries.of(texts))
+    warn_of_truncation(engine, sum(member.truncated for member in members), len(members))
+    return members
+
+
+def _verifier(engine: Engine, rule: Rule, proposer: EmbedderChoice) -> Verify:
+    is_partner = proposer == engine.partner
+    return lambda cosines, advance: engine.judge(
+        list(cosines), advance, rule=rule, cosines=cosines if is_partner else None
+    ).predictions()

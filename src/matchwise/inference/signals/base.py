@@ -1,0 +1,36 @@
+"""What every signal is, and what it gives."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from matchwise.progress import Advance
+from matchwise.results import Pair
+
+# The names under which an engine holds a trained model and an embedder, and a calibration weighs them.
+MODEL, COSINE = "model", "cosine"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Every array has a row for each pair.
+
+    Attributes:
+        features: The numbers that a calibration weighs, by name. Stored calibrations hold these names.
+        log_probabilities: Of each class, from a signal that knows the labels.
+    """
+
+    features: Mapping[str, NDArray[Any]]
+    log_probabilities: NDArray[np.float64] | None = None
+    truncated: NDArray[np.bool_] | None = None
+
+
+Readings = Mapping[str, Reading]
+
+
+class Signal(Protocol):
+    def read(self, pairs: Sequence[Pair], advance: Advance) -> Reading:
+        """There is at least one pair. A slow signal tells `advance` of its progress, in pairs."""

@@ -1,0 +1,120 @@
+"""From pairs of texts to a model's logits, in as little work as possible."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from transformers import PreTrainedConfig
+
+from matchwise.data_collators.base import count_tokens
+from matchwise.errors import MatchwiseError
+from matchwise.inference.signals.backends import Backend, Batch
+from matchwise.locks import Lock
+from matchwise.progress import Advance
+from matchwise.results import Pair
+
+logger = logging.getLogger(__name__)
+
+# On a CPU, larger batches fall out of its caches.
+_TOKENS_A_BATCH = 1024
+_TOKENS_A_BATCH_ON_A_GPU = 16_384
+# Pairs are tokenized and sorted by length this many at a time, which bounds the memory that their tokens take.
+_PAIRS_A_WINDOW = 4096
+_AS_LONG_AS_THE_TOKENS = ("input_ids", "token_type_ids", "attention_mask", "sentence_ids")
+
+
+class CrossEncoder:
+    """Threads may share one: they take turns, batch by batch, since each batch uses every core."""
+
+    def __init__(self, backend: Backend, tokenizer: Any, config: PreTrainedConfig, max_length: int) -> None:
+        self.backend, self.tokenizer, self.config, self.max_length = backend, tokenizer, config, max_length
+        # Other libraries have a field of this name too.
+        self.language = language if (language := getattr(config, "language", None)) in ("en", "zh") else None
+        self.lock = Lock()
+        self._tokens_a_batch = _TOKENS_A_BATCH if backend.device == "cpu" else _TOKENS_A_BATCH_ON_A_GPU
+
+    def run(self, pairs: Sequence[Pair], advance: Advance) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+        """The logits of each pair, and whether it was truncated."""
+        # Sorted, so that a pair's batch, and with it the last digit of its score, does not depend on the input's order.
+        distinct = sorted(set(pairs), key=lambda pair: (len(pair[0]) + len(pair[1]), pair))
+        logits = np.empty((len(distinct), self.config.num_labels))
+        truncated = np.zeros(len(distinct), dtype=bool)
+        for start in range(0, len(distinct), _PAIRS_A_WINDOW):
+            window = distinct[start : start + _PAIRS_A_WINDOW]
+            encoded = self.tokenize(window)
+            truncated[start : start + len(window)] = self._truncated(window, encoded["input_ids"])
+            for rows, found in self._run_batches(encoded):
+                logits[start + rows] = found
+                advance(len(rows) * len(pairs) / len(distinct))
+        row_of = {pair: row for row, pair in enumerate(distinct)}
+        sources = [row_of[pair] for pair in pairs]
+        return logits[sources], truncated[sources]
+
+    def run_both_ways(self, pairs: Sequence[Pair], advance: Advance) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+        """The logits are (2, pairs, outputs)."""
+        logits, truncated = self.run([*pairs, *((b, a) for a, b in pairs)], lambda done: advance(done / 2))
+        return logits.reshape(2, len(pairs), -1), truncated[: len(pairs)]
+
+    def tokenize(self, pairs: Sequence[Pair]) -> Mapping[str, Any]:
+        first, second = map(list, zip(*pairs, strict=True))
+        with self.lock:
+            return self.tokenizer(
+                first, second, truncation=True, max_length=self.max_length, return_attention_mask=True
+            )
+
+    def padded(self, encoded: Mapping[str, Any], rows: Sequence[int]) -> Batch:
+        """The tokenizer's own `pad` takes as long as a quantized model does."""
+        fillers = {"input_ids": self.tokenizer.pad_token_id, "token_type_ids": self.tokenizer.pad_token_type_id}
+        batch = {}
+        for name, column in encoded.items():
+            values = [column[row] for row in rows]
+            longest = max(map(len, values))
+            on_left = self.tokenizer.padding_side == "left" and name in _AS_LONG_AS_THE_TOKENS
+            batch[name] = np.full((len(rows), longest, *np.shape(values[0][0])), fillers.get(name) or 0, dtype=np.int64)
+            for target, value in zip(batch[name], values, strict=True):
+                start = longest - len(value) if on_left else 0
+                target[start : start + len(value)] = value
+        return batch
+
+    def _truncated(self, pairs: Sequence[Pair], input_ids: Sequence[Sequence[int]]) -> NDArray[np.bool_]:
+        truncated = np.array([len(ids) >= self.max_length for ids in input_ids])
+        full = [pair for pair, is_full in zip(pairs, truncated, strict=True) if is_full]
+        with self.lock:
+            lengths = count_tokens(self.tokenizer, [a for a, _ in full], [b for _, b in full])
+        truncated[truncated.nonzero()] = np.array(lengths) > self.max_length
+        return truncated
+
+    def _run_batches(self, encoded: Mapping[str, Any]) -> Iterator[tuple[NDArray[np.intp], NDArray[np.float32]]]:
+        lengths = np.array([len(ids) for ids in encoded["input_ids"]])
+        waiting = np.argsort(-lengths, kind="stable")
+        while len(waiting):
+            rows = waiting[: max(1, self._tokens_a_batch // lengths[waiting[0]])]
+            try:
+                with self.lock:
+                    logits = self.backend.logits(self.padded(encoded, rows.tolist()))
+            except (RuntimeError, MemoryError) as error:
+                if not _is_out_of_memory(error):
+                    raise
+                if len(rows) == 1:
+                    raise MatchwiseError("The device has no memory for one pair. Free some, or use the CPU.") from error
+                self._tokens_a_batch = len(rows) // 2 * int(lengths[rows[0]])
+                logger.warning(
+                    "The device ran out of memory. Going on with batches of %d tokens.", self._tokens_a_batch
+                )
+                continue
+            waiting = waiting[len(rows) :]
+            if not np.isfinite(logits).all():
+                raise MatchwiseError(
+                    "The model's scores are not numbers. On a GPU, try dtype='float32'; otherwise train it again, with "
+                    "a lower learning rate."
+                )
+            yield rows, logits
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    # MPS and the CPU raise a plain RuntimeError.
+    signs = ("out of memory", "can't allocate memory", "failed to allocate")
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(sign in str(error).lower() for sign in signs)
