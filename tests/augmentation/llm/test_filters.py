@@ -1,7 +1,7 @@
 import pytest
 
 from matchwise.augmentation.llm.filters import Rewrite, filter_rewrites
-from matchwise.augmentation.llm.quantities import find_numbers
+from matchwise.lexicons.quantities import find_numbers
 
 
 @pytest.mark.parametrize(

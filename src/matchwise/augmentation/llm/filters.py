@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from matchwise.augmentation.llm.quantities import find_numbers
 from matchwise.augmentation.llm.texts import wording
 from matchwise.data.language import language_of
+from matchwise.lexicons.quantities import find_numbers
 
 # DASA's threshold, which a cosine must pass.
 SIMILARITY_THRESHOLD = 0.8

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from random import Random
 
-from matchwise.augmentation.near_misses.sentences import Edit, Sentence, Word, dictionary_tags
+from matchwise.augmentation.near_misses.sentences import Edit, Sentence, Word
 from matchwise.augmentation.near_misses.word_lists import WordTable
 from matchwise.lexicons.bundled import read_list
+from matchwise.lexicons.dictionaries import dictionary_tags
 
 # A word's tag and the words on either side. Words seen in one slot can stand in for each other.
 Slot = tuple[str, str, str]

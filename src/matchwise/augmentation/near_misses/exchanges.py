@@ -6,8 +6,9 @@ from itertools import combinations, groupby
 from random import Random
 from typing import NamedTuple
 
-from matchwise.augmentation.near_misses.sentences import Edit, Sentence, dictionary_tags
+from matchwise.augmentation.near_misses.sentences import Edit, Sentence
 from matchwise.augmentation.near_misses.word_lists import BEFORE_A_VERB
+from matchwise.lexicons.dictionaries import dictionary_tags
 
 _MOST_WORDS_BETWEEN = 4
 _LONGEST_TEXT = {"en": 90, "zh": 20}

@@ -1,13 +1,13 @@
 """A text cut into tagged words, and the edits that are made to it."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from functools import cache, cached_property
-from importlib.metadata import distribution
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from itertools import accumulate
-from pathlib import Path
 from random import Random
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from matchwise.lexicons.dictionaries import cut_chinese
 
 _ENGLISH_WORD = re.compile(r"\w+(?:['’.-]\w+)*|\S")
 _ARTICLE_BEFORE = re.compile(r"(?:\ba|^A)n? $")
@@ -41,7 +41,7 @@ class Sentence:
     def words(self) -> list[Word]:
         if self.language == "en":
             return [Word(*word.span(), word[0]) for word in _ENGLISH_WORD.finditer(self.text)]
-        pieces = list(_jieba().tokenizer.cut(self.text))
+        pieces = cut_chinese(self.text)
         ends = accumulate(map(len, pieces))
         return [Word(end - len(piece), end, piece) for piece, end in zip(pieces, ends, strict=True)]
 
@@ -75,22 +75,3 @@ class Sentence:
 
 
 Editor = Callable[[Sentence, Random], Iterator[Edit]]
-
-
-@cache
-def dictionary_tags(language: str) -> Mapping[str, str]:
-    """Each known word's usual part of speech: a Penn Treebank tag, or one of jieba's."""
-    if language == "zh":
-        return dict(_jieba().word_tag_tab)
-    # textblob's lexicon is read as a file, since importing textblob takes seconds.
-    path = Path(str(distribution("textblob").locate_file("textblob/en/en-lexicon.txt")))
-    lexicon = path.read_text(encoding="utf-8")
-    entries = (line.split() for line in lexicon.splitlines() if line and not line.startswith(";;;"))
-    return {word: tag for word, tag, *_ in entries}
-
-
-def _jieba() -> Any:
-    # Imported late: the taggers bring in torch, which English does without.
-    from matchwise.lexicons.taggers import jieba_with_tags
-
-    return jieba_with_tags()

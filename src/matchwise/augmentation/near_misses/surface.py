@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from random import Random
 
-from matchwise.augmentation.near_misses.sentences import Edit, Sentence, dictionary_tags
+from matchwise.augmentation.near_misses.sentences import Edit, Sentence
+from matchwise.lexicons.dictionaries import dictionary_tags
 
 # A slip in a shorter word too often reads as another word.
 _SHORTEST_MISTYPED = {"en": 5, "zh": 2}

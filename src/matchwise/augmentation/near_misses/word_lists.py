@@ -11,7 +11,7 @@ from random import Random
 from typing import NamedTuple
 
 from matchwise.augmentation.near_misses.sentences import Edit, Sentence
-from matchwise.lexicons.bundled import read_lines, read_list
+from matchwise.lexicons.bundled import read_groups, read_lines
 
 _LONGEST_PHRASE = 4
 BEFORE_A_VERB = re.compile(r"to|i|you|we|they|people|one|can|could|should|will|would|must|not|\w+n't|please")
@@ -34,9 +34,7 @@ def read_data(language: str, name: str) -> list[str]:
 def read_table(language: str, name: str) -> WordTable:
     """What may replace each listed word, which is given in lower case."""
     table: WordTable = {}
-    for line in filter(None, read_list(language, name)):
-        part_of_speech, _, listed = line.rpartition(": ")
-        group = [member.strip() for member in listed.split(",")]
+    for part_of_speech, group in read_groups(language, name):
         _add_group(table, group, is_verb=part_of_speech == "verb")
         if part_of_speech:
             inflect = {"noun": _plural, "verb": _ing_form}[part_of_speech]

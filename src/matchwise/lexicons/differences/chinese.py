@@ -1,0 +1,99 @@
+"""The words of a Chinese text, and what their characters say about them."""
+
+from collections.abc import Iterator
+from os.path import commonprefix
+from typing import Literal
+
+from matchwise.lexicons.dictionaries import cut_chinese, dictionary_tags
+from matchwise.lexicons.differences.own_lists import word_class
+from matchwise.lexicons.differences.question_forms import named_by
+from matchwise.lexicons.differences.vocabulary import Vocabulary
+
+_MOST_PIECES = 5
+_NAME_TAGS = ("nr", "ns", "nt")
+_FUNCTION_TAGS = frozenset("cdeopuyhk")
+_BEFORE_AN_ORDINAL = ("第", "周", "星期", "礼拜", "初", "高")
+
+
+def cut(text: str, vocabulary: Vocabulary) -> Iterator[str]:
+    """jieba's words, but a listed name or thing is one word, and a long compound is its parts."""
+    pieces = [part for piece in cut_chinese(text, guess_words=False) for part in _parts(piece, vocabulary)]
+    start = 0
+    while start < len(pieces):
+        ends = range(min(start + _MOST_PIECES, len(pieces)), start + 1, -1)
+        end = next((end for end in ends if _is_listed_thing("".join(pieces[start:end]), vocabulary)), start + 1)
+        yield "".join(pieces[start:end])
+        start = end
+
+
+def sort_of(word: str, vocabulary: Vocabulary) -> Literal["name", "noun", "verb", "adjective", "unknown", "function"]:
+    tag = tag_of(word)
+    if vocabulary.is_name(word):
+        return "name"
+    if word in word_class("verb"):
+        return "verb"
+    if word in vocabulary.groups["subject"]:
+        return "verb" if tag == "v" else "noun"
+    # jieba takes many ordinary words for names, so those in any other list are not.
+    if tag.startswith(_NAME_TAGS) and len(word) > 1 and not vocabulary.has(word):
+        return "name"
+    if tag[:1] in _FUNCTION_TAGS and len(word) > 1 and not vocabulary.has(word) and not named_by(word):
+        return "function"
+    if tag.startswith("v"):
+        return "verb"
+    return "adjective" if tag.startswith(("a", "b", "z", "d")) else "noun" if tag else "unknown"
+
+
+def tag_of(word: str) -> str:
+    return dictionary_tags("zh").get(word, "")
+
+
+def negates(word: str, place: int, vocabulary: Vocabulary) -> bool:
+    """Whether a negator's character is one in this word. It is not in a name, nor at the end of 派别."""
+    return not _is_listed_thing(word, vocabulary) and not (place and word[place] in "别莫弗否非")
+
+
+def counts(before: str, numeral: str, after: str, vocabulary: Vocabulary) -> bool:
+    """Whether a numeral is a number in its word. It is in 三天 and 周三, and not in 三星 or 一起."""
+    word = before + numeral + after
+    if _is_listed_thing(word, vocabulary) or (word != numeral and word in word_class("function")):
+        return False
+    starts_well = (
+        not before
+        or before.endswith(_BEFORE_AN_ORDINAL)
+        or before in word_class("measure")
+        or before in "大每近前后上下这那"
+    )
+    return starts_well and (not after or after in word_class("measure") or tag_of(word) in ("m", "mq", "t"))
+
+
+def is_ordinal(before: str) -> bool:
+    return before.endswith(_BEFORE_AN_ORDINAL)
+
+
+def cores(word: str, other: str) -> tuple[str, str]:
+    """Two words without the opening and the ending that they share: 淡 and 旺 of 淡季 and 旺季."""
+    opening = len(commonprefix([word, other]))
+    word, other = word[opening:], other[opening:]
+    ending = len(commonprefix([word[::-1], other[::-1]]))
+    return word[: len(word) - ending], other[: len(other) - ending]
+
+
+def _is_listed_thing(word: str, vocabulary: Vocabulary) -> bool:
+    return len(word) > 1 and (vocabulary.is_name(word) or word in vocabulary.groups["subject"])
+
+
+def _parts(word: str, vocabulary: Vocabulary) -> list[str]:
+    if vocabulary.has(word):
+        return [word]
+    if word[0] in word_class("degree") and tag_of(word[1:]).startswith("a"):
+        return [word[0], word[1:]]
+    if len(word) < 3 or (tag_of(word).startswith(_NAME_TAGS) and not (vocabulary.has(word[:2]) and len(word) > 3)):
+        return [word]
+    for middle in (2, 1, 3):
+        parts = [word[:middle], word[middle:]]
+        are_words = min(map(len, parts)) > 1 and all(map(tag_of, parts))
+        has_grammar = any(part in word_class("function") or part in word_class("pronoun") for part in parts)
+        if are_words or (has_grammar and all(map(tag_of, parts))):
+            return parts
+    return [word]

@@ -1,0 +1,135 @@
+"""Finds words that stand against each other: opposites, and two of a listed kind, such as two cities or two units."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from matchwise.data.language import HAN
+from matchwise.lexicons.differences import chinese
+from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding, Phrase
+from matchwise.lexicons.differences.english import lemma, tag_of
+from matchwise.lexicons.differences.own_lists import word_class
+from matchwise.lexicons.differences.results import Kind
+from matchwise.lexicons.differences.words import CONTENT, Word
+from matchwise.lexicons.quantities import find_quantities
+
+_OPPOSED_OPENINGS = [
+    *((opening, "") for opening in ("un", "non", "dis", "de", "in", "im", "il", "ir", "mis", "anti", "ab")),
+    *(("in", "out"), ("in", "ex"), ("im", "ex"), ("in", "de"), ("en", "de"), ("en", "dis"), ("up", "down")),
+    *(("over", "under"), ("pre", "post"), ("on", "off"), ("max", "min"), ("micro", "macro"), ("hyper", "hypo")),
+]
+_SHORTEST_STEM = 3
+_NEGATING = re.compile("(?:un|non).+|.+less")
+
+
+def find_contrasts(alignment: Alignment, phrases: Sequence[list[Phrase]]) -> list[Finding]:
+    """Where a word could stand against several, the one in the same place wins, and then the longest phrase."""
+    candidates = [*_listed(alignment, phrases), *_built_alike(alignment)]
+    candidates.sort(key=lambda candidate: -alignment.shared_sides(candidate.words_a, candidate.words_b))
+    return [
+        alignment.found(*_as_negation(candidate) or candidate)
+        for candidate in candidates
+        if _are_open(alignment, candidate.words_a) and _are_open(alignment, candidate.words_b)
+    ]
+
+
+def _are_open(alignment: Alignment, words: Sequence[Word]) -> bool:
+    return any(map(alignment.is_free, words)) and all(
+        alignment.is_free(word) or word in alignment.partners for word in words
+    )
+
+
+def _listed(alignment: Alignment, phrases: Sequence[list[Phrase]]) -> Iterator[Finding]:
+    vocabulary = alignment.vocabulary
+    first, second = (
+        [phrase for phrase in side if vocabulary.has(phrase.key) and any(map(alignment.is_free, phrase.words))][
+            :MOST_TRIED
+        ]
+        for side in phrases
+    )
+    for kind, groups in vocabulary.groups.items():
+        in_group = defaultdict(list)
+        for other in second:
+            for group in groups.get(other.key, ()):
+                in_group[group].append(other)
+        for phrase in first:
+            for other in (other for group in sorted(groups.get(phrase.key, ())) for other in in_group[group]):
+                if vocabulary.contrast(phrase.key, other.key) == kind and _stand_against(
+                    alignment, kind, phrase, other
+                ):
+                    yield Finding(kind, phrase.words, other.words)
+
+
+def _stand_against(alignment: Alignment, kind: Kind, phrase: Phrase, other: Phrase) -> bool:
+    sorts = [{word.sort for word in side.words if alignment.is_free(word)} for side in (phrase, other)]
+    # Numbers and negators have rules of their own, which know that 有用 and 没用 differ by a negation.
+    if (
+        "number" in sorts[0] & sorts[1]
+        or {"negator"} in sorts
+        or any({"negator", "number"} & side and kind == "number" for side in sorts)
+    ):
+        return False
+    shared_sides = alignment.shared_sides(phrase.words, other.words)
+    if len(phrase.words) == len(other.words) == 1 and not (sorts[0] | sorts[1]) & CONTENT:
+        return shared_sides == 2
+    return shared_sides > 0 or kind in ("name", "subject") or alignment.overlap() >= 0.5
+
+
+def _built_alike(alignment: Alignment) -> Iterator[Finding]:
+    """Words that are in no list together, but whose parts say that they contrast: "overpaid" and "underpaid"."""
+    first, second = (alignment.free(words, CONTENT | {"light"})[:MOST_TRIED] for words in (alignment.a, alignment.b))
+    for word in first:
+        for other in second:
+            if HAN.match(word.text):
+                kind = _chinese_contrast(alignment, word, other)
+            else:
+                kind = (
+                    "opposite" if _is_reversal(word.text, other.text) or _is_reversal(other.text, word.text) else None
+                )
+            if kind:
+                yield Finding(kind, [word], [other])
+
+
+def _chinese_contrast(alignment: Alignment, word: Word, other: Word) -> Kind | None:
+    cores = chinese.cores(word.text, other.text)
+    if cores[0] == word.text or not all(cores) or "name" in (word.sort, other.sort):
+        return None
+    if all(len(core) == 1 and find_quantities(core) for core in cores):
+        return "number"
+    return alignment.vocabulary.contrast(*cores)
+
+
+def _is_reversal(word: str, other: str) -> bool:
+    if word[-4:] == "less" and lemma(other).removesuffix("ful") == word[:-4]:
+        return True
+    if other[-3:] not in word and other[2:5] not in word and other[:3] not in word:
+        return False
+    return lemma(word) not in word_class("unprefixed") and any(
+        word.startswith(opening)
+        and other.startswith(opposed)
+        and len(word) - len(opening) >= _SHORTEST_STEM
+        and lemma(word[len(opening) :]) == lemma(other[len(opposed) :])
+        for opening, opposed in _OPPOSED_OPENINGS
+    )
+
+
+def _as_negation(finding: Finding) -> Finding | None:
+    """ "Unpaid" is "not paid", while to unlock is more than not to lock."""
+    if finding.kind != "opposite":
+        return None
+    for words, others in ((finding.words_a, finding.words_b), (finding.words_b, finding.words_a)):
+        word = words[0]
+        is_action = (
+            (tag_of(word.key).startswith("VB")
+            and word.key != word.text)
+            or tag_of(word.text) in ("VB", "VBP")
+            or word.key in word_class("verb")
+        )
+        if (
+            _NEGATING.fullmatch(word.text)
+            and not word.text.startswith("under")
+            and _is_reversal(word.text, others[0].text)
+            and not is_action
+        ):
+            return finding._replace(kind="negation")
+    return None

@@ -1,0 +1,72 @@
+"""The dictionary forms and parts of speech of English words."""
+
+import re
+from functools import cache, lru_cache
+
+from matchwise.lexicons.dictionaries import dictionary_tags
+from matchwise.lexicons.differences.own_lists import read_own, word_class
+
+# "Hoping" is from "hope", since "hop" would double its last letter.
+_WOULD_DOUBLE = re.compile("[^aeiou]*[aeiou][^aeiouwxy]")
+_DERIVING = re.compile(
+    "(?:ically|ally|ily|ly|i?ness|ments?|ications?|ations?|itions?|ions?|ances?|ences?|ants?|ents?|ancy|ency|ability|"
+    "ibility|able|ible|ity|ers?|ors?|ists?|ism|ical|ial|al|ic|ive|ous|ful|ure|age|ery|i[sz]e|ify|ate|ing|ed|an|y|e)$"
+)
+_AMERICAN = [(re.compile(british), american) for british, american in [
+    (r"(?<=\w{3})our(?=$|ite|able|ful|hood)", "or"), (r"(?<=\w{3}[iy])s(?=e$|ation$)", "z"), (r"(?<=\w\w[tb])re$", "er"),
+    (r"(?<=lic|def|off)ence$", "ense"),
+]]  # fmt: skip
+_SHORTEST_ROOT = 4
+
+
+def tag_of(word: str) -> str:
+    """The Penn Treebank tag of a word in lower case, and an empty string for an unknown one."""
+    return dictionary_tags("en").get(word, "")
+
+
+def is_only_a_name(word: str) -> bool:
+    tags = dictionary_tags("en")
+    return lemma(word) not in tags and word not in tags and (word.title() in tags or word.upper() in tags)
+
+
+@lru_cache(maxsize=2**16)
+def lemma(word: str) -> str:
+    """The dictionary form of a word in lower case, in American spelling."""
+    base = _irregular().get(word) or _uninflected(word)
+    for british, american in _AMERICAN:
+        base = british.sub(american, base)
+    return base
+
+
+@lru_cache(maxsize=2**16)
+def roots(word: str) -> frozenset[str]:
+    """What is left without the endings that make one word of another: "pay" of "payment", "safe" of "safely"."""
+    found = {word}
+    for start in range(_SHORTEST_ROOT - word.endswith("ment"), len(word)):
+        if _DERIVING.fullmatch(word, start):
+            found |= {word[:start], re.sub(r"(.)\1$", r"\1", word[:start])}
+    return frozenset(found)
+
+
+def _uninflected(word: str) -> str:
+    if len(word) < 4 or not word.isascii() or word in word_class("uninflected") or word in word_class("function"):
+        return word
+    if word.endswith("s") and not word.endswith(("ss", "us", "is")):
+        stems = [re.sub("ies$", "y", word)[: None if word.endswith("ies") else -1], word[:-1], re.sub("es$", "", word)]
+        if word.endswith(("sses", "xes", "shes", "oes")) and tag_of(word[:-2]) and len(word) > 5:
+            return word[:-2]
+        return next(filter(tag_of, stems), word[:-1])
+    endings = "ing|ed|er|est" if tag_of(word) in ("JJR", "JJS", "RBR", "RBS") else "ing|ed"
+    stem = re.sub(f"(?:{endings})$", "", word)
+    if stem == word or len(stem) < 2 or not re.search("[aeiouy]", stem):
+        return word
+    stems = [re.sub("i$", "y", stem), f"{stem}e", re.sub(r"(.)\1$", r"\1", stem)]
+    if _WOULD_DOUBLE.fullmatch(stem) or (tag_of(f"{stem}e").startswith("VB") and not tag_of(stem).startswith("VB")):
+        stems.insert(0, f"{stem}e")
+    return next(filter(tag_of, stems), word if tag_of(word) else stem)
+
+
+@cache
+def _irregular() -> dict[str, str]:
+    groups = (group.split() for line in read_own("en", "irregular") for group in line.split(","))
+    return {form: base for base, *forms in groups for form in forms}

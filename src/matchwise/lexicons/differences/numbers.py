@@ -1,0 +1,85 @@
+"""Finds numbers that differ. One that only one text gives is a detail."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import cache
+
+from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding
+from matchwise.lexicons.differences.own_lists import members, read_own, word_class
+from matchwise.lexicons.differences.vocabulary import phrase_key
+from matchwise.lexicons.differences.words import Word
+
+_HALF_A_DAY = 12
+_LONGEST_AMOUNT = 20
+
+
+def pair_equal_amounts(alignment: Alignment) -> None:
+    """Half an hour is 30 minutes, and 3 pm is 15:00."""
+    first, second = (
+        [word for word in words if _is_countable(word) and alignment.is_free(word)][:MOST_TRIED]
+        for words in (alignment.a, alignment.b)
+    )
+    amounts = {amount: words for number in second for amount, words in _amounts(alignment.b, number)}
+    for number in first:
+        for amount, words in _amounts(alignment.a, number):
+            if amount in amounts and alignment.is_free(number):
+                alignment.pair(words, amounts[amount])
+
+
+def find_numbers(alignment: Alignment) -> Iterator[Finding]:
+    first, second = (alignment.free(words, ["number"]) for words in (alignment.a, alignment.b))
+    for number in first[:MOST_TRIED]:
+        if others := alignment.free(second[:MOST_TRIED], ["number"]):
+            other = max(others, key=lambda other: alignment.shared_sides([number], [other]))
+            yield alignment.found("number", _with_code(alignment.a, number), _with_code(alignment.b, other))
+    for words, others in alignment.both_ways():
+        ones = [word for word in others if _is_countable(word) and word.sort != "number" and alignment.is_free(word)]
+        for number in alignment.free(words, ["number"])[:MOST_TRIED]:
+            counted = alignment.neighbour(number, 1)
+            for one in filter(alignment.is_free, ones[:MOST_TRIED]):
+                also_counted = alignment.neighbour(one, 1)
+                if alignment.shared_sides([number], [one]) == 2 or (
+                    one.key == "1" and counted and also_counted and counted.key == also_counted.key
+                ):
+                    if number.key == "1":
+                        alignment.pair([number], [one])
+                    else:
+                        yield alignment.found("number", [number], [one])
+                    break
+
+
+def _is_countable(word: Word) -> bool:
+    return word.sort == "number" or word.key == "1" or word.text in word_class("one")
+
+
+def _with_code(words: list[Word], number: Word) -> list[Word]:
+    """A number with the letters that it is written onto: X200."""
+    before = words[number.index - 1]
+    is_code = before.end == number.start and before.text.isascii() and before.text.isalpha()
+    return [before, number] if is_code else [number]
+
+
+def _amounts(words: list[Word], number: Word) -> Iterator[tuple[tuple[str, Fraction], list[Word]]]:
+    if len(number.key) > _LONGEST_AMOUNT:
+        return
+    value = Fraction(1 if number.text in word_class("one") else number.key)
+    if number.sort == "number":
+        yield ("count", value), [number]
+    near = words[max(number.index - 1, 0) : number.index + 3]
+    if afternoon := [word for word in near if word.text in word_class("afternoon")]:
+        yield ("count", value + _HALF_A_DAY), [number, *afternoon]
+    for unit in words[number.index + 1 : number.index + 3]:
+        for dimension, size in _units().get(unit.key.removeprefix("个"), ()):
+            yield (dimension, value * size), [number, unit]
+
+
+@cache
+def _units() -> dict[str, list[tuple[str, int]]]:
+    units: dict[str, list[tuple[str, int]]] = {}
+    for dimension, _, listed in (
+        line.partition(": ") for language in ("en", "zh") for line in read_own(language, "units")
+    ):
+        for names, _, size in (unit.partition("=") for unit in members(listed)):
+            for name in names.split("/"):
+                units.setdefault(phrase_key(name), []).append((dimension, int(size)))
+    return units

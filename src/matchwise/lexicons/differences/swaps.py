@@ -1,0 +1,71 @@
+"""Explains the content words that are left: one thing in the place of another, or something that only one text says."""
+
+from collections.abc import Iterator
+
+from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding
+from matchwise.lexicons.differences.question_forms import named_by
+from matchwise.lexicons.differences.questions import asks_another_thing
+from matchwise.lexicons.differences.results import Kind
+from matchwise.lexicons.differences.words import CONTENT, THINGS, Word
+
+# Below this overlap, the texts are about different things wherever their words stand.
+_UNRELATED = 0.5
+
+
+def find_swaps(alignment: Alignment) -> Iterator[Finding]:
+    first, second = _runs(alignment, alignment.a, alignment.b), _runs(alignment, alignment.b, alignment.a)
+    overlap = alignment.overlap()
+    candidates = [
+        (alignment.shared_sides(run, other), run, other) for run in first[:MOST_TRIED] for other in second[:MOST_TRIED]
+    ]
+    is_only_change = len(first) == len(second) == 1
+    for shared_sides, run, other in sorted(candidates, key=lambda candidate: -candidate[0]):
+        if alignment.is_free(run[0]) and alignment.is_free(other[0]):
+            kind = _kind(alignment, run, other, shared_sides + is_only_change, overlap)
+            if kind == "subject" and is_only_change and overlap > 0 and asks_another_thing(alignment, run, other):
+                kind = "question"
+            if kind:
+                yield alignment.found(kind, run, other)
+    for run in first + second:
+        if alignment.is_free(run[0]):
+            yield alignment.found("detail", run)
+
+
+def _kind(alignment: Alignment, run: list[Word], other: list[Word], closeness: int, overlap: float) -> Kind | None:
+    sorts = [{word.sort for word in words} for words in (run, other)]
+    named = [{wanted for word in words for wanted in named_by(word.key)} for words in (run, other)]
+    if len(run) == len(other) == 1 and named[0] & named[1] - {"attribute"}:
+        alignment.pair(run, other)
+        return None
+    if all("name" in side for side in sorts) and (closeness or overlap >= _UNRELATED):
+        return "name"
+    if (
+        closeness >= 2
+        and any(side == {"name"} for side in sorts)
+        and any(alignment.vocabulary.is_name(word.key) for word in run + other)
+        and all(side & THINGS for side in sorts)
+    ):
+        return "name"
+    are_things = all(side & THINGS for side in sorts)
+    return "subject" if closeness >= 2 or overlap == 0 or (are_things and (closeness or overlap < _UNRELATED)) else None
+
+
+def _runs(alignment: Alignment, words: list[Word], others: list[Word]) -> list[list[Word]]:
+    """The free content words, in runs of neighbours. A word that the other text says, though less often, is not free."""
+    said = {word.key for word in others}
+    runs: list[list[Word]] = []
+    for word in alignment.free(words, CONTENT | {"negator"}):
+        if word.key in said and word.sort != "number":
+            continue
+        last = runs[-1][-1] if runs else None
+        if (
+            last
+            and last.clause == word.clause
+            and not any(
+                some.sort in CONTENT or some in alignment.partners for some in words[last.index + 1 : word.index]
+            )
+        ):
+            runs[-1].append(word)
+        else:
+            runs.append([word])
+    return runs
