@@ -10,10 +10,12 @@ from transformers import BatchEncoding, PreTrainedModel, PreTrainedTokenizerBase
 from matchwise.errors import MatchwiseError
 from matchwise.modeling.encoders import token_limit
 from matchwise.modeling.pretrained import require_offsets
+from matchwise.modeling.text_bounds import bounded
 
 DEFAULT_MAX_LENGTH = 128
 TOKEN_INPUTS = ("input_ids", "token_type_ids", "attention_mask")
-_COUNTING_CHUNK = 4096
+_COUNTING_CHUNK = 512
+_COUNTED_EXACTLY = 4096
 
 Row = Mapping[str, Any]
 Columns = Mapping[str, Sequence[Any]]
@@ -55,7 +57,8 @@ class PairCollator(ABC):
         """Pad the model's inputs among `encoded` into tensors, and leave its other columns out."""
 
     def _tokenize(self, pairs: Columns) -> BatchEncoding:
-        return self.tokenizer(list(pairs["text_a"]), list(pairs["text_b"]), truncation=True, max_length=self.max_length)
+        text_a, text_b = (bounded(self.tokenizer, pairs[side], self.max_length) for side in ("text_a", "text_b"))
+        return self.tokenizer(text_a, text_b, truncation=True, max_length=self.max_length)
 
 
 def default_max_length(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> int:
@@ -74,13 +77,15 @@ def swap_sides(row: Row) -> dict[str, Any]:
 
 
 def count_tokens(tokenizer: PreTrainedTokenizerBase, text_a: Sequence[str], text_b: Sequence[str]) -> list[int]:
-    """Each pair's length before truncation, special tokens included."""
+    """Each pair's length before truncation, special tokens included. Past 8,192 tokens a text's is an estimate."""
     texts = list(dict.fromkeys([*text_a, *text_b]))
     lengths: dict[str, int] = {}
     for start in range(0, len(texts), _COUNTING_CHUNK):
         chunk = texts[start : start + _COUNTING_CHUNK]
-        input_ids = tokenizer(chunk, add_special_tokens=False, truncation=False, verbose=False)["input_ids"]
-        lengths.update(zip(chunk, map(len, input_ids), strict=True))
+        openings = bounded(tokenizer, chunk, _COUNTED_EXACTLY)
+        input_ids = tokenizer(openings, add_special_tokens=False, truncation=False, verbose=False)["input_ids"]
+        for text, opening, ids in zip(chunk, openings, input_ids, strict=True):
+            lengths[text] = len(ids) * len(text) // len(opening) if opening else len(ids)
     special = tokenizer.num_special_tokens_to_add(pair=True)
     return [lengths[a] + lengths[b] + special for a, b in zip(text_a, text_b, strict=True)]
 

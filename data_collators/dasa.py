@@ -10,6 +10,7 @@ from matchwise.data_collators.base import DEFAULT_MAX_LENGTH, TOKEN_INPUTS, Colu
 from matchwise.errors import MatchwiseError
 from matchwise.files.cache import digest
 from matchwise.lexicons.span_cache import cached_spans
+from matchwise.modeling.text_bounds import to_analyse
 from matchwise.modeling.tokenization_dasa import LATTICE_INPUTS, DASATokenizer, analyser_of
 
 
@@ -36,7 +37,8 @@ class DASACollator(PairCollator):
 
     def prepare(self, texts: Iterable[str]) -> None:
         analyser = analyser_of(self.tokenizer)
-        if unseen := [text for text in dict.fromkeys(texts) if text not in analyser.segmented]:
+        openings = to_analyse(self.tokenizer, dict.fromkeys(texts), self.max_length)
+        if unseen := [text for text in dict.fromkeys(openings) if text not in analyser.segmented]:
             found = cached_spans(unseen, analyser.segment, lattice_digest(self.tokenizer), "Segmenting")
             analyser.segmented.update(zip(unseen, found, strict=True))
 

@@ -14,6 +14,7 @@ from matchwise.files.cells import as_string
 from matchwise.lexicons.keywords import KeywordExtractor
 from matchwise.lexicons.span_cache import find_spans
 from matchwise.lexicons.terms import TermList
+from matchwise.modeling.text_bounds import to_analyse
 from matchwise.modeling.words import Span, overlap
 
 KEYWORD_COLUMNS = ("keywords_a", "keywords_b")
@@ -92,7 +93,7 @@ class DCMatchCollator(PairCollator):
 
     def prepare(self, texts: Iterable[str]) -> None:
         if isinstance(self.extractor, KeywordExtractor):
-            self.extractor._prepare(texts)
+            self.extractor._prepare(to_analyse(self.tokenizer, dict.fromkeys(texts), self.max_length))
         elif self.extractor is not None:
             # Nothing tells when a function of the user's has changed, so its spans are not kept between runs.
             unseen = [text for text in dict.fromkeys(texts) if text not in self._spans]
@@ -100,7 +101,10 @@ class DCMatchCollator(PairCollator):
 
     def _extract(self, text: str) -> tuple[Span, ...]:
         if text not in self._spans and self.extractor is not None:
-            self._spans[text] = tuple(self.extractor(text))
+            # A function of the user's may look its texts up, so it gets them whole.
+            is_ours = isinstance(self.extractor, KeywordExtractor)
+            (read,) = to_analyse(self.tokenizer, [text], self.max_length) if is_ours else [text]
+            self._spans[text] = tuple(self.extractor(read))
         return self._spans[text]
 
 

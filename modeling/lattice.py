@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from .lexicon import NEGATOR_SEMEME, Lexicon, Sense
 from .segmenters import load_segmenter
-from .words import Span, overlap
+from .text_bounds import ANALYSED_CHARACTERS
+from .words import Span, places
 
 # What `pair_inputs` returns: two lists with an entry a word, two with an entry a sense, and a count for each text.
 PAIR_INPUTS = ("word_tokens", "word_boundaries", "sense_words", "sense_sememes", "negator_counts")
@@ -41,19 +42,29 @@ class Analyser:
         return sorted({span for name in self.segmenters for span in load_segmenter(name, self.lexicon.finder)(text)})
 
     def sentence(self, text: str) -> Sentence:
+        text = text[:ANALYSED_CHARACTERS]
         if (known := self._sentences.get(text)) is not None:
             return known
         # A server meets new texts for ever.
         if len(self._sentences) >= _REMEMBERED_SENTENCES:
             self._sentences.clear()
         negators = tuple(self.lexicon.negators.find(text))
+        negated = places(negators)
         words = []
         for start, end in self.segmented.get(text) or self.segment(text):
             senses = self.lexicon.senses(text[start:end])
-            if any(overlap((start, end), negator) for negator in negators):
+            if not negated.isdisjoint(range(start, end)):
                 senses = tuple((NEGATOR_SEMEME, *sense) for sense in senses or [()])
             words.append(Word(start, end, senses))
         return self._sentences.setdefault(text, Sentence(tuple(words), negators))
+
+
+def most_words(tokens: int) -> int:
+    """How many words a text of so many tokens brings to the lattice, whose cost is the cube of their number.
+
+    Real text has far fewer. Thousands of emoji in a row are one unknown token, and each of them is a word.
+    """
+    return 2 * tokens + 128
 
 
 def pair_inputs(
@@ -72,11 +83,14 @@ def pair_inputs(
             if sides[token] == side:
                 for tokens in tokens_at[start:end]:
                     tokens.append(token)
-        in_a_word = {place for word in sentence.words for place in range(word.start, word.end)}
+        in_a_word = places((word.start, word.end) for word in sentence.words)
         counts = (bool(tokens) and place in in_a_word for place, tokens in enumerate(tokens_at))
         boundaries = list(accumulate(counts, initial=first_boundary))
 
+        room = len(inputs["word_tokens"]) + most_words(sides.count(side))
         for word in sentence.words:
+            if len(inputs["word_tokens"]) == room:
+                break
             if covering := [token for tokens in tokens_at[word.start : word.end] for token in tokens]:
                 inputs["word_tokens"].append([min(covering), max(covering) + 1])
                 inputs["word_boundaries"].append([boundaries[word.start], boundaries[word.end]])

@@ -14,6 +14,7 @@ from .lexicon import FIRST_SEMEME, Lexicon
 from .lexicon_files import read_senses
 from .pretrained import load_tokenizer, require_offsets
 from .segmenters import DEFAULT_SEGMENTERS
+from .text_bounds import bounded
 
 LATTICE_INPUTS = ("sentence_ids", *PAIR_INPUTS)
 
@@ -107,19 +108,16 @@ class DASATokenizer(TokenizersBackend):
         return super()._save_pretrained(save_directory, (*file_names, str(path)), legacy_format, filename_prefix)
 
     def _encode_plus(self, text: Any, text_pair: Any = None, *args: Any, **kwargs: Any) -> Any:
-        pairs: list[Any]
         is_batch = not isinstance(text, str)
-        if text_pair is not None:
-            pairs = list(zip(text, text_pair, strict=False)) if is_batch else [(text, text_pair)]
-        else:
-            pairs = [pair for pair in text if isinstance(pair, list | tuple)] if is_batch else []
-        if not pairs:
+        if not (pairs := _pairs_among(text, text_pair)):
             return super()._encode_plus(text, text_pair, *args, **kwargs)
         if kwargs.get("is_split_into_words") or kwargs.get("return_overflowing_tokens"):
             raise MatchwiseError("DASA segments whole strings. Drop is_split_into_words and return_overflowing_tokens.")
 
         return_tensors = kwargs.pop("return_tensors", None)
-        tokens: Any = super()._encode_plus(*((text, text_pair) if is_batch else (pairs,)), **kwargs)
+        if kwargs["truncation_strategy"] != "do_not_truncate":
+            pairs = [tuple(bounded(self, pair, kwargs["max_length"])) for pair in pairs]
+        tokens: Any = super()._encode_plus(pairs, **kwargs)
         rows = [self._lattice(pair, encoding) for pair, encoding in zip(pairs, tokens.encodings, strict=True)]
         lattice: dict[str, Any] = {name: [row[name] for row in rows] for name in LATTICE_INPUTS}
         if return_tensors is not None or kwargs["padding_strategy"] != "do_not_pad":
@@ -166,6 +164,15 @@ class DASATokenizer(TokenizersBackend):
 def analyser_of(tokenizer: Any) -> Analyser:
     """A `DASATokenizer`'s. One that runs on an older checkpoint's own code holds only the parts."""
     return getattr(tokenizer, "_analyser", None) or Analyser(tokenizer._lexicon, tokenizer.segmenters)
+
+
+def _pairs_among(text: Any, text_pair: Any) -> list[Any]:
+    """There are none in single texts, nor in what is no valid input, which the base class then refuses."""
+    if isinstance(text, str):
+        return [] if text_pair is None else [(text, text_pair)]
+    if text_pair is None:
+        return list(text) if all(isinstance(pair, list | tuple) for pair in text) else []
+    return [] if isinstance(text_pair, str) else list(zip(text, text_pair, strict=True))
 
 
 def _stacked(rows: Sequence[Any], *, as_list: bool) -> Any:

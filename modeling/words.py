@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
 Span = tuple[int, int]
@@ -24,6 +24,11 @@ def word_key(word: str) -> str:
 
 def overlap(first: Span, second: Span) -> bool:
     return first[0] < second[1] and second[0] < first[1]
+
+
+def places(spans: Iterable[Span]) -> set[int]:
+    """The positions that the spans cover. To compare span with span takes the square of a text's length."""
+    return {place for span in spans for place in range(*span)}
 
 
 class WordFinder:

@@ -16,7 +16,7 @@ from matchwise.lexicons.span_cache import cached_spans
 from matchwise.lexicons.taggers import jieba_tagger, nltk_tagger, pattern_tagger
 from matchwise.lexicons.terms import TermList
 from matchwise.modeling.pretrained import reporting_load_errors
-from matchwise.modeling.words import Span, overlap
+from matchwise.modeling.words import Span, places
 
 EXTRACTOR_FILE = "keyword_extractor.json"
 _TAGGERS = {"pattern": pattern_tagger, "nltk": nltk_tagger, "jieba": jieba_tagger}
@@ -120,9 +120,11 @@ class KeywordExtractor:
         words = _TAGGERS[self.name]()(text)
         if terms is None:
             return [(word.start, word.end) for word in words]
-        known = [term for term in terms if any(overlap(term, (word.start, word.end)) for word in words)]
+        tagged = places((word.start, word.end) for word in words)
+        known = [term for term in terms if not tagged.isdisjoint(range(*term))]
+        taken = places(known)
         numbers = [(word.start, word.end) for word in words if word.is_number]
-        return sorted(known + [number for number in numbers if not any(overlap(number, term) for term in known)])
+        return sorted(known + [number for number in numbers if taken.isdisjoint(range(*number))])
 
 
 def stored_extractor(config: Any, **hub_options: Any) -> KeywordExtractor | None:

@@ -4,12 +4,14 @@ import re
 import warnings
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.unknown_words import UnknownWords
 from matchwise.modeling.negators import NEGATORS
 from matchwise.modeling.segmenters import jieba_tokenizer
+from matchwise.modeling.words import places
 
 
 class Candidate(NamedTuple):
@@ -77,7 +79,7 @@ def _english_tagger(tag_tokens: Callable[[list[str]], list[str]]) -> Tagger:
     def content_words(text: str) -> Iterator[Candidate]:
         tokens = list(_ENGLISH_TOKEN.finditer(text))
         words = [token[0].replace("’", "'") for token in tokens]
-        lowered = [word.lower() for word in words]
+        lowered, is_shouted = [word.lower() for word in words], text.isupper()
         for index, (token, tag) in enumerate(zip(tokens, tag_tokens(words), strict=True)):
             word = lowered[index]
             is_intent = (
@@ -87,7 +89,7 @@ def _english_tagger(tag_tokens: Callable[[list[str]], list[str]]) -> Tagger:
             )
             is_number = tag == "CD" or word[0].isdigit()
             # Taggers take US and IT for pronouns.
-            is_acronym = len(word) > 1 and token[0].isupper() and not text.isupper()
+            is_acronym = len(word) > 1 and token[0].isupper() and not is_shouted
             is_content = is_number or is_acronym or tag.startswith(_ENGLISH_CONTENT_TAGS)
             if is_content and word[0].isalnum() and not is_intent:
                 yield Candidate(*token.span(), is_number)
@@ -124,12 +126,11 @@ def jieba_tagger() -> Tagger:
 
 def _without_negators(text: str, candidates: Iterator[Candidate]) -> list[Candidate]:
     """Negators and question forms are intent even inside a word: of 打不开, 打 and 开 remain."""
-    negators = sorted(NEGATORS.find(text) + NEGATORS.find_question_forms(text))
+    negated = places(NEGATORS.find(text) + NEGATORS.find_question_forms(text))
+    if not negated:
+        return list(candidates)
     pieces = []
     for start, end, is_number in candidates:
-        for negator_start, negator_end in negators:
-            if negator_start < end and start < negator_end:
-                pieces.append(Candidate(start, negator_start, is_number))
-                start = negator_end
-        pieces.append(Candidate(start, end, is_number))
-    return [piece for piece in pieces if piece.start < piece.end]
+        runs = [list(run) for is_negated, run in groupby(range(start, end), negated.__contains__) if not is_negated]
+        pieces += [Candidate(run[0], run[-1] + 1, is_number) for run in runs]
+    return pieces

@@ -10,6 +10,7 @@ from matchwise.inference.explain.evidence import Evidence, Extractor, in_users_t
 from matchwise.inference.explain.explanation import Explanation, LatticeWord, WeightedSense
 from matchwise.inference.preparing import Preparation
 from matchwise.inference.signals.cross_encoder import CrossEncoder
+from matchwise.modeling.lattice import most_words
 from matchwise.modeling.lexicon import FIRST_SEMEME, NEGATOR_SEMEME
 from matchwise.modeling.tokenization_dasa import analyser_of
 from matchwise.modeling.words import Span, overlap
@@ -35,7 +36,8 @@ class Lattice(Evidence):
                 sentence = analyser_of(self._model.tokenizer).sentence(pair[side])
             # What no token covers, as after truncation, never reached the model.
             seen = [span for span, own in zip(tokens.offsets, tokens.sequence_ids, strict=True) if own == side]
-            words = in_users_text(preparation, text, _covered([(w.start, w.end) for w in sentence.words], seen))
+            spans = _covered([(word.start, word.end) for word in sentence.words], seen)[: most_words(len(seen))]
+            words = in_users_text(preparation, text, spans)
             found[f"words_{suffix}"] = [
                 LatticeWord(word.start, word.end, word.text, senses.get(number, []))
                 for number, word in enumerate(words, word_number)

@@ -16,6 +16,7 @@ from matchwise.modeling import DASAConfig, DASAForSequenceMatching, DASATokenize
 from matchwise.modeling.lexicon import FIRST_SEMEME, NEGATOR_SEMEME, Lexicon
 from matchwise.modeling.lexicon_files import read_senses
 from matchwise.modeling.segmenters import DEFAULT_SEGMENTERS, LEXICON_SEGMENTERS
+from matchwise.modeling.text_bounds import to_analyse
 from matchwise.modeling.tokenization_dasa import analyser_of
 from matchwise.training.corpus import Corpus
 from matchwise.training.flags import flag, switch
@@ -87,7 +88,7 @@ class DASAMethod(Method):
         logger.info("Segmenters: %s", ", ".join(tokenizer.segmenters))
         if config.use_senses:
             collator.prepare(corpus.texts)
-            coverage = _coverage(tokenizer, corpus.sample)
+            coverage = _coverage(collator, corpus.sample)
             if coverage == 0 and source.trained is None:
                 raise MatchwiseError(_NO_SENSE.format("with --lexicon, or train with --no_senses"))
             logger.info(
@@ -100,7 +101,7 @@ class DASAMethod(Method):
         self, config: Any, tokenizer: Any, texts: list[str], columns: Collection[str], length: int
     ) -> DASACollator:
         collator = DASACollator(tokenizer, max_length=length)
-        if texts and config.use_senses and _coverage(tokenizer, texts) == 0:
+        if texts and config.use_senses and _coverage(collator, texts) == 0:
             raise MatchwiseError(_NO_SENSE.format("to the tokenizer, or build the model with use_senses=False"))
         return collator
 
@@ -137,9 +138,10 @@ class DASAMethod(Method):
         )
 
 
-def _coverage(tokenizer: DASATokenizer, texts: Iterable[str]) -> float:
+def _coverage(collator: DASACollator, texts: Iterable[str]) -> float:
     """The share of these texts' lattice words, digits and signs aside, that the lexicon gives a sense."""
-    analyser = analyser_of(tokenizer)
+    analyser = analyser_of(collator.tokenizer)
+    texts = to_analyse(collator.tokenizer, texts, collator.max_length)
     words = [word for text in texts for word in analyser.sentence(text).words if text[word.start].isalpha()]
     return sum(any(sense != (NEGATOR_SEMEME,) for sense in word.senses) for word in words) / max(1, len(words))
 

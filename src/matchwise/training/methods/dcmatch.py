@@ -14,6 +14,7 @@ from matchwise.files.cache import digest
 from matchwise.lexicons.keywords import DEFAULT_EXTRACTORS, TAGGER_LANGUAGES, KeywordExtractor, stored_extractor
 from matchwise.lexicons.taggers import RULE_VERSIONS
 from matchwise.modeling import DCMatchConfig, DCMatchForSequenceClassification
+from matchwise.modeling.text_bounds import to_analyse
 from matchwise.training.corpus import Corpus, column
 from matchwise.training.flags import flag
 from matchwise.training.methods.base import Method
@@ -68,11 +69,13 @@ class DCMatchMethod(Method):
                 logger.warning("The --keyword flags are not used, since both weights are 0.")
             logger.info("Keywords: none, since both weights are 0. This is plain fine-tuning")
         elif corpus.train is not None or chooses_keywords:
-            extractor = self._extractor(config, source.language, corpus.texts, **source.flags.hub_options())
+            texts = to_analyse(tokenizer, corpus.texts, length)
+            extractor = self._extractor(config, source.language, texts, **source.flags.hub_options())
         collator = DCMatchCollator(tokenizer, extractor, max_length=length)
         if extractor is not None:
             collator.prepare(corpus.texts)
-            per_pair = 2 * sum(len(extractor(text)) for text in corpus.sample) / len(corpus.sample)
+            sample = to_analyse(tokenizer, corpus.sample, length)
+            per_pair = 2 * sum(len(extractor(text)) for text in sample) / len(sample)
             logger.info("Keywords: the %s extractor, about %.1f a pair", extractor.name, per_pair)
             if per_pair == 0:
                 logger.warning(

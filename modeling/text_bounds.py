@@ -1,0 +1,44 @@
+"""Cuts very long texts down before a tokenizer sees them.
+
+A fast tokenizer that truncates a pair also encodes every overflowing part of one text with every one of the other. That
+takes time and memory as the product of their lengths: many gigabytes for two texts of 100,000 characters.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+# Counting tokens does not bound a text whose one token is endless, and jieba's time is the square of a run's length.
+ANALYSED_CHARACTERS = 10_000
+# A word that is cut short may tokenize otherwise: WordPiece gives up on a whole word of over 100 characters.
+_UNSETTLED_CHARACTERS = 128
+
+
+def bounded(tokenizer: Any, texts: Iterable[str], max_length: int) -> list[str]:
+    """A prefix of each text, which has the text's own first `max_length` tokens, and more where the text has more.
+
+    Offsets into a prefix hold in its text. A tokenizer that truncates on the left needs the ends, and gets whole texts.
+    """
+    if not tokenizer.is_fast or tokenizer.truncation_side != "right":
+        return list(texts)
+    # Twice as many, so that taggers and segmenters see what follows the tokens that are read.
+    tokens = 2 * max_length
+    return [text if len(text) <= tokens else _opening(tokenizer, text, tokens) for text in texts]
+
+
+def to_analyse(tokenizer: Any, texts: Iterable[str], max_length: int) -> list[str]:
+    """The prefix of each text that a tagger or a segmenter is to read."""
+    return [text[:ANALYSED_CHARACTERS] for text in bounded(tokenizer, texts, max_length)]
+
+
+def _opening(tokenizer: Any, text: str, tokens: int) -> str:
+    """Up to the end of the token after the first `tokens`. A token may be any number of characters long."""
+    size = 8 * tokens + _UNSETTLED_CHARACTERS
+    while True:
+        encoded = tokenizer(
+            text[:size], add_special_tokens=False, truncation=False, return_offsets_mapping=True, verbose=False
+        )
+        offsets = encoded["offset_mapping"]
+        end = offsets[tokens][1] if len(offsets) > tokens else len(text)
+        if size >= len(text) or end + _UNSETTLED_CHARACTERS <= size:
+            return text[:end]
+        size *= 8
