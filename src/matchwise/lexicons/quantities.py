@@ -5,22 +5,22 @@ import unicodedata
 from decimal import Decimal
 from typing import NamedTuple
 
-_ENGLISH_UNITS = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
-    "eighteen nineteen"
-)
-_ENGLISH_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+ENGLISH_UNITS = [
+    "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve",
+    "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen",
+]  # fmt: skip
+ENGLISH_TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
 _ENGLISH_ORDINALS = (
     "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth fifteenth "
     "sixteenth seventeenth eighteenth nineteenth twentieth"
 )
-_CHINESE_DIGITS = "零一二三四五六七八九"
-_IN_DIGITS = str.maketrans(f"{_CHINESE_DIGITS}〇", "01234567890", ",")
+CHINESE_DIGITS = "零一二三四五六七八九"
+_IN_DIGITS = str.maketrans(f"{CHINESE_DIGITS}〇", "01234567890", ",")
 _VALUES = {
-    **{word: Decimal(value) for value, word in enumerate(_ENGLISH_UNITS.split())},
-    **{word: Decimal(10 * value) for value, word in enumerate(_ENGLISH_TENS.split(), 2)},
+    **{word: Decimal(value) for value, word in enumerate(ENGLISH_UNITS)},
+    **{word: Decimal(10 * value) for value, word in enumerate(ENGLISH_TENS, 2)},
     **{word: Decimal(value) for value, word in enumerate(_ENGLISH_ORDINALS.split(), 1)},
-    **{character: Decimal(value) for value, character in enumerate(_CHINESE_DIGITS)},
+    **{character: Decimal(value) for value, character in enumerate(CHINESE_DIGITS)},
     **dict.fromkeys(["twice", "两", "兩", "俩"], Decimal(2)),
     **dict.fromkeys(["half", "半"], Decimal("0.5")),
 }
@@ -41,7 +41,7 @@ _CHINESE_WORDS = "".join(word for word in _VALUES | _SCALES if not word.isascii(
 _PART = re.compile(
     r"(?:(?<![a-z\d])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?"
     # Years and codes are read out digit by digit: 二零一六.
-    rf"|[{_CHINESE_DIGITS}〇]{{3,}}(?![十百千万])|[{_CHINESE_WORDS}]|(?<![a-z])(?:{_ENGLISH_WORDS})(?![a-z])"
+    rf"|[{CHINESE_DIGITS}〇]{{3,}}(?![十百千万])|[{_CHINESE_WORDS}]|(?<![a-z])(?:{_ENGLISH_WORDS})(?![a-z])"
 )
 _DIGITS_IN_SPEECH = frozenset("一二三四五六七八九")
 _NOT_NUMBERS = re.compile("十分(?!钟|鐘)|万一|千万(?=[别不要])|零钱|零食|百度|百分之|一一")
@@ -83,7 +83,7 @@ def _continues(previous: str, gap: str, part: str) -> bool:
         return True
     if part not in _VALUES:
         return False
-    return previous in _SCALES or previous == "零" or (previous in _ENGLISH_TENS.split() and _VALUES[part] < 10)
+    return previous in _SCALES or previous == "零" or (previous in ENGLISH_TENS and _VALUES[part] < 10)
 
 
 def _value(parts: list[str]) -> Decimal:

@@ -1,6 +1,7 @@
-"""A part of a user's text."""
+"""A part of a user's text, and the ends that two texts share."""
 
 from dataclasses import dataclass
+from os.path import commonprefix
 
 
 @dataclass(frozen=True, slots=True)
@@ -10,3 +11,9 @@ class TextSpan:
     start: int
     end: int
     text: str
+
+
+def shared_ends(text: str, other: str) -> tuple[int, int]:
+    """The lengths of the opening and of the ending that two texts share, which do not overlap."""
+    opening = len(commonprefix([text, other]))  # noqa: RUF071
+    return opening, len(commonprefix([text[opening:][::-1], other[opening:][::-1]]))  # noqa: RUF071

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from matchwise.augmentation.near_misses.sentences import dictionary_tags
 from matchwise.errors import MatchwiseError
+from matchwise.lexicons.dictionaries import dictionary_tags
 from matchwise.lexicons.wordnet import WordNet
 
 # The opposites of nouns and adverbs are mostly rare words, or of another sense.

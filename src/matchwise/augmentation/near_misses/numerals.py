@@ -5,30 +5,14 @@ from collections.abc import Iterator
 from random import Random
 
 from matchwise.augmentation.near_misses.sentences import Edit, Sentence
+from matchwise.lexicons.quantities import CHINESE_DIGITS, ENGLISH_TENS, ENGLISH_UNITS
 
 # A long run of digits is an id, and one that touches a letter or another number may be part of a name.
 _NUMBER = re.compile(r"(?<![A-Za-z0-9.,:/])([1-9][0-9]{0,5})(st|nd|rd|th)?(?![0-9]|[.:/][0-9])")
 _YEARS = range(1900, 2100)
-_ENGLISH_ONES = [
-    "two",
-    "three",
-    "four",
-    "five",
-    "six",
-    "seven",
-    "eight",
-    "nine",
-    "ten",
-    "eleven",
-    "twelve",
-    "thirteen",
-    "fourteen",
-    "fifteen",
-]
-_ENGLISH_TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
-_CHINESE_DIGITS = ["", *"一二三四五六七八九"]
+_CHINESE_DIGITS = ["", *CHINESE_DIGITS[1:]]
 _IN_WORDS = {
-    "en": dict(enumerate(_ENGLISH_ONES, 2)) | dict(zip(range(20, 100, 10), _ENGLISH_TENS, strict=True)),
+    "en": dict(enumerate(ENGLISH_UNITS[2:16], 2)) | dict(zip(range(20, 100, 10), ENGLISH_TENS, strict=True)),
     "zh": {value: f"{_CHINESE_DIGITS[value // 10]}十{_CHINESE_DIGITS[value % 10]}" for value in range(20, 100)}
     | {value: f"十{_CHINESE_DIGITS[value - 10]}" for value in range(10, 20)}
     | dict(enumerate("一两三四五六七八九", 1))

@@ -3,14 +3,9 @@
 from collections.abc import Sequence
 from random import Random
 
-<<<<<<< HEAD
-from matchwise.augmentation.near_misses.sentences import Sentence, dictionary_tags
-from matchwise.lexicons.wordnet import WordNet
-=======
 from matchwise.augmentation.near_misses.sentences import Sentence
-from matchwise.augmentation.near_misses.wordnet_files import WordNet
 from matchwise.lexicons.dictionaries import dictionary_tags
->>>>>>> d21dd70 (Find what differs between two texts, by rule)
+from matchwise.lexicons.wordnet import WordNet
 
 _WORDS_FOR_EACH_SWAP = 10
 # WordNet lists these, but in a sentence they are grammar.

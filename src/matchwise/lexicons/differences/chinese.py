@@ -1,13 +1,13 @@
 """The words of a Chinese text, and what their characters say about them."""
 
 from collections.abc import Iterator
-from os.path import commonprefix
 from typing import Literal
 
 from matchwise.lexicons.dictionaries import cut_chinese, dictionary_tags
 from matchwise.lexicons.differences.own_lists import word_class
 from matchwise.lexicons.differences.question_forms import named_by
 from matchwise.lexicons.differences.vocabulary import Vocabulary
+from matchwise.lexicons.spans import shared_ends
 
 _MOST_PIECES = 5
 _NAME_TAGS = ("nr", "ns", "nt")
@@ -73,10 +73,8 @@ def is_ordinal(before: str) -> bool:
 
 def cores(word: str, other: str) -> tuple[str, str]:
     """Two words without the opening and the ending that they share: 淡 and 旺 of 淡季 and 旺季."""
-    opening = len(commonprefix([word, other]))
-    word, other = word[opening:], other[opening:]
-    ending = len(commonprefix([word[::-1], other[::-1]]))
-    return word[: len(word) - ending], other[: len(other) - ending]
+    opening, ending = shared_ends(word, other)
+    return word[opening : len(word) - ending], other[opening : len(other) - ending]
 
 
 def _is_listed_thing(word: str, vocabulary: Vocabulary) -> bool:

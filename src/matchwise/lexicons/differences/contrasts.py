@@ -120,8 +120,7 @@ def _as_negation(finding: Finding) -> Finding | None:
     for words, others in ((finding.words_a, finding.words_b), (finding.words_b, finding.words_a)):
         word = words[0]
         is_action = (
-            (tag_of(word.key).startswith("VB")
-            and word.key != word.text)
+            (tag_of(word.key).startswith("VB") and word.key != word.text)
             or tag_of(word.text) in ("VB", "VBP")
             or word.key in word_class("verb")
         )

@@ -13,8 +13,8 @@ _DERIVING = re.compile(
     "ibility|able|ible|ity|ers?|ors?|ists?|ism|ical|ial|al|ic|ive|ous|ful|ure|age|ery|i[sz]e|ify|ate|ing|ed|an|y|e)$"
 )
 _AMERICAN = [(re.compile(british), american) for british, american in [
-    (r"(?<=\w{3})our(?=$|ite|able|ful|hood)", "or"), (r"(?<=\w{3}[iy])s(?=e$|ation$)", "z"), (r"(?<=\w\w[tb])re$", "er"),
-    (r"(?<=lic|def|off)ence$", "ense"),
+    (r"(?<=\w{3})our(?=$|ite|able|ful|hood)", "or"), (r"(?<=\w{3}[iy])s(?=e$|ation$)", "z"),
+    (r"(?<=\w\w[tb])re$", "er"), (r"(?<=lic|def|off)ence$", "ense"),
 ]]  # fmt: skip
 _SHORTEST_ROOT = 4
 

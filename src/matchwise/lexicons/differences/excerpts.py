@@ -1,8 +1,9 @@
 """Chooses what to read of long texts, so that the work is bounded: the parts that the other text lacks."""
 
 import re
-from os.path import commonprefix
 from typing import NamedTuple
+
+from matchwise.lexicons.spans import shared_ends
 
 MOST_CHARACTERS = 1000
 _CONTEXT = 40
@@ -20,8 +21,7 @@ class Excerpt(NamedTuple):
 def choose_excerpts(text_a: str, text_b: str) -> tuple[Excerpt, Excerpt]:
     if max(len(text_a), len(text_b)) <= MOST_CHARACTERS:
         return Excerpt([range(len(text_a))], []), Excerpt([range(len(text_b))], [])
-    opening = len(commonprefix([text_a, text_b]))
-    ending = len(commonprefix([text_a[opening:][::-1], text_b[opening:][::-1]]))
+    opening, ending = shared_ends(text_a, text_b)
     start, spare = max(opening - _CONTEXT, 0), max(ending - _CONTEXT, 0)
     first, second = (_sentences(text, start, len(text) - spare) for text in (text_a, text_b))
     return _excerpt(first, set(second.values())), _excerpt(second, set(first.values()))

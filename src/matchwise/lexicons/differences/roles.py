@@ -80,11 +80,10 @@ def _have_roles(alignment: Alignment, first: list[Word], middle: list[Word], las
             and sorts[0] == sorts[2]
             and (sorts[0] <= {"number", "adjective"} or "verb" in sorts[1])
         )
-    if (
-        _is_mutual(alignment)
-        or (any(word.text in word_class("equating") for word in between)
+    if _is_mutual(alignment) or (
+        any(word.text in word_class("equating") for word in between)
         and not sorts[1] & {"verb", "adjective"}
-        and not any(word.text in word_class("ordering") for word in middle))
+        and not any(word.text in word_class("ordering") for word in middle)
     ):
         return False
     if any(word.text in word_class("ordering") for word in middle):

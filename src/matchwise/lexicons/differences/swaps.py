@@ -51,7 +51,7 @@ def _kind(alignment: Alignment, run: list[Word], other: list[Word], closeness: i
 
 
 def _runs(alignment: Alignment, words: list[Word], others: list[Word]) -> list[list[Word]]:
-    """The free content words, in runs of neighbours. A word that the other text says, though less often, is not free."""
+    """The free content words, in runs of neighbours, but for those that the other text only says less often."""
     said = {word.key for word in others}
     runs: list[list[Word]] = []
     for word in alignment.free(words, CONTENT | {"negator"}):
