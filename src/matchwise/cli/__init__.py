@@ -1,8 +1,12 @@
 """The `matchwise` command. Each module here is one command, and imports the heavy libraries only when it runs."""
 
 import logging
+import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
 import typer
 
@@ -18,8 +22,11 @@ from matchwise.cli.push import push
 from matchwise.cli.search import search
 from matchwise.cli.train import train
 from matchwise.errors import MatchwiseError
+from matchwise.files.disk import writing_to
+from matchwise.files.terminal import inert
 
 _USER_MISTAKE = 2
+_KILLED = 128
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(train, name="train")
@@ -36,12 +43,41 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit. A user's mistake ends with status 2 and one message, with no traceback."""
     logger = logging.getLogger("matchwise")
     handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_InertFormatter())
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:
-        app(arguments, prog_name="matchwise")
+        with _unwinding_when_killed(), writing_to("the command's output"):
+            app(arguments, prog_name="matchwise")
     except MatchwiseError as error:
-        print(f"matchwise: error: {error}", file=sys.stderr)
+        print(inert(f"matchwise: error: {error}"), file=sys.stderr)
+        _drop_unwritable_output()
         sys.exit(_USER_MISTAKE)
     finally:
         logger.removeHandler(handler)
+
+
+class _InertFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return inert(super().format(record))
+
+
+@contextmanager
+def _unwinding_when_killed() -> Iterator[None]:
+    """Python's default ends the process on the spot, which would leave its draft files behind."""
+    numbers = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
+    with ExitStack() as stack:
+        for number in numbers if threading.current_thread() is threading.main_thread() else ():
+            # Under nohup, or in a program with handlers of its own, the choice is made already.
+            if signal.getsignal(number) is signal.SIG_DFL:
+                signal.signal(number, lambda received, _: sys.exit(_KILLED + received))
+                stack.callback(signal.signal, number, signal.SIG_DFL)
+        yield
+
+
+def _drop_unwritable_output() -> None:
+    """Or Python would try it again as it exits, and end with a second error and another status."""
+    try:
+        print(end="", flush=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -9,6 +9,7 @@ from matchwise.cli.printing import print_json, print_text
 from matchwise.data.options import ReadOptions
 from matchwise.data.pairs import read_pair_files
 from matchwise.data.reports import check_report, report_in_words
+from matchwise.files.terminal import inert
 
 
 def check(
@@ -39,4 +40,4 @@ def check(
     if as_json:
         print_json(report)
     else:
-        print_text(report_in_words(report, pair_files))
+        print_text(inert(report_in_words(report, pair_files)))

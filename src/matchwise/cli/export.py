@@ -7,6 +7,7 @@ import typer
 
 from matchwise.cli.options import Encoding, TextColumns
 from matchwise.cli.printing import print_text
+from matchwise.files.disk import writing_to
 
 
 def export(
@@ -39,5 +40,6 @@ def export(
 
     from matchwise.inference.export import exporting
 
-    agreement = exporting.export(model, folder, form, int8=int8, pairs=pairs)
+    with writing_to(folder):
+        agreement = exporting.export(model, folder, form, int8=int8, pairs=pairs)
     print_text(f"{folder} agrees with its source: {agreement}.")

@@ -5,13 +5,18 @@ import re
 
 import typer
 
-# In a terminal, these would let a user's text move the cursor or turn the line around.
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from matchwise.files.disk import STANDARD_OUTPUT, writing_to
+from matchwise.files.terminal import CONTROLS, inert
+
+_STYLE = re.compile(r"(\x1b\[[\d;]*m)")
 
 
 def print_text(text: str) -> None:
-    # Bytes, because the locale's encoding may have no Chinese, and a path need not be valid in any encoding.
-    typer.echo(text.encode(errors="surrogateescape"))
+    """Colours are the only escape sequences that pass, so a user's text goes through `harmless` or `inert` first."""
+    text = "".join(part if _STYLE.fullmatch(part) else inert(part) for part in _STYLE.split(text))
+    with writing_to(STANDARD_OUTPUT):
+        # Bytes, because the locale's encoding may have no Chinese, and a path need not be valid in any encoding.
+        typer.echo(text.encode(errors="surrogateescape"))
 
 
 def print_json(content: object) -> None:
@@ -20,4 +25,4 @@ def print_json(content: object) -> None:
 
 def harmless(text: str) -> str:
     """The text with a space for each control character, so that spans into it still hold."""
-    return _CONTROLS.sub(" ", text)
+    return CONTROLS.sub(" ", text)

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from matchwise.files.disk import writing_to
+
 if TYPE_CHECKING:
     from matchwise.training.methods.base import Method
 
@@ -41,7 +43,7 @@ def _train(method_class: "type[Method]", arguments: list[str]) -> None:
 
     settings = parse_settings(method_class, arguments)
     # Trainer prints its log, and standard output is for results.
-    with redirect_stdout(sys.stderr):
+    with redirect_stdout(sys.stderr), writing_to(settings.training.output_dir):
         results, summary = run(settings)
     if settings.training.process_index == 0:
         print(json.dumps(results, indent=2, sort_keys=True), flush=True)

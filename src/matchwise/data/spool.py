@@ -2,7 +2,6 @@
 
 import logging
 import pickle
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from typing import IO
 from matchwise.data.options import ReadOptions
 from matchwise.data.pairs import Reading
 from matchwise.data.tables import open_table
-from matchwise.errors import MatchwiseError
+from matchwise.files.disk import scratch_file
 from matchwise.files.rows import Cells
 
 logger = logging.getLogger(__name__)
@@ -39,19 +38,19 @@ class SpooledPairs:
 
 @contextmanager
 def spool_pairs(path: str | Path, options: ReadOptions) -> Iterator[SpooledPairs]:
-    with tempfile.TemporaryFile() as file:
-        with open_table(path, options) as table:
-            reading = Reading(table, options, labels=False)
-            logger.info("%s: %s", table.name, reading.summary)
-            rows, count = reading.pairs(), 0
-            while chunk := list(islice(rows, _ROWS_A_CHUNK)):
-                try:
-                    pickle.dump(chunk, file)
-                except OSError as error:
-                    raise MatchwiseError(
-                        f"No room for {table.name} in {tempfile.gettempdir()} ({error.strerror}). Set TMPDIR to a "
-                        "folder that has room."
-                    ) from error
-                count += len(chunk)
+    count = 0
+
+    def pickled(reading: Reading) -> Iterator[bytes]:
+        nonlocal count
+        rows = reading.pairs()
+        while chunk := list(islice(rows, _ROWS_A_CHUNK)):
+            count += len(chunk)
+            yield pickle.dumps(chunk)
+
+    with open_table(path, options) as table:
+        reading = Reading(table, options, labels=False)
+        logger.info("%s: %s", table.name, reading.summary)
+        file = scratch_file(pickled(reading))
+    with file:
         reading.bad_rows.report()
         yield SpooledPairs(reading.columns, count, file)

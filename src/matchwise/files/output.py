@@ -18,6 +18,8 @@ from typing import IO, Any
 
 from matchwise.errors import MatchwiseError
 from matchwise.files.cells import guard
+from matchwise.files.disk import STANDARD_OUTPUT, writing_to
+from matchwise.files.terminal import inert
 from matchwise.files.workbooks import import_openpyxl, write_workbook
 
 _EXTENSIONS = (".csv", ".tsv", ".jsonl", ".xlsx")
@@ -38,7 +40,7 @@ def check_output_path(path: str | Path | None) -> None:
 
 def check_writable(path: str | Path) -> None:
     target = _target(path)
-    try:
+    with _reporting_failure(path):
         if target.is_dir():
             raise MatchwiseError(f"{path}: this is a folder. Name a file in it, such as results.csv.")
         if not target.parent.is_dir():
@@ -46,8 +48,6 @@ def check_writable(path: str | Path) -> None:
         if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
             raise MatchwiseError(f"{path}: this is read-only, or not a plain file. Choose another path.")
         tempfile.TemporaryFile(dir=target.parent).close()
-    except OSError as error:
-        raise _unwritable(path, error) from error
 
 
 def write_table(path: str | Path | None, columns: Sequence[str], rows: _Rows) -> None:
@@ -100,10 +100,15 @@ def _extension(path: str | Path) -> str:
     return Path(path).suffix.lower()
 
 
-def _unwritable(path: str | Path, error: OSError) -> MatchwiseError:
-    return MatchwiseError(
-        f"{path}: cannot be written ({error.strerror or error}). Close it if it is open, or choose another place."
-    )
+@contextmanager
+def _reporting_failure(path: str | Path) -> Iterator[None]:
+    try:
+        with writing_to(path):
+            yield
+    except OSError as error:
+        raise MatchwiseError(
+            f"{path}: cannot be written ({error.strerror or error}). Close it if it is open, or choose another place."
+        ) from error
 
 
 @contextmanager
@@ -111,15 +116,14 @@ def _atomic(path: str | Path) -> Iterator[IO[bytes]]:
     target = _target(path)
     partial = target.with_name(f".matchwise-{uuid.uuid4().hex}.partial")
     try:
-        with partial.open("xb") as stream:
-            if target.exists():
-                shutil.copymode(target, partial)
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(target)
-    except OSError as error:
-        raise _unwritable(path, error) from error
+        with _reporting_failure(path):
+            with partial.open("xb") as stream:
+                if target.exists():
+                    shutil.copymode(target, partial)
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
 
@@ -127,8 +131,12 @@ def _atomic(path: str | Path) -> Iterator[IO[bytes]]:
 class _LineFeeds:
     """Ends rows with LF. Asking `csv` for that would stop it from quoting a text with a lone CR in it."""
 
+    def __init__(self) -> None:
+        # A pipe or a file gets the texts as they are.
+        self._as_shown = inert if sys.stdout.isatty() else str
+
     def write(self, row: str) -> None:
-        line = row.removesuffix("\r\n") + "\n"
+        line = self._as_shown(row.removesuffix("\r\n")) + "\n"
         # Bytes, because the locale's encoding may have no Chinese. A notebook's output has no buffer.
         if hasattr(sys.stdout, "buffer"):
             sys.stdout.buffer.write(line.encode())
@@ -137,9 +145,10 @@ class _LineFeeds:
 
 
 def _write_standard_output(rows: _Rows) -> None:
-    sys.stdout.flush()
-    csv.writer(_LineFeeds(), delimiter="\t").writerows([_flat(cell) for cell in row] for row in rows)
-    sys.stdout.flush()
+    with writing_to(STANDARD_OUTPUT):
+        sys.stdout.flush()
+        csv.writer(_LineFeeds(), delimiter="\t").writerows([_flat(cell) for cell in row] for row in rows)
+        sys.stdout.flush()
 
 
 def _plain(cell: Any) -> Any:

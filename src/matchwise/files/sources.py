@@ -4,17 +4,17 @@ import bz2
 import gzip
 import lzma
 import re
-import shutil
 import sys
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 from matchwise.errors import MatchwiseError
+from matchwise.files.disk import scratch_file
 from matchwise.files.limits import MAX_UNPACKED_BYTES
 from matchwise.files.messages import quoted_list
 
@@ -72,8 +72,7 @@ def open_source(path: str | Path) -> Iterator[IO[bytes]]:
                     while packed.read(CHUNK_BYTES):
                         refuse_oversize(name, packed.tell(), _FIX_FOR_SIZE)
                     packed.seek(0)
-                    stream = stack.enter_context(tempfile.TemporaryFile())
-                    shutil.copyfileobj(packed, stream, CHUNK_BYTES)
+                    stream = stack.enter_context(_copy(packed))
         except _DAMAGE as error:
             raise MatchwiseError(
                 f"{name}: the archive cannot be unpacked ({error}). Copy it again, or pass the plain file."
@@ -82,6 +81,10 @@ def open_source(path: str | Path) -> Iterator[IO[bytes]]:
             if re.match(signature, leading_bytes(stream, 512)):
                 raise MatchwiseError(f"{name}: this is {problem}.")
         yield stream
+
+
+def _copy(stream: IO[bytes]) -> IO[bytes]:
+    return scratch_file(iter(partial(stream.read, CHUNK_BYTES), b""))
 
 
 def _open(path: str | Path, stack: ExitStack) -> IO[bytes]:
@@ -95,9 +98,7 @@ def _open(path: str | Path, stack: ExitStack) -> IO[bytes]:
             if stream.seekable():
                 return stream
         # Deciding how to read takes more than one pass, which a pipe cannot give.
-        copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        shutil.copyfileobj(stream, copy, CHUNK_BYTES)
-        return copy
+        return stack.enter_context(_copy(stream))
     except FileNotFoundError as error:
         raise MatchwiseError(f"{path}: no such file. Check the path.") from error
     except IsADirectoryError as error:

@@ -1,11 +1,13 @@
 """Read and write xlsx workbooks, through openpyxl."""
 
 import datetime
+import io
 import math
 import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import IO, Any
 
 from matchwise.errors import MatchwiseError
@@ -108,9 +110,13 @@ def write_workbook(stream: IO[bytes], name: str, rows: Iterable[Sequence[object]
                 raise MatchwiseError(f"{name}: a sheet holds {_MOST_ROWS:,} rows at most. Write .csv or .jsonl.")
             sheet.append([cell(value, number) for value in row])
     except BaseException:
-        sheet.close()
+        # After a write has failed, closing fails too, with an error that hides the cause.
+        with suppress(Exception):
+            sheet.close()
         raise
-    workbook.save(stream)
+    # openpyxl would leave its archive open on a stream that failed, to fail again when it is collected.
+    workbook.save(packed := io.BytesIO())
+    stream.write(packed.getbuffer())
 
 
 def _is_native(value: object) -> bool:
