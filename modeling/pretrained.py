@@ -36,17 +36,20 @@ def reporting_load_errors(name: str | os.PathLike[str]) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, SafetensorError) as error:
-        cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
         if Path(name).is_dir():
             fix = "The folder must hold a model as save_pretrained() writes it."
-        elif meant := _similar_folder(Path(name)):
+        elif meant := similar_folder(Path(name)):
             fix = f"There is no folder of that name. Did you mean {meant!r}?"
         else:
             fix = "Give a folder that holds a model, or a model's id on the Hugging Face Hub."
-        raise MatchwiseError(f"Cannot load the model {os.fspath(name)!r}: {cause.rstrip('.')}. {fix}") from error
+        raise MatchwiseError(f"Cannot load the model {os.fspath(name)!r}: {first_line(error)}. {fix}") from error
 
 
-def _similar_folder(path: Path) -> str | None:
+def first_line(error: Exception) -> str:
+    return next(iter(str(error).strip().splitlines()), type(error).__name__).rstrip(".")
+
+
+def similar_folder(path: Path) -> str | None:
     models = [config.parent.name for config in path.parent.glob("*/config.json")]
     return next(
         (str(path.parent / name) for name in difflib.get_close_matches(path.name, models, n=1, cutoff=0.8)), None

@@ -110,3 +110,12 @@ def dasa_folder(encoder_folder, tmp_path_factory):
     liven(DASAForSequenceMatching.from_encoder(encoder_folder, **settings)).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
+
+
+@pytest.fixture
+def unsteady_hub(tmp_path):
+    """A Hub on loopback that can be down, with an empty cache."""
+    from unsteady_hub import unsteady_hub
+
+    with unsteady_hub(tmp_path / "hub-cache") as hub:
+        yield hub

@@ -4,7 +4,6 @@ import json
 import random
 import re
 import shutil
-import sys
 
 import numpy as np
 import pandas
@@ -148,12 +147,6 @@ def test_the_commands_carry_the_other_columns(matchwise_command, dcmatch_folder,
         ("where is order 10", 0, "007"),
         ("where is order 10.5", 0, "8"),
     ]
-
-
-def test_a_missing_extra_gives_the_install_command(dcmatch_folder, monkeypatch):
-    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    with pytest.raises(MatchwiseError, match=r'pip install "\.\[search]"'):
-        Matcher.from_pretrained(dcmatch_folder).search(["a"], ["b"])
 
 
 def test_a_query_in_place_of_its_file_and_a_mistyped_model_get_their_fixes(matchwise_command, dcmatch_folder, tmp_path):

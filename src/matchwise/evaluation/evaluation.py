@@ -148,7 +148,7 @@ def _measure_edits(edits: Robustness, engine: Engine, helpers: Helpers, texts: l
         except MatchwiseError as error:
             edits.skip("wordnet_synonym", str(error))
     if helpers.embedder is None:
-        edits.skip("embedding_synonym", "It needs an embedder, from the search extra.")
+        edits.skip("embedding_synonym", "It needs an embedder.")
     else:
         edits.add_attack("embedding_synonym", engine, attacked, embedding_synonyms(helpers.embedder, language, texts))
     if helpers.llm is None:

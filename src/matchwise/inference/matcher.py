@@ -104,7 +104,7 @@ class Matcher:
         candidates: int = 10,
         embedder: EmbedderChoice | None = None,
     ) -> list[SearchResult]:
-        """For each query in turn, its `top_k` best entries. It needs the `search` extra.
+        """For each query in turn, its `top_k` best entries.
 
         Args:
             candidates: How many of the entries nearest to a query the matcher verifies.
@@ -142,7 +142,7 @@ class Matcher:
             target_precision: What `match` and `no_match` must each reach, by a one-sided 95% bound.
             embedder: Combine every score with this sentence-transformers model's cosine.
             search_embedder: Do so only in `search`. By default that is the present calibration's embedder, or the
-                language's where the `search` extra is installed. `"none"` fits none.
+                language's. `"none"` fits none.
             save_to: The model's folder, to keep the calibration for the next load.
         """
         engine = calibrate(self._engine, pairs, target_precision, embedder, search_embedder, save_to)

@@ -1,8 +1,10 @@
 """Sentence embeddings, from a sentence-transformers model by name or from any object of the user's."""
 
 import hashlib
+import math
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
 from functools import cached_property
 from pathlib import Path
@@ -10,11 +12,12 @@ from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from transformers import PreTrainedTokenizerBase
 
 from matchwise.data.cleaning import clean
 from matchwise.errors import MatchwiseError
-from matchwise.extras import import_extra
 from matchwise.locks import Lock
+from matchwise.model_store import fetch
 from matchwise.modeling.pretrained import quiet_loading, reporting_load_errors, whole_weights
 from matchwise.results import Pair
 
@@ -23,6 +26,9 @@ DEFAULT_EMBEDDERS = {
     "zh": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
 _TEXTS_BEFORE_A_PROGRESS_BAR = 2000
+_CHARACTERS_A_TOKEN = 16
+# A cut may change the tokens of the word that it falls in.
+_SPARE_TOKENS = 128
 
 Vectors = NDArray[np.float32]
 
@@ -42,15 +48,20 @@ class Embedder:
     """Turns texts into vectors of length 1. Threads may share one.
 
     `fingerprint` changes whenever the vectors would. Only with one can they be cached on disk.
+    It reads a text's first `max_length` tokens of `tokenizer`, special ones included. Hold `lock` to use the tokenizer.
+    Both are None where they are not known, as for a user's own object.
     """
 
     def __init__(self, encoder: Encoder, name: str, fingerprint: str | None = None) -> None:
         self.encoder, self.name, self.fingerprint = encoder, name, fingerprint
-        self._lock = Lock()
+        self.tokenizer: Any = encoder.tokenizer if isinstance(encoder, _SentenceEncoder) else None
+        self.max_length = encoder.max_length if isinstance(encoder, _SentenceEncoder) else None
+        self.lock = Lock()
 
     @classmethod
-    def load(cls, name: str, device: str | None = None) -> Self:
-        encoder = _SentenceEncoder.load(name, device)
+    def load(cls, name: str, device: str | None = None, folder: Path | None = None) -> Self:
+        """`folder` holds its files, where they are not to be found by its name."""
+        encoder = _SentenceEncoder.load(name, folder or fetch_embedder(name), device)
         return cls(encoder, name, encoder.fingerprint(name))
 
     @cached_property
@@ -59,7 +70,7 @@ class Embedder:
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """(texts, width)."""
-        with self._lock:
+        with self.lock:
             vectors = np.asarray(self.encoder.encode(list(texts)), dtype=np.float32)
         if vectors.ndim != 2 or len(vectors) != len(texts) or not np.isfinite(vectors).all():
             raise MatchwiseError(
@@ -80,10 +91,13 @@ class Embedder:
 
 
 class Embedders:
-    """Loads each embedder once, and only when it is first used: most work with a trained model needs none."""
+    """Loads each embedder once, and only when it is first used: most work with a trained model needs none.
 
-    def __init__(self, device: str | None = None) -> None:
-        self._device = device
+    `revisions` pins the embedders of those names to commits on the Hub. Their names stay as they are.
+    """
+
+    def __init__(self, device: str | None = None, revisions: Mapping[str, str] | None = None) -> None:
+        self._device, self._revisions = device, dict(revisions or {})
         self._loaded: dict[str, Embedder] = {}
         self._own: Embedder | None = None
         self._lock = Lock()
@@ -93,12 +107,24 @@ class Embedders:
         with self._lock:
             if isinstance(choice, str):
                 if choice not in self._loaded:
-                    self._loaded[choice] = Embedder.load(choice, self._device)
+                    self._loaded[choice] = Embedder.load(choice, self._device, self.folder_of(choice))
                 return self._loaded[choice]
             # Only the latest of the user's objects is kept alive.
             if self._own is None or self._own.encoder is not choice:
                 self._own = Embedder(choice, type(choice).__name__)
             return self._own
+
+    def folder_of(self, name: str) -> Path:
+        return fetch_embedder(name, self._revisions.get(name))
+
+
+def fetch_embedder(name: str, revision: str | None = None) -> Path:
+    """Takes a short name, and finds the cache, as sentence-transformers does."""
+    from sentence_transformers.util import ORIGINAL_TRANSFORMER_MODELS
+
+    if "/" not in name and not Path(name).exists() and name.lower() not in ORIGINAL_TRANSFORMER_MODELS:
+        name = f"sentence-transformers/{name}"
+    return fetch(name, revision, optional=["modules.json"], cache_dir=os.getenv("SENTENCE_TRANSFORMERS_HOME"))
 
 
 def resolved(choice: Any) -> EmbedderChoice:
@@ -113,12 +139,19 @@ def resolved(choice: Any) -> EmbedderChoice:
 class _SentenceEncoder:
     def __init__(self, model: Any) -> None:
         self.model = model
+        # Static embeddings read a text of any length.
+        has_limit = (model.max_seq_length or math.inf) < sys.maxsize
+        is_known = has_limit and isinstance(getattr(model, "tokenizer", None), PreTrainedTokenizerBase)
+        self.tokenizer: Any = model.tokenizer if is_known else None
+        self.max_length: int | None = model.max_seq_length if is_known else None
 
     @classmethod
-    def load(cls, name: str, device: str | None) -> Self:
-        library = import_extra("sentence_transformers", "search", "Embedding texts")
-        with reporting_load_errors(name), quiet_loading(), whole_weights():
-            encoder = cls(library.SentenceTransformer(name, device=device))
+    def load(cls, name: str, folder: Path, device: str | None) -> Self:
+        # Here, since it takes seconds and most work with a trained model needs no embedder.
+        from sentence_transformers import SentenceTransformer
+
+        with reporting_load_errors(folder), quiet_loading(), whole_weights():
+            encoder = cls(SentenceTransformer(str(folder), device=device))
         try:
             # The first call imports DeepSpeed where it is installed, which talks on standard output.
             with redirect_stdout(sys.stderr):
@@ -128,7 +161,17 @@ class _SentenceEncoder:
         return encoder
 
     def encode(self, texts: list[str], /) -> ArrayLike:
+        texts = list(map(self._opening, texts))
         return self.model.encode(texts, batch_size=64, show_progress_bar=len(texts) >= _TEXTS_BEFORE_A_PROGRESS_BAR)
+
+    def _opening(self, text: str) -> str:
+        """Enough of the text for every token that the model reads. A tokenizer works through all that it is given."""
+        if self.max_length is None or self.tokenizer.truncation_side != "right":
+            return text
+        end, enough = _CHARACTERS_A_TOKEN * self.max_length, self.max_length + _SPARE_TOKENS
+        while end < len(text) and len(self.tokenizer(text[:end], verbose=False).input_ids) < enough:
+            end *= 4
+        return text[:end]
 
     def fingerprint(self, name: str) -> str:
         """Changes with the weights and the settings, which a name does not: a folder may be trained again."""

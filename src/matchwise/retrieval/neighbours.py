@@ -1,12 +1,11 @@
 """Finds the nearest vectors by cosine: exactly, or in a graph where that would be slow."""
 
 from collections.abc import Iterable, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 
-from matchwise.extras import import_extra
 from matchwise.retrieval.embedders import Vectors
 
 Hits = list[tuple[float, int]]
@@ -65,8 +64,9 @@ class GraphIndex:
     """USearch's HNSW. Unlike faiss it loads no second OpenMP, which crashes beside torch's on macOS."""
 
     def __init__(self, width: int) -> None:
-        library = import_extra("usearch.index", "search", "Searching this many texts")
-        self._graph = library.Index(
+        from usearch.index import Index
+
+        self._graph: Any = Index(
             ndim=width, metric="ip", dtype="f32", connectivity=16, expansion_add=64, expansion_search=64
         )
         # They stay in the graph as stepping stones. USearch would reuse their places, and cut paths to other vectors.

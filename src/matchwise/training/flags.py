@@ -112,8 +112,7 @@ class CalibrationFlags:
     target_precision: float = flag(DEFAULT_TARGET_PRECISION, "What the decisions match and no_match must each reach.")
     search_embedder: str | None = flag(
         None,
-        "The embedder whose cosine search combines with the score, or none. By default the language's, where the "
-        "search extra is installed.",
+        "The embedder whose cosine search combines with the score, or none. By default the language's.",
     )
 
     def __post_init__(self) -> None:
