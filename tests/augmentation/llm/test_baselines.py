@@ -6,7 +6,7 @@ from matchwise.augmentation.llm.translation import back_translate
 
 VERDICTS = {
     1: ["Yes. Both ask", "**yes**", "Answer: Yes, they", "相同。问的", "是"],
-    0: ["No", '"No" - one', "Different.", "不同，因为", "不相同"],
+    0: ["No", '"No" - one', "Different.", "Yes, maybe.\n</think>\nNo.", "不同，因为", "不相同"],
     None: ["", "No idea", "Yes or no?", "Not sure", "They may be the same", "是否相同要看情况", "相同点是"],
 }
 

@@ -30,6 +30,16 @@ def test_a_cache_of_format_1_opens(mock_server):
     assert mock_server.calls == []
 
 
+@pytest.mark.parametrize("text", ["", " \n", "<think>Hm"])
+def test_an_empty_answer_in_an_older_cache_is_asked_again_once(mock_server, text):
+    AnswerCache(f"server {mock_server.url} tiny").store(REQUEST, Answer("placeholder"))
+    write_cache(f"UPDATE answers SET text = '{text}';")
+    mock_server.reply = lambda messages: "您好"
+    for _ in range(2):
+        assert open_llm("tiny", mock_server.url).ask([REQUEST], CallCounts(), "") == [Answer("您好")]
+    assert len(mock_server.calls) == 1
+
+
 def test_an_answer_belongs_to_one_model_and_one_request():
     AnswerCache("one").store(REQUEST, Answer("hello"))
     others = [Request(REQUEST.turns, 21), Request((("system", "你好"),), 20)]

@@ -69,14 +69,24 @@ def test_other_columns_are_kept_and_the_summary_counts(augment_command, mock_ser
         {**new, "q2": "How can I pay?", "stage": 1},
         {**new, "q2": "Hey, How do I pay?", "stage": 2},
     ]
-    assert summary.splitlines()[-4:] == [
+    assert summary.splitlines()[-5:] == [
         "Calls: 4 answered, 0 from the cache. Retries: HTTP 429 1.",
+        "1 answer had no text, or only thoughts. Another run asks again.",
         "Flawed answers: prose around the list 1, empty 1.",
         "Kept 2 of 4 rewrites: 1 from stage 1, 1 from stage 2.",
         "Dropped: negation changed 1, echo 1.",
     ]
     status, _, message = augment_command(output, "--dry_run")
     assert status == 2 and "augmented already" in message
+
+
+@pytest.mark.parametrize(("content", "ending"), [("", "stop"), (None, "length"), ("<think>Hm", "length")])
+def test_a_mended_server_is_asked_again_for_its_empty_answers(augment_command, mock_server, tmp_path, content, ending):
+    arguments = write_train_file(tmp_path), "--output", tmp_path / "out.jsonl", "--max_sentences", 1
+    mock_server.reply_in_turn((200, {"choices": [{"message": {"content": content}, "finish_reason": ending}]}, {}))
+    for rows in (3, 3 + 5):
+        assert augment_command(*arguments)[0] == 0
+        assert len(read_jsonl(tmp_path / "out.jsonl")) == rows
 
 
 def test_a_dry_run_shows_what_a_run_sends(augment_command, mock_server, tmp_path):

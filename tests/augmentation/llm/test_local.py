@@ -52,10 +52,10 @@ def test_an_answer_ends_at_the_models_own_end_token(chat_model, tmp_path):
 
 
 def test_a_cached_job_loads_no_model_until_the_model_changes(chat_model, monkeypatch):
-    answers, _ = ask(chat_model)
+    answers = {each: answer for each, answer in zip(REQUESTS, ask(chat_model)[0], strict=True) if answer.text}
     with monkeypatch.context() as patch:
         patch.setattr(backends, "_start_local_model", lambda name: pytest.fail("loaded"))
-        assert ask(chat_model)[0] == answers
+        assert answers and ask(chat_model, list(answers))[0] == list(answers.values())
     os.utime(f"{chat_model}/model.safetensors", (0, 0))
     assert ask(chat_model)[1].cached == 0
 
@@ -63,6 +63,12 @@ def test_a_cached_job_loads_no_model_until_the_model_changes(chat_model, monkeyp
 def test_a_prompt_past_the_context_is_counted(chat_model):
     answers, counts = ask(chat_model, [Request((("user", "why " * 30),), 5), REQUESTS[0]])
     assert answers[0] is None and answers[1] and counts.failed == {"too long for the model": 1}
+
+
+def test_thoughts_that_a_template_opens_are_closed_before_the_answer(tmp_path):
+    opened = save_model(tmp_path / "opened", TEMPLATE + "<think>\n")
+    closed = save_model(tmp_path / "closed", TEMPLATE + "<think>\n</think>")
+    assert ask(opened)[0] == ask(closed)[0]
 
 
 def test_unfit_models_are_explained(chat_model, tmp_path):

@@ -136,11 +136,11 @@ def test_calls_overlap_up_to_the_bound(mock_server, monkeypatch):
     assert [answer.text for answer in answers] == [f"<text>text {number}</text>" for number in range(7)]
 
 
-def test_cut_off_missing_and_broken_contents_survive_the_cache(mock_server):
-    choice = {"message": {"content": None}, "finish_reason": "length"}
+def test_cut_off_and_broken_contents_survive_the_cache(mock_server):
+    choice = {"message": {"content": "How"}, "finish_reason": "length"}
     mock_server.reply_in_turn((200, {"choices": [choice]}, {}), "half \ud83d")
     for _ in range(2):
-        assert ask(mock_server.url, 2)[0] == [Answer("", is_cut_off=True), Answer("half ?")]
+        assert ask(mock_server.url, 2)[0] == [Answer("How", is_cut_off=True), Answer("half ?")]
     assert len(mock_server.calls) == 2
 
 

@@ -13,6 +13,7 @@ from tqdm.auto import tqdm
 
 from matchwise.augmentation.llm.cache import AnswerCache
 from matchwise.augmentation.llm.calls import LLM, Answer, Backend, Fault, Record, Request
+from matchwise.augmentation.llm.parsing import is_empty
 from matchwise.augmentation.llm.server import Server, checked_url
 from matchwise.errors import MatchwiseError
 from matchwise.files.messages import counted
@@ -24,6 +25,7 @@ logger = logging.getLogger(__name__)
 class CallCounts:
     answered: int = 0
     cached: int = 0
+    empty: int = 0
     retried: Counter[str] = field(default_factory=Counter)
     failed: Counter[str] = field(default_factory=Counter)
 
@@ -33,6 +35,8 @@ class CallCounts:
         if self.failed:
             failed = counted(self.failed.total(), "call")
             logger.warning("%s failed (%s). Another run makes only those again.", failed, tally(self.failed))
+        if self.empty:
+            logger.warning("%s had no text, or only thoughts. Another run asks again.", counted(self.empty, "answer"))
 
 
 def tally(counts: Counter[str]) -> str:
@@ -61,6 +65,7 @@ class Client:
                         self._cache.store(request, result)
                     answers[request] = result
                     counts.answered += 1
+                    counts.empty += is_empty(result)
                 progress.update(isinstance(result, Answer) or not result.is_retried)
 
         if missing:

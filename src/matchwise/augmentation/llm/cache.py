@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 
 from matchwise.augmentation.llm.calls import Answer, Request
+from matchwise.augmentation.llm.parsing import is_empty
 from matchwise.errors import MatchwiseError
 from matchwise.files.cache import cache_folder
 
@@ -24,7 +25,10 @@ _SECONDS_TO_WAIT_FOR_A_LOCK = 60
 
 
 class AnswerCache:
-    """The answers of one model, which `identity` tells from all others. Threads and processes may share the file."""
+    """The answers of one model, which `identity` tells from all others. Threads and processes may share the file.
+
+    An empty answer mostly comes from a fault of the server, so it is neither stored nor, in an older file, found.
+    """
 
     def __init__(self, identity: str) -> None:
         self._identity = identity
@@ -43,12 +47,15 @@ class AnswerCache:
         query = "SELECT text, is_cut_off FROM answers WHERE key = ?"
         with self._connected() as database:
             rows = {request: database.execute(query, [self._key(request)]).fetchone() for request in requests}
-        return {request: Answer(row[0], bool(row[1])) for request, row in rows.items() if row}
+        answers = {request: Answer(row[0], bool(row[1])) for request, row in rows.items() if row}
+        return {request: answer for request, answer in answers.items() if not is_empty(answer)}
 
     def store(self, request: Request, answer: Answer) -> None:
+        if is_empty(answer):
+            return
         row = self._key(request), answer.text, answer.is_cut_off
         with self._connected() as database:
-            database.execute("INSERT OR IGNORE INTO answers VALUES (?, ?, ?)", row)
+            database.execute("INSERT OR REPLACE INTO answers VALUES (?, ?, ?)", row)
 
     def _key(self, request: Request) -> str:
         call = json.dumps([self._identity, request.turns, request.max_tokens], separators=(",", ":"))

@@ -1,7 +1,6 @@
 """A transformers chat model on this machine."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import cast
 
 import torch
 from jinja2 import TemplateError
@@ -58,15 +57,17 @@ class LocalModel:
     def _encode(self, request: Request) -> list[int]:
         try:
             # A model that thinks aloud would spend its few tokens before it came to the answer.
-            ids = self._tokenizer.apply_chat_template(
-                request.messages, add_generation_prompt=True, return_dict=False, enable_thinking=False
+            prompt = self._tokenizer.apply_chat_template(
+                request.messages, add_generation_prompt=True, tokenize=False, enable_thinking=False
             )
         except TemplateError as error:
             raise MatchwiseError(
                 f"The chat template of {self._name!r} refuses the dialogue: {error}. If it takes no system message, "
                 'pass --prompts a file that holds system: "".'
             ) from error
-        return cast(list[int], ids)
+        # Some templates open the thoughts all the same. Cut off, these would have no tag to be known by.
+        closing = "\n</think>\n\n" if str(prompt).rstrip().endswith("<think>") else ""
+        return self._tokenizer.encode(f"{prompt}{closing}", add_special_tokens=False)
 
     def _generate(self, prompts: list[list[int]], limit: int) -> list[list[int]]:
         batch = self._tokenizer.pad({"input_ids": prompts}, return_attention_mask=True, return_tensors="pt")

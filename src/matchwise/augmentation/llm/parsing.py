@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from matchwise.augmentation.llm.calls import Answer
 
-_THOUGHTS = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
+# Some chat templates put the opening tag in the prompt, and an answer that is cut off lacks the closing one.
+_THOUGHTS = re.compile(r"\A(?:.*(?:</think(?:ing)?>|\[/THINK])|\s*(?:<think(?:ing)?>|\[THINK]).*)", re.DOTALL)
 _MARKUP = re.compile(r"</?text>|```[a-z]*|\*\*")
 _JSON_STRING = r'"(?:[^"\\]|\\.)*"'
 _JSON_LIST = re.compile(rf"(?:^|(?<=[:：]))\s*(\[\s*{_JSON_STRING}(?:\s*,\s*{_JSON_STRING})*\s*\])", re.MULTILINE)
@@ -33,6 +34,10 @@ class Parsed:
 def plain_text(answer: Answer) -> str:
     """The answer without a model's thoughts, our tags or Markdown."""
     return _MARKUP.sub("", _THOUGHTS.sub("", answer.text))
+
+
+def is_empty(answer: Answer) -> bool:
+    return not plain_text(answer).strip()
 
 
 def parse_sentences(answer: Answer) -> Parsed:
