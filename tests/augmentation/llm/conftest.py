@@ -27,6 +27,7 @@ class MockServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.calls, self.keys = [], []
         self.reply = paraphrase
+        self.refused_fields = {}
 
     def reply_in_turn(self, *replies):
         """Give these replies first, and paraphrases afterwards."""
@@ -42,7 +43,8 @@ class Handler(BaseHTTPRequestHandler):
         call = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.calls.append(call)
         self.server.keys.append(self.headers["Authorization"])
-        reply = self.server.reply(call["messages"])
+        refusal = next((self.server.refused_fields[name] for name in call if name in self.server.refused_fields), None)
+        reply = refusal or self.server.reply(call["messages"])
         if reply is None:
             return
         if isinstance(reply, str):

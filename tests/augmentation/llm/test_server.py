@@ -80,6 +80,37 @@ def test_a_wrong_setting_stops_at_the_first_call(mock_server, monkeypatch, reply
     assert KEY not in "".join(traceback.format_exception(raised.value))
 
 
+@pytest.mark.parametrize(
+    ("refused_fields", "limits"),
+    [
+        pytest.param({}, ["max_tokens"] * 3, id="Ollama, llama-cpp-python and vLLM"),
+        pytest.param(
+            {"max_completion_tokens": (422, {"type": "extra_forbidden", "loc": ["body", "max_completion_tokens"]}, {})},
+            ["max_tokens"] * 3,
+            id="Mistral",
+        ),
+        pytest.param(
+            {"max_tokens": (400, {"error": "Not for mock-model. Use 'max_completion_tokens' instead."}, {})},
+            ["max_tokens", *["max_completion_tokens"] * 3],
+            id="OpenAI's reasoning models",
+        ),
+    ],
+)
+def test_each_server_gets_the_token_limit_in_a_field_that_it_honours(mock_server, refused_fields, limits):
+    mock_server.refused_fields = refused_fields
+    answers, counts = ask(mock_server.url, 3)
+    assert all(answers) and not counts.retried
+    sent = [{name: value for name, value in call.items() if name.startswith("max_")} for call in mock_server.calls]
+    assert sent == [{name: 20} for name in limits]
+
+
+def test_a_server_that_refuses_both_token_limits_is_quoted(mock_server):
+    mock_server.reply = lambda messages: (400, {"error": "max_tokens or max_completion_tokens is too large"}, {})
+    with pytest.raises(MatchwiseError, match=r"answers no call.*too large"):
+        ask(mock_server.url, 20)
+    assert len(mock_server.calls) == 3
+
+
 @pytest.mark.parametrize("status", [400, 500])
 def test_a_text_that_always_fails_is_counted_and_asked_again_next_time(mock_server, status):
     mock_server.reply = lambda messages: (status, {}, {}) if "text 0" in messages[0]["content"] else "fine"

@@ -19,6 +19,7 @@ _CONCURRENT_CALLS = 8
 _RETRIES = 4
 _TIMEOUT_SECONDS = 120.0
 _LONGEST_DETAIL = 300
+_NEWER_LIMIT = "max_completion_tokens"
 _CAUSES = {"timeout": "time-out", "connection": "connection lost"}
 # When a call fails for good, the answer to this tells a fault of that one text from a fault of the server.
 _HARMLESS = Request((("user", "Say OK."),), max_tokens=16)
@@ -50,6 +51,9 @@ class Server:
         if not (self._key.isascii() and self._key.isprintable()):
             raise MatchwiseError(f"{_KEY_VARIABLE} holds a character that no key has. Copy the key again.")
         self._has_answered = False
+        # Mistral refuses the newer `max_completion_tokens`, and Ollama and llama-cpp-python ignore it. So that one is
+        # sent only to a server that asks for it, as OpenAI does for its reasoning models. OpenAI refuses both at once.
+        self._limit_field = "max_tokens"
 
     def __call__(self, requests: Sequence[Request], record: Record) -> None:
         stop = threading.Event()
@@ -92,10 +96,11 @@ class Server:
             record(request, Fault(_CAUSES.get(event.reason, f"HTTP {event.status_code}"), is_retried=True))
 
         endings: list[Any] = []
+        limit = {self._limit_field: request.max_tokens}
         chat = client.with_options(on_retry=before_retry, on_call_finished=endings.append).chat
         try:
             choice = chat.completions.create(
-                model=self._name, messages=request.messages, max_completion_tokens=request.max_tokens, temperature=0
+                model=self._name, messages=request.messages, temperature=0, **limit
             ).choices[0]
             # JSON can carry half of a surrogate pair, which no file can.
             text = (choice.message.content or "").encode(errors="replace").decode()
@@ -104,6 +109,9 @@ class Server:
         except self._openai.APIConnectionError as error:
             return Fault(_CAUSES["connection"], self._detail(error.__cause__ or error))
         except self._openai.APIStatusError as error:
+            if not self._has_answered and _NEWER_LIMIT not in limit and _NEWER_LIMIT in error.response.text:
+                self._limit_field = _NEWER_LIMIT
+                return self._ask(client, request, record, stop)
             fault = Fault(f"HTTP {error.status_code}", self._detail(error.response.text))
             if reason := self._reason_to_stop(error.response, _described(fault), endings[-1].stop_reason):
                 # The client's error stays out of the traceback, since a server may quote the key in it.
