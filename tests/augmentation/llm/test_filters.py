@@ -3,6 +3,8 @@ import pytest
 from matchwise.augmentation.llm.filters import Rewrite, filter_rewrites
 from matchwise.lexicons.quantities import find_numbers
 
+THRESHOLDS = {"en": 0.8, "zh": 0.8}
+
 
 @pytest.mark.parametrize(
     ("text", "numbers"),
@@ -45,13 +47,15 @@ def test_numbers_are_read_by_value(text, numbers):
     ],
 )
 def test_a_rewrite_is_kept_or_counted_under_its_fault(source, text, fault):
-    kept, dropped = filter_rewrites([Rewrite(source, text, 1)], [], lambda pairs: [0.9] * len(pairs))
+    kept, dropped = filter_rewrites([Rewrite(source, text, 1)], [], lambda pairs: [0.9] * len(pairs), THRESHOLDS)
     assert (len(kept), dropped) == ((0, {fault: 1}) if fault else (1, {}))
 
 
 def test_the_cosine_must_pass_the_threshold_and_the_pair_be_new():
     scores = {"above": 0.801, "at": 0.8}
     rewrites = [Rewrite("source", text, 1) for text in ["above", "at", "Above!", "known"]]
-    kept, dropped = filter_rewrites(rewrites, [("Known", "source")], lambda pairs: [scores[b] for _, b in pairs])
+    kept, dropped = filter_rewrites(
+        rewrites, [("Known", "source")], lambda pairs: [scores[b] for _, b in pairs], THRESHOLDS
+    )
     assert kept == rewrites[:1]
     assert dropped == {"not similar enough": 1, "repeat": 1, "already in the data": 1}

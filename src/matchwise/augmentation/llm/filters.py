@@ -1,15 +1,13 @@
 """Decides which rewrites may be labelled a match."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from matchwise.augmentation.llm.texts import wording
 from matchwise.data.language import language_of
 from matchwise.lexicons.quantities import find_numbers
 
-# DASA's threshold, which a cosine must pass.
-SIMILARITY_THRESHOLD = 0.8
 _QUESTION_MARKS = ("?", "？")
 _STATEMENT_ENDS = (".", "。", ":", "：")
 
@@ -49,11 +47,15 @@ def meaning_fault(source: str, text: str) -> str | None:
 
 
 def filter_rewrites(
-    rewrites: Iterable[Rewrite], known_pairs: Iterable[tuple[str, str]], cosines: Cosines
+    rewrites: Iterable[Rewrite],
+    known_pairs: Iterable[tuple[str, str]],
+    cosines: Cosines,
+    thresholds: Mapping[str, float],
 ) -> tuple[list[Rewrite], Counter[str]]:
     """The rewrites that pass, in order, and the others counted by their first fault.
 
     A pair among `known_pairs` is dropped, since it would repeat or contradict the label that it has there.
+    `thresholds` holds the cosine to pass in each language.
     """
     taken = {_pair_key(*pair): "already in the data" for pair in known_pairs}
     dropped: Counter[str] = Counter()
@@ -67,7 +69,8 @@ def filter_rewrites(
             sound.append(rewrite)
         taken.setdefault(key, "repeat")
     scores = cosines([(rewrite.source, rewrite.text) for rewrite in sound])
-    kept = [rewrite for rewrite, score in zip(sound, scores, strict=True) if score > SIMILARITY_THRESHOLD]
+    scored = zip(sound, scores, strict=True)
+    kept = [rewrite for rewrite, score in scored if score > thresholds[language_of(rewrite.source) or "en"]]
     return kept, dropped + Counter({"not similar enough": len(sound) - len(kept)})
 
 

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from matchwise.augmentation.llm.backends import CallCounts, Client, tally
-from matchwise.augmentation.llm.filters import SIMILARITY_THRESHOLD, Cosines, Rewrite, filter_rewrites, form_fault
+from matchwise.augmentation.llm.filters import Cosines, Rewrite, filter_rewrites, form_fault
 from matchwise.augmentation.llm.parsing import parse_sentences
 from matchwise.augmentation.llm.prompts import PromptChanges, Prompts, load_prompts
+from matchwise.augmentation.llm.thresholds import find_thresholds
 from matchwise.data.language import LANGUAGE_NAMES, language_of
 from matchwise.errors import MatchwiseError
 from matchwise.files.messages import counted
@@ -77,14 +78,16 @@ class Job:
         return "\n\n".join([*parts, f"{total} Cached answers need none."])
 
     def run(self, client: Client, embedder: str | None = None) -> Outcome:
+        languages = {sentence.language for sentence in self.sentences}
         # First, so that a wrong name is found before any call is paid for.
-        cosines = _load_cosines(embedder, {sentence.language for sentence in self.sentences})
+        cosines = _load_cosines(embedder, languages)
+        thresholds = find_thresholds(embedder, cosines, languages)
         outcome = Outcome()
         dialogues = [_Dialogue(sentence, self._prompts[sentence.language]) for sentence in self.sentences]
         _converse(dialogues, client, outcome)
         dialogues.sort(key=lambda dialogue: dialogue.sentence.row)
         rewrites = [rewrite for dialogue in dialogues for rewrite in dialogue.rewrites]
-        outcome.pairs, outcome.dropped = filter_rewrites(rewrites, self._pairs, cosines)
+        outcome.pairs, outcome.dropped = filter_rewrites(rewrites, self._pairs, cosines, thresholds)
         outcome.log()
         return outcome
 
@@ -155,5 +158,5 @@ def _load_cosines(name: str | None, languages: set[str]) -> Cosines:
 
     # The Chinese default is multilingual, so it serves a mixed file too.
     embedder = Embedder.load(name or DEFAULT_EMBEDDERS["zh" if "zh" in languages else "en"])
-    logger.info("A rewrite is kept above a cosine of %g, by %s.", SIMILARITY_THRESHOLD, embedder.name)
+    logger.info("The similarity filter uses %s.", embedder.name)
     return embedder.cosines
