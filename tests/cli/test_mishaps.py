@@ -108,7 +108,7 @@ def test_a_model_that_finds_no_room(
     training = ["dcmatch", "--model_name_or_path", encoder_folder, "--train_file", pairs, "--do_train", "--max_steps=1"]
     arguments = {
         "export": [dcmatch_folder, folder, "--format", "stock"],
-        "train": [*training, "--keyword_extractor", "pattern", "--use_cpu", "--output_dir", folder],
+        "train": [*training, "--keywords", "pattern", "--use_cpu", "--output_dir", folder],
     }
     status, _, errors = matchwise_command(command, *arguments[command])
     assert status == 2

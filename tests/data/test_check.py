@@ -97,6 +97,29 @@ def test_count_leaks(write):
     assert count_leaks(*read_pair_files([write(TRAIN.removesuffix(",empty,1\n"), "train"), write(DEV, "dev")])) == 3
 
 
+def test_texts_are_compared_as_training_cleans_them(write, check):
+    train = write("text_a,text_b,label\npay now,怎么付款,1\npay  now,怎么 付款,0\nsa\u200bme,same,0\n", "train")
+    dev = write("text_a,text_b,label\n怎么付款\u200b,pay\u00a0now,1\n", "dev")
+    report = json.loads(check(train, dev, "--json").out)
+    own = report["files"][0]
+    assert own["exact_repeats"] == own["conflicting_labels"] == found([3, 2])
+    assert (own["identical_no_match"], own["estimated_pair_tokens"]["median"]) == (found(4), 9)
+    assert report["leaks"][0]["count"] == count_leaks(*read_pair_files([train, dev])) == 1
+
+
+@pytest.mark.parametrize("flags", [[], ["--text_columns", "question", "--label_column", "faq_id"]])
+def test_the_advice_to_mine_negatives_can_be_followed(write, check, flags):
+    faq = write("question,faq_id\nHow to pay,1\nWays to pay,1\nHow to quit,2\nWays to quit,2\n,2\n", "faq")
+    dev = write("text_a,text_b,label\nHow to pay,Ways to pay,1\n", "dev")
+    assert "--mine_negatives" in check(faq, status=2).err
+    arguments = [faq, dev, "--mine_negatives", "--skip_bad_rows", *flags]
+    report = json.loads(check(*arguments, "--json").out)
+    mined = report["files"][0]
+    assert (mined["labels"], mined["label_column"]) == ({"no_match": 2, "match": 2}, "faq_id")
+    assert ([row["line"] for row in mined["skipped"]], report["leaks"][0]["count"]) == ([6], 1)
+    assert "text 'question'; FAQ id 'faq_id'" in check(*arguments).out
+
+
 def test_tokens_are_estimated_from_words_marks_and_hanzi():
     assert estimate_tokens("Where is it?", "订单在哪") == 4 + 4 + 3
 

@@ -1,9 +1,11 @@
 import pytest
 
 from matchwise import MatchwiseError, read_pairs
+from matchwise.data.groups import read_groups
 from matchwise.data.options import NO_OPTIONS, ReadOptions
 from matchwise.data.pairs import Reading, read_pair_files
 from matchwise.data.tables import open_table
+from matchwise.data.texts import read_texts
 
 ROWS = [("Cancel my plan", "End the plan", 1), ("Send an invoice", "Book a return", 0)]
 
@@ -33,6 +35,15 @@ def table(header, row):
         ("Report,March,\nOld ticket,New ticket,label", "{a},{b},{y}"),
         ("text_a,text_b,urgent,agreed", "{a},{b},yes,{y}"),
         ("text_a,text_b,agreed,score,prediction,decision", "{a},{b},{y},0.5,{n},match"),
+        ("Notes,subject,body,label", "Ask again,{a},{b},{y}"),
+        ("备注（选填）,新工单,旧工单,是否重复", "已经核对,{a},{b},{y}"),
+        ("Asked,Remarks,Stored,label", "{a},Ask again,{b},{y}"),
+        ("Notes,question1,question2,label", ",{a},{b},{y}"),
+        ("分类(必填),问题(必填),相似问题（选填，最多50字）,标签【1=相似，0=不相似】", "账户相关,{a},{b},{y}"),
+        ("Text B (required) *,Text A (required),votes2,Label (0/1)", "{b},{a},{n},{y}"),
+        ("问题(2),问题(1),label (old),is_duplicate", "{b},{a},{n},{y}"),
+        ("text,pos,neg,other,label", "{a},0.{n},0.5,{b},{y}"),
+        ("anchor,positive,negative,label", "{a},{b},Something else,{y}"),
         (None, "{y},{a},{b},7{n}4"),
         (None, "{n},{a},{b},{y}"),
         (None, "T-10{n},{y},{a},{b}"),
@@ -52,6 +63,9 @@ def test_columns_are_found(read, header, row):
         ("New ticket,Earlier ticket", "{a},{b}"),
         ("用户问题,候选问题", "{a},{b}"),
         ("anchor,positive", "{a},{b}"),
+        ("问题(必填),相似问(选填)", "{a},{b}"),
+        ("Question (as the customer typed it),Candidate (from the FAQ)", "{a},{b}"),
+        ("Notes,Asked,Stored", "Ask again,{a},{b}"),
         ("Duplicates, March 2024\nq1,q2", "{a},{b}"),
         (None, "50{n},{a},{b}"),
         (None, "{a},{b}"),
@@ -66,7 +80,9 @@ def test_a_threshold_is_for_the_scores_of_the_input_before_those_of_a_model(read
     assert read(table("text_a,text_b,score,prediction", "{a},{b},0.{y},0"), label_threshold=0.1) == ROWS
 
 
-@pytest.mark.parametrize("name", ["is_different", "Not duplicate", "是否不同"])
+@pytest.mark.parametrize(
+    "name", ["is_different", "Not duplicate", "是否不同", "是否不同(必填)", "label (0 = same)", "标签（1为不相似）"]
+)
 def test_a_negated_label_name_needs_the_order(read, refusal, name):
     content = table(f"text_a,text_b,{name}", "{a},{b},{n}")
     assert "If 1 means no match, pass --label_order 1,0" in refusal(content)
@@ -128,12 +144,20 @@ def test_a_mostly_empty_column_holds_no_pairs(read):
     rows = [*ROWS, ("Close my account", "Delete the account", 1)]
     lines = [f"{a},{b},{y},{'Ask again' * (number == 0)}" for number, (a, b, y) in enumerate(rows)]
     assert read("\n".join(["Asked,Stored,label,To do", *lines])) == rows
+    lines = [f"{'Ask again' * (number == 0)},{a},{b},{y}" for number, (a, b, y) in enumerate(rows)]
+    assert read("\n".join(["To do,Asked,Stored,label", *lines])) == rows
 
 
 def test_the_flag_that_a_refusal_suggests_can_be_pasted(read, refusal):
-    content = table("Notes,subject,body,label", "Ask again,{a},{b},{y}")
+    content = table("Comment,subject,body,label", "Ask again,{a},{b},{y}")
     assert "--text_columns 2,3" in refusal(content)
     assert read(content, text_columns="2,3") == ROWS
+
+
+@pytest.mark.parametrize("header", ["备注,问题(必填),分类（必填）", "Notes,Question (required),Category (optional)"])
+def test_a_template_of_questions_with_notes_in_front(write, header):
+    path = write(f"{header}\nAsk again,How to pay,My bill\nChecked by Ann,Ways to pay,My bill\n")
+    assert read_texts(path).texts == read_groups(path, NO_OPTIONS).texts == ["How to pay", "Ways to pay"]
 
 
 def test_one_line_says_what_was_chosen(write, caplog):

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import lzma
+import subprocess
 import sys
 import zipfile
 
@@ -44,9 +45,9 @@ def workbook(**sheets):
     return stream.getvalue()
 
 
-def parquet(records):
+def parquet(records, **options):
     stream = io.BytesIO()
-    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), stream)
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), stream, **options)
     return stream.getvalue()
 
 
@@ -57,6 +58,8 @@ FORMS = {
     "zip from a Mac": zipped({"pairs.csv": CSV, "__MACOSX/._pairs.csv": "x"}),
     "parquet": parquet(RECORDS),
     "parquet of bytes": parquet([{**record, "text_a": record["text_a"].encode()} for record in RECORDS]),
+    "parquet of nested cells": parquet([{**r, "more": {"tags": ["a"], "n": 1, "by": "Ann"}} for r in RECORDS]),
+    "parquet of deltas": parquet(RECORDS, use_dictionary=False, column_encoding={"text_a": "DELTA_BYTE_ARRAY"}),
     "xlsx": workbook(pairs=[["March"], [], NAMES, ROWS[0], [], ROWS[1]]),
     "xlsx with a template first": workbook(template=[NAMES], pairs=[NAMES, *ROWS]),
     "marked files joined": "".join("\ufeff" + line for line in CSV.splitlines(keepends=True)[1:]),
@@ -149,6 +152,7 @@ def test_a_broken_file_is_refused_with_its_cause(refusal, content, message):
         (lambda: CSV + "x" * 100_001 + ",b,1\n", "line 4: the text in column 'text_a' has 100,001 characters"),
         (lambda: CSV + '"' + "words\n" * 40_000 + '",b,1\n', "line 4: a quote is not closed, or not within the limit"),
         (lambda: "x" * 10_000_001, "line 1: the line is longer than the limit"),
+        (lambda: json.dumps({**RECORDS[0], "x": "x" * 20_000_000}) + "\n" + JSONL, "line 1: the line is longer"),
         (lambda: "a," * 2001 + "\n", "more than the limit of 2,000"),
         (lambda: "".join(f'{{"key {n}": 1}}\n' for n in range(2001)), "line 2001: the objects have more keys"),
         (lambda: "[" * 100_000, "line 1: the JSON is nested deeper than the limit of 64"),
@@ -171,6 +175,41 @@ def test_input_at_the_limits_is_read(read):
 def test_the_unpacked_size_is_limited(monkeypatch, refusal, form):
     monkeypatch.setattr(sources, "MAX_UNPACKED_BYTES", 50)
     assert "unpacks to more than the limit" in refusal(FORMS[form])
+
+
+@pytest.mark.parametrize("kind", ["strings", "categories", "lists", "deltas"])
+def test_a_string_that_parquet_repeats_is_measured_before_it_is_copied(write, kind):
+    repeated = pyarrow.DictionaryArray.from_arrays([0] * 1024, ["x " * (200_000 if kind == "deltas" else 2_000_000)])
+    options = {"store_schema": kind == "categories", "dictionary_pagesize_limit": 1 << 30, "write_statistics": False}
+    if kind == "lists":
+        repeated = pyarrow.ListArray.from_arrays([0, 1024], repeated)
+    if kind == "deltas":
+        repeated = pyarrow.chunked_array([repeated[:8].dictionary_decode()] * 128)
+        options |= {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY", "data_page_size": 1 << 30}
+    pyarrow.parquet.write_table(pyarrow.table({"text_a": repeated}), path := write(""), **options)
+    program = f"""
+import pyarrow, pytest
+from matchwise import MatchwiseError, read_pairs
+from matchwise.files import parquet, sources
+
+sources.MAX_UNPACKED_BYTES, parquet._BYTES_MEASURED_AT_ONCE = 1 << 26, 1 << 24
+with pytest.raises(MatchwiseError, match="unpacks to more than the limit"):
+    read_pairs({str(path)!r})
+print(pyarrow.default_memory_pool().max_memory())
+"""
+    assert int(subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout) < 1 << 27
+
+
+@pytest.mark.parametrize("as_row", [list, lambda row: dict(zip(NAMES, row, strict=True))], ids=["arrays", "objects"])
+def test_a_long_first_line_does_not_make_json_lines_a_document(write, as_row):
+    rows = [("word " * 15_000 + "end", "Short one", 1), *ROWS]
+    (pairs,) = read_pair_files([write("".join(json.dumps(as_row(row)) + "\n" for row in rows))])
+    assert (pairs.triples(), pairs.reading.table.format) == (rows, "jsonl")
+
+
+def test_a_json_document_may_be_one_line_of_any_length(read):
+    records = [{**record, "x": "x" * 6_000_000} for record in RECORDS]
+    assert read(json.dumps(records)) == read(json.dumps({"data": records}) + "\n") == ROWS
 
 
 def test_a_key_that_first_appears_late_is_a_column(write):

@@ -39,7 +39,7 @@ def test_lcqmc_and_its_leaks(shared_data):
     assert [len(train), len(dev), len(test)] == [238766, 8802, 12500]
     leaks = find_leaks(train, dev)
     assert (len(leaks["exact"]), len(leaks["swapped"])) == (162, 161)
-    assert count_leaks(train, test) == 84
+    assert count_leaks(train, test) == 86
 
 
 def test_cases(shared_data):

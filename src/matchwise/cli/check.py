@@ -11,6 +11,8 @@ from matchwise.data.pairs import read_pair_files
 from matchwise.data.reports import check_report, report_in_words
 from matchwise.files.terminal import inert
 
+_SEED_OF_TRAINING = 42
+
 
 def check(
     files: Annotated[
@@ -32,10 +34,19 @@ def check(
     label_threshold: LabelThreshold = None,
     skip_bad_rows: SkipBadRows = False,
     encoding: Encoding = None,
+    mine_negatives: Annotated[
+        bool, typer.Option("--mine_negatives", help="Check the pairs that training would make of the first file.")
+    ] = False,
 ) -> None:
     """Show how pair files are read, and find repeats, contradictions and leaks."""
     options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows, encoding)
-    pair_files = read_pair_files(files, options)
+    if mine_negatives:
+        from matchwise.data.mining import for_other_files, mine_pairs
+
+        mined, _ = mine_pairs(files[0], options, seed=_SEED_OF_TRAINING, dev_share=0)
+        pair_files = [mined, *read_pair_files(files[1:], for_other_files(options), mined.scheme)]
+    else:
+        pair_files = read_pair_files(files, options)
     report = check_report(pair_files, max_seq_length)
     if as_json:
         print_json(report)

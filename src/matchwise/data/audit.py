@@ -1,12 +1,14 @@
 """Find what would mislead training or its scores: repeats, contradictions, long pairs and leaks between files.
 
-Texts are compared as they were read, so a change of case or punctuation makes another text.
+Texts are compared as training cleans them, with no invisible character or spare space, but a change of case or
+punctuation makes another text.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from matchwise.data.cleaning import clean
 from matchwise.data.pairs import PairFile
 
 # WordPiece keeps most words whole, cuts long words and numbers, and gives any other character a token of its own.
@@ -19,11 +21,11 @@ Finding = tuple[int, ...]
 
 def estimate_tokens(text_a: str, text_b: str) -> int:
     """About how many tokens BERT makes of a pair. No tokenizer is loaded, so that checking needs no model."""
-    return len(_TOKEN.findall(f"{text_a} {text_b}")) + _SPECIAL_TOKENS
+    return len(_TOKEN.findall(f"{clean(text_a)} {clean(text_b)}")) + _SPECIAL_TOKENS
 
 
 def audit_file(pairs: PairFile) -> dict[str, list[Finding]]:
-    lines = pairs.lines
+    pairs, lines = pairs.cleaned(), pairs.lines
     exact, swapped = _repeats(pairs, pairs)
     return {
         "unlabelled": [(line,) for line, label in zip(lines, pairs.labels, strict=True) if label is None],
@@ -37,13 +39,14 @@ def audit_file(pairs: PairFile) -> dict[str, list[Finding]]:
 
 def find_leaks(train: PairFile, other: PairFile) -> dict[str, list[Finding]]:
     """Pairs of `other` that `train` has too. A pair that is there in both orders counts as exact."""
+    train, other = train.cleaned(), other.cleaned()
     exact, swapped = _repeats(other, train)
     return {"exact": exact, "swapped": swapped, "conflicting_labels": list(_conflicts(other, train))}
 
 
 def count_leaks(train: PairFile, other: PairFile) -> int:
     """How many pairs of `other` are also in `train`, in either order."""
-    return sum(map(len, _repeats(other, train)))
+    return sum(map(len, _repeats(other.cleaned(), train.cleaned())))
 
 
 def _texts(pairs: PairFile) -> Iterator[tuple[int, str, str]]:

@@ -21,7 +21,6 @@ _COMBINING_ACCENT = re.compile("[\u0300-\u036f]")
 _LARGEST_CLASS = 10
 _NAME_THESE = "Give the two texts' names or positions, as in --text_columns {},{}"
 _NAME_TWO = _NAME_THESE.format(1, 2)
-_REMARKS = re.compile("notes?|comments?|remarks?|备注|说明")
 
 
 class Column:
@@ -52,18 +51,30 @@ class Column:
     def is_id(self) -> bool:
         return self._is_index or (self.is_named and names.is_id_name(self.name))
 
+    @property
+    def has_nested_cells(self) -> bool:
+        return any(isinstance(cell, list | dict) for cell in self._cells)
+
     @cached_property
     def is_text(self) -> bool:
-        if self.is_id or any(isinstance(cell, list | dict) for cell in self._cells):
+        if self.is_id or self.has_nested_cells:
             return False
         texts = sum(not is_value(value) and not _CODE.fullmatch(value) for value in self.values)
         # In a column of labels, "NA" is no text; in a column that has others, it is.
         return texts * 2 >= len(self.values) > 0 and not self._is_sparse_label()
 
     @property
+    def is_notes(self) -> bool:
+        return self.is_named and names.is_notes_name(self.key)
+
+    @property
     def holds_remarks(self) -> bool:
         """Like a sheet's column of notes: named so, or empty in most rows."""
-        return bool(self.is_named and _REMARKS.fullmatch(self.key)) or len(self.values) * 2 < len(self._cells)
+        return self.is_notes or (self.is_named and self.key in names.VAGUE_NOTES) or self.is_sparse
+
+    @property
+    def is_sparse(self) -> bool:
+        return len(self.values) * 2 < len(self._cells)
 
     def _is_sparse_label(self) -> bool:
         return all(value == "-1" or two_class_id(value) is not None for value in self.spelled)
@@ -96,12 +107,12 @@ def text_rows(table: Table, columns: Sequence[Column], bad_rows: BadRows) -> Ite
             if isinstance(cells, Fault):
                 bad_rows.add(line, cells)
             else:
-                yield line, [_as_text(cells[column.position], column.name) for column in columns], cells
+                yield line, [as_text(cells[column.position], column.name) for column in columns], cells
         except Fault as fault:
             bad_rows.add(line, fault)
 
 
-def _as_text(cell: object, column: str) -> str:
+def as_text(cell: object, column: str) -> str:
     """A cell as the text to match: as typed, but trimmed and with its accents composed."""
     if type(cell) is str:
         text = cell.strip()
@@ -183,9 +194,11 @@ def _text_columns(table: Table, columns: list[Column], options: ReadOptions, lab
             if len(numbered) == len(candidates):
                 candidates = [candidates[index] for index in numbered]
                 break
-        # Only at the end of a row: in `title,comment,category` the comment is a text.
-        if [column for column in candidates if not column.holds_remarks] == candidates[:2]:
-            candidates = candidates[:2]
+        # A "comment" may be a text, as in `title,comment,category`, so such a name counts only at the end of a row.
+        texts = [column for column in candidates if not column.holds_remarks]
+        plain = [c for c in candidates if not (c.is_notes or (c is candidates[0] and c.is_sparse))]
+        if len(texts) == 2 and texts == plain[:2]:
+            candidates = texts
     if len(candidates) > 2:
         cause = f"{len(candidates)} columns hold text: {quoted_list(column.name for column in candidates)}"
         likeliest = sorted(candidates, key=lambda column: column.holds_remarks)[:2]
@@ -195,7 +208,7 @@ def _text_columns(table: Table, columns: list[Column], options: ReadOptions, lab
         widen = "Put a comma, tab, semicolon or | between the cells" if table.separator else "Give each row two texts"
         fix = widen if len(columns) == 1 else _NAME_TWO
         if len(columns) > 1 and candidates:
-            fix += ". To train on questions that each have an FAQ id, pass --mine_negatives"
+            fix += ". To train on questions that each have an FAQ id, give --mine_negatives to `train` or `check`"
         raise column_error(table, f"a pair needs two text columns, but {found}", fix)
     return candidates
 

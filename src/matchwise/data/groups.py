@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from matchwise.data import names
@@ -10,10 +10,11 @@ from matchwise.data.augmented import generated_rows
 from matchwise.data.cleaning import clean
 from matchwise.data.columns import Column, column_error, named_text_columns, require_column, table_columns, text_rows
 from matchwise.data.options import ReadOptions
-from matchwise.data.pairs import PairFile, read_pair_table
+from matchwise.data.pairs import Origin, PairFile, read_pair_table
 from matchwise.data.spellings import UNLABELLED, spelling
 from matchwise.data.tables import open_table
 from matchwise.data.texts import choose_text_column
+from matchwise.data.triplets import triplet_columns
 from matchwise.errors import MatchwiseError
 from matchwise.files.cells import as_string
 from matchwise.files.messages import counted, quoted_list, shown
@@ -26,7 +27,7 @@ logger = logging.getLogger(__name__)
 class Groups:
     """Distinct texts, each with its first line. `members` and `matches` hold positions in `texts`."""
 
-    name: str
+    origin: Origin
     texts: list[str]
     lines: list[int]
     members: list[list[int]]
@@ -35,11 +36,19 @@ class Groups:
     # The texts that an LLM wrote, which are never dev texts.
     generated: frozenset[int] = frozenset()
 
+    @property
+    def name(self) -> str:
+        return self.origin.table.name
+
 
 def read_groups(path: str | Path, options: ReadOptions) -> Groups:
     """Read matching pairs, or questions with an FAQ id, for which the flags name one text and the id column."""
     with open_table(path, options) as table:
         columns = table_columns(table)
+        named = [column for column in named_text_columns(columns) if not column.has_nested_cells]
+        if options.text_columns is None and len(named) == 2:
+            # So that of `anchor,positive,negative` the matches are read alone.
+            options = replace(options, text_columns=[column.name for column in named])
         if _holds_pairs(columns, options):
             return _from_pairs(read_pair_table(table, options, None))
         return _from_ids(table, columns, options)
@@ -53,11 +62,11 @@ def _wording(text: str) -> str:
 def _holds_pairs(columns: list[Column], options: ReadOptions) -> bool:
     if options.text_columns is not None:
         return len(options.text_columns) != 1
-    if named_text_columns(columns):
+    if named_text_columns(columns) or triplet_columns(columns):
         return True
     if any(column.is_named and names.is_group_name(column.name) for column in columns):
         return False
-    return sum(column.is_text and not _holds_tags(column) for column in columns) > 1
+    return sum(column.is_text and not column.is_notes and not _holds_tags(column) for column in columns) > 1
 
 
 def _holds_tags(column: Column) -> bool:
@@ -72,9 +81,10 @@ def _repeats(column: Column) -> bool:
 
 
 def _from_pairs(pairs: PairFile) -> Groups:
+    assert pairs.reading is not None, "the pairs were read from a file"
     added = generated_rows(pairs)
     own = pairs.select(row for row in range(len(pairs)) if row not in added) if added else pairs
-    if pairs.scheme is not None and pairs.reading is not None and set(own.labels) != {None}:
+    if pairs.scheme is not None and set(own.labels) != {None}:
         best = len(pairs.scheme.names) - 1
         for line, label in zip(own.lines, own.labels, strict=True):
             if label != best:
@@ -93,7 +103,7 @@ def _from_pairs(pairs: PairFile) -> Groups:
     alike = [(index, first_of_wording.setdefault(_wording(text), index)) for text, index in position.items()]
     members = _connected(len(position), matches + alike)
     generated = frozenset(position[text] for text in position.keys() - {*own.text_a, *own.text_b})
-    return Groups(pairs.name, list(first_lines), list(first_lines.values()), members, matches, generated)
+    return Groups(pairs.reading, list(first_lines), list(first_lines.values()), members, matches, generated)
 
 
 def _connected(size: int, links: list[tuple[int, int]]) -> list[list[int]]:
@@ -136,17 +146,12 @@ def _from_ids(table: Table, columns: list[Column], options: ReadOptions) -> Grou
             first_lines[text] = line
     if not first_lines:
         raise bad_rows.nothing_left("questions")
-    logger.info(
-        "%s: %s (%s; text %s; FAQ id %s)%s",
-        table.name,
-        counted(len(first_lines), "question"),
-        table.describe(),
-        shown(text_column.name),
-        shown(id_column.name),
-        f", not counting {counted(repeated, 'repeat')}" if repeated else "",
-    )
+    summary = f"{table.describe()}; text {shown(text_column.name)}; FAQ id {shown(id_column.name)}"
+    repeats = f", not counting {counted(repeated, 'repeat')}" if repeated else ""
+    logger.info("%s: %s (%s)%s", table.name, counted(len(first_lines), "question"), summary, repeats)
     bad_rows.report()
-    return Groups(table.name, list(first_lines), list(first_lines.values()), list(members.values()), None)
+    origin = Origin(table, bad_rows, [text_column.name], id_column.name, summary)
+    return Groups(origin, list(first_lines), list(first_lines.values()), list(members.values()), None)
 
 
 def _grouping(column: Column) -> tuple[int, ...]:

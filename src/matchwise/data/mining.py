@@ -6,6 +6,7 @@ teach the opposite. So the non-matches are drawn to overlap as much as the match
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -92,6 +93,11 @@ def mine_pairs(
     return _mine(groups, train, "train", random), _mine(groups, dev, "dev", random) if dev else None
 
 
+def for_other_files(options: ReadOptions) -> ReadOptions:
+    """Flags that name the mined file's question and FAQ id do not fit the files of ordinary pairs beside it."""
+    return replace(options, text_columns=None, label_column=None) if len(options.text_columns or ()) == 1 else options
+
+
 _Members = list[list[int]]
 
 
@@ -161,7 +167,7 @@ def _mine(groups: Groups, members: _Members, part: str, random: np.random.Genera
     text_a, text_b = ([texts[index] for index in side] for side in pairs.T)
     lines = [groups.lines[originals[index]] for index in pairs[:, 0]]
     columns = ["text_a", "text_b", "label"]
-    return PairFile(name, text_a, text_b, labels, TWO_CLASSES, lines, columns, [text_a, text_b, labels])
+    return PairFile(name, text_a, text_b, labels, TWO_CLASSES, lines, columns, [text_a, text_b, labels], groups.origin)
 
 
 def _group_spans(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from matchwise.data.spellings import description, spelling, two_class_id
 
@@ -90,6 +90,22 @@ _BESIDE_TEXT = re.compile(
     "|(标准)?答案|回答|编号|序号|标签|意图|类别|分类",
     re.IGNORECASE,
 )
+# These may as well head a text.
+VAGUE_NOTES = _words("comment comments 说明")
+_NOTES = _words("note notes remark remarks 备注 備註")
+_TRIPLET_ROLES = {
+    "query": re.compile("anchor|query|question|sentence|text|sent0|问题|标准问题?|查询|句子|原句"),
+    "match": re.compile(r"(pos|positives?|正例|正样本)\d*|sent1"),
+    "no_match": re.compile(r"(hard|难)?(neg|negatives?|负例|负样本)\d*"),
+}
+_BRACKETS = re.compile(r"(?<=\S)\s*[(（\[【]([^()（）\[\]【】]*)[)）\]】][\s*]*$")
+# Other words in brackets may tell two columns apart, as in `label (old)`.
+_HOW_TO_FILL_IN = re.compile(
+    r"required|optional|mandatory|characters|separated|yes */ *no|\d *([=:：/~-]|or|或|为|表示)"
+    "|必填|选填|可选|必选|必须|可空|留空|填写|最多|不超过|以内|分隔|是/否",
+    re.IGNORECASE,
+)
+_DIGIT_MEANS = re.compile(r"(?<![\d.])([01]) *(?:[=:：]|为|表示) *([^\d,，;；、/]+)")
 _ID_WORDS = frozenset({"id", "ids", "idx", "index", "qid", "pid", "sid", "uid", "uuid", "guid", "unnamed", "rowid"})
 _ID_NAMES = frozenset({"", "no", "nr", "num", "number", "row", "key", "pairid", "faqid", "groupid", "textid"})
 _SPEAKS_OF_TEXT = re.compile("question|sentence|text|query|message|title|问题|句|文本|标题", re.IGNORECASE)
@@ -101,13 +117,19 @@ _ID_ENDINGS = ("编号", "序号", "索引", "行号", "編號", "序號")
 
 
 def name_key(name: str) -> str:
-    """One form for `Sentence 1`, `sentence_1` and `SENTENCE1`."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name[:_MOST_READ]).casefold()))
+    """One form for `Sentence 1`, `sentence_1`, `SENTENCE1` and `Sentence 1 (required)`."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", _without_advice(name)).casefold()))
+
+
+def _without_advice(name: str) -> str:
+    name = name[:_MOST_READ]
+    note = _BRACKETS.search(name)
+    return name[: note.start()] if note and _HOW_TO_FILL_IN.search(note[1]) else name
 
 
 def is_id_name(name: str) -> bool:
     key = name_key(name)
-    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name[:_MOST_READ])
+    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", _without_advice(name))
     return key in _ID_NAMES or key.endswith(_ID_ENDINGS) or any(word.lower() in _ID_WORDS for word in words)
 
 
@@ -121,9 +143,20 @@ def asks_for_label(name: str) -> bool:
 
 
 def is_negated_label_name(name: str) -> bool:
-    """Whether a yes under this name, such as `is_different`, means no match."""
-    word = spelling(name.rstrip("?？")).removeprefix("is_").removeprefix("are_").removeprefix("是否")
+    """Whether a yes under this name, such as `is_different` or `label (0 = same)`, means no match."""
+    meanings = _DIGIT_MEANS.findall(name[:_MOST_READ])
+    if any(two_class_id(spelling(word.strip(" )）]】"))) == 1 - int(digit) for digit, word in meanings):
+        return True
+    word = spelling(_without_advice(name).rstrip("?？")).removeprefix("is_").removeprefix("are_").removeprefix("是否")
     return two_class_id(word) == 0 and description(word) is not None
+
+
+def is_notes_name(name: str) -> bool:
+    return name_key(name) in _NOTES
+
+
+def triplet_role(name: str) -> str | None:
+    return next((role for role, pattern in _TRIPLET_ROLES.items() if pattern.fullmatch(name_key(name))), None)
 
 
 def is_category_name(name: str) -> bool:
@@ -144,12 +177,12 @@ def describes_text(name: str) -> bool:
 
 def is_beside_text_name(name: str) -> bool:
     """Whether a name such as `answer` or `id` says, even alone on a first line, that the questions are elsewhere."""
-    return bool(_BESIDE_TEXT.fullmatch(name[:_MOST_READ].strip()))
+    return bool(_BESIDE_TEXT.fullmatch(_without_advice(name).strip()))
 
 
-def has_named_pair(names: Iterable[str]) -> bool:
+def has_named_pair(names: Sequence[str]) -> bool:
     keys = set(map(name_key, names))
-    return any(map(keys.issuperset, NAMED_PAIRS))
+    return any(map(keys.issuperset, NAMED_PAIRS)) or set(map(triplet_role, names)) >= {"query", "match"}
 
 
 def is_half_of_pair(name: str) -> bool:
@@ -158,16 +191,18 @@ def is_half_of_pair(name: str) -> bool:
 
 
 def is_known_name(name: str) -> bool:
+    name = _BRACKETS.sub("", name[:_MOST_READ])
     key = name_key(name)
     # "Forgot my ID" is a text, so of the names for ids only single words count.
     is_short_id = key != "" and " " not in name and (name.isascii() or len(name) <= 4) and is_id_name(name)
     is_text = is_single_text_name(name) or is_half_of_pair(name) or any(key in pair for pair in NAMED_PAIRS)
     is_other = is_short_id or is_label_name(name) or is_group_name(name) or key in ("answer", "答案")
-    return is_text or is_other or describes_text(name)
+    return is_text or is_other or is_notes_name(name) or describes_text(name)
 
 
 def could_be_name(name: str) -> bool:
     """Whether a cell is more like a column's name than a text: a word or two, or a few that speak of a text."""
+    name = _without_advice(name)
     if len(name) > _LONGEST_NAME or name.endswith(tuple("?？。!！")):
         return False
     words = len(re.findall(r"[A-Za-z]+", name.replace("_", ""))) + len(re.findall("[\u3400-\u9fff]", name)) / 2

@@ -9,10 +9,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from matchwise.data.cleaning import clean
 from matchwise.data.columns import choose_pair_columns, text_rows
 from matchwise.data.labels import LabelColumn, LabelScheme
 from matchwise.data.options import NO_OPTIONS, ReadOptions
 from matchwise.data.tables import open_table
+from matchwise.data.triplets import PAIR_COLUMNS, unfold
 from matchwise.errors import MatchwiseError
 from matchwise.files.messages import at_lines, counted, quoted_list, shown
 from matchwise.files.rows import BadRows, Cells, Fault, Table
@@ -26,16 +28,29 @@ logger = logging.getLogger(__name__)
 _CHUNK_ROWS = 20_000
 
 
-class Reading:
+@dataclass
+class Origin:
+    """How a file was read, as `matchwise check` reports it."""
+
+    table: Table
+    bad_rows: BadRows
+    text_columns: list[str]
+    label_column: str | None
+    summary: str
+
+
+class Reading(Origin):
     """How a table is read as pairs. With `labels` false, for prediction, a label column is only carried along."""
 
     def __init__(self, table: Table, options: ReadOptions, *, labels: bool, label_may_lack: bool = False) -> None:
+        if unfolded := unfold(table, options, labels=labels):
+            table, options = unfolded, replace(options, text_columns=PAIR_COLUMNS[:2], label_column=PAIR_COLUMNS[2])
         self.table, self.bad_rows = table, BadRows(table, options.skip_bad_rows)
         self._texts, label = choose_pair_columns(table, options, labels=labels, label_may_lack=label_may_lack)
         self.text_columns = [column.name for column in self._texts]
         self.label_column = label.name if label and labels else None
         # With these names, an output file reads back as the same pairs.
-        roles = dict(zip([*self.text_columns, label and label.name], ("text_a", "text_b", "label"), strict=True))
+        roles = dict(zip([*self.text_columns, label and label.name], PAIR_COLUMNS, strict=True))
         self.columns = [name if table.has_header else roles.get(name, name) for name in table.columns]
         self.summary = f"{table.describe()}; texts {' and '.join(map(shown, self.text_columns))}"
         if labels:
@@ -64,7 +79,7 @@ class PairFile:
     lines: Sequence[int] = field(repr=False)
     columns: list[str]
     cells: Sequence[Sequence[object]] = field(repr=False)
-    reading: Reading | None = field(default=None, repr=False)
+    reading: Origin | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self.text_a)
@@ -93,6 +108,10 @@ class PairFile:
             lines=array("q", (self.lines[index] for index in kept)),
             cells=[[column[index] for index in kept] for column in self.cells],
         )
+
+    def cleaned(self) -> "PairFile":
+        """With the texts as a model gets them."""
+        return replace(self, text_a=list(map(clean, self.text_a)), text_b=list(map(clean, self.text_b)))
 
     def labelled(self, other_fix: str = "") -> "PairFile":
         """Without the unlabelled rows, which the reader has reported."""
@@ -125,6 +144,7 @@ def read_pair_table(
 ) -> PairFile:
     """Read an open table, and say what was chosen, skipped and left unlabelled."""
     reading = Reading(table, options, labels=labels, label_may_lack=label_may_lack)
+    table = reading.table
     # One flat list, cut into columns afterwards: a list for each row would take as much memory as its texts.
     lines, flat = array("q"), list[Any]()
     for line, text_a, text_b, row in reading.pairs():

@@ -66,6 +66,7 @@ def choose_text_column(
         return require_column(table, table_columns(table), options.text_columns[0], flag)
     named = [column for column in columns if column.is_named and names.is_single_text_name(column.name)]
     texts = [column for column in columns if column.is_text]
+    texts = [column for column in texts if not column.is_notes] or texts
     described = [column for column in texts if column.is_named and names.describes_text(column.name)]
     found = columns if len(columns) == 1 else named or described or texts
     if len(found) != 1:

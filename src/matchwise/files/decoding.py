@@ -36,15 +36,19 @@ class TextFile:
 
     def lines(self) -> Iterator[str]:
         """The lines with their ends, whether these are LF, CRLF or CR."""
+        for number, line in enumerate(self.pieces(MAX_LINE_CHARACTERS + 1), 1):
+            if len(line) > MAX_LINE_CHARACTERS:
+                raise MatchwiseError(
+                    f"{self.name}, line {number}: the line is longer than the limit of "
+                    f"{MAX_LINE_CHARACTERS:,} characters. Put each row on a line of its own."
+                )
+            # A file may have gained a byte-order mark from each of two tools, or from each file joined into it.
+            yield line.removeprefix("\ufeff") if number == 1 or self.encoding in _MARKED else line
+
+    def pieces(self, characters: int) -> Iterator[str]:
+        """The lines, with a longer one cut into pieces of this length."""
         with self._reader() as reader:
-            for number, line in enumerate(iter(lambda: reader.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
-                if len(line) > MAX_LINE_CHARACTERS:
-                    raise MatchwiseError(
-                        f"{self.name}, line {number}: the line is longer than the limit of "
-                        f"{MAX_LINE_CHARACTERS:,} characters. Put each row on a line of its own."
-                    )
-                # A file may have gained a byte-order mark from each of two tools, or from each file joined into it.
-                yield line.removeprefix("\ufeff") if number == 1 or self.encoding in _MARKED else line
+            yield from iter(lambda: reader.readline(characters), "")
 
     def read(self, characters: int = -1) -> str:
         with self._reader() as reader:

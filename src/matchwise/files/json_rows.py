@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from matchwise.errors import MatchwiseError
@@ -19,6 +20,7 @@ _COMMENT = r"\s*(```|//|# |/\*)"
 # JSON below a comment must be refused as JSON, not split at its commas. `["urgent"] how do I pay` is a text.
 _JSON = re.compile(rf"""(({_COMMENT}[^\r\n]*+[\r\n])++(?=\s*[^\r\n]*[][{{}},"][ \t]*([\r\n]|$)))?{_START}""")
 _OBJECT_LINE = re.compile(r'\s*\{\s*"[^"]*"\s*:.*\}[\s,]*')
+_LIST_OF_ROWS = re.compile(r"\[\s*[\[{]")
 _NEXT_VALUE = re.compile(r"[^\s,:]")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _TOO_DEEP = Fault(f"the JSON is nested deeper than the limit of {MAX_JSON_DEPTH} levels", "Flatten it")
@@ -46,14 +48,25 @@ def is_json(file: TextFile) -> bool:
 
 def read_json(file: TextFile, is_column_name: Callable[[str], bool]) -> Table:
     """Objects give a table with their keys for columns. Arrays give one with no columns yet."""
-    lines = [line for line in _filled_lines(file.read(_HEAD_CHARACTERS)) if not re.match(_COMMENT, line)]
-    is_document = len(lines) < 2 or lines[0].endswith(("[", "{")) or lines[-1] in ("]", "}", "]}")
-    if not is_document and (any(_is_container(_parse(line)) for line in lines[:3]) or _parse(lines[0]) is _TOO_DEEP):
+    if _has_a_row_a_line(file):
         format, keys, items = "jsonl", _keys(file.name, _line_items(file, _QUICK_DECODER)), _line_items(file, _DECODER)
     else:
         rows = list(_document_items(file, is_column_name))
         format, keys, items = "json", _keys(file.name, rows), iter(rows)
     return Table(file.name, format, keys, map(partial(_row, keys), items), file.encoding)
+
+
+def _has_a_row_a_line(file: TextFile) -> bool:
+    head = file.read(_HEAD_CHARACTERS)
+    lines = [line for line in _filled_lines(head) if not re.match(_COMMENT, line)]
+    if len(lines) == 1 and len(head) == _HEAD_CHARACTERS and not _LIST_OF_ROWS.match(lines[0]):
+        # The first line may be too long to parse. Within a document, a comma would follow its last bracket.
+        pieces = (piece for piece in file.pieces(_HEAD_CHARACTERS) if piece.strip() and not re.match(_COMMENT, piece))
+        breaks = (end.rstrip()[-1] + start.lstrip()[0] for end, start in pairwise(pieces) if end[-1] in "\r\n")
+        return next(breaks, "") in ("}{", "][")
+    if len(lines) < 2 or lines[0].endswith(("[", "{")) or lines[-1] in ("]", "}", "]}"):
+        return False
+    return any(_is_container(_parse(line)) for line in lines[:3]) or _parse(lines[0]) is _TOO_DEEP
 
 
 def _filled_lines(text: str) -> list[str]:
