@@ -26,6 +26,7 @@ from transformers.integrations import deepspeed
 from transformers.utils import logging
 
 from .errors import MatchwiseError
+from .folder_checks import check_tokenizer, damaged_file, require_own_tokenizer_files
 
 HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token", "trust_remote_code")
 
@@ -36,6 +37,8 @@ def reporting_load_errors(name: str | os.PathLike[str]) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, SafetensorError) as error:
+        if Path(name).is_dir() and (damaged := damaged_file(Path(name))):
+            raise MatchwiseError(f"{damaged} is damaged, or cannot be read. Copy it again, whole.") from error
         if Path(name).is_dir():
             fix = "The folder must hold a model as save_pretrained() writes it."
         elif meant := similar_folder(Path(name)):
@@ -120,11 +123,11 @@ def load_encoder(name: str | os.PathLike[str], layers: int | None, options: dict
 
 
 def load_tokenizer(name: str | os.PathLike[str], **hub_options: Any) -> PreTrainedTokenizerBase:
+    folder = Path(name, hub_options.get("subfolder") or "")
     with reporting_load_errors(name):
+        require_own_tokenizer_files(folder)
         tokenizer = AutoTokenizer.from_pretrained(name, **hub_options)
-    # Where the files are missing, transformers makes up a tokenizer that knows no word.
-    if len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise MatchwiseError(f"{os.fspath(name)!r} has no tokenizer files. Save the tokenizer beside the model.")
+    check_tokenizer(tokenizer, folder)
     return tokenizer
 
 

@@ -60,6 +60,13 @@ def test_a_copy_that_another_program_cached_is_used_if_whole_and_completed_if_no
     assert files_of(fetch("team/model")) == hub.repos["team/model"] and hub.requests == []
 
 
+def test_a_copy_that_lacks_a_shard_is_completed(hub):
+    files = hub.repos["team/model"] = {file: file.encode() for file in [*SETTINGS, *SHARDS]}
+    for file in files.keys() - {SHARDS[-1]}:
+        hf_hub_download("team/model", file)
+    assert files_of(fetch("team/model")) == files
+
+
 def test_an_outage_with_no_copy_fails_after_one_request_and_says_how_to_supply_it(hub):
     hub.down = ["/"]
     with pytest.raises(MatchwiseError, match=r"503.*`hf download team/model --revision v2`.*HF_HOME"):

@@ -14,6 +14,7 @@ from huggingface_hub.errors import CachedRepoTreeNotFoundError, RepositoryNotFou
 from huggingface_hub.utils import httpx, validate_repo_id
 
 from matchwise.errors import MatchwiseError
+from matchwise.files.disk import writing_to
 from matchwise.files.output import write_text
 from matchwise.modeling.pretrained import first_line, reporting_load_errors, similar_folder
 
@@ -39,7 +40,7 @@ def fetch(
 
     Args:
         optional: Files that a model may lack, and that change its answers where it has them.
-        follow: Ask once whether a branch has moved since it was cached.
+        follow: Ask once whether a branch has moved since it was cached, and what another program left out of the cache.
         hub_options: `token` and `cache_dir`.
     """
     if Path(name).is_dir():
@@ -49,16 +50,17 @@ def fetch(
     revision = revision or "main"
     cached = _cached(name, revision, hub_options.get("cache_dir"))
     unknown = [file for file in optional if cached and not is_known(cached, file)]
-    if cached and not unknown and (not follow or cached.name == revision or constants.HF_HUB_OFFLINE):
+    is_sure = cached and not unknown and (not follow or _listed(name, cached) is not None)
+    if cached and is_sure and (not follow or cached.name == revision or constants.HF_HUB_OFFLINE):
         return cached
     timeout = _SECONDS_TO_WAIT_WITH_A_COPY if cached else constants.HF_HUB_ETAG_TIMEOUT
     try:
         # Unlike a download, this is not tried again for minutes while the Hub is down.
         commit = HfApi().model_info(name, revision=revision, timeout=timeout, token=hub_options.get("token")).sha
-        if cached and not unknown and cached.name == commit:
+        if cached and is_sure and cached.name == commit:
             return cached
         folder = _download(name, str(commit), hub_options)
-    except (OSError, httpx.HTTPError) as error:
+    except (OSError, RuntimeError, httpx.HTTPError) as error:
         if cached is None:
             raise _unavailable(name, revision, error) from error
         doubt = f"may lack {unknown[0]}" if unknown else "may not be the newest"
@@ -70,6 +72,10 @@ def fetch(
             (reference := folder.parents[1] / "refs" / revision).parent.mkdir(parents=True, exist_ok=True)
             write_text(reference, folder.name)
     return folder
+
+
+def is_from_hub(folder: Path) -> bool:
+    return folder.match("models--*/snapshots/*")
 
 
 def is_known(snapshot: Path, file: str) -> bool:
@@ -110,7 +116,13 @@ def _looks_whole(folder: Path) -> bool:
     modules = json.loads((folder / "modules.json").read_bytes()) if "modules.json" in held else []
     parts = [f"{module['path']}/config.json" for module in modules if module["type"].endswith(("Pooling", "Dense"))]
     parts += ["tokenizer_config.json", *["sentence_bert_config.json"] * bool(modules)]
-    return bool(_weights(held)) and has_tokenizer and all(is_known(folder, part) for part in parts)
+    weights = _weights(held)
+    shards = re.search(r"-of-(\d+)", "".join(weights))
+    return (
+        len(weights) >= (int(shards[1]) if shards else 1)
+        and has_tokenizer
+        and all(is_known(folder, part) for part in parts)
+    )
 
 
 def _needed(files: Collection[str]) -> list[str]:
@@ -140,7 +152,8 @@ def _download(name: str, commit: str, hub_options: dict[str, Any]) -> Path:
     if new := [file for file in needed if not isinstance(try_to_load_from_cache(name, file, cache_dir, commit), str)]:
         logger.warning("Downloading %s, up to %s MB.", name, f"{max(1, sum(map(sizes.__getitem__, new)) / 1e6):,.0f}")
     patterns = list(map(glob.escape, needed))
-    return Path(snapshot_download(name, revision=commit, allow_patterns=patterns, token=token, cache_dir=cache_dir))
+    with writing_to(cache_dir or constants.HF_HUB_CACHE):
+        return Path(snapshot_download(name, revision=commit, allow_patterns=patterns, token=token, cache_dir=cache_dir))
 
 
 def _unavailable(name: str, revision: str, error: Exception) -> MatchwiseError:

@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import os
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
@@ -17,18 +16,18 @@ from transformers import PreTrainedTokenizerBase
 from matchwise.data.cleaning import clean
 from matchwise.errors import MatchwiseError
 from matchwise.locks import Lock
-from matchwise.model_store import fetch
+from matchwise.model_store import is_from_hub
+from matchwise.modeling.folder_checks import check_tokenizer
 from matchwise.modeling.pretrained import quiet_loading, reporting_load_errors, whole_weights
+from matchwise.modeling.text_bounds import bounded
 from matchwise.results import Pair
+from matchwise.retrieval.embedder_files import check_whole, encoder_folder, fetch_embedder
 
 DEFAULT_EMBEDDERS = {
     "en": "sentence-transformers/all-MiniLM-L6-v2",
     "zh": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
 _TEXTS_BEFORE_A_PROGRESS_BAR = 2000
-_CHARACTERS_A_TOKEN = 16
-# A cut may change the tokens of the word that it falls in.
-_SPARE_TOKENS = 128
 
 Vectors = NDArray[np.float32]
 
@@ -118,15 +117,6 @@ class Embedders:
         return fetch_embedder(name, self._revisions.get(name))
 
 
-def fetch_embedder(name: str, revision: str | None = None) -> Path:
-    """Takes a short name, and finds the cache, as sentence-transformers does."""
-    from sentence_transformers.util import ORIGINAL_TRANSFORMER_MODELS
-
-    if "/" not in name and not Path(name).exists() and name.lower() not in ORIGINAL_TRANSFORMER_MODELS:
-        name = f"sentence-transformers/{name}"
-    return fetch(name, revision, optional=["modules.json"], cache_dir=os.getenv("SENTENCE_TRANSFORMERS_HOME"))
-
-
 def resolved(choice: Any) -> EmbedderChoice:
     """A folder by its full path, since a calibration records it and is loaded from anywhere."""
     if isinstance(choice, str | Path):
@@ -151,7 +141,12 @@ class _SentenceEncoder:
         from sentence_transformers import SentenceTransformer
 
         with reporting_load_errors(folder), quiet_loading(), whole_weights():
+            # What is on the Hub is as its author made it.
+            if not is_from_hub(folder):
+                check_whole(folder)
             encoder = cls(SentenceTransformer(str(folder), device=device))
+        if encoder.tokenizer is not None:
+            check_tokenizer(encoder.tokenizer, encoder_folder(folder))
         try:
             # The first call imports DeepSpeed where it is installed, which talks on standard output.
             with redirect_stdout(sys.stderr):
@@ -161,17 +156,9 @@ class _SentenceEncoder:
         return encoder
 
     def encode(self, texts: list[str], /) -> ArrayLike:
-        texts = list(map(self._opening, texts))
+        if self.max_length is not None:
+            texts = bounded(self.tokenizer, texts, self.max_length)
         return self.model.encode(texts, batch_size=64, show_progress_bar=len(texts) >= _TEXTS_BEFORE_A_PROGRESS_BAR)
-
-    def _opening(self, text: str) -> str:
-        """Enough of the text for every token that the model reads. A tokenizer works through all that it is given."""
-        if self.max_length is None or self.tokenizer.truncation_side != "right":
-            return text
-        end, enough = _CHARACTERS_A_TOKEN * self.max_length, self.max_length + _SPARE_TOKENS
-        while end < len(text) and len(self.tokenizer(text[:end], verbose=False).input_ids) < enough:
-            end *= 4
-        return text[:end]
 
     def fingerprint(self, name: str) -> str:
         """Changes with the weights and the settings, which a name does not: a folder may be trained again."""

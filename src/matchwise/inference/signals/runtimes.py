@@ -68,10 +68,11 @@ class OpenVINOBackend(_Runtime):
         core = import_openvino().Core()
         # Left to itself it takes bf16 where the CPU has it, and its scores would depend on the machine.
         settings = {"INFERENCE_NUM_THREADS": torch.get_num_threads(), "INFERENCE_PRECISION_HINT": "f32"}
+        weights = Path(path).with_suffix(".bin")
         try:
-            model = core.compile_model(core.read_model(path, Path(path).with_suffix(".bin")), "CPU", settings)
+            model = core.compile_model(core.read_model(path, weights), "CPU", settings)
         except RuntimeError as error:
-            raise _unreadable(path, error) from error
+            raise _unreadable(f"{path} with {weights.name}", error) from error
         self._inputs = [argument.any_name for argument in model.inputs]
         self._request = model.create_infer_request()
 

@@ -1,0 +1,53 @@
+"""Where an embedder's files are, and whether they are all there."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+from matchwise.model_store import fetch
+from matchwise.modeling.folder_checks import lacking, require_files
+
+EMBEDDERS_FOLDER = "embedders"
+_MODULES_FILE = "modules.json"
+_LONGEST_FOLDER_NAME = 80
+
+
+def fetch_embedder(name: str, revision: str | None = None) -> Path:
+    """Takes a short name, and finds the cache, as sentence-transformers does."""
+    from sentence_transformers.util import ORIGINAL_TRANSFORMER_MODELS
+
+    if "/" not in name and not Path(name).exists() and name.lower() not in ORIGINAL_TRANSFORMER_MODELS:
+        name = f"sentence-transformers/{name}"
+    return fetch(name, revision, optional=[_MODULES_FILE], cache_dir=os.getenv("SENTENCE_TRANSFORMERS_HOME"))
+
+
+def saved_folder(model_folder: Path, name: str) -> Path:
+    """Where a model keeps its own copy of an embedder. Saved models depend on this spelling."""
+    return model_folder / EMBEDDERS_FOLDER / re.sub(r"[^\w.-]+", "--", name)[-_LONGEST_FOLDER_NAME:].strip("-.")
+
+
+def encoder_folder(folder: Path) -> Path:
+    """Where the tokenizer is."""
+    modules = _modules(folder)
+    return folder / (modules[0]["path"] if modules else "")
+
+
+def check_whole(folder: Path) -> None:
+    """Without these files sentence-transformers takes the mean of 512 tokens, whatever the model was made for."""
+    modules = _modules(folder)
+    if not modules and (any(folder.glob("sentence_*_config.json")) or any(folder.glob("[0-9]_Pooling"))):
+        raise lacking(folder, _MODULES_FILE)
+    about = folder / "config_sentence_transformers.json"
+    # The library always writes an encoder's settings. A model that was put together by hand may have none.
+    is_saved_by_library = about.is_file() and "__version__" in json.loads(about.read_bytes())
+    for module in modules:
+        if module["type"].endswith((".Pooling", ".Dense")):
+            require_files(folder, f"{module['path']}/config.json")
+        has_settings = any((folder / module["path"]).glob("sentence_*_config.json"))
+        if module["type"].endswith(".Transformer") and is_saved_by_library and not has_settings:
+            raise lacking(folder / module["path"], "sentence_bert_config.json")
+
+
+def _modules(folder: Path) -> list[dict[str, str]]:
+    return json.loads((folder / _MODULES_FILE).read_bytes()) if (folder / _MODULES_FILE).is_file() else []
