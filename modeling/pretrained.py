@@ -2,6 +2,7 @@
 
 import difflib
 import inspect
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from torch import nn
 from transformers import (
     MODEL_FOR_CAUSAL_LM_MAPPING,
@@ -21,14 +22,20 @@ from transformers import (
     PreTrainedConfig,
     PreTrainedModel,
     PreTrainedTokenizerBase,
+    PreTrainedTokenizerFast,
 )
 from transformers.integrations import deepspeed
 from transformers.utils import logging
 
 from .errors import MatchwiseError
-from .folder_checks import check_tokenizer, damaged_file, require_own_tokenizer_files
 
 HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token", "trust_remote_code")
+TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")
+_LOADED_FILES = (
+    *("*config*.json", "tokenizer.json", "special_tokens_map.json", "added_tokens.json", "vocab.json", "modules.json"),
+    *("*.index.json", "*.safetensors", "[0-9]_*/*.json", "[0-9]_*/*.safetensors"),
+)
+_PROBE = "Where's Zoë's ORDER, no. 12? 如何修改密码"
 
 
 @contextmanager
@@ -37,7 +44,7 @@ def reporting_load_errors(name: str | os.PathLike[str]) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, SafetensorError) as error:
-        if Path(name).is_dir() and (damaged := damaged_file(Path(name))):
+        if Path(name).is_dir() and (damaged := _damaged_file(Path(name))):
             raise MatchwiseError(f"{damaged} is damaged, or cannot be read. Copy it again, whole.") from error
         if Path(name).is_dir():
             fix = "The folder must hold a model as save_pretrained() writes it."
@@ -125,10 +132,47 @@ def load_encoder(name: str | os.PathLike[str], layers: int | None, options: dict
 def load_tokenizer(name: str | os.PathLike[str], **hub_options: Any) -> PreTrainedTokenizerBase:
     folder = Path(name, hub_options.get("subfolder") or "")
     with reporting_load_errors(name):
-        require_own_tokenizer_files(folder)
+        _require_own_tokenizer_files(folder)
         tokenizer = AutoTokenizer.from_pretrained(name, **hub_options)
     check_tokenizer(tokenizer, folder)
     return tokenizer
+
+
+def lacking(folder: Path, file: str) -> MatchwiseError:
+    return MatchwiseError(f"{folder} lacks {file}. Copy the model's whole folder, or save the model again.")
+
+
+def require_files(folder: Path, *files: str) -> None:
+    for file in files:
+        if not (folder / file).is_file():
+            raise lacking(folder, file)
+
+
+def _damaged_file(folder: Path) -> Path | None:
+    for path in (path for pattern in _LOADED_FILES for path in folder.glob(pattern)):
+        try:
+            json.loads(path.read_bytes()) if path.suffix == ".json" else safe_open(path, "np")
+        except (OSError, ValueError, SafetensorError):
+            return path
+    return None
+
+
+def _require_own_tokenizer_files(folder: Path) -> None:
+    """matchwise saves both with each of its models, and `directed` in the config. Other models may do without one."""
+    config = folder / "config.json"
+    if config.is_file() and "directed" in json.loads(config.read_bytes()):
+        require_files(folder, *TOKENIZER_FILES)
+
+
+def check_tokenizer(tokenizer: Any, folder: Path) -> None:
+    """Refuse a tokenizer that transformers has made up, or has built with other settings than the saved one's."""
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise lacking(folder, "tokenizer.json, or any other file with its vocabulary")
+    saved, settings = (folder / file for file in TOKENIZER_FILES)
+    if saved.is_file() and not settings.is_file():
+        original = PreTrainedTokenizerFast(tokenizer_file=str(saved))
+        if original(_PROBE).input_ids != tokenizer(_PROBE).input_ids:
+            raise lacking(folder, settings.name)
 
 
 def require_offsets(tokenizer: PreTrainedTokenizerBase) -> None:

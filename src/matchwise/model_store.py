@@ -118,11 +118,8 @@ def _looks_whole(folder: Path) -> bool:
     parts += ["tokenizer_config.json", *["sentence_bert_config.json"] * bool(modules)]
     weights = _weights(held)
     shards = re.search(r"-of-(\d+)", "".join(weights))
-    return (
-        len(weights) >= (int(shards[1]) if shards else 1)
-        and has_tokenizer
-        and all(is_known(folder, part) for part in parts)
-    )
+    has_weights = len(weights) >= (int(shards[1]) if shards else 1)
+    return has_weights and has_tokenizer and all(is_known(folder, part) for part in parts)
 
 
 def _needed(files: Collection[str]) -> list[str]:

@@ -1,6 +1,10 @@
+import errno
 import json
+import os
 import shutil
 import sys
+from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -93,6 +97,39 @@ def test_an_export_that_is_wrong_at_another_batch_size_leaves_nothing(
     monkeypatch.setattr(OnnxBackend, "logits", lambda self, batch: run(self, batch) * (len(batch["input_ids"]) > 1))
     status, _, log = matchwise_command("export", dcmatch_folder, tmp_path / "export", "--format", "onnx")
     assert status == 2 and "disagrees" in log and list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="this system does not list mapped files")
+@pytest.mark.parametrize(
+    "form", ["stock", *(pytest.param(name, marks=pytest.mark.slow) for name in ("onnx", "openvino"))]
+)
+def test_files_follow_the_umask_and_are_released_before_the_rename(
+    matchwise_command, dcmatch_folder, tmp_path, monkeypatch, form
+):
+    mapped, replace = [], Path.replace
+
+    def watched(draft, target):
+        mapped.append(str(tmp_path) in Path("/proc/self/maps").read_text())
+        return replace(draft, target)
+
+    monkeypatch.setattr(Path, "replace", watched)
+    (export := tmp_path / "export").mkdir()
+    umask = os.umask(0o027)
+    try:
+        assert matchwise_command("export", dcmatch_folder, export, "--format", form)[0] == 0
+    finally:
+        os.umask(umask)
+    assert mapped == [False] and list(tmp_path.iterdir()) == [export]
+    assert {path.stat().st_mode & 0o777 for path in (export, *export.iterdir())} == {0o750, 0o640}
+
+
+@pytest.mark.parametrize(
+    "error", [OSError(errno.ENOSPC, "No space left on device"), Exception("No space left on device (os error 28)")]
+)
+def test_a_full_disk_is_named_and_leaves_nothing(matchwise_command, dcmatch_folder, tmp_path, monkeypatch, error):
+    monkeypatch.setattr("transformers.PreTrainedModel.save_pretrained", mock.Mock(side_effect=error))
+    status, _, log = matchwise_command("export", dcmatch_folder, tmp_path / "export", "--format", "stock")
+    assert status == 2 and f"{tmp_path / 'export'}: the disk is full" in log and list(tmp_path.iterdir()) == []
 
 
 def test_mistakes_are_refused_at_once(matchwise_command, dcmatch_folder, tmp_path):

@@ -7,7 +7,16 @@ from typing import Annotated
 
 import typer
 
-from matchwise.cli.options import Device, Encoding, LabelColumn, LabelOrder, LabelThreshold, SkipBadRows, TextColumns
+from matchwise.cli.options import (
+    Device,
+    Encoding,
+    LabelColumn,
+    LabelOrder,
+    LabelThreshold,
+    SaveEmbedder,
+    SkipBadRows,
+    TextColumns,
+)
 from matchwise.cli.printing import print_text
 from matchwise.errors import MatchwiseError
 
@@ -42,6 +51,7 @@ def calibrate(
     label_threshold: LabelThreshold = None,
     skip_bad_rows: SkipBadRows = False,
     encoding: Encoding = None,
+    save_embedder: SaveEmbedder = False,
 ) -> None:
     """Fit the probabilities and the thresholds of the decisions to your own pairs."""
     if not Path(model).is_dir() or not os.access(model, os.W_OK):
@@ -75,7 +85,9 @@ def calibrate(
     pairs = read_labelled_pairs(file, options, engine)
     if (before := engine.calibration) and before.target_precision != target_precision:
         logger.warning("The target precision changes from %g to %g.", before.target_precision, target_precision)
-    engine = calibrating.calibrate(engine, pairs.triples(), target_precision, embedder, search_embedder, model)
+    engine = calibrating.calibrate(
+        engine, pairs.triples(), target_precision, embedder, search_embedder, model, save_embedder
+    )
     print_text(Path(model, CALIBRATION_FILE).read_text(encoding="utf-8").rstrip())
     if calibration := engine.calibration:
         logger.info(calibration.in_words())

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from matchwise.cli.options import Encoding, TextColumns
+from matchwise.cli.options import Encoding, SaveEmbedder, TextColumns
 from matchwise.cli.printing import print_text
 from matchwise.files.disk import writing_to
 
@@ -28,6 +28,7 @@ def export(
     ] = None,
     text_columns: TextColumns = None,
     encoding: Encoding = None,
+    save_embedder: SaveEmbedder = False,
 ) -> None:
     """Write a model for another server or runtime, and check it against its source."""
     from matchwise.data.options import ReadOptions
@@ -41,5 +42,5 @@ def export(
     from matchwise.inference.export import exporting
 
     with writing_to(folder):
-        agreement = exporting.export(model, folder, form, int8=int8, pairs=pairs)
+        agreement = exporting.export(model, folder, form, int8=int8, pairs=pairs, save_embedder=save_embedder)
     print_text(f"{folder} agrees with its source: {agreement}.")

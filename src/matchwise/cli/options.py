@@ -53,3 +53,6 @@ Candidates = Annotated[
     int, typer.Option("--candidates", min=1, metavar="N", help="How many of the nearest texts the matcher verifies.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+SaveEmbedder = Annotated[
+    bool, typer.Option("--save_embedder", help="Keep a copy of the embedder with the model, for use with no network.")
+]

@@ -24,6 +24,7 @@ def calibrate(
     embedder: EmbedderChoice | None = None,
     search_embedder: EmbedderChoice | None = None,
     save_to: str | os.PathLike[str] | None = None,
+    save_embedder: bool = False,
 ) -> Engine:
     """The arguments are those of `Matcher.calibrate`."""
     check_target(target_precision)
@@ -39,11 +40,15 @@ def calibrate(
     partner = optional_embedder(engine, embedder if scores_pairs else search_embedder, [a for a, _ in texts])
     if save_to is not None and not isinstance(partner, str | None):
         raise MatchwiseError("A saved calibration names its embedder. Save yours to a folder, and give that folder.")
+    if save_embedder and (save_to is None or partner is None):
+        raise MatchwiseError("save_embedder needs an embedder, and the model's folder as save_to. Give both.")
 
     fitted: Any = engine.calibrated(texts, labels, float(target_precision), partner, scores_pairs=scores_pairs)
     if COSINE in engine.pair_rule.signals and COSINE not in fitted.pair_rule.signals:
         logger.warning("Pair scores no longer use %s. Name it again to keep that.", engine.partner)
     if save_to is not None:
+        if save_embedder:
+            engine.embedders.save(str(partner), save_to)
         save_calibration(fitted.calibration, save_to)
     return fitted
 

@@ -134,6 +134,7 @@ class Matcher:
         embedder: EmbedderChoice | None = None,
         search_embedder: EmbedderChoice | None = None,
         save_to: str | os.PathLike[str] | None = None,
+        save_embedder: bool = False,
     ) -> None:
         """Fit the probabilities and the decisions to labelled pairs that the model was not trained on.
 
@@ -144,6 +145,7 @@ class Matcher:
             search_embedder: Do so only in `search`. By default that is the present calibration's embedder, or the
                 language's. `"none"` fits none.
             save_to: The model's folder, to keep the calibration for the next load.
+            save_embedder: Keep a copy of the embedder there too, so that the folder needs no network.
         """
-        engine = calibrate(self._engine, pairs, target_precision, embedder, search_embedder, save_to)
+        engine = calibrate(self._engine, pairs, target_precision, embedder, search_embedder, save_to, save_embedder)
         self._engine, self._notices = engine, Notices(engine, is_just_fitted=True)

@@ -3,10 +3,16 @@
 import json
 import os
 import re
+import shutil
+from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
+from matchwise.errors import MatchwiseError
+from matchwise.files.disk import writing_to
 from matchwise.model_store import fetch
-from matchwise.modeling.folder_checks import lacking, require_files
+from matchwise.modeling.pretrained import lacking, require_files
 
 EMBEDDERS_FOLDER = "embedders"
 _MODULES_FILE = "modules.json"
@@ -25,6 +31,24 @@ def fetch_embedder(name: str, revision: str | None = None) -> Path:
 def saved_folder(model_folder: Path, name: str) -> Path:
     """Where a model keeps its own copy of an embedder. Saved models depend on this spelling."""
     return model_folder / EMBEDDERS_FOLDER / re.sub(r"[^\w.-]+", "--", name)[-_LONGEST_FOLDER_NAME:].strip("-.")
+
+
+def save_copy(model: Any, folder: Path) -> None:
+    """Whole or not at all, in the place of any earlier copy."""
+    try:
+        with writing_to(folder), TemporaryDirectory(prefix=".matchwise-", dir=folder.parents[1]) as scratch:
+            draft = Path(scratch, "new")
+            model.save(str(draft), create_model_card=False)
+            # safetensors writes for the owner alone.
+            for weights in draft.rglob("*.safetensors"):
+                with suppress(OSError):
+                    shutil.copymode(draft / _MODULES_FILE, weights)
+            folder.parent.mkdir(exist_ok=True)
+            if folder.exists():
+                folder.rename(Path(scratch, "old"))
+            draft.rename(folder)
+    except OSError as error:
+        raise MatchwiseError(f"Cannot write {folder}: {error.strerror or error}.") from error
 
 
 def encoder_folder(folder: Path) -> Path:

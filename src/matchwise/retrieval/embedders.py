@@ -1,7 +1,9 @@
 """Sentence embeddings, from a sentence-transformers model by name or from any object of the user's."""
 
 import hashlib
+import logging
 import math
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
@@ -17,11 +19,12 @@ from matchwise.data.cleaning import clean
 from matchwise.errors import MatchwiseError
 from matchwise.locks import Lock
 from matchwise.model_store import is_from_hub
-from matchwise.modeling.folder_checks import check_tokenizer
-from matchwise.modeling.pretrained import quiet_loading, reporting_load_errors, whole_weights
+from matchwise.modeling.pretrained import check_tokenizer, quiet_loading, reporting_load_errors, whole_weights
 from matchwise.modeling.text_bounds import bounded
 from matchwise.results import Pair
-from matchwise.retrieval.embedder_files import check_whole, encoder_folder, fetch_embedder
+from matchwise.retrieval.embedder_files import check_whole, encoder_folder, fetch_embedder, save_copy, saved_folder
+
+logger = logging.getLogger(__name__)
 
 DEFAULT_EMBEDDERS = {
     "en": "sentence-transformers/all-MiniLM-L6-v2",
@@ -92,11 +95,15 @@ class Embedder:
 class Embedders:
     """Loads each embedder once, and only when it is first used: most work with a trained model needs none.
 
-    `revisions` pins the embedders of those names to commits on the Hub. Their names stay as they are.
+    `revisions` pins the embedders of those names to commits on the Hub. A copy that is saved in `model_folder`
+    comes before any other. Either way a name stays as it is, in a calibration and in the cache of embeddings.
     """
 
-    def __init__(self, device: str | None = None, revisions: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, device: str | None = None, revisions: Mapping[str, str] | None = None, model_folder: str | Path = ""
+    ) -> None:
         self._device, self._revisions = device, dict(revisions or {})
+        self._model_folder = Path(model_folder).absolute() if model_folder else None
         self._loaded: dict[str, Embedder] = {}
         self._own: Embedder | None = None
         self._lock = Lock()
@@ -106,14 +113,25 @@ class Embedders:
         with self._lock:
             if isinstance(choice, str):
                 if choice not in self._loaded:
-                    self._loaded[choice] = Embedder.load(choice, self._device, self.folder_of(choice))
+                    self._loaded[choice] = Embedder.load(choice, self._device, self._folder_of(choice))
                 return self._loaded[choice]
             # Only the latest of the user's objects is kept alive.
             if self._own is None or self._own.encoder is not choice:
                 self._own = Embedder(choice, type(choice).__name__)
             return self._own
 
-    def folder_of(self, name: str) -> Path:
+    def save(self, name: str, model_folder: str | os.PathLike[str]) -> None:
+        """Keep a copy in a model's folder, so that the model needs no network."""
+        encoder: Any = self.get(name).encoder
+        # The copy that it was loaded from is mapped, and would only be written as it is.
+        if (folder := saved_folder(Path(model_folder), name)).resolve() != encoder.folder.resolve():
+            save_copy(encoder.model, folder)
+
+    def _folder_of(self, name: str) -> Path:
+        if self._model_folder and (saved := saved_folder(self._model_folder, name)).is_dir():
+            if Path(name).is_dir():
+                logger.info("The embedder is the model's own copy of %s. Remove %s to use the original.", name, saved)
+            return saved
         return fetch_embedder(name, self._revisions.get(name))
 
 
@@ -127,8 +145,8 @@ def resolved(choice: Any) -> EmbedderChoice:
 
 
 class _SentenceEncoder:
-    def __init__(self, model: Any) -> None:
-        self.model = model
+    def __init__(self, model: Any, folder: Path) -> None:
+        self.model, self.folder = model, folder
         # Static embeddings read a text of any length.
         has_limit = (model.max_seq_length or math.inf) < sys.maxsize
         is_known = has_limit and isinstance(getattr(model, "tokenizer", None), PreTrainedTokenizerBase)
@@ -144,7 +162,7 @@ class _SentenceEncoder:
             # What is on the Hub is as its author made it.
             if not is_from_hub(folder):
                 check_whole(folder)
-            encoder = cls(SentenceTransformer(str(folder), device=device))
+            encoder = cls(SentenceTransformer(str(folder), device=device), folder)
         if encoder.tokenizer is not None:
             check_tokenizer(encoder.tokenizer, encoder_folder(folder))
         try:

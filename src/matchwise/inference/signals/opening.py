@@ -16,8 +16,14 @@ from matchwise.inference.signals.manifest import MANIFEST_FILE, ONNX_FILE, OPENV
 from matchwise.inference.signals.runtimes import OnnxBackend, OpenVINOBackend
 from matchwise.model_store import fetch, how_to_supply, is_known
 from matchwise.modeling.encoders import token_limit
-from matchwise.modeling.folder_checks import TOKENIZER_FILES, require_files
-from matchwise.modeling.pretrained import load_tokenizer, quiet_loading, reporting_load_errors, whole_weights
+from matchwise.modeling.pretrained import (
+    TOKENIZER_FILES,
+    load_tokenizer,
+    quiet_loading,
+    reporting_load_errors,
+    require_files,
+    whole_weights,
+)
 
 _DTYPES = ("float32", "float16", "bfloat16")
 
