@@ -73,7 +73,7 @@ class Alignment:
         sides = [
             (self.neighbour(words_a[end], step), self.neighbour(words_b[end], step)) for end, step in ((0, -1), (-1, 1))
         ]
-        return sum(a is b or (a is not None and b is not None and self._are_partners(a, b)) for a, b in sides)
+        return sum(a is b or (a is not None and b is not None and self.are_partners(a, b)) for a, b in sides)
 
     def neighbour(self, word: Word, step: int) -> Word | None:
         """The nearest content word before or after."""
@@ -82,35 +82,41 @@ class Alignment:
         return next((words[place] for place in places if words[place].sort in CONTENT), None)
 
     def phrases(self, words: list[Word]) -> Iterator[Phrase]:
-        """Each run of a few words, the longest first. It may pass over a negator, or reach a verb's particle."""
+        """Each word, and before them each run of a few with a free one in it, the longest first.
+
+        A run may pass over a negator, or reach from a verb to its particle.
+        """
+        free = set(filter(self.is_free, words))
         plain = [word for word in words if word.sort != "negator"]
-        for size in range(_LONGEST_PHRASE, 0, -1):
-            for run in _runs(words, size):
-                yield from _keyed(run)
-            for run in _runs(plain, size) if len(plain) < len(words) else ():
-                if run[-1].index - run[0].index >= size:
-                    yield from _keyed(run)
+        for size in range(_LONGEST_PHRASE, 1, -1):
+            runs = list(_runs(words, size))
+            if len(plain) < len(words):
+                runs += [run for run in _runs(plain, size) if run[-1].index - run[0].index >= size]
             if size == 2:
                 for particle in (word for word in words if word.text in word_class("particle")):
-                    for verb in words[max(particle.index - 5, 0) : max(particle.index - 1, 0)]:
-                        yield Phrase(verb.key + particle.key, [verb, particle])
+                    runs += [[verb, particle] for verb in words[max(particle.index - 5, 0) : particle.index][:-1]]
+            for run in runs:
+                if not free.isdisjoint(run):
+                    yield from _keyed(run)
+        for word in words:
+            yield from _keyed([word])
 
-    def _are_partners(self, word: Word, other: Word) -> bool:
+    def are_partners(self, word: Word, other: Word) -> bool:
         return word.key == other.key or self.partners.get(word) is other or self.partners.get(other) is word
 
 
 def pair_same_words(alignment: Alignment) -> None:
     """A word that comes twice is paired by its neighbours. Negators are left to their own rule."""
-    contexts: list[tuple[int, int]] = [(1, 1), (0, 1), (1, 0), (0, 0)]
     keys = [["", *(word.key for word in words), ""] for words in (alignment.a, alignment.b)]
-    for before, after in contexts:
+    first, second = ([word for word in words if word.sort != "negator"] for words in (alignment.a, alignment.b))
+    for start, end in ((0, 3), (1, 3), (0, 2), (1, 2)):
         waiting: dict[Hashable, deque[Word]] = defaultdict(deque)
-        for word in filter(alignment.is_free, alignment.b):
-            waiting[tuple(keys[1][word.index + 1 - before : word.index + 2 + after])].append(word)
-        for word in filter(alignment.is_free, alignment.a):
-            same = waiting.get(tuple(keys[0][word.index + 1 - before : word.index + 2 + after]))
-            if same and word.sort != "negator":
+        for word in second:
+            waiting[tuple(keys[1][word.index + start : word.index + end])].append(word)
+        for word in first:
+            if same := waiting.get(tuple(keys[0][word.index + start : word.index + end])):
                 alignment.pair([word], [same.popleft()])
+        first, second = ([word for word in words if word not in alignment.partners] for words in (first, second))
 
 
 def pair_synonyms(alignment: Alignment, phrases: Sequence[list[Phrase]]) -> None:

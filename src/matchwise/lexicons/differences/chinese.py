@@ -64,6 +64,8 @@ def counts(before: str, numeral: str, after: str, vocabulary: Vocabulary) -> boo
         or before in word_class("measure")
         or before in "大每近前后上下这那"
     )
+    if numeral != "一" and after[:1] in word_class("measure"):
+        return True
     return starts_well and (not after or after in word_class("measure") or tag_of(word) in ("m", "mq", "t"))
 
 
@@ -84,9 +86,11 @@ def _is_listed_thing(word: str, vocabulary: Vocabulary) -> bool:
 def _parts(word: str, vocabulary: Vocabulary) -> list[str]:
     if vocabulary.has(word):
         return [word]
-    if word[0] in word_class("degree") and tag_of(word[1:]).startswith("a"):
+    if word[0] in word_class("degree") and (
+        tag_of(word[1:]).startswith("a") or word[1:] in vocabulary.groups["opposite"]
+    ):
         return [word[0], word[1:]]
-    if len(word) < 3 or (tag_of(word).startswith(_NAME_TAGS) and not (vocabulary.has(word[:2]) and len(word) > 3)):
+    if len(word) < 3 or (len(word) == 3 and tag_of(word).startswith(_NAME_TAGS)):
         return [word]
     for middle in (2, 1, 3):
         parts = [word[:middle], word[middle:]]
@@ -95,3 +99,8 @@ def _parts(word: str, vocabulary: Vocabulary) -> list[str]:
         if are_words or (has_grammar and all(map(tag_of, parts))):
             return parts
     return [word]
+
+
+def may_be_person(text: str) -> bool:
+    """The dictionary lacks most people's names, so they are known by their surname: 张伟, 小王."""
+    return len(text) <= 3 and text.lstrip("小老")[:1] in word_class("surname")

@@ -63,8 +63,8 @@ def _read(text_a: str, excerpt_a: Excerpt, text_b: str, excerpt_b: Excerpt) -> A
 
 def _findings(alignment: Alignment) -> list[Finding]:
     """Each step sees only the words that those before it left free, so the surer ones come first."""
-    phrases = [list(alignment.phrases(words)) for words in (alignment.a, alignment.b)]
     pair_same_words(alignment)
+    phrases = [list(alignment.phrases(words)) for words in (alignment.a, alignment.b)]
     pair_equal_amounts(alignment)
     pair_synonyms(alignment, phrases)
     contrasts = find_contrasts(alignment, phrases)

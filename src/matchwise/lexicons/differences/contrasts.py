@@ -1,13 +1,13 @@
 """Finds words that stand against each other: opposites, and two of a listed kind, such as two cities or two units."""
 
-import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import get_args
 
 from matchwise.data.language import HAN
 from matchwise.lexicons.differences import chinese
 from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding, Phrase
-from matchwise.lexicons.differences.english import lemma, tag_of
+from matchwise.lexicons.differences.english import lemma
 from matchwise.lexicons.differences.own_lists import word_class
 from matchwise.lexicons.differences.results import Kind
 from matchwise.lexicons.differences.words import CONTENT, Word
@@ -18,16 +18,16 @@ _OPPOSED_OPENINGS = [
     *(("in", "out"), ("in", "ex"), ("im", "ex"), ("in", "de"), ("en", "de"), ("en", "dis"), ("up", "down")),
     *(("over", "under"), ("pre", "post"), ("on", "off"), ("max", "min"), ("micro", "macro"), ("hyper", "hypo")),
 ]
+_OPENINGS = tuple(opening for opening, _ in _OPPOSED_OPENINGS)
 _SHORTEST_STEM = 3
-_NEGATING = re.compile("(?:un|non).+|.+less")
 
 
 def find_contrasts(alignment: Alignment, phrases: Sequence[list[Phrase]]) -> list[Finding]:
     """Where a word could stand against several, the one in the same place wins, and then the longest phrase."""
     candidates = [*_listed(alignment, phrases), *_built_alike(alignment)]
-    candidates.sort(key=lambda candidate: -alignment.shared_sides(candidate.words_a, candidate.words_b))
+    candidates.sort(key=lambda one: (-alignment.shared_sides(one.words_a, one.words_b), get_args(Kind).index(one.kind)))
     return [
-        alignment.found(*_as_negation(candidate) or candidate)
+        alignment.found(*candidate)
         for candidate in candidates
         if _are_open(alignment, candidate.words_a) and _are_open(alignment, candidate.words_b)
     ]
@@ -42,22 +42,12 @@ def _are_open(alignment: Alignment, words: Sequence[Word]) -> bool:
 def _listed(alignment: Alignment, phrases: Sequence[list[Phrase]]) -> Iterator[Finding]:
     vocabulary = alignment.vocabulary
     first, second = (
-        [phrase for phrase in side if vocabulary.has(phrase.key) and any(map(alignment.is_free, phrase.words))][
-            :MOST_TRIED
-        ]
+        [phrase for phrase in side if vocabulary.has(phrase.key) and any(map(alignment.is_free, phrase.words))]
         for side in phrases
     )
-    for kind, groups in vocabulary.groups.items():
-        in_group = defaultdict(list)
-        for other in second:
-            for group in groups.get(other.key, ()):
-                in_group[group].append(other)
-        for phrase in first:
-            for other in (other for group in sorted(groups.get(phrase.key, ())) for other in in_group[group]):
-                if vocabulary.contrast(phrase.key, other.key) == kind and _stand_against(
-                    alignment, kind, phrase, other
-                ):
-                    yield Finding(kind, phrase.words, other.words)
+    for phrase, other in product(first[:MOST_TRIED], second[:MOST_TRIED]):
+        if (kind := vocabulary.contrast(phrase.key, other.key)) and _stand_against(alignment, kind, phrase, other):
+            yield Finding(kind, phrase.words, other.words)
 
 
 def _stand_against(alignment: Alignment, kind: Kind, phrase: Phrase, other: Phrase) -> bool:
@@ -78,16 +68,11 @@ def _stand_against(alignment: Alignment, kind: Kind, phrase: Phrase, other: Phra
 def _built_alike(alignment: Alignment) -> Iterator[Finding]:
     """Words that are in no list together, but whose parts say that they contrast: "overpaid" and "underpaid"."""
     first, second = (alignment.free(words, CONTENT | {"light"})[:MOST_TRIED] for words in (alignment.a, alignment.b))
-    for word in first:
-        for other in second:
-            if HAN.match(word.text):
-                kind = _chinese_contrast(alignment, word, other)
-            else:
-                kind = (
-                    "opposite" if _is_reversal(word.text, other.text) or _is_reversal(other.text, word.text) else None
-                )
-            if kind:
-                yield Finding(kind, [word], [other])
+    for word, other in product(first, second):
+        if _is_reversal(word.text, other.text) or _is_reversal(other.text, word.text):
+            yield Finding("opposite", [word], [other])
+        elif HAN.match(word.text) and (kind := _chinese_contrast(alignment, word, other)):
+            yield Finding(kind, [word], [other])
 
 
 def _chinese_contrast(alignment: Alignment, word: Word, other: Word) -> Kind | None:
@@ -102,33 +87,14 @@ def _chinese_contrast(alignment: Alignment, word: Word, other: Word) -> Kind | N
 def _is_reversal(word: str, other: str) -> bool:
     if word[-4:] == "less" and lemma(other).removesuffix("ful") == word[:-4]:
         return True
-    if other[-3:] not in word and other[2:5] not in word and other[:3] not in word:
-        return False
-    return lemma(word) not in word_class("unprefixed") and any(
-        word.startswith(opening)
-        and other.startswith(opposed)
-        and len(word) - len(opening) >= _SHORTEST_STEM
-        and lemma(word[len(opening) :]) == lemma(other[len(opposed) :])
-        for opening, opposed in _OPPOSED_OPENINGS
-    )
-
-
-def _as_negation(finding: Finding) -> Finding | None:
-    """ "Unpaid" is "not paid", while to unlock is more than not to lock."""
-    if finding.kind != "opposite":
-        return None
-    for words, others in ((finding.words_a, finding.words_b), (finding.words_b, finding.words_a)):
-        word = words[0]
-        is_action = (
-            (tag_of(word.key).startswith("VB") and word.key != word.text)
-            or tag_of(word.text) in ("VB", "VBP")
-            or word.key in word_class("verb")
+    return (
+        word.startswith(_OPENINGS)
+        and lemma(word) not in word_class("unprefixed")
+        and any(
+            word.startswith(opening)
+            and other.startswith(opposed)
+            and len(word) - len(opening) >= _SHORTEST_STEM
+            and lemma(word[len(opening) :]) == lemma(other[len(opposed) :])
+            for opening, opposed in _OPPOSED_OPENINGS
         )
-        if (
-            _NEGATING.fullmatch(word.text)
-            and not word.text.startswith("under")
-            and _is_reversal(word.text, others[0].text)
-            and not is_action
-        ):
-            return finding._replace(kind="negation")
-    return None
+    )

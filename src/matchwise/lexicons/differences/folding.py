@@ -27,7 +27,7 @@ class Folded:
 
     @property
     def is_chinese(self) -> bool:
-        return bool(HAN.search(self.text))
+        return not self.text.isascii() and bool(HAN.search(self.text))
 
     def edited(self, edits: Iterable[Edit]) -> "Folded":
         """Edits come in order. Each new character stands for all that its edit replaced."""
@@ -51,8 +51,8 @@ def fold(text: str, parts: Iterable[range]) -> Folded:
 def rephrase(folded: Folded) -> Folded:
     """Drops courtesies, and puts set phrases and contractions in their plain form."""
     for pattern, plain in _phrasings("zh" if folded.is_chinese else "en"):
-        if found := [(*match.span(), match.expand(plain)) for match in pattern.finditer(folded.text)]:
-            shorter = folded.edited(found)
+        if pattern.search(folded.text):
+            shorter = folded.edited((*match.span(), match.expand(plain)) for match in pattern.finditer(folded.text))
             # A text that is all courtesy has nothing else to be compared by.
             folded = shorter if re.search(r"\w", shorter.text) else folded
     return folded

@@ -37,6 +37,11 @@ def _are_alike_in_chinese(alignment: Alignment, word: Word, other: Word) -> bool
         return False
     short, long = sorted((word, other), key=lambda some: len(some.text))
     if set(short.text) <= set(long.text):
+        # With a word of its own where the longer has its rest, it is half of another compound: 偏 and 高 for 偏低.
+        place = short.index + (1 if long.text.startswith(short.text) else -1)
+        beside = alignment.free(alignment.text_of(short)[max(place, 0) : place + 1])
+        if beside and set(beside[0].text).isdisjoint(long.text):
+            return False
         # The last character of a noun says what it is: a 火车票 is no 火车.
         is_another_thing = long.sort == short.sort == "noun" and long.text[-1] not in short.text
         return not is_another_thing or long.text[-1] in word_class("suffix")
@@ -60,6 +65,7 @@ def _pair_recut(alignment: Alignment) -> None:
             character: word
             for word in words
             if alignment.is_free(word) or word.sort not in CONTENT or alignment.partners.get(word, word).key != word.key
+            if word.sort != "question"
             for character in word.text
         }
         for words in (alignment.b, alignment.a)
@@ -78,7 +84,7 @@ def _pair_recut(alignment: Alignment) -> None:
 
 
 def _pair_initials(alignment: Alignment) -> None:
-    """ "ML" is "machine learning"."""
+    """Initials say what they stand for: "ML" and "machine learning"."""
     for words, others in alignment.both_ways():
         spelled_out = [word for word in others if word.sort in _SORTS]
         initials = "".join(word.text[0] for word in spelled_out)

@@ -1,6 +1,7 @@
 """Finds what one text negates and the other affirms."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding
 from matchwise.lexicons.differences.own_lists import word_class
@@ -12,38 +13,33 @@ _LOOK_ALIKE = 0.75
 
 
 def without_negated_opposites(alignment: Alignment, contrasts: list[Finding]) -> Iterator[Finding]:
-    """ "Not expensive" agrees with "cheap". But "do not buy" does not with "sell", so few verbs count."""
+    """A state agrees with its negated opposite: "cheap" with "not expensive". But "sell" is not "do not buy"."""
     for contrast in contrasts:
         negators = [_negator_of(alignment, words) for words in (contrast.words_a, contrast.words_b)]
-        words = [*contrast.words_a, *contrast.words_b]
-        is_state = contrast.kind == "negation" or any(word.sort == "adjective" or _is_negative(word) for word in words)
-        if contrast.kind in ("opposite", "negation") and is_state and negators.count(None) == 1:
+        is_state = any(map(_is_state, [*contrast.words_a, *contrast.words_b]))
+        if contrast.kind == "opposite" and is_state and negators.count(None) == 1:
             alignment.explain(filter(None, negators))
             alignment.pair(contrast.words_a, contrast.words_b)
-        elif contrast.kind == "negation":
-            yield Finding("negation", *max([(contrast.words_a, ()), ((), contrast.words_b)], key=_affixed))
         else:
             yield contrast
 
 
 def find_negations(alignment: Alignment) -> Iterator[Finding]:
     first, second = (_negators(alignment, words) for words in (alignment.a, alignment.b))
-    for negator in first:
-        targets = {alignment.partners.get(word) for word in _scope(alignment, negator)}
-        if same := next(
-            (other for other in second if alignment.is_free(other) and targets.intersection(_scope(alignment, other))),
-            None,
-        ):
-            alignment.pair([negator], [same])
+    scopes = {negator: _scope(alignment, negator) for negator in first + second}
+    for negator, other in product(first, second):
+        is_same = any(alignment.are_partners(*words) for words in product(scopes[negator], scopes[other]))
+        if is_same and alignment.is_free(negator) and alignment.is_free(other):
+            alignment.pair([negator], [other])
     first, second = (alignment.free(negators, ["negator"]) for negators in (first, second))
     for negator, other in zip(first, second, strict=False):
         if _is_affirmed_apart(alignment, negator, other) and _is_affirmed_apart(alignment, other, negator):
-            yield alignment.found("negation", *([some, *_scope(alignment, some)[:1]] for some in (negator, other)))
+            yield alignment.found("negation", *([some, *scopes[some][:1]] for some in (negator, other)))
         else:
             alignment.pair([negator], [other])
     for words, others in alignment.both_ways():
         for negator in alignment.free(first if words is alignment.a else second, ["negator"]):
-            scope = _scope(alignment, negator)
+            scope = scopes[negator]
             if negative := [word for word in others if _is_negative(word) and alignment.is_free(word)][:1]:
                 # "Does not work" is "broken".
                 alignment.pair([negator, *alignment.free(scope[:1])], negative)
@@ -51,8 +47,12 @@ def find_negations(alignment: Alignment) -> Iterator[Finding]:
                 yield alignment.found("negation", [negator])
 
 
-def _affixed(sides: tuple[Sequence[Word], Sequence[Word]]) -> bool:
-    return any(word.text.startswith(("un", "non")) or word.text.endswith("less") for words in sides for word in words)
+def _is_state(word: Word) -> bool:
+    return (
+        word.sort == "adjective"
+        or _is_negative(word)
+        or (word.text.startswith("un") and word.text.endswith(("ed", "id")))
+    )
 
 
 def _is_negative(word: Word) -> bool:

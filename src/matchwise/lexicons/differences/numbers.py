@@ -11,6 +11,7 @@ from matchwise.lexicons.differences.words import Word
 
 _HALF_A_DAY = 12
 _LONGEST_AMOUNT = 20
+_SAME_SUBJECT = 0.4
 
 
 def pair_equal_amounts(alignment: Alignment) -> None:
@@ -31,7 +32,8 @@ def find_numbers(alignment: Alignment) -> Iterator[Finding]:
     for number in first[:MOST_TRIED]:
         if others := alignment.free(second[:MOST_TRIED], ["number"]):
             other = max(others, key=lambda other: alignment.shared_sides([number], [other]))
-            yield alignment.found("number", _with_code(alignment.a, number), _with_code(alignment.b, other))
+            if alignment.shared_sides([number], [other]) or alignment.overlap() >= _SAME_SUBJECT:
+                yield alignment.found("number", _with_code(alignment.a, number), _with_code(alignment.b, other))
     for words, others in alignment.both_ways():
         ones = [word for word in others if _is_countable(word) and word.sort != "number" and alignment.is_free(word)]
         for number in alignment.free(words, ["number"])[:MOST_TRIED]:

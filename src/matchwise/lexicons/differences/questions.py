@@ -1,94 +1,112 @@
 """Finds that two texts ask different things of one subject: how against why, or its age against its height."""
 
 from collections.abc import Iterator
+from itertools import product
 
-from matchwise.lexicons.differences.alignment import Alignment, Finding
+from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding
 from matchwise.lexicons.differences.own_lists import word_class
 from matchwise.lexicons.differences.question_forms import named_by
 from matchwise.lexicons.differences.words import CONTENT, Word
 
 # "What" may ask for anything, and a question for yes or no may be a polite form of any other.
 _OPEN = frozenset({"what", "whether"})
-_NOT_BY_YES_OR_NO = frozenset({"reason", "time", "duration", "frequency"})
+_NOT_BY_YES_OR_NO = frozenset({"reason", "time", "duration", "frequency", "length", "price", "amount"})
 _SAME_SUBJECT = 0.5
 _SORTS = CONTENT | {"light"}
 
 
 def pair_questions(alignment: Alignment) -> None:
-    """ "How heavy" asks for what "weight" names."""
+    """The word "weight" names what "how heavy" asks for."""
     for words, others in alignment.both_ways():
-        askers = {asked: word for word in others if word.sort == "question" for asked in word.key.split()}
-        for word in alignment.free(words, _SORTS):
-            if asked := sorted(named_by(word.key) & askers.keys()):
-                alignment.pair([word], [askers[asked[0]]])
+        # 费用是多少 says no more than 多少, but it does say another thing than 满分是多少.
+        askers = alignment.free(others, ["question"]) if alignment.free(others) else _askers(others)
+        for word, asker in product(alignment.free(words, _SORTS), askers):
+            if named_by(word.key) & _asked([asker]):
+                alignment.pair([word], [asker])
 
 
 def find_questions(alignment: Alignment) -> Iterator[Finding]:
-    askers = [[word for word in words if word.sort == "question"] for words in (alignment.a, alignment.b)]
-    if alignment.overlap() < _SAME_SUBJECT - 0.2 * all(askers):
+    first, second = _askers(alignment.a), _askers(alignment.b)
+    if alignment.overlap() < _SAME_SUBJECT - 0.2 * bool(first and second):
         return
-    pointed = [[word for word in words if not _OPEN.issuperset(word.key.split())] for words in askers]
-    asked = [{wanted for word in words for wanted in word.key.split()} - _OPEN for words in pointed]
-    named = [{wanted for word in words for wanted in named_by(word.key)} for words in (alignment.a, alignment.b)]
+    # One text that asks what the other does, and something else, only says more.
+    keys = [{asker.key for asker in askers} for askers in (first, second)]
+    if first and second and (keys[0] <= keys[1] or keys[1] <= keys[0]):
+        return
+    pointed = [[word for word in askers if _asked([word])] for askers in (first, second)]
     if all(pointed):
-        own = [
-            {
-                wanted
-                for word in words
-                if word in alignment.partners and alignment.partners[word].sort == "question"
-                for wanted in named_by(word.key)
-            }
-            for words in (alignment.a, alignment.b)
-        ]
-        if not (asked[0] | own[0]) & (asked[1] | own[1]):
+        wanted = [_asked(askers) | _named_as_asked(alignment, askers[0]) for askers in pointed]
+        if not wanted[0] & wanted[1]:
             yield alignment.found("question", pointed[0][:1], pointed[1][:1])
-        return
-    for side, others in enumerate((alignment.b, alignment.a)):
-        if not pointed[side] or asked[side] & named[1 - side]:
-            continue
-        cues = [word for word in alignment.free(others, _SORTS) if named_by(word.key)]
-        is_plain = not alignment.free(others) and not alignment.free(alignment.text_of(pointed[side][0]))
-        forms = askers[1 - side]
-        if cues and (forms or len(alignment.free(others)) <= 1):
-            yield alignment.found("question", pointed[side][:1], cues[:1])
-        elif (
-            forms
-            and is_plain
-            and all(word.key == "whether" for word in forms)
-            and asked[side] <= _NOT_BY_YES_OR_NO | {"length"}
-        ) or (
-            forms
-            and any(word.key == "what" for word in forms)
-            and not asked[side] & {"manner", "opinion", "what"}
-            and _is_worded_alike(alignment)
-            and not any("what" in word.key for word in pointed[side])
-        ):
-            yield alignment.found("question", pointed[side][:1], forms[:1])
+    for askers, other_askers, others in ((*pointed, alignment.b), (*pointed[::-1], alignment.a)):
+        if askers and not other_askers and (instead := _asked_instead(alignment, askers, others)):
+            yield alignment.found("question", askers[:1], instead[:1])
 
 
 def asks_another_thing(alignment: Alignment, words_a: list[Word], words_b: list[Word]) -> bool:
     """Whether swapped words are what the questions ask for, and not what they ask about."""
-    if not all(any(word.sort == "question" for word in words) for words in (alignment.a, alignment.b)):
+    askers = [_askers(alignment.a), _askers(alignment.b)]
+    if not all(askers):
         return False
-    named = [{wanted for word in words for wanted in named_by(word.key)} for words in (words_a, words_b)]
-    if all(named) or (any(named) and all(_is_asked_for(alignment, words) for words in (words_a, words_b))):
+    if all(_is_action(alignment, words) for words in (words_a, words_b)):
         return True
-    return all(_is_action(alignment, words) for words in (words_a, words_b))
+    # Each has its own asker, with its own words beside it: 是什么原理 and 是谁发明的.
+    if all(_is_beside_free_asker(alignment, words) for words in (words_a, words_b)):
+        return askers[0][0].key != askers[1][0].key
+    named = [_named(words) for words in (words_a, words_b)]
+    # "How do I change my address" does not ask for a place.
+    asks_for_a_thing = _asked(askers[0]) <= {"amount", "price"}
+    is_at_an_end = all(
+        None in (alignment.neighbour(some[0], -1), alignment.neighbour(some[-1], 1)) for some in (words_a, words_b)
+    )
+    return asks_for_a_thing and (all(named) or (any(named) and is_at_an_end))
 
 
-def _is_worded_alike(alignment: Alignment) -> bool:
-    return len(alignment.free(alignment.a + alignment.b)) <= 1
+def _asked_instead(alignment: Alignment, askers: list[Word], others: list[Word]) -> list[Word]:
+    """The words by which the other text, which has only a "what" or asks for yes or no, asks for something else."""
+    asked, forms = _asked(askers), _askers(others)
+    if asked & _named(others):
+        return []
+    cues = [word for word in alignment.free(others, _SORTS) if named_by(word.key) and word.sort != "light"]
+    if cues and len(alignment.free(others)) <= 1 + bool(forms):
+        return cues
+    own_words = len(alignment.free(alignment.a + alignment.b))
+    if all(form.key == "whether" for form in forms):
+        return forms if own_words <= 1 and asked <= _NOT_BY_YES_OR_NO else []
+    is_as_open = asked & {"manner", "opinion"} or any("what" in asker.key for asker in askers)
+    return forms if own_words <= 1 and not is_as_open else []
 
 
-def _is_asked_for(alignment: Alignment, words: list[Word]) -> bool:
-    return any(alignment.neighbour(word, step) is None for word, step in ((words[0], -1), (words[-1], 1)))
+def _askers(words: list[Word]) -> list[Word]:
+    return [word for word in words if word.sort == "question"][:MOST_TRIED]
+
+
+def _asked(askers: list[Word]) -> set[str]:
+    return {wanted for asker in askers for wanted in asker.key.split()} - _OPEN
+
+
+def _named(words: list[Word]) -> set[str]:
+    return {wanted for word in words for wanted in named_by(word.key)}
+
+
+def _named_as_asked(alignment: Alignment, asker: Word) -> set[str]:
+    """What the asker's text names, where the other text asks for it."""
+    words = alignment.text_of(asker)
+    return _named([word for word in words if alignment.partners.get(word, word).sort == "question"])
+
+
+def _is_beside_free_asker(alignment: Alignment, words: list[Word]) -> bool:
+    near = alignment.text_of(words[0])[max(words[0].index - 2, 0) : words[-1].index + 3]
+    return bool(alignment.free(near, ["question"]))
 
 
 def _is_action(alignment: Alignment, words: list[Word]) -> bool:
-    """Whether the words are the verb that follows "how do I" or 怎么."""
-    text = alignment.text_of(words[0])
-    asker = next(
-        (word for word in reversed(text[: words[0].index]) if word.sort in _SORTS or word.sort == "question"), None
-    )
-    is_verb = words[0].sort == "verb" or text[words[0].index - 1].text in word_class("subject")
-    return asker is not None and asker.sort == "question" and asker.key != "whether" and is_verb and len(words) == 1
+    """Whether the words are the verb that follows "how do I" or 怎么, or that ends "how is it"."""
+    text, verb = alignment.text_of(words[0]), words[0]
+    before = [word for word in text[: verb.index] if word.sort in _SORTS or word.sort == "question"]
+    if len(words) > 1 or not before:
+        return False
+    if verb.text.endswith("ed") and verb is text[-1]:
+        return bool(_asked(_askers(before)))
+    is_verb = verb.sort == "verb" or text[verb.index - 1].text in word_class("subject")
+    return is_verb and before[-1].sort == "question" and before[-1].key != "whether"

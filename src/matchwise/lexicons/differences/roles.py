@@ -1,165 +1,156 @@
-"""Finds who does what to whom, or what goes from where to where, the other way round."""
+"""Finds who does what to whom, or what goes from where to where, the other way round.
 
+Two things have swapped roles if each stands between the words that the other stood between. A part that has only moved,
+such as "in Japan", takes no other's place.
+"""
+
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import combinations
 
-from matchwise.lexicons.differences.alignment import Alignment, Finding
+from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding
 from matchwise.lexicons.differences.own_lists import word_class
 from matchwise.lexicons.differences.words import CONTENT, THINGS, Word
 
 _ACTORS = THINGS | {"pronoun", "number"}
-_LOOK_ALIKE = 0.7
+_PLACED = CONTENT | {"pronoun", "light"}
+_LOOK_ALIKE = 0.6
 _REACH = 3
+# Of the four neighbours of two things, this many must have stayed where they were.
+_NEIGHBOURS_KEPT = 3
 
 
 def find_roles(alignment: Alignment, findings: list[Finding]) -> list[Finding]:
     """`findings` with the swapped roles, if any. A swap undoes a converse: "A before B" is "B after A"."""
-    if alignment.overlap() < _LOOK_ALIKE - 0.2 * any(finding.kind == "opposite" for finding in findings):
+    converse = next((finding for finding in findings if _is_converse(alignment, finding)), None)
+    if converse and any(_exchanges(alignment, converse)):
+        return [finding for finding in findings if finding is not converse]
+    if alignment.overlap() < _LOOK_ALIKE:
         return findings
-    converses = [finding for finding in findings if _is_converse(alignment, finding)]
-    if converses and (any(_exchanges(alignment, converses[0]))):
-        return [finding for finding in findings if finding is not converses[0]]
-    swapped = next(_swapped(alignment), None)
+    swapped = next(_turned(alignment), None) or next(_exchanges(alignment), None) or next(_by_voice(alignment), None)
     return [*findings, swapped] if swapped else findings
 
 
-def _swapped(alignment: Alignment) -> Iterator[Finding]:
-    agents = [_agent(words) for words in (alignment.a, alignment.b)]
-    if agents.count(None) == 1:
-        yield from _swapped_by_voice(alignment, next(filter(None, agents)))
-        return
-    directions = [_directions(alignment, words) for words in (alignment.a, alignment.b)]
-    shared = [(word, alignment.partners[word]) for word in directions[0] if alignment.partners[word] in directions[1]]
-    turned = [(word, other) for word, other in shared if directions[0][word][0] != directions[1][other][0]]
-    if turned and not _is_mutual(alignment):
-        words_a, words_b = zip(*turned, strict=True)
-        yield Finding(
-            "roles",
-            [*words_a, *(directions[0][word][1] for word in words_a)],
-            [*words_b, *(directions[1][word][1] for word in words_b)],
-        )
-    for first, middle, last in _exchanges(alignment, None):
-        if _have_roles(alignment, first, middle, last):
-            words = [*first, *middle, *last]
-            are_counts = all(word.sort == "number" for word in [*first, *last]) and middle[0].sort in CONTENT
-            yield Finding("number" if are_counts else "roles", words, [alignment.partners[word] for word in words])
+def _exchanges(alignment: Alignment, converse: Finding | None = None) -> Iterator[Finding]:
+    stand_ins = dict.fromkeys(converse.words_a, converse.words_b[0]) if converse else {}
+    for first, last in combinations(_runs(alignment)[:MOST_TRIED], 2):
+        new_first, new_last = ([alignment.partners[word] for word in run] for run in (last, first))
+        between = alignment.a[first[-1].index + 1 : last[0].index]
+        new_between = alignment.b[new_first[-1].index + 1 : new_last[0].index]
+        # A passive turns its verb's two things round, and they keep their roles.
+        if not (between and new_between) or _has_agent(between) != _has_agent(new_between):
+            continue
+        neighbours = zip(_beside(alignment.a, first, last), _beside(alignment.b, new_first, new_last), strict=True)
+        kept = [a is b or bool(a and b and alignment.are_partners(stand_ins.get(a, a), b)) for a, b in neighbours]
+        if (
+            sum(kept) >= _NEIGHBOURS_KEPT
+            and _have_roles(alignment.a, first, last)
+            and _have_roles(alignment.b, new_first, new_last)
+        ):
+            are_counts = all(word.sort == "number" for word in first + last) and between[0].sort in CONTENT
+            yield Finding("number" if are_counts else "roles", first + last, new_first + new_last)
 
 
-def _exchanges(alignment: Alignment, pivot: Finding | None) -> Iterator[tuple[list[Word], list[Word], list[Word]]]:
-    """Each three runs of the first text that the second has in the reverse order. `pivot` counts as a shared word."""
-    partners = {word: other for word in alignment.a if (other := alignment.partners.get(word)) and _has_a_place(word)}
-    if pivot and pivot.words_a and pivot.words_b:
-        partners[pivot.words_a[0]] = pivot.words_b[0]
-    rank = {index: place for place, index in enumerate(sorted({other.index for other in partners.values()}))}
-    places = {word: rank[partners[word].index] for word in alignment.a if word in partners}
+def _runs(alignment: Alignment) -> list[list[Word]]:
+    """The stretches of the first text that the second has whole, but for those of repeated words alone."""
+    shared = [word for word in alignment.a if word.sort in _PLACED and word in alignment.partners]
+    indices = sorted({alignment.partners[word].index for word in shared})
+    places = {word: indices.index(alignment.partners[word].index) for word in shared}
     runs: list[list[Word]] = []
-    for word, place in places.items():
-        if runs and place - places[runs[-1][-1]] in (0, 1):
+    for word in shared:
+        if runs and places[word] - places[runs[-1][-1]] in (0, 1):
             runs[-1].append(word)
         else:
             runs.append([word])
-    for first, middle, last in zip(runs, runs[1:], runs[2:], strict=False):
-        if all(places[left[0]] == places[right[-1]] + 1 for left, right in pairwise((first, middle, last))):
-            yield first, middle, last
+    counts = Counter(word.key for word in alignment.a) | Counter(word.key for word in alignment.b)
+    return [run for run in runs if any(counts[word.key] == 1 for word in run)]
 
 
-def _has_a_place(word: Word) -> bool:
-    is_linking = word.text in word_class("linking") or word.text in word_class("joining")
-    return is_linking or word.sort in CONTENT or word.sort in ("pronoun", "light")
+def _beside(words: list[Word], first: list[Word], last: list[Word]) -> list[Word | None]:
+    """The words before and after each of two runs, in their clause and without articles."""
+    sides = []
+    for run in (first, last):
+        sides += [(run[0], words[: run[0].index][::-1]), (run[-1], words[run[-1].index + 1 :])]
+    nearest = ((end, next((word for word in side if not _is(word, "article")), None)) for end, side in sides)
+    return [word if word and (word.clause == end.clause or _is(word, "joining")) else None for end, word in nearest]
 
 
-def _have_roles(alignment: Alignment, first: list[Word], middle: list[Word], last: list[Word]) -> bool:
-    between = alignment.a[first[-1].index + 1 : last[0].index]
-    if any(word.text in word_class("linking") for word in (first[0], last[0], first[-1], last[-1])):
+def _have_roles(words: list[Word], first: list[Word], last: list[Word]) -> bool:
+    """Two members of a list have none, nor have the two sides of "is", nor two things that are compared as equals."""
+    before_first, after_first, before_last, _ = _beside(words, first, last)
+    if all(word is None or _is(word, "joining") for word in (after_first, before_last)):
         return False
-    sorts = [{word.sort for word in run} for run in (first, middle, last)]
-    if any(word.text in word_class("joining") for word in between):
-        # "Two cats and three dogs" is not "three cats and two dogs".
-        return (
-            bool(sorts[1] & CONTENT)
-            and sorts[0] == sorts[2]
-            and (sorts[0] <= {"number", "adjective"} or "verb" in sorts[1])
-        )
-    if _is_mutual(alignment) or (
-        any(word.text in word_class("equating") for word in between)
-        and not sorts[1] & {"verb", "adjective"}
-        and not any(word.text in word_class("ordering") for word in middle)
-    ):
+    between = words[first[-1].index + 1 : last[0].index]
+    if all(_is(word, "equating") or _is(word, "article") or word.sort == "question" for word in between):
         return False
-    if any(word.text in word_class("ordering") for word in middle):
-        return True
-    has_link = "verb" in sorts[1] or any(word.sort != "name" for word in middle)
-    is_one_clause = first[-1].clause == last[0].clause
-    return (
-        has_link
-        and (is_one_clause or len(middle) > 1)
-        and bool(sorts[0] & _ACTORS)
-        and bool(sorts[2] & _ACTORS)
-        and not any(word.sort == "question" for word in between if not _is_in_place(alignment, word, middle))
-    )
+    # "In Sweden in 1947" is two parts that may come in any order.
+    if before_first and before_first.sort == "function" and [word.key for word in between] == [before_first.key]:
+        return False
+    near = words[max(first[0].index - _REACH, 0) : last[-1].index + 1 + _REACH]
+    return not _is_mutual(near) and (len(between) > _REACH or not any(_is(word, "joining") for word in between))
 
 
-def _is_in_place(alignment: Alignment, word: Word, middle: list[Word]) -> bool:
-    other = alignment.partners.get(word)
-    return other is not None and other.index - alignment.partners[middle[0]].index == word.index - middle[0].index
+def _is(word: Word, name: str) -> bool:
+    return word.text in word_class(name)
 
 
-def _is_mutual(alignment: Alignment) -> bool:
+def _has_agent(words: Sequence[Word]) -> bool:
+    return any(_is(word, "agent") for word in words)
+
+
+def _is_mutual(words: Sequence[Word]) -> bool:
     """A distance or a likeness is the same both ways."""
-    return any(word.key in word_class("mutual") or word.key == "distance" for word in alignment.a + alignment.b)
+    return any(word.key in word_class("mutual") for word in words)
 
 
 def _is_converse(alignment: Alignment, finding: Finding) -> bool:
     return finding.kind == "opposite" and (
-        any(word.text in word_class("comparing") for word in alignment.a)
+        any(_is(word, "comparing") for word in alignment.a)
         or any(word.key in word_class("converse") for word in finding.words_a)
     )
 
 
-def _directions(alignment: Alignment, words: list[Word]) -> dict[Word, tuple[str, Word]]:
-    """The shared things that a word such as "from" or 到 marks, with which end they are and that word."""
-    directions = {}
-    for marker in words:
-        end = "source" if marker.text in word_class("source") else "goal" if marker.text in word_class("goal") else None
-        if end and (thing := _first_actor(words, marker)) and thing in alignment.partners:
-            directions[thing] = (end, marker)
-    return directions
+def _turned(alignment: Alignment) -> Iterator[Finding]:
+    """A thing that is the source in one text and the goal in the other."""
+    first, second = (_directions(words) for words in (alignment.a, alignment.b))
+    turned = [
+        ([first[word], word], [second[other], other])
+        for word in first
+        if (other := alignment.partners.get(word)) in second
+        and _is(first[word], "source") != _is(second[other], "source")
+    ]
+    if turned and not _is_mutual(alignment.a + alignment.b):
+        yield Finding("roles", turned[0][0] + turned[-1][0], turned[0][1] + turned[-1][1])
 
 
-def _first_actor(words: Sequence[Word], marker: Word) -> Word | None:
-    after = (
-        word
-        for word in words[marker.index + 1 : marker.index + 1 + _REACH]
-        if word.sort != "function" or word.text in word_class("linking")
-    )
-    actor = next((word for word in after if word.sort != "adjective"), None)
+def _directions(words: list[Word]) -> dict[Word, Word]:
+    """The things that a word such as "from" or 到 marks, each with that word."""
+    markers = (word for word in words if _is(word, "source") or _is(word, "goal"))
+    return {thing: marker for marker in markers if (thing := _actor_after(words, marker))}
+
+
+def _actor_after(words: Sequence[Word], marker: Word) -> Word | None:
+    after = words[marker.index + 1 : marker.index + 1 + _REACH]
+    actor = next((word for word in after if word.sort != "adjective" and not _is(word, "article")), None)
     return actor if actor and actor.sort in _ACTORS else None
 
 
-def _agent(words: list[Word]) -> tuple[Word, Word, Word] | None:
-    """Of a passive: the word that marks it, who acts, and the verb."""
-    for marker in (word for word in words if word.text in ("by", "被")):
-        agent = _first_actor(words, marker)
-        if agent and marker.text == "被":
-            verb = (
-                next((word for word in words[agent.index + 1 :] if word.sort in ("verb", "adjective")), None)
-                or words[-1]
-            )
-            return marker, agent, verb
-        before = [word for word in words[: marker.index] if word.sort in CONTENT or word.sort == "light"][-1:]
-        if agent and before and (before[0].sort == "verb" or before[0].text.endswith("ed")):
-            return marker, agent, before[0]
-    return None
-
-
-def _swapped_by_voice(alignment: Alignment, passive: tuple[Word, Word, Word]) -> Iterator[Finding]:
+def _by_voice(alignment: Alignment) -> Iterator[Finding]:
     """One text is passive. The roles differ if its agent is the object of the other."""
-    _, agent, verb = passive
-    other_agent, other_verb = alignment.partners.get(agent), alignment.partners.get(verb)
-    if other_agent and other_verb:
-        others = alignment.text_of(other_agent)
-        marked = [word for word in others[max(other_agent.index - 2, 0) : other_agent.index] if word.text == "把"]
-        follows = 0 < other_agent.index - other_verb.index <= _REACH and other_verb.sort != "noun"
-        is_direct = not any(word.text in word_class("linking") for word in others[other_verb.index : other_agent.index])
-        if marked or (follows and is_direct):
-            yield alignment.found("roles", passive, [*marked, other_agent, other_verb])
+    for words, others in alignment.both_ways():
+        if (passive := _passive(words)) and not _passive(others):
+            agent, verb = (alignment.partners.get(word) for word in passive)
+            before = [word for word in others[: agent.index] if not _is(word, "article")][-2:] if agent else []
+            if agent and verb and before and (before[-1].text in ("把", "了") or before[-1] is verb):
+                yield alignment.found("roles", passive, [agent, verb])
+
+
+def _passive(words: list[Word]) -> tuple[Word, Word] | None:
+    """Who acts, and the verb."""
+    for marker in (word for word in words[1:] if _is(word, "agent")):
+        agent, before = _actor_after(words, marker), words[marker.index - 1]
+        if agent and not marker.text.isascii():
+            return agent, next((word for word in words[agent.index :] if word.sort == "verb"), words[-1])
+        if agent and (before.sort == "verb" or before.text.endswith("ed")):
+            return agent, before
+    return None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding
+from matchwise.lexicons.differences.chinese import may_be_person
 from matchwise.lexicons.differences.question_forms import named_by
 from matchwise.lexicons.differences.questions import asks_another_thing
 from matchwise.lexicons.differences.results import Kind
@@ -37,17 +38,24 @@ def _kind(alignment: Alignment, run: list[Word], other: list[Word], closeness: i
     if len(run) == len(other) == 1 and named[0] & named[1] - {"attribute"}:
         alignment.pair(run, other)
         return None
-    if all("name" in side for side in sorts) and (closeness or overlap >= _UNRELATED):
-        return "name"
-    if (
-        closeness >= 2
-        and any(side == {"name"} for side in sorts)
-        and any(alignment.vocabulary.is_name(word.key) for word in run + other)
-        and all(side & THINGS for side in sorts)
-    ):
-        return "name"
     are_things = all(side & THINGS for side in sorts)
+    if all(side == {"name"} for side in sorts) and (closeness or overlap >= _UNRELATED):
+        return "name"
+    if closeness >= 2 and _are_names(alignment, run, other):
+        return "name"
     return "subject" if closeness >= 2 or overlap == 0 or (are_things and (closeness or overlap < _UNRELATED)) else None
+
+
+def _are_names(alignment: Alignment, run: list[Word], other: list[Word]) -> bool:
+    """Of two runs in the same place. What stands in for a listed name is one too, with a capital or without."""
+    if all(any(word.sort == "name" for word in words) or _is_person(words) for words in (run, other)):
+        return True
+    is_listed = any(word.sort == "name" and alignment.vocabulary.is_name(word.key) for word in run + other)
+    return is_listed and all(len(words) <= 2 and words[-1].sort in THINGS for words in (run, other))
+
+
+def _is_person(words: list[Word]) -> bool:
+    return all(len(word.text) == 1 for word in words) and may_be_person("".join(word.text for word in words))
 
 
 def _runs(alignment: Alignment, words: list[Word], others: list[Word]) -> list[list[Word]]:

@@ -30,6 +30,9 @@ _LETTER = r"(?:(?![㐀-鿿])[^\W\d_]|[\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0
 _PIECE = re.compile(
     rf"[㐀-鿿]+|(?<=\w)'s\b|{_LETTER}+(?:\+\+|(?<![a-z]{{2}})[+#](?!\w))?|[\U0001f1e6-\U0001f1ff]{{2}}|\S"
 )
+_UNSPACED = re.compile(r"\S+")
+_WORD = re.compile(f"{_LETTER}|[㐀-鿿]|'s")
+_MID_SENTENCE = re.compile(r"[^\s.?!:\"'(]\s?[\"'(]?$")
 _ENDS_A_CLAUSE = frozenset(",.;:?!")
 _OPERATOR = re.compile(r"(?<=[\d)])\s?[*/^]\s?[\d(]|(?<=\d) - \d")
 _ORDINAL_ENDING = re.compile(r"(?<=\d)(?:st|nd|rd|th|'?s)\b")
@@ -71,7 +74,7 @@ def read_words(folded: Folded, vocabulary: Vocabulary) -> list[Word]:
     capitals_tell = _capitals_tell(folded.text)
     breaks = []
     for start, end in spans:
-        for part in re.compile(r"\S+").finditer(untaken, start, end):
+        for part in _UNSPACED.finditer(untaken, start, end):
             if part[0] in _ENDS_A_CLAUSE:
                 breaks.append(part.start())
             elif sort := _sort(part[0], part.start(), folded, capitals_tell, vocabulary):
@@ -135,15 +138,16 @@ def _capitals_tell(text: str) -> bool:
 
 def _sort(word: str, start: int, folded: Folded, capitals_tell: bool, vocabulary: Vocabulary) -> Sort | None:
     """None for punctuation."""
-    if not re.match(f"{_LETTER}|[㐀-鿿]|'s", word):
+    if not _WORD.match(word):
         return _sort_of_sign(word, start, folded.text)
     is_chinese = bool(HAN.match(word))
-    if folded.is_chinese and not is_chinese:
+    if not is_chinese and folded.is_chinese:
         return "name"
     written = folded.text[start : start + len(word)]
-    opens = not re.search(r"[^\s.?!:\"'(]\s?[\"'(]?$", folded.text[max(start - 3, 0) : start])
-    is_marked = capitals_tell and written != "I" and not written.islower() and not (opens and written.istitle())
-    if is_marked and not is_chinese and written.isupper() and word not in ("ok", "am") and not folded.text.isupper():
+    is_marked = capitals_tell and written not in ("I", word)
+    if is_marked and written.istitle():
+        is_marked = bool(_MID_SENTENCE.search(folded.text, max(start - 3, 0), start))
+    if is_marked and written.isupper() and word not in ("ok", "am") and not folded.text.isupper():
         return "name"
     for sort in ("pronoun", "function", "light"):
         if word in word_class(sort) or (sort == "light" and lemma(word) in word_class(sort)):
@@ -151,11 +155,7 @@ def _sort(word: str, start: int, folded: Folded, capitals_tell: bool, vocabulary
     if is_chinese:
         return chinese.sort_of(word, vocabulary)
     tag = tag_of(word) or tag_of(lemma(word))
-    if (
-        (is_marked and written != written.lower())
-        or is_only_a_name(word)
-        or (not tag and vocabulary.is_name(lemma(word)))
-    ):
+    if is_marked or is_only_a_name(word) or (not tag and vocabulary.is_name(lemma(word))):
         return "name"
     return _ENGLISH_SORTS.get(tag[:2], "noun")
 
