@@ -12,11 +12,20 @@ from matchwise.lexicons.differences.own_lists import word_class
 from matchwise.lexicons.differences.results import Kind
 from matchwise.lexicons.differences.words import CONTENT, Word
 from matchwise.lexicons.quantities import find_quantities
+from matchwise.lexicons.spans import shared_ends
 
 _OPPOSED_OPENINGS = [
     *((opening, "") for opening in ("un", "non", "dis", "de", "in", "im", "il", "ir", "mis", "anti", "ab")),
     *(("in", "out"), ("in", "ex"), ("im", "ex"), ("in", "de"), ("en", "de"), ("en", "dis"), ("up", "down")),
-    *(("over", "under"), ("pre", "post"), ("on", "off"), ("max", "min"), ("micro", "macro"), ("hyper", "hypo")),
+    *(
+        ("over", "under"),
+        ("out", "under"),
+        ("pre", "post"),
+        ("on", "off"),
+        ("max", "min"),
+        ("micro", "macro"),
+        ("hyper", "hypo"),
+    ),
 ]
 _OPENINGS = tuple(opening for opening, _ in _OPPOSED_OPENINGS)
 _SHORTEST_STEM = 3
@@ -24,7 +33,7 @@ _SHORTEST_STEM = 3
 
 def find_contrasts(alignment: Alignment, phrases: Sequence[list[Phrase]]) -> list[Finding]:
     """Where a word could stand against several, the one in the same place wins, and then the longest phrase."""
-    candidates = [*_listed(alignment, phrases), *_built_alike(alignment)]
+    candidates = [*_listed(alignment, phrases), *_built_alike(alignment), *_in_the_only_change(alignment)]
     candidates.sort(key=lambda one: (-alignment.shared_sides(one.words_a, one.words_b), get_args(Kind).index(one.kind)))
     return [
         alignment.found(*candidate)
@@ -71,13 +80,34 @@ def _built_alike(alignment: Alignment) -> Iterator[Finding]:
     for word, other in product(first, second):
         if _is_reversal(word.text, other.text) or _is_reversal(other.text, word.text):
             yield Finding("opposite", [word], [other])
-        elif HAN.match(word.text) and (kind := _chinese_contrast(alignment, word, other)):
+        elif HAN.match(word.text) and (kind := _chinese_contrast(alignment, [word], [other])):
             yield Finding(kind, [word], [other])
 
 
-def _chinese_contrast(alignment: Alignment, word: Word, other: Word) -> Kind | None:
-    cores = chinese.cores(word.text, other.text)
-    if cores[0] == word.text or not all(cores) or "name" in (word.sort, other.sort):
+def _in_the_only_change(alignment: Alignment) -> Iterator[Finding]:
+    """Where two texts differ in one place alone, looser evidence will do."""
+    first, second = ([word.text for word in words] for words in (alignment.a, alignment.b))
+    opening, ending = shared_ends(first, second)
+    words, others = (side[opening : len(side) - ending] for side in (alignment.a, alignment.b))
+    if not (words and others):
+        return
+    if HAN.match(words[0].text) and (kind := _chinese_contrast(alignment, words, others)):
+        yield Finding(kind, words, others)
+    elif len(words) == len(others) == 1:
+        keys = [words[0].key, others[0].key]
+        if any(alignment.vocabulary.opposes_a_synonym(*pair) for pair in (keys, keys[::-1])):
+            yield Finding("opposite", words, others)
+
+
+def _chinese_contrast(alignment: Alignment, words: list[Word], others: list[Word]) -> Kind | None:
+    """By the characters in which the words differ, however they were cut: 升 and 降 of 升血糖 and 降血糖."""
+    texts = ["".join(word.text for word in side) for side in (words, others)]
+    cores = chinese.cores(*texts)
+    sorts = {word.sort for word in words + others}
+    if list(cores) == texts or not all(cores) or sorts & {"number", "negator", "question"}:
+        return None
+    # 湖南 and 湖北 are two names. But jieba also has 上坡 and 下坡 as names.
+    if sorts == {"name"} and (cores[0] in "东西南北" or any(map(alignment.vocabulary.is_name, texts))):
         return None
     if all(len(core) == 1 and find_quantities(core) for core in cores):
         return "number"

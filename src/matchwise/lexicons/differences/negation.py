@@ -28,7 +28,7 @@ def find_negations(alignment: Alignment) -> Iterator[Finding]:
     first, second = (_negators(alignment, words) for words in (alignment.a, alignment.b))
     scopes = {negator: _scope(alignment, negator) for negator in first + second}
     for negator, other in product(first, second):
-        is_same = any(alignment.are_partners(*words) for words in product(scopes[negator], scopes[other]))
+        is_same = any(_are_one(alignment, *words) for words in product(scopes[negator], scopes[other]))
         if is_same and alignment.is_free(negator) and alignment.is_free(other):
             alignment.pair([negator], [other])
     first, second = (alignment.free(negators, ["negator"]) for negators in (first, second))
@@ -45,6 +45,13 @@ def find_negations(alignment: Alignment) -> Iterator[Finding]:
                 alignment.pair([negator, *alignment.free(scope[:1])], negative)
             elif _is_affirmed(alignment, scope):
                 yield alignment.found("negation", [negator])
+
+
+def _are_one(alignment: Alignment, word: Word, other: Word) -> bool:
+    """Not where both texts have a word twice, and each negates another of the two."""
+    twin = alignment.partners.get(word, other)
+    is_twice = twin is not other and twin.key == other.key and other in alignment.partners
+    return alignment.are_partners(word, other) and not is_twice
 
 
 def _is_state(word: Word) -> bool:

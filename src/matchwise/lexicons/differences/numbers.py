@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import cache
+from itertools import combinations
 
 from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding
 from matchwise.lexicons.differences.own_lists import members, read_own, word_class
@@ -48,6 +49,21 @@ def find_numbers(alignment: Alignment) -> Iterator[Finding]:
                     else:
                         yield alignment.found("number", [number], [one])
                     break
+    yield from _exchanged_counts(alignment)
+
+
+def _exchanged_counts(alignment: Alignment) -> Iterator[Finding]:
+    """Both texts have the same numbers, but of each other's things: "two cats and three dogs"."""
+    numbers = [word for word in alignment.a if word.sort == "number" and word in alignment.partners][:MOST_TRIED]
+    counted = {
+        number: [getattr(alignment.neighbour(some, 1), "key", None) for some in (number, alignment.partners[number])]
+        for number in numbers
+    }
+    for number, other in combinations(numbers, 2):
+        things = counted[number]
+        if number.key != other.key and all(things) and things[0] != things[1] and counted[other] == things[::-1]:
+            yield Finding("number", [number, other], [alignment.partners[number], alignment.partners[other]])
+            return
 
 
 def _is_countable(word: Word) -> bool:

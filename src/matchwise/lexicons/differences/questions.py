@@ -36,7 +36,7 @@ def find_questions(alignment: Alignment) -> Iterator[Finding]:
     pointed = [[word for word in askers if _asked([word])] for askers in (first, second)]
     if all(pointed):
         wanted = [_asked(askers) | _named_as_asked(alignment, askers[0]) for askers in pointed]
-        if not wanted[0] & wanted[1]:
+        if not wanted[0] & wanted[1] and pointed[0][0].text != pointed[1][0].text:
             yield alignment.found("question", pointed[0][:1], pointed[1][:1])
     for askers, other_askers, others in ((*pointed, alignment.b), (*pointed[::-1], alignment.a)):
         if askers and not other_askers and (instead := _asked_instead(alignment, askers, others)):
@@ -73,8 +73,15 @@ def _asked_instead(alignment: Alignment, askers: list[Word], others: list[Word])
     own_words = len(alignment.free(alignment.a + alignment.b))
     if all(form.key == "whether" for form in forms):
         return forms if own_words <= 1 and asked <= _NOT_BY_YES_OR_NO else []
+    # "What is X" asks for none of the ways to do something to X.
+    if asked == {"manner"} and not alignment.free(others, _SORTS) and _asks_what_it_is(others, forms[0]):
+        return forms if len(alignment.free(alignment.text_of(askers[0]), _SORTS)) == 1 else []
     is_as_open = asked & {"manner", "opinion"} or any("what" in asker.key for asker in askers)
     return forms if own_words <= 1 and not is_as_open else []
+
+
+def _asks_what_it_is(words: list[Word], form: Word) -> bool:
+    return any(word.text in ("is", "是") for word in words[max(form.index - 1, 0) : form.index + 2])
 
 
 def _askers(words: list[Word]) -> list[Word]:
@@ -101,12 +108,13 @@ def _is_beside_free_asker(alignment: Alignment, words: list[Word]) -> bool:
 
 
 def _is_action(alignment: Alignment, words: list[Word]) -> bool:
-    """Whether the words are the verb that follows "how do I" or 怎么, or that ends "how is it"."""
+    """Whether the words are the verb that follows "can I" or 怎么, or that ends "how is it"."""
     text, verb = alignment.text_of(words[0]), words[0]
     before = [word for word in text[: verb.index] if word.sort in _SORTS or word.sort == "question"]
-    if len(words) > 1 or not before:
+    if len(words) > 1 or verb.index == 0:
         return False
     if verb.text.endswith("ed") and verb is text[-1]:
         return bool(_asked(_askers(before)))
-    is_verb = verb.sort == "verb" or text[verb.index - 1].text in word_class("subject")
-    return is_verb and before[-1].sort == "question" and before[-1].key != "whether"
+    if text[verb.index - 1].text in word_class("before a verb"):
+        return (not before or before[-1].sort == "question") and (verb.text.isascii() or verb.sort == "verb")
+    return verb.sort == "verb" and bool(_asked(_askers(before[-1:])))

@@ -47,8 +47,7 @@ def _exchanges(alignment: Alignment, converse: Finding | None = None) -> Iterato
             and _have_roles(alignment.a, first, last)
             and _have_roles(alignment.b, new_first, new_last)
         ):
-            are_counts = all(word.sort == "number" for word in first + last) and between[0].sort in CONTENT
-            yield Finding("number" if are_counts else "roles", first + last, new_first + new_last)
+            yield Finding("roles", first + last, new_first + new_last)
 
 
 def _runs(alignment: Alignment) -> list[list[Word]]:

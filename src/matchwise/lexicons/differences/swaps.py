@@ -48,10 +48,16 @@ def _kind(alignment: Alignment, run: list[Word], other: list[Word], closeness: i
 
 def _are_names(alignment: Alignment, run: list[Word], other: list[Word]) -> bool:
     """Of two runs in the same place. What stands in for a listed name is one too, with a capital or without."""
-    if all(any(word.sort == "name" for word in words) or _is_person(words) for words in (run, other)):
+    named = [any(word.sort == "name" for word in words) or _is_person(words) for words in (run, other)]
+    if all(named) or (named[0] and _is_unknown(other)) or (named[1] and _is_unknown(run)):
         return True
     is_listed = any(word.sort == "name" and alignment.vocabulary.is_name(word.key) for word in run + other)
     return is_listed and all(len(words) <= 2 and words[-1].sort in THINGS for words in (run, other))
+
+
+def _is_unknown(words: list[Word]) -> bool:
+    """What the Chinese dictionary lacks is left in single characters."""
+    return words[0].sort == "unknown" or sum(len(word.text) == 1 for word in words) > 1
 
 
 def _is_person(words: list[Word]) -> bool:

@@ -5,7 +5,7 @@ It joins the lists that the near misses also use, whose every change alters what
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -22,9 +22,13 @@ _OWN_LISTS: dict[Kind, str] = {"opposite": "opposites", "number": "amounts", "na
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """Each table is by `phrase_key`. Phrases with a meaning in common are synonyms, and those in one group contrast."""
+    """Each table is by `phrase_key`. Phrases with a meaning in common are synonyms, and those in one group contrast.
 
-    meanings: dict[str, set[Hashable]]
+    `wordings` has the phrases of each meaning.
+    """
+
+    meanings: dict[str, set[int]]
+    wordings: list[list[str]]
     groups: dict[Kind, dict[str, set[int]]]
 
     def are_synonyms(self, key: str, other: str) -> bool:
@@ -35,6 +39,11 @@ class Vocabulary:
             return None
         shared = (kind for kind, groups in self.groups.items() if groups.get(key, set()) & groups.get(other, set()))
         return next(shared, None)
+
+    def opposes_a_synonym(self, key: str, other: str) -> bool:
+        """Whether `key` is the opposite of a word that may say what `other` does."""
+        synonyms = (synonym for meaning in self.meanings.get(other, ()) for synonym in self.wordings[meaning])
+        return not self.are_synonyms(key, other) and any(self.contrast(key, one) == "opposite" for one in synonyms)
 
     def is_name(self, key: str) -> bool:
         return key in self.groups["name"]
@@ -52,7 +61,7 @@ def phrase_key(phrase: str) -> str:
 def load_vocabulary(with_chinese: bool) -> Vocabulary:
     """Chinese texts hold English words too."""
     languages = ("en", "zh") if with_chinese else ("en",)
-    meanings: dict[str, set[Hashable]] = defaultdict(set)
+    meanings: dict[str, set[int]] = defaultdict(set)
     groups: dict[Kind, dict[str, set[int]]] = {kind: defaultdict(set) for kind in _OWN_LISTS}
     synonyms = [names for language in languages for names in _synonyms(language)]
     for kind, table in groups.items():
@@ -60,10 +69,11 @@ def load_vocabulary(with_chinese: bool) -> Vocabulary:
             synonyms += group
             for name in (name for names in group for name in names):
                 table[phrase_key(name)].add(number)
-    for number, names in enumerate(synonyms):
-        for name in names:
-            meanings[phrase_key(name)].add(number)
-    return Vocabulary(dict(meanings), {kind: dict(table) for kind, table in groups.items()})
+    wordings = [list(map(phrase_key, names)) for names in synonyms]
+    for number, keys in enumerate(wordings):
+        for key in keys:
+            meanings[key].add(number)
+    return Vocabulary(dict(meanings), wordings, {kind: dict(table) for kind, table in groups.items()})
 
 
 def _synonyms(language: str) -> Iterator[list[str]]:
