@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from matchwise.lexicons.differences import Difference, comparison, compare, describe, find_differences, overlap
+from matchwise.lexicons.differences import Difference, compare, comparison, describe, find_differences, overlap
 from matchwise.lexicons.differences.excerpts import MOST_CHARACTERS
 from matchwise.lexicons.quantities import find_numbers
 from matchwise.lexicons.spans import TextSpan

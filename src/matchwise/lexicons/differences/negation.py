@@ -50,8 +50,11 @@ def find_negations(alignment: Alignment) -> Iterator[Finding]:
 def _are_one(alignment: Alignment, word: Word, other: Word) -> bool:
     """Not where both texts have a word twice, and each negates another of the two."""
     twin = alignment.partners.get(word, other)
-    is_twice = twin is not other and twin.key == other.key and other in alignment.partners
-    return alignment.are_partners(word, other) and not is_twice
+    if twin is not other and twin.key == other.key and other in alignment.partners:
+        subject, other_subject = (alignment.neighbour(some, -1) for some in (word, other))
+        if subject and other_subject and not alignment.are_partners(subject, other_subject):
+            return False
+    return alignment.are_partners(word, other)
 
 
 def _is_state(word: Word) -> bool:
