@@ -32,7 +32,12 @@ runs/demo-zh/all_results.json: | $(INSTALLED)
 test: $(INSTALLED)
 	$(PYTEST) --numprocesses 2 -m "not slow and not deepspeed"
 
-test-slow: $(INSTALLED)
+# A checkpoint's own code is tested on this, with the libraries whose installed versions are too new for it.
+$(VENV)/oldest-transformers: | $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --no-deps --no-compile --target $@ \
+		transformers==5.0.0 huggingface-hub==1.33.0 tokenizers==0.22.2 httpx==0.29.0 httpcore==1.0.9
+
+test-slow: $(INSTALLED) $(VENV)/oldest-transformers
 	$(PYTEST) --numprocesses 2 -m slow
 
 $(VENV)/.deepspeed: $(INSTALLED)

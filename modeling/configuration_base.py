@@ -1,9 +1,9 @@
 """What the configs of all matchwise models share."""
 
+from dataclasses import is_dataclass
 from typing import Any, ClassVar
 
-from transformers import AutoConfig, PreTrainedConfig
-from transformers.configuration_utils import SubConfigSpec
+from transformers import AutoConfig, PreTrainedConfig, configuration_utils
 
 from .errors import MatchwiseError
 
@@ -24,9 +24,12 @@ class MatchingConfig(PreTrainedConfig):
     Label ids rise with the degree of match, and 0 is "no match".
     """
 
-    sub_configs_defaults: ClassVar[dict[str, SubConfigSpec]] = {
-        "encoder_config": SubConfigSpec(AutoConfig, model_type="bert")
-    }
+    # A checkpoint's code runs on all of transformers 5, whose earlier releases have no SubConfigSpec.
+    sub_configs: ClassVar[Any] = {"encoder_config": AutoConfig}
+    if hasattr(configuration_utils, "SubConfigSpec"):
+        sub_configs_defaults: ClassVar[Any] = {
+            "encoder_config": configuration_utils.SubConfigSpec(AutoConfig, model_type="bert")
+        }
 
     # A dict on the way in, and a config once `__post_init__` has run.
     encoder_config: Any = None
@@ -36,6 +39,14 @@ class MatchingConfig(PreTrainedConfig):
     pack_tokens: bool = True
     matchwise_format: int = CHECKPOINT_FORMAT
 
+    # Before transformers 5.4 a config is no dataclass, so nothing else sets its fields or calls `__post_init__`.
+    if not is_dataclass(PreTrainedConfig):
+
+        def __init__(self, **kwargs: Any) -> None:
+            for name in ("encoder_config", "matchwise_format"):
+                setattr(self, name, kwargs.pop(name, getattr(self, name)))
+            self.__post_init__(**kwargs)
+
     def __post_init__(self, **kwargs: Any) -> None:
         # First, since a newer format may hold settings that the rest cannot read.
         if self.matchwise_format > CHECKPOINT_FORMAT:
@@ -43,7 +54,12 @@ class MatchingConfig(PreTrainedConfig):
                 f"This checkpoint has matchwise_format {self.matchwise_format}, and this version of matchwise reads "
                 f"formats up to {CHECKPOINT_FORMAT}. Upgrade matchwise to load it."
             )
-        super().__post_init__(**kwargs)
+        if not isinstance(self.encoder_config, PreTrainedConfig):
+            self.encoder_config = AutoConfig.for_model(**{"model_type": "bert", **(self.encoder_config or {})})
+        if is_dataclass(PreTrainedConfig):
+            super().__post_init__(**kwargs)
+        else:
+            super().__init__(**kwargs)
         self._check()
         if self.directed is None:
             self.directed = len(label_names(self)) > 2

@@ -4,6 +4,10 @@ import math
 
 from .configuration_base import MatchingConfig
 
+# isort: split
+# From a local folder, early releases of transformers 5 copy only the files that this one imports directly.
+from .errors import MatchwiseError  # noqa: F401
+
 _SIZES = ("width", "num_sememes", "sememe_width", "graph_layers", "attention_heads", "perspectives")
 
 

@@ -5,6 +5,10 @@ from typing import ClassVar
 
 from .configuration_base import MatchingConfig
 
+# isort: split
+# From a local folder, early releases of transformers 5 copy only the files that this one imports directly.
+from .errors import MatchwiseError  # noqa: F401
+
 
 class DCMatchConfig(MatchingConfig):
     """The settings of `DCMatchForSequenceClassification`, on top of those of `MatchingConfig`.

@@ -2,6 +2,7 @@
 
 import inspect
 from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -36,6 +37,11 @@ def encode(
     if token_type_ids is not None and accepts(encoder, "token_type_ids"):
         extra["token_type_ids"] = token_type_ids
     return encoder(input_ids=input_ids, attention_mask=attention_mask, **extra)[0]
+
+
+def token_embeddings(encoder: Any) -> Tensor:
+    """For their device and dtype. The encoder's own come from `parameters()`, which a `DataParallel` replica lacks."""
+    return encoder.get_input_embeddings().weight
 
 
 def first_token(states: Tensor, attention_mask: Tensor) -> Tensor:

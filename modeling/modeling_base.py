@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import os
+import threading
 from typing import Any, Self
 
 import torch
@@ -12,6 +13,7 @@ from transformers.utils import logging
 
 from .configuration_base import MatchingConfig
 from .errors import MatchwiseError
+from .file_modes import follow_umask
 from .packing_probe import find_packing
 from .pretrained import HUB_OPTIONS, load_encoder, only_hub_options, take_pooler, whole_weights
 from .unpadded import can_run_unpadded, encode_unpadded, is_exact_unpadded
@@ -20,6 +22,8 @@ from .views import Packing, encode_masked, encode_packed
 logger = logging.get_logger(__name__)
 
 _LOADING_OPTIONS = (*HUB_OPTIONS, "attn_implementation", "dtype")
+# The probe borrows the one random generator, and DataParallel runs each replica in a thread of its own.
+_PROBING = threading.Lock()
 
 
 class MatchingModel(PreTrainedModel):
@@ -92,6 +96,7 @@ class MatchingModel(PreTrainedModel):
         # The "original format" renames LayerNorm's weights, and Trainer then reloads its best checkpoint without them.
         kwargs.setdefault("save_original_format", False)
         super().save_pretrained(save_directory, *args, **kwargs)
+        follow_umask(save_directory)
 
     def get_input_embeddings(self) -> nn.Module:
         return self.encoder.get_input_embeddings()
@@ -133,10 +138,11 @@ class MatchingModel(PreTrainedModel):
         if not self.config.pack_tokens:
             return None
         attention = self.encoder.config._attn_implementation
-        if attention not in self._packing_by_attention:
-            self._packing_by_attention[attention] = find_packing(self.encoder)
-            if self._packing_by_attention[attention] is None:
-                logger.info("Packing is not exact for this encoder, so it gets padded passes, which are slower.")
+        with _PROBING:
+            if attention not in self._packing_by_attention:
+                self._packing_by_attention[attention] = find_packing(self.encoder)
+                if self._packing_by_attention[attention] is None:
+                    logger.info("Packing is not exact for this encoder, so it gets padded passes, which are slower.")
         packing = self._packing_by_attention[attention]
         # A view with no token at all, which takes a tokenizer with no special tokens, has no first state to pack.
         return packing if packing and views.shape[-1] <= packing.max_length and views.any(dim=-1).all() else None

@@ -17,6 +17,17 @@ from .graph_dasa import Lattice, SenseGraph
 from .modeling_base import MatchingModel
 from .operators_dasa import Attention, FeedForward, Pooling
 
+# isort: split
+# From a local folder, early releases of transformers 5 copy only the files that this one imports directly.
+from .file_modes import follow_umask  # noqa: F401
+from .lexicon import Lexicon  # noqa: F401
+from .negators import NEGATORS  # noqa: F401
+from .packing_probe import find_packing  # noqa: F401
+from .pretrained import load_encoder  # noqa: F401
+from .unpadded import encode_unpadded  # noqa: F401
+from .views import Packing  # noqa: F401
+from .words import Span  # noqa: F401
+
 # About the spread of the published sememe vectors, so that sememes without one start at the same scale.
 _SEMEME_SPREAD = 0.1
 _SMALLEST_SQUARED_NORM = 1e-12

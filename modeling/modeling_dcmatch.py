@@ -18,6 +18,14 @@ from .losses_dcmatch import distant_supervision_loss, divide_and_conquer_loss, v
 from .modeling_base import MatchingModel
 from .pretrained import load_tokenizer
 
+# isort: split
+# From a local folder, early releases of transformers 5 copy only the files that this one imports directly.
+from .encoders import encode  # noqa: F401
+from .file_modes import follow_umask  # noqa: F401
+from .packing_probe import find_packing  # noqa: F401
+from .unpadded import encode_unpadded  # noqa: F401
+from .views import Packing  # noqa: F401
+
 
 @dataclass
 class DCMatchOutput(ModelOutput):

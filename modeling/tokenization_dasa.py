@@ -16,6 +16,11 @@ from .pretrained import load_tokenizer, require_offsets
 from .segmenters import DEFAULT_SEGMENTERS
 from .text_bounds import bounded
 
+# isort: split
+# From a local folder, early releases of transformers 5 copy only the files that this one imports directly.
+from .negators import NEGATORS  # noqa: F401
+from .words import Span  # noqa: F401
+
 LATTICE_INPUTS = ("sentence_ids", *PAIR_INPUTS)
 
 LEXICON_FILE = "lexicon.json"

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from .encoders import encode
+from .encoders import encode, token_embeddings
 from .views import Packing
 
 _DESIGNS = ("bert", "camembert", "roberta", "xlm-roberta")
@@ -25,10 +25,14 @@ def can_run_unpadded(encoder: Any) -> bool:
     """Whether nothing, as things stand, depends on the `forward` of the encoder or of its layers being called."""
     if torch.compiler.is_compiling() or torch.jit.is_tracing():
         return False
-    if encoder.config.model_type not in _DESIGNS or encoder.is_activation_checkpointing:
+    if encoder.config.model_type not in _DESIGNS:
         return False
     # A GPU has fused kernels for dropout and attention, and is better served by fewer, larger calls.
-    if (encoder.device.type, encoder.dtype) != ("cpu", torch.float32):
+    weight = token_embeddings(encoder)
+    if (weight.device.type, weight.dtype) != ("cpu", torch.float32):
+        return False
+    # The encoder's own property for this was renamed within transformers 5.
+    if any(getattr(module, "gradient_checkpointing", False) for module in encoder.modules()):
         return False
     # Sharding (ZeRO-3, FSDP) and offloading fetch a layer's weights in hooks, or by replacing `forward`.
     bypassed = [encoder, encoder.encoder]

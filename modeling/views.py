@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from .encoders import encode, first_token
+from .encoders import encode, first_token, token_embeddings
 
 
 def encode_masked(
@@ -67,7 +67,8 @@ def encode_packed(
     block = filled.new_full((rows * width,), -1).index_put((filled,), sequence).view(rows, width)
     # Additive, since eager attention adds a boolean mask to its scores without complaint.
     apart = block[:, None, :, None] != block[:, None, None, :]
-    mask = torch.zeros_like(apart, dtype=encoder.dtype).masked_fill_(apart, torch.finfo(encoder.dtype).min)
+    dtype = token_embeddings(encoder).dtype
+    mask = torch.zeros_like(apart, dtype=dtype).masked_fill_(apart, torch.finfo(dtype).min)
 
     def pack(values: Tensor) -> Tensor:
         return values.flatten()[source].view(rows, width)

@@ -22,6 +22,8 @@ class Handler(BaseHTTPRequestHandler):
         if path == "/api/repos/create":
             asked = json.loads(body)
             repo = f"{asked.get('organization') or 'someone'}/{asked['name']}"
+            if repo not in hub.repos and asked.get("visibility") == "private":
+                hub.private.add(repo)
             hub.repos.setdefault(repo, {})
             return self.answer({"url": f"{hub.url}/{repo}"})
         if path == "/api/validate-yaml":
@@ -44,8 +46,12 @@ class Handler(BaseHTTPRequestHandler):
         repo, rest = re.fullmatch(r"(?:/api/models)?/([^/]+/[^/]+)(.*)", path).groups()
         if (files := self.server.repos.get(repo)) is None:
             return self.answer({"error": "No such repository"}, 404, {"X-Error-Code": "RepoNotFound"})
+        if rest == "/auth-check/write":
+            may_write = self.headers.get("Authorization") == f"Bearer {TOKEN}"
+            return self.answer({}) if may_write else self.answer({"error": "No write access"}, 403)
         if re.fullmatch(r"(/revision/\w+)?", rest):
             about = {"id": repo, "sha": COMMIT, "pipeline_tag": "text-classification"}
+            about["private"] = repo in self.server.private
             return self.answer(about | {"siblings": [{"rfilename": name} for name in files]})
         if re.fullmatch(r"/tree/\w+", rest):
             listed = [{"path": name, "size": len(data), "oid": _hash(data)} for name, data in files.items()]
@@ -75,9 +81,10 @@ def _hash(data):
 
 @contextmanager
 def running_hub():
-    """`repos` maps each repository to its files' bytes."""
+    """`repos` maps each repository to its files' bytes, and `private` names some of them."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as hub:
         hub.repos, hub.refuses_commits, hub.url = {}, False, f"http://127.0.0.1:{hub.server_port}"
+        hub.private = set()
         threading.Thread(target=hub.serve_forever, args=(0.02,), daemon=True).start()
         try:
             yield hub

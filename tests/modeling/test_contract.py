@@ -1,23 +1,31 @@
 """What every model and variant must do."""
 
+import inspect
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import torch
 from tiny import CHINESE_PAIRS, LEXICON, SIZES, gradients, liven, save_tiny_encoder, text_pairs, tiny_tokenizer
-from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification
+from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, TrainingArguments
+from transformers.dynamic_module_utils import get_relative_import_files, get_relative_imports
 
 from matchwise import (
     DASACollator,
+    DASAConfig,
     DASAForSequenceMatching,
     DASATokenizer,
     DCMatchCollator,
+    DCMatchConfig,
     DCMatchForSequenceClassification,
     KeywordExtractor,
+    MatchingTrainer,
     MatchwiseError,
 )
+from matchwise.training.artifacts.card import OLDEST_TRANSFORMERS
 
 DASA_VARIANTS = {
     "dasa": {},
@@ -104,6 +112,40 @@ def test_half_precision_stays_close(variant, dtype, encoder_folder):
     assert model.to(dtype)(**batch).loss.item() == pytest.approx(expected.item(), rel=0.1)
 
 
+@pytest.fixture
+def replicate(monkeypatch):
+    """`DataParallel`'s own way to copy a model, with the CPU for each device. A replica has no `parameters()`."""
+    module = sys.modules["torch.nn.parallel.replicate"]
+    monkeypatch.setattr(module, "_get_device_index", lambda device, optional: device)
+    monkeypatch.setattr(
+        module,
+        "_broadcast_coalesced_reshape",
+        lambda tensors, devices, detach: [[tensor.clone() for tensor in tensors] for _ in devices],
+    )
+    return lambda model: module.replicate(model, [0, 1])
+
+
+@pytest.mark.parametrize("variant", ["dcmatch", "dasa", "lstm"])
+# In double precision BERT takes the packed pass, as it does on a GPU.
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_data_parallel_replicas_give_the_models_own_gradients(variant, dtype, encoder_folder, replicate):
+    model, collator = build(variant, encoder_folder)
+    model.to(dtype).train()
+    batch, before = collator(CHINESE_PAIRS[:4]), torch.get_rng_state()
+    halves = [{name: values.chunk(2)[half] for name, values in batch.items()} for half in (0, 1)]
+    replicas = replicate(model)
+    assert not list(replicas[0].parameters())
+    with ThreadPoolExecutor(2) as threads:
+        sum(threads.map(lambda replica, half: replica(**half).loss, replicas, halves)).backward()
+    found = {name: parameter.grad for name, parameter in model.named_parameters()}
+    # Each thread asks whether packing is exact, and the probe borrows the one random generator.
+    assert torch.equal(torch.get_rng_state(), before)
+
+    model.zero_grad()
+    sum(model(**half).loss for half in halves).backward()
+    torch.testing.assert_close(found, {name: parameter.grad for name, parameter in model.named_parameters()})
+
+
 @pytest.mark.parametrize("kind", SIZES)
 @both_methods
 def test_any_encoder_survives_a_round_trip(variant, kind, tmp_path):
@@ -134,23 +176,48 @@ for folder in sys.argv[2:]:
 print(json.dumps(results))
 """
 
+ON_THE_OLDEST = f"""
+import sys
+# Optional there, and the installed one is too new for it.
+sys.modules["kernels"] = None
+import transformers
+assert transformers.__version__ == "{OLDEST_TRANSFORMERS}.0", "the card names another version"
+"""
 
-def test_checkpoints_run_where_matchwise_cannot_be_imported(encoder_folder, tmp_path, monkeypatch):
+
+@pytest.mark.parametrize("version", ["installed", pytest.param("oldest", marks=pytest.mark.slow)])
+def test_checkpoints_run_where_matchwise_cannot_be_imported(version, encoder_folder, tmp_path, monkeypatch):
+    code, folders = WITHOUT_MATCHWISE, {"dcmatch": encoder_folder, "dasa": encoder_folder}
+    if version == "oldest":
+        oldest = Path(sys.prefix, "oldest-transformers")
+        if not oldest.exists():
+            pytest.skip("`make test-slow` installs the oldest transformers")
+        code = ON_THE_OLDEST + code
+        monkeypatch.setenv("PYTHONPATH", str(oldest))
+        folders["lstm"] = save_tiny_encoder(tmp_path / "encoder", "xlm-roberta")
+
     expected = {}
-    for variant in ("dcmatch", "dasa"):
-        model, collator = build(variant, encoder_folder)
-        model.save_pretrained(tmp_path / variant)
-        collator.tokenizer.save_pretrained(tmp_path / variant)
+    for variant, folder in folders.items():
+        model, collator = build(variant, folder)
+        MatchingTrainer(model, TrainingArguments(tmp_path / variant, use_cpu=True), collator).save_model()
         expected[str(tmp_path / variant)] = model.eval()(**collator(CHINESE_PAIRS)).logits.softmax(-1)[:, 1].tolist()
 
     monkeypatch.setenv("HF_MODULES_CACHE", str(tmp_path / "modules"))
     pairs = json.dumps(text_pairs(CHINESE_PAIRS))
-    command = [sys.executable, "-c", WITHOUT_MATCHWISE, pairs, *expected]
+    command = [sys.executable, "-c", code, pairs, *expected]
     process = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, stdin=subprocess.DEVNULL)
     assert process.returncode == 0, process.stderr
     results = json.loads(process.stdout)
     for folder, probabilities in expected.items():
         assert results[folder] == [pytest.approx(probabilities, abs=1e-5)] * 3
+
+
+@pytest.mark.parametrize(
+    "entry", [DASAConfig, DCMatchConfig, DASAForSequenceMatching, DCMatchForSequenceClassification, DASATokenizer]
+)
+def test_a_file_that_transformers_loads_imports_directly_every_file_that_it_needs(entry):
+    path = inspect.getfile(entry)
+    assert set(get_relative_imports(path)) == {Path(needed).stem for needed in get_relative_import_files(path)}
 
 
 @both_methods

@@ -12,7 +12,7 @@ from matchwise.errors import MatchwiseError
 def push(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="The folder of a trained model or an export.")],
     repo_id: Annotated[str, typer.Argument(metavar="REPO_ID", help="Such as your-name/faq-matcher.")],
-    private: Annotated[bool, typer.Option("--private", help="Make a new repository private.")] = False,
+    private: Annotated[bool, typer.Option("--private", help="Push only to a private repository.")] = False,
     revision: Annotated[str | None, typer.Option("--revision", metavar="BRANCH", help="By default main.")] = None,
 ) -> None:
     """Upload a model's own files to the Hub, and none of your texts."""

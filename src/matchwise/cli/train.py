@@ -4,14 +4,10 @@ import json
 import logging
 import sys
 from contextlib import redirect_stdout
-from typing import TYPE_CHECKING
 
 import typer
 
 from matchwise.files.disk import writing_to
-
-if TYPE_CHECKING:
-    from matchwise.training.methods.base import Method
 
 logger = logging.getLogger(__name__)
 
@@ -24,24 +20,26 @@ _PASS_THROUGH = {"allow_extra_args": True, "ignore_unknown_options": True, "help
 @train.command(context_settings=_PASS_THROUGH)
 def dcmatch(context: typer.Context) -> None:
     """DC-Match: match keywords and intents apart, on any encoder."""
-    from matchwise.training.methods.dcmatch import DCMatchMethod
-
-    _train(DCMatchMethod, context.args)
+    _train("dcmatch", context.args)
 
 
 @train.command(context_settings=_PASS_THROUGH)
 def dasa(context: typer.Context) -> None:
     """DASA: match with a word lattice, word senses and negators."""
-    from matchwise.training.methods.dasa import DASAMethod
-
-    _train(DASAMethod, context.args)
+    _train("dasa", context.args)
 
 
-def _train(method_class: "type[Method]", arguments: list[str]) -> None:
+def _train(method: str, arguments: list[str]) -> None:
+    from matchwise.training.command_line import as_flags, refuse_used_folder
+
+    flags = as_flags(arguments)
+    refuse_used_folder(flags)
+
     from matchwise.training.arguments import parse_settings
+    from matchwise.training.methods import METHODS
     from matchwise.training.run import run
 
-    settings = parse_settings(method_class, arguments)
+    settings = parse_settings(METHODS[method], flags)
     # Trainer prints its log, and standard output is for results.
     with redirect_stdout(sys.stderr), writing_to(settings.training.output_dir):
         results, summary = run(settings)

@@ -2,19 +2,17 @@
 
 import dataclasses
 import difflib
-import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NoReturn
 
 import torch
-import yaml
 from transformers import HfArgumentParser, TrainingArguments
 
 from matchwise.errors import MatchwiseError
 from matchwise.extras import import_extra
+from matchwise.training.command_line import as_flags
 from matchwise.training.flags import CalibrationFlags, DataFlags, ModelFlags, near_miss_share
 from matchwise.training.methods.base import Method
 from matchwise.training.resuming import LATEST
@@ -79,10 +77,8 @@ def parse_settings(method_class: type[Method], arguments: Sequence[str]) -> Sett
     resume = parser._option_string_actions["--resume_from_checkpoint"]
     resume.nargs, resume.const = "?", LATEST[0]
     resume.help = "A run's folder, or one of its checkpoints. Given bare, the newest whole one in --output_dir."
-    if arguments and not arguments[0].startswith("-"):
-        arguments = [*_flags_in_file(Path(arguments[0])), *arguments[1:]]
 
-    namespace, unknown = parser.parse_known_args(arguments)
+    namespace, unknown = parser.parse_known_args(as_flags(arguments))
     values = vars(namespace)
     if unknown:
         name = unknown[0].partition("=")[0]
@@ -108,40 +104,6 @@ def parse_settings(method_class: type[Method], arguments: Sequence[str]) -> Sett
 
 def _fields_of(group: Any, values: dict[str, Any]) -> dict[str, Any]:
     return {field.name: values[field.name] for field in dataclasses.fields(group) if field.init}
-
-
-def _flags_in_file(path: Path) -> list[str]:
-    """The file's settings as flags, so that they get the same types and checks as typed ones."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        # Every YAML value stays a string, as on a command line: a bare `no` may be a label or a strategy.
-        settings = json.loads(text) if path.suffix.lower() == ".json" else yaml.load(text, yaml.BaseLoader)
-    except (OSError, ValueError, yaml.YAMLError) as error:
-        cause = error.strerror if isinstance(error, OSError) else " ".join(str(error).split())
-        raise MatchwiseError(
-            f"Cannot read the settings file {path}: {cause}. Give JSON or YAML here, and pairs with --train_file."
-        ) from error
-    if not isinstance(settings, dict):
-        raise MatchwiseError(f"{path} does not map flags to values. If it holds pairs, give it with --train_file.")
-    flags = []
-    for name, value in settings.items():
-        if isinstance(value, list):
-            flags += [f"--{name}", *map(str, value)] if value else []
-        elif value not in (None, "", "null", "~"):
-            flags.append(f"--{name}={json.dumps(_with_numbers(value)) if isinstance(value, dict) else value}")
-    return flags
-
-
-def _with_numbers(value: Any) -> Any:
-    """Inside a mapping no flag gives a type, and transformers would leave 1e-6 or -1 a string."""
-    if isinstance(value, dict):
-        return {name: _with_numbers(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_with_numbers, value))
-    try:
-        return json.loads(value) if isinstance(value, str) else value
-    except ValueError:
-        return value
 
 
 def _check(values: dict[str, Any]) -> None:

@@ -55,6 +55,13 @@ def find_checkpoint(training: TrainingArguments) -> Path | None:
     return None
 
 
+def resumes_in(folder: Path, checkpoint: Path | None, training: TrainingArguments) -> bool:
+    """Whether the run goes on with the one in `folder`: from its checkpoint, or afresh for want of a whole one."""
+    if checkpoint is not None:
+        return checkpoint.resolve().parent == folder.resolve()
+    return training.resume_from_checkpoint is not None and bool(checkpoints_in(folder))
+
+
 def checkpoints_in(folder: Path) -> list[Path]:
     """The newest first."""
     found = [path for path in folder.glob("checkpoint-*") if _CHECKPOINT.fullmatch(path.name) and path.is_dir()]

@@ -14,13 +14,14 @@ from matchwise.training import finishing
 from matchwise.training.arguments import Settings
 from matchwise.training.artifacts.card import write_card
 from matchwise.training.artifacts.hub import Destination, require_token
-from matchwise.training.artifacts.output_folder import check_output_folder, check_room_for_held_out, write_results
+from matchwise.training.artifacts.output_folder import check_output_folder, write_results
+from matchwise.training.artifacts.overwriting import check_room_for_held_out, check_room_for_model
 from matchwise.training.building import build_trainer
 from matchwise.training.corpus import Corpus, load_corpus
 from matchwise.training.derived import data_seed
 from matchwise.training.launch import check_launch
 from matchwise.training.near_misses import with_near_misses
-from matchwise.training.resuming import find_checkpoint
+from matchwise.training.resuming import find_checkpoint, resumes_in
 from matchwise.training.source import ModelSource, trained_config
 from matchwise.training.trainer import MatchingTrainer
 
@@ -35,7 +36,10 @@ def run(settings: Settings) -> tuple[dict[str, float], str]:
         logging.getLogger("matchwise").setLevel(logging.ERROR)
     check_launch(training)
     checkpoint = find_checkpoint(training)
-    check_output_folder(folder, checkpoint, restarts=training.resume_from_checkpoint is not None)
+    resumes = resumes_in(folder, checkpoint, training)
+    check_output_folder(folder, resumes=resumes)
+    if not resumes:
+        check_room_for_model(folder)
     token = require_token(training.hub_token or settings.model.token) if settings.pushes else None
 
     source, corpus = _read(settings)
@@ -68,8 +72,8 @@ def run(settings: Settings) -> tuple[dict[str, float], str]:
         results |= finishing.predict_test(engine, corpus.test, folder)
     if corpus.train:
         notes = finishing.run_notes(settings, source, corpus, results, engine.calibration)
-        model_id = destination.repo_id if destination else str(folder)
-        write_card(folder, model_id, trainer.model.config, trainer.processing_class, training, notes)
+        repo_id = destination.repo_id if destination else None
+        write_card(folder, repo_id, trainer.model.config, trainer.processing_class, training, notes)
     write_results(folder, results)
     if destination is not None:
         destination.upload(folder)

@@ -11,7 +11,7 @@ import torch
 from datasets import Dataset
 from torch import nn
 from torch.utils.data import DataLoader
-from transformers import Trainer
+from transformers import PreTrainedTokenizerBase, Trainer
 from transformers.trainer import TRAINING_ARGS_NAME
 from transformers.trainer_pt_utils import LengthGroupedSampler
 from transformers.trainer_utils import EvalLoopOutput
@@ -22,6 +22,7 @@ from matchwise.errors import MatchwiseError
 from matchwise.evaluation.metrics import classification_metrics
 from matchwise.inference.calibration.storing import CALIBRATION_FILE
 from matchwise.modeling.configuration_base import MatchingConfig
+from matchwise.modeling.file_modes import follow_umask
 from matchwise.modeling.modeling_base import MatchingModel
 from matchwise.training.artifacts.card import RunNotes, write_card
 from matchwise.training.artifacts.hub import Destination
@@ -198,6 +199,9 @@ class MatchingTrainer(Trainer):
         if isinstance(collator, PairCollator):
             # The saved tokenizer carries the limit, so that Matcher and pipelines truncate as training did.
             self._tokenizer().model_max_length = collator.max_length
+        if isinstance(tokenizer := self._tokenizer(), PreTrainedTokenizerBase):
+            # Early releases of transformers 5 load a generic tokenizer beside our model, which would drop token types.
+            tokenizer.init_kwargs |= {name: getattr(tokenizer, name) for name in ("model_input_names", "padding_side")}
         # A checkpoint keeps adapters apart, for resuming. A PeftModel saves itself.
         has_adapters = isinstance(self.model, MatchingModel) and hasattr(self.model.encoder, "peft_config")
         if has_adapters and self.args.should_save and not self.is_in_train:
@@ -206,6 +210,8 @@ class MatchingTrainer(Trainer):
         super()._save(output_dir, state_dict)
         if not self.args.should_save:
             return
+        # For a PeftModel's adapter.
+        follow_umask(folder)
         # A pickle, which may hold a Hub token. Nothing reads it.
         (folder / TRAINING_ARGS_NAME).unlink(missing_ok=True)
         if fitted_to is not None and fitted_to != fingerprint(folder, _WEIGHTS):
@@ -231,8 +237,7 @@ class MatchingTrainer(Trainer):
             best = [log for log in scores if log["step"] == self.state.best_global_step]
             results = (best if self.args.load_best_model_at_end and best else scores or [{}])[-1]
             folder.mkdir(parents=True, exist_ok=True)
-            model_id = self.hub_model_id or str(folder)
-            write_card(folder, model_id, self.model.config, self._tokenizer(), self.args, RunNotes(results))
+            write_card(folder, self.hub_model_id, self.model.config, self._tokenizer(), self.args, RunNotes(results))
 
     def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:
         if self.is_world_process_zero():

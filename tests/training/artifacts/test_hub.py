@@ -15,7 +15,7 @@ from huggingface_hub import ModelCard, constants
 from runs import METHODS, learnable, stored, write_pairs
 from transformers import AutoTokenizer, TrainingArguments
 
-from matchwise import DCMatchForSequenceClassification, Matcher, MatchingTrainer, read_pairs
+from matchwise import DCMatchForSequenceClassification, Matcher, MatchingTrainer, MatchwiseError, read_pairs
 
 
 @pytest.fixture
@@ -81,6 +81,38 @@ def test_a_wrong_token_is_refused_before_the_first_step(train, hub):
     assert not list(Path("run").glob("*"))
 
 
+def test_a_token_that_may_not_write_to_an_existing_repository_is_refused_before_the_first_step(train, hub):
+    hub.repos["team/faq"] = {}
+    status, _, log = train("--train_file pairs.csv --push_to_hub --hub_model_id team/faq --hub_token hf_read_only")
+    assert status == 2 and "Cannot write to the repository team/faq" in log and "hf_read_only" not in log
+    assert not list(Path("run").glob("*"))
+
+
+def test_a_private_push_into_a_public_repository_is_refused(train, hub, matchwise_command, dcmatch_folder):
+    hub.repos["team/faq"] = {}
+    status, _, log = matchwise_command("push", dcmatch_folder, "team/faq", "--private")
+    assert status == 2 and "team/faq exists and is public" in log
+    status, _, log = train("--train_file pairs.csv --push_to_hub --hub_model_id team/faq --hub_private_repo true")
+    assert status == 2 and "team/faq exists and is public" in log and not list(Path("run").glob("*"))
+
+    model = DCMatchForSequenceClassification.from_pretrained(dcmatch_folder)
+    arguments = TrainingArguments("python", hub_model_id="team/faq")
+    trainer = MatchingTrainer(model, arguments, processing_class=AutoTokenizer.from_pretrained(dcmatch_folder))
+    with pytest.raises(MatchwiseError, match="exists and is public"):
+        trainer.push_to_hub(private=True)
+    assert hub.repos == {"team/faq": {}}
+
+
+def test_a_private_push_stays_private_when_it_is_repeated(hub, matchwise_command, dcmatch_folder):
+    hub.refuses_commits = True
+    status, _, log = matchwise_command("push", dcmatch_folder, "team/faq", "--private")
+    again = shlex.split(log.rpartition("again with: matchwise ")[2])
+    assert status == 2 and "--private" in again
+    hub.refuses_commits = False
+    assert matchwise_command(*again)[0] == 0
+    assert hub.private == {"team/faq"} and "model.safetensors" in hub.repos["team/faq"]
+
+
 def test_the_python_trainer_pushes_the_same_files(train, hub, steady_encoder):
     Path("run").mkdir()
     Path("run/predictions.csv").write_text("private")
@@ -123,3 +155,29 @@ def test_names_stay_text_in_the_card_and_a_users_own_card_is_kept(train):
     Path("own/README.md").write_text("mine")
     assert train("--train_file zh.csv --output_dir own")[0] == 0
     assert Path("own/README.md").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("method", "flags"),
+    [
+        ("dcmatch", "--train_file {0}/pairs.csv --test_file {0}/pairs.csv --keyword_terms {0}/lexicon.txt"),
+        ("dasa", "--train_file {0}/zh.csv --lexicon {0}/lexicon.txt --user_lexicon {0}/lexicon.txt"),
+    ],
+)
+def test_a_card_holds_no_path_of_the_machine(train, tmp_path, embedder_folder, method, flags):
+    flags = f"{flags.format(tmp_path)} --search_embedder {embedder_folder} --output_dir {tmp_path}/runs/faq"
+    assert train(flags, method)[0] == 0
+    card = Path("runs/faq/README.md").read_text(encoding="utf-8")
+    assert 'model_id = "faq"' in card and tmp_path.parent.name not in card
+
+
+@pytest.mark.parametrize(
+    ("folder", "shown"), [("runs/faq", "runs/faq"), ("{0}/faq", "faq"), ("../{0.name}/faq", "faq")]
+)
+def test_the_python_trainers_card_names_no_folder_above_the_working_one(train, dcmatch_folder, tmp_path, folder, shown):
+    folder = folder.format(tmp_path)
+    model = DCMatchForSequenceClassification.from_pretrained(dcmatch_folder)
+    tokenizer = AutoTokenizer.from_pretrained(dcmatch_folder)
+    MatchingTrainer(model, TrainingArguments(folder), processing_class=tokenizer).create_model_card()
+    card = Path(folder, "README.md").read_text(encoding="utf-8")
+    assert f'model_id = "{shown}"' in card and tmp_path.parent.name not in card

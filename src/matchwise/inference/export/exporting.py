@@ -26,6 +26,7 @@ from matchwise.inference.signals.cross_encoder import CrossEncoder
 from matchwise.inference.signals.manifest import ONNX_FILE, Manifest
 from matchwise.inference.signals.opening import ModelFiles, open_cross_encoder
 from matchwise.inference.signals.runtimes import import_onnxruntime, import_openvino
+from matchwise.modeling.file_modes import follow_umask
 from matchwise.results import Pair
 from matchwise.retrieval.embedder_files import EMBEDDERS_FOLDER
 from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS, Embedders
@@ -70,6 +71,7 @@ def export(
 
         if form == "stock":
             as_stock_classifier(source.backend.model).save_pretrained(draft)
+            follow_umask(draft)
         else:
             _write_graph(source, draft, form, int8, for_scales)
         source.tokenizer.save_pretrained(draft)

@@ -20,6 +20,8 @@ from matchwise.training.derived import total_batch_size
 logger = logging.getLogger(__name__)
 
 CARD_FILE = "README.md"
+# On which a checkpoint's own code runs. The Makefile installs it for the slow tests.
+OLDEST_TRANSFORMERS = "5.0"
 
 _SIGNATURE = "<!-- Written by matchwise. Delete this line, and it will leave the card alone. -->"
 _MODEL_ID_LINE = re.compile(r'^model_id = ".*"$', re.MULTILINE)
@@ -46,7 +48,7 @@ class RunNotes:
 
 
 def write_card(
-    folder: Path, model_id: str, config: Any, tokenizer: Any, training: TrainingArguments, notes: RunNotes
+    folder: Path, repo_id: str | None, config: Any, tokenizer: Any, training: TrainingArguments, notes: RunNotes
 ) -> None:
     path = folder / CARD_FILE
     if path.exists() and _SIGNATURE not in path.read_text(encoding="utf-8", errors="replace"):
@@ -59,6 +61,7 @@ def write_card(
         for prefix, split in _SPLITS.items()
         if f"{prefix}_accuracy" in notes.results
     }
+    model_id = repo_id or _shown_path(folder)
     name = Path(model_id).absolute().name
     environment = Environment(
         undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
@@ -68,6 +71,7 @@ def write_card(
     card = template.render(
         metadata=_metadata(name, base if is_on_hub else None, config, notes, results).to_yaml(),
         signature=_SIGNATURE,
+        oldest_transformers=OLDEST_TRANSFORMERS,
         name=name,
         model_id=json.dumps(model_id),
         base_model=base if is_on_hub else Path(base).name,
@@ -86,6 +90,11 @@ def write_card(
 def with_model_id(card: str, model_id: str) -> str:
     """The card with its example pointed at where the model now is."""
     return _MODEL_ID_LINE.sub(lambda _: f"model_id = {json.dumps(model_id)}", card)
+
+
+def _shown_path(folder: Path) -> str:
+    """A card is passed on, and a path from outside the working folder may name its author or their machine."""
+    return folder.resolve().name if folder.anchor or ".." in folder.parts else folder.as_posix()
 
 
 def _metadata(

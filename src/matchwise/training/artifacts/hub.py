@@ -31,11 +31,12 @@ _LEAST_TEXTS_FOR_A_WORD = 5
 
 @dataclass(frozen=True)
 class Destination:
-    """A repository that exists, and that the token may write to."""
+    """A repository that exists, and that the token may write to, and that is private if that was asked for."""
 
     repo_id: str
     token: str
     revision: str | None
+    private: bool
 
     @classmethod
     def create(cls, repo_id: str, token: str | None, private: bool | None, revision: str | None) -> Self:
@@ -43,9 +44,18 @@ class Destination:
         with _reporting(f"Cannot make the repository {repo_id}", "Check the name, the network and the token's rights."):
             api = HfApi(token=token)
             full_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
+            # Where the repository exists, that call checks neither its visibility nor the token.
+            is_exposed = private and not api.model_info(full_id).private
+        if is_exposed:
+            raise MatchwiseError(
+                f"The repository {full_id} exists and is public, but a private one was asked for. Make it private in "
+                "its settings on the Hub, or choose another name."
+            )
+        with _reporting(f"Cannot write to the repository {full_id}", "Give a token with write access to it."):
+            api.auth_check(full_id, write=True)
             if revision not in (None, "main"):
                 api.create_branch(full_id, branch=str(revision), exist_ok=True)
-        return cls(full_id, token, revision)
+        return cls(full_id, token, revision, bool(private))
 
     @classmethod
     def of_run(
@@ -58,7 +68,7 @@ class Destination:
 
     def upload(self, folder: Path, message: str | None = None, *, blocking: bool = True) -> CommitInfo:
         branch = ["--revision", self.revision] if self.revision else []
-        again = ["matchwise", "push", str(folder), self.repo_id, *branch]
+        again = ["matchwise", "push", str(folder), self.repo_id, *branch, *["--private"] * self.private]
         with _reporting(
             "The push failed",
             f"The model in {folder} is whole. With a token in HF_TOKEN or from `hf auth login`, "

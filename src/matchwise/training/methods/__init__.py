@@ -5,10 +5,10 @@ from matchwise.training.methods.base import Method
 from matchwise.training.methods.dasa import DASAMethod
 from matchwise.training.methods.dcmatch import DCMatchMethod
 
-_METHODS: dict[str, type[Method]] = {method.name: method for method in (DCMatchMethod, DASAMethod)}
+METHODS: dict[str, type[Method]] = {method.name: method for method in (DCMatchMethod, DASAMethod)}
 
 
 def method_of(config: MatchingConfig) -> Method:
     """With its default flags. A user's subclass, with a `model_type` of its own, is trained as its base is."""
     model_types = (getattr(kind, "model_type", "") for kind in type(config).__mro__)
-    return next(_METHODS[name]() for name in model_types if name in _METHODS)
+    return next(METHODS[name]() for name in model_types if name in METHODS)
