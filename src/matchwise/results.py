@@ -9,12 +9,16 @@ Decision = Literal["match", "review", "no_match"]
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
-    """`score` is the probability of the best match, and `prediction` the id of the likeliest label."""
+    """`score` is the probability of the best match, and `prediction` the id of the likeliest label.
+
+    `unread` says that the texts differ in a part that the model did not read. The decision is then never `match`.
+    """
 
     score: float
     prediction: int
     decision: Decision
     truncated: bool
+    unread: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +34,7 @@ class SearchResult:
     decision: Decision
     nearest_row: int | None
     truncated: bool
+    unread: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,3 +45,5 @@ class GroupMember:
     group: int
     score: float
     truncated: bool
+    representative: str = ""
+    group_size: int = 1

@@ -36,7 +36,7 @@ def test_predict_streams_in_chunks_and_a_stopped_or_bad_job_writes_nothing(
     source.write_text("text_a\ttext_b\n" + "".join(f"{a}\t{b}\n" for a, b in PAIRS), encoding="utf-8")
     status, printed, log = matchwise_command("predict", dcmatch_folder, source)
     rows = [line.split("\t") for line in printed.splitlines()]
-    assert status == 0 and rows[0][2:] == ["score", "prediction", "decision", "truncated"]
+    assert status == 0 and rows[0][2:] == ["score", "prediction", "decision", "truncated", "unread"]
     assert [float(row[2]) for row in rows[1:]] == pytest.approx(
         Matcher.from_pretrained(dcmatch_folder).score(PAIRS), abs=1e-5
     )

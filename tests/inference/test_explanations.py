@@ -20,12 +20,12 @@ def test_dcmatch_gives_its_keywords_in_the_users_strings_and_its_views(dcmatch_f
     output = AutoModel.from_pretrained(dcmatch_folder)(**batch)
     found = (explanation.score, explanation.keyword_probability, explanation.intent_probability)
     assert found == pytest.approx([logits.softmax(dim=1)[0, 1].item() for logits in output.values()], abs=1e-5)
-    assert (explanation.reason is None) == (explanation.prediction == 1)
+    assert explanation.reason == (None if explanation.prediction == 1 else reason_for(*found[1:]))
 
 
 def test_the_reason_names_the_view_that_sees_no_match():
     views = [(0.2, 0.9), (0.9, 0.2), (0.2, 0.4), (0.8, 0.6)]
-    assert [reason_for(*both) for both in views] == ["subject", "intent", "both", "intent"]
+    assert [reason_for(*both) for both in views] == ["subject", "intent", "both", None]
 
 
 @pytest.mark.parametrize("swapped", [False, True])
@@ -73,3 +73,14 @@ def test_the_command_prints_json_plain_text_or_colour(matchwise_command, dcmatch
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.delenv("NO_COLOR", raising=False)
     assert "\x1b[1;36mcard\x1b[0m" in matchwise_command("explain", dcmatch_folder, *texts)[1]
+
+
+@pytest.mark.parametrize("model", ["dcmatch_folder", "dasa_folder"])
+def test_every_model_names_the_differences_and_never_against_its_decision(model, request):
+    pair = "Cancel order 1234", "Do not cancel order 9876"
+    strict, eager = (
+        Matcher.from_pretrained(request.getfixturevalue(model), threshold=t).explain(*pair) for t in (1, 0)
+    )
+    assert [found.kind for found in strict.differences] == ["negation", "number"]
+    assert strict.summary == 'The second text says "not". The numbers differ: 1234 and 9876.'
+    assert eager.summary == f"The texts score as a match in spite of a difference. {strict.summary}"

@@ -1,6 +1,7 @@
 import shutil
 
 import numpy as np
+import pandas
 import pytest
 import torch
 from datasets import Dataset
@@ -143,3 +144,41 @@ def test_a_damaged_checkpoint_is_one_clear_error(dcmatch_folder, tmp_path, damag
             (tmp_path / file.name).write_bytes(file.read_bytes()[: 40 if file.name == damage else None])
     with pytest.raises(MatchwiseError, match=tmp_path.name):
         Matcher.from_pretrained(tmp_path)
+
+
+def test_a_data_frames_columns_are_found_as_a_files_are(dcmatch_folder):
+    matcher = Matcher.from_pretrained(dcmatch_folder)
+    frame = pandas.DataFrame(ENGLISH_PAIRS).set_axis(["question1", "question2", "is_duplicate"], axis=1).assign(id=7)
+    assert matcher.score(frame).tolist() == matcher.score(PAIRS).tolist() and matcher.predict(frame[:0]) == []
+    other = Matcher.from_pretrained(dcmatch_folder)
+    matcher.calibrate(frame, search_embedder="none")
+    other.calibrate(ENGLISH_PAIRS, search_embedder="none")
+    assert matcher.score(PAIRS).tolist() == other.score(PAIRS).tolist()
+    frame.loc[2, "question2"] = None
+    with pytest.raises(MatchwiseError, match=r"DataFrame, row 2: .*question2.* is empty") as refusal:
+        matcher.score(frame)
+    assert "--" not in str(refusal.value)
+
+
+def test_a_threshold_takes_the_place_of_the_calibrations(matcher, dcmatch_folder):
+    scores = [result.score for result in matcher.predict(PAIRS)]
+    for threshold in scores:
+        results = Matcher.from_pretrained(dcmatch_folder, threshold=threshold).predict(PAIRS)
+        assert [result.decision == "match" for result in results] == [score >= threshold for score in scores]
+    for wrong in (80, float("nan"), "0.5"):
+        with pytest.raises(MatchwiseError, match="from 0 to 1"):
+            Matcher.from_pretrained(dcmatch_folder, threshold=wrong)
+
+
+@pytest.mark.parametrize(
+    ("pair", "warning"),
+    [
+        (("怎么修改密码", "如何更改密码"), "look like Chinese, so their scores mean little. Use ready-zh"),
+        (("Wie kann ich meine Bestellung stornieren?", "Bestellung stornieren"), "neither English nor Chinese"),
+        (("Как отменить заказ?", "Отмена заказа"), "neither English nor Chinese"),
+        (("Is Narendra Modi on Instagram?", "reset wifi pasword pls help me"), None),
+    ],
+)
+def test_another_language_gets_a_warning(matcher, caplog, pair, warning):
+    matcher.score([pair])
+    assert warning in caplog.text if warning else "This matcher is for" not in caplog.text

@@ -34,7 +34,7 @@ def embedded(monkeypatch, tmp_path):
 
     def run(self, pairs, advance):
         logits = [(0, 3 * (1.2 - abs(number(a) - number(b)))) for a, b in pairs]
-        return np.array(logits), np.zeros(len(pairs), dtype=bool)
+        return np.array(logits), np.zeros(len(pairs), dtype=bool), [None] * len(pairs)
 
     monkeypatch.setattr(Embedder, "embed", embed)
     monkeypatch.setattr(CrossEncoder, "run", run)
@@ -76,6 +76,8 @@ def test_search_scores_by_the_fitted_combination_with_its_own_thresholds(
     (folder / "calibration.json").write_text(json.dumps(stored))
     matcher = Matcher.from_pretrained(folder)
     (result,) = matcher.search(["is 10"], ["order 10"])
+    why = matcher.explain("is 10", "order 10")
+    assert (why.search_score, why.search_decision) == (pytest.approx(result.score), result.decision)
     assert (result.score, result.decision, result.entry) == (pytest.approx(1 / (1 + np.exp(-1))), "review", "order 10")
     assert matcher.predict([("is 10", "order 10")])[0].decision == "match"
 
@@ -155,3 +157,28 @@ def test_a_query_in_place_of_its_file_and_a_mistyped_model_get_their_fixes(match
     assert status == 2 and "give - as QUERIES" in log
     status, _, log = matchwise_command("search", f"{dcmatch_folder}x", faq, faq)
     assert status == 2 and f"Did you mean {str(dcmatch_folder)!r}?" in log
+
+
+def test_dedupe_names_its_groups_and_lists_the_undecided_pairs(matchwise_command, dcmatch_folder, embedded, tmp_path):
+    texts, groups, review = tmp_path / "tickets.csv", tmp_path / "groups.jsonl", tmp_path / "review.jsonl"
+    texts.write_text("ticket,id,text\nA,1,order 10\nB,2,order 11\nC,3,order 10.1\nD,4,order 20\nE,5,order 20.7\n")
+    command = ("dedupe", dcmatch_folder, texts, "--output", groups, "--review", review, "--threshold", 0.9)
+    assert matchwise_command(*command)[0] == 0 and [row["group_id"] for row in read_jsonl(groups)] == list("12145")
+    assert matchwise_command(*command, "--id_column", "ticket")[0] == 0
+    assert [(row["group_id"], row["representative"], row["group_size"]) for row in read_jsonl(groups)[:3]] == [
+        ("A", "order 10", 2),
+        ("B", "order 11", 1),
+        ("A", "order 10", 2),
+    ]
+    undecided = read_jsonl(review)
+    assert [(row["id_a"], row["id_b"]) for row in undecided] == [("D", "E"), ("B", "C"), ("A", "B")]
+    assert {"text_a": "order 20", "line_b": 6, "label": None}.items() <= undecided[0].items()
+
+    texts.write_text("ticket,text\nA,order 10\nA,order 11\n")
+    for flags, message in [
+        (("--id_column", "ticket"), "line 3: the id 'A' is also on line 2"),
+        (("--id_column", "id"), "The columns are 'ticket'"),
+        (("--review", texts), "a file of its own"),
+    ]:
+        status, _, log = matchwise_command("dedupe", dcmatch_folder, texts, *flags)
+        assert status == 2 and message in log

@@ -1,10 +1,22 @@
 """`matchwise dedupe`."""
 
+import os
 from typing import Annotated
 
 import typer
 
-from matchwise.cli.options import Candidates, Device, Encoding, Model, Output, Retriever, SkipBadRows, TextColumns
+from matchwise.cli.options import (
+    Candidates,
+    Device,
+    Encoding,
+    Model,
+    Output,
+    Retriever,
+    SkipBadRows,
+    TextColumns,
+    Threshold,
+)
+from matchwise.errors import MatchwiseError
 
 
 def dedupe(
@@ -17,17 +29,37 @@ def dedupe(
     text_columns: TextColumns = None,
     skip_bad_rows: SkipBadRows = False,
     encoding: Encoding = None,
+    threshold: Threshold = None,
+    review: Annotated[
+        str | None, typer.Option("--review", metavar="FILE", help="Write the undecided pairs, the likeliest first.")
+    ] = None,
+    id_column: Annotated[
+        str | None, typer.Option("--id_column", metavar="NAME", help="The ids that name groups. By default found.")
+    ] = None,
 ) -> None:
     """Group texts that mean the same. Every row is kept, and gains its group."""
+    from matchwise.data.ids import row_ids
     from matchwise.data.options import ReadOptions
     from matchwise.data.texts import read_texts
     from matchwise.files.output import check_output_path
 
     check_output_path(output)
+    if review is not None:
+        check_output_path(review)
+        if os.path.realpath(review) in map(os.path.realpath, (texts, output or "-")):
+            raise MatchwiseError(
+                f"--review {review} would overwrite the texts or the groups. Give it a file of its own."
+            )
     listed = read_texts(texts, ReadOptions(text_columns, skip_bad_rows=skip_bad_rows, encoding=encoding))
+    ids = row_ids(listed, id_column)
 
-    from matchwise.inference.matcher import Matcher
-    from matchwise.inference.result_files import write_groups
+    from matchwise.inference import searching
+    from matchwise.inference.loading import load_engine
+    from matchwise.inference.notices import Notices
+    from matchwise.inference.result_files import write_groups, write_undecided
 
-    matcher = Matcher.from_pretrained(model, device=device)
-    write_groups(output, listed, matcher.dedupe(listed.texts, candidates=candidates, embedder=embedder))
+    engine = load_engine(model, threshold=threshold, device=device)
+    groups = searching.dedupe(engine, Notices(engine), listed.texts, embedder, candidates)
+    if review is not None:
+        write_undecided(review, listed, groups, ids)
+    write_groups(output, listed, groups, ids)

@@ -25,7 +25,7 @@ def explain(
     as_json: AsJson = False,
     device: Device = None,
 ) -> None:
-    """Decide one pair, and show the model's evidence."""
+    """Decide one pair, and say why."""
     from rich.console import Console
 
     from matchwise.inference.matcher import Matcher
@@ -47,8 +47,11 @@ def _in_words(explanation: "Explanation") -> "Text":
     lines = [Text.assemble((explanation.decision, _COLOURS[explanation.decision]), verdict)]
     if explanation.reason:
         lines[0].append(f": {_REASONS[explanation.reason]}")
+    lines.append(Text(harmless(explanation.summary)))
     for side in "ab":
         text = Text(harmless(getattr(explanation, f"text_{side}")))
+        for span in filter(None, (getattr(difference, f"span_{side}") for difference in explanation.differences)):
+            text.stylize("underline", span.start, span.end)
         listed = []
         for kind, colour in (("keywords", "bold cyan"), ("negators", "bold magenta")):
             if (spans := getattr(explanation, f"{kind}_{side}")) is not None:
@@ -60,6 +63,9 @@ def _in_words(explanation: "Explanation") -> "Text":
     if explanation.keyword_probability is not None:
         views = f"same subject {explanation.keyword_probability:.2f}, same intent {explanation.intent_probability:.2f}"
         lines.append(Text(views))
+    if explanation.search_score is not None:
+        in_search = f"{explanation.search_decision} (score {explanation.search_score:.2f})"
+        lines.append(Text(f"In search, which also weighs an embedder's cosine: {in_search}"))
     if explanation.note:
         lines.append(Text(explanation.note, "dim"))
     return Text("\n").join(lines)

@@ -29,7 +29,7 @@ Encoding = Annotated[
     typer.Option("--encoding", metavar="NAME", help="The files' encoding, such as gb18030. By default it is found."),
 ]
 
-Model = Annotated[str, typer.Argument(metavar="MODEL", help="A trained model or an export: a folder or a Hub id.")]
+Model = Annotated[str, typer.Argument(metavar="MODEL", help="ready-en, ready-zh, a folder or a Hub id.")]
 Output = Annotated[
     str | None,
     typer.Option("--output", metavar="FILE", help="A .csv, .tsv, .jsonl or .xlsx file. By default, print."),
@@ -51,6 +51,10 @@ Retriever = Annotated[
 ]
 Candidates = Annotated[
     int, typer.Option("--candidates", min=1, metavar="N", help="How many of the nearest texts the matcher verifies.")
+]
+Threshold = Annotated[
+    float | None,
+    typer.Option("--threshold", metavar="SCORE", help="The lowest score of a match, in place of the calibration's."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 SaveEmbedder = Annotated[

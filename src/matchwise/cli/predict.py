@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from matchwise.cli.options import Device, Encoding, Model, Order, Output, SkipBadRows, TextColumns
+from matchwise.cli.options import Device, Encoding, Model, Order, Output, SkipBadRows, TextColumns, Threshold
 
 
 def predict(
@@ -16,6 +16,7 @@ def predict(
     text_columns: TextColumns = None,
     skip_bad_rows: SkipBadRows = False,
     encoding: Encoding = None,
+    threshold: Threshold = None,
 ) -> None:
     """Score pairs. Each row keeps its columns, and gains a score, a prediction and a decision."""
     from matchwise.data.options import ReadOptions
@@ -28,4 +29,4 @@ def predict(
         from matchwise.inference.loading import load_engine
         from matchwise.inference.result_files import write_streamed_predictions
 
-        write_streamed_predictions(output, load_engine(model, order=order, device=device), pairs)
+        write_streamed_predictions(output, load_engine(model, order=order, threshold=threshold, device=device), pairs)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from matchwise.cli.options import Candidates, Device, Encoding, Model, Output, Retriever, SkipBadRows
+from matchwise.cli.options import Candidates, Device, Encoding, Model, Output, Retriever, SkipBadRows, Threshold
 from matchwise.errors import MatchwiseError
 
 
@@ -27,6 +27,7 @@ def search(
     ] = None,
     skip_bad_rows: SkipBadRows = False,
     encoding: Encoding = None,
+    threshold: Threshold = None,
 ) -> None:
     """Find the entry that each query means, or say that none does."""
     from matchwise.data.options import ReadOptions
@@ -46,6 +47,6 @@ def search(
     from matchwise.inference.matcher import Matcher
     from matchwise.inference.result_files import write_search_results
 
-    matcher = Matcher.from_pretrained(model, device=device)
+    matcher = Matcher.from_pretrained(model, device=device, threshold=threshold)
     results = matcher.search(asked.texts, listed.texts, top_k=top_k, candidates=candidates, embedder=embedder)
     write_search_results(output, asked, listed, results)

@@ -16,7 +16,7 @@ _OTHER_WORD = re.compile(r"[^\W\d_A-Za-zÀ-ɏ㐀-鿿]+")
 
 def detect_language(texts: Sequence[str]) -> str:
     """The language of most of the texts, by their script: `"zh"`, or `"en"` for anything in Latin letters."""
-    votes = [_script(text) for text in texts[:: max(1, len(texts) // _SAMPLE_SIZE)]]
+    votes = [script_of(text) for text in texts[:: max(1, len(texts) // _SAMPLE_SIZE)]]
     language = max(("en", "zh", "other"), key=votes.count)
     if language == "other":
         raise MatchwiseError(
@@ -28,16 +28,16 @@ def detect_language(texts: Sequence[str]) -> str:
 
 def language_of(text: str) -> str | None:
     """`"zh"` for any text with a Chinese character, since names in it are often Latin. None for other scripts."""
-    if _script(text) == "other":
+    if script_of(text) == "other":
         return None
     return "zh" if HAN.search(text) else "en"
 
 
 def is_in_the_other_language(text: str, language: str) -> bool:
-    return _script(text) in LANGUAGE_NAMES.keys() - {language}
+    return script_of(text) in LANGUAGE_NAMES.keys() - {language}
 
 
-def _script(text: str) -> str | None:
+def script_of(text: str) -> str | None:
     if _KANA.search(text):
         return "other"
     # Chinese questions often hold a Latin product name, so characters are weighed against words, not letters.

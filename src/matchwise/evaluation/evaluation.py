@@ -74,8 +74,7 @@ def evaluate_engine(
     names, calibration = engine.traits.labels, engine.calibration
     verdicts = judge_aloud(engine, pairs)
     Notices(engine).about_pairs()
-    results = verdicts.predictions()
-    decisions = np.array([result.decision for result in results])
+    decisions = np.array(verdicts.decisions)
     scores, predictions = verdicts.probabilities[:, -1], verdicts.probabilities.argmax(axis=1)
     is_right, is_match = predictions == labels, labels == len(names) - 1
     lengths = np.array(count_tokens(engine.traits.tokenizer, file.text_a, file.text_b))
@@ -112,7 +111,7 @@ def evaluate_engine(
         {
             "line": file.lines[row],
             "label": names[labels[row]],
-            "explanation": engine.explain(pairs[row], results[row]),
+            "explanation": engine.explain(pairs[row], verdicts, row),
         }
         for row in by_surprise[~is_right[by_surprise]][: _WORST_ERRORS if for_report else 0].tolist()
     ]

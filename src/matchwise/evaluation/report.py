@@ -15,7 +15,7 @@ from matchwise.files.output import check_writable, write_text
 
 if TYPE_CHECKING:
     from matchwise.evaluation.evaluation import Evaluation
-    from matchwise.inference.explain.explanation import TextSpan
+    from matchwise.lexicons.spans import TextSpan
 
 
 def check_report_path(path: str) -> None:

@@ -34,7 +34,7 @@ def calibrate(
     if save_to is not None and not Path(save_to, "config.json").is_file():
         raise MatchwiseError(f"{save_to} is no model's folder. Give the folder that the model is loaded from.")
     classes = len(engine.traits.labels)
-    texts, labels = inputs.checked_labelled_pairs(pairs, classes)
+    texts, labels = inputs.checked_labelled_pairs(pairs, engine.traits.labels)
     if not can_calibrate(labels, classes):
         raise MatchwiseError(f"Calibration needs pairs of the best match, {classes - 1}, and others. Add both kinds.")
     partner = optional_embedder(engine, embedder if scores_pairs else search_embedder, [a for a, _ in texts])

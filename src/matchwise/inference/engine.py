@@ -1,5 +1,6 @@
 """The one way from pairs to decisions: signals, then a calibration. Every command goes through here."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, Self
@@ -8,18 +9,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matchwise.data.language import detect_language
+from matchwise.data.sameness import sameness_key
 from matchwise.errors import MatchwiseError
 from matchwise.inference.calibration.decisions import Thresholds
 from matchwise.inference.calibration.fitting import fit_rule
 from matchwise.inference.calibration.rules import Calibration, Combination, Rule, Scaling
+from matchwise.inference.explain.differences import with_differences
 from matchwise.inference.explain.evidence import Evidence, Extractor
 from matchwise.inference.explain.explanation import Explanation
 from matchwise.inference.preparing import Preparation
 from matchwise.inference.signals.base import COSINE, Reading, Signal
 from matchwise.inference.signals.cosine import Cosine
+from matchwise.inference.verdicts import Verdicts
 from matchwise.progress import Advance, progress, unwatched
-from matchwise.results import Pair, Prediction
+from matchwise.results import Pair
 from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS, Embedder, EmbedderChoice, Embedders, resolved
+
+logger = logging.getLogger(__name__)
 
 Order = Literal["canonical", "given", "average"]
 
@@ -37,23 +43,12 @@ class Traits:
 
 
 @dataclass(frozen=True)
-class Verdicts:
-    probabilities: NDArray[np.float64]  # (pairs, classes)
-    truncated: NDArray[np.bool_]
-    thresholds: Thresholds
-
-    def predictions(self) -> list[Prediction]:
-        columns = (self.probabilities[:, -1], self.probabilities.argmax(axis=1), self.truncated)
-        values = zip(*(column.tolist() for column in columns), strict=True)
-        return [Prediction(score, label, self.thresholds.decide(score), cut) for score, label, cut in values]
-
-
-@dataclass(frozen=True)
 class Engine:
     """
     Attributes:
         partner: The embedder whose cosine the calibration weighs, where it weighs one.
-        is_raw: Whether the user asked for the model's own scores, and so needs no advice to calibrate it.
+        is_raw: Whether the user asked for the model's own scores, which nothing then overrules.
+        threshold: The user's lowest score of a `match`, in place of the calibration's.
     """
 
     signals: Mapping[str, Signal]
@@ -62,6 +57,7 @@ class Engine:
     partner: EmbedderChoice | None = None
     order: Order = "canonical"
     is_raw: bool = False
+    threshold: float | None = None
     evidence: Evidence = field(default_factory=Evidence)
     embedders: Embedders = field(default_factory=Embedders)
 
@@ -69,19 +65,25 @@ class Engine:
     def preparation(self) -> Preparation:
         """A calibration is fitted and applied on cleaned texts only, as a model is trained."""
         cleans = self.order != "given" or self.calibration is not None
-        return Preparation(cleans, keeps_order=self.order == "given" or self.traits.is_directed)
+        keeps_order = self.order == "given" or self.traits.is_directed
+        return Preparation(cleans, keeps_order, trims=not self.is_raw)
 
     @property
     def pair_rule(self) -> Rule:
         own_answer = Scaling(1.0, [0.0] * len(self.traits.labels), Thresholds())
-        return self.calibration.pair_rule if self.calibration else own_answer
+        return self._overruled(self.calibration.pair_rule if self.calibration else own_answer)
 
     def search_rule(self, embedder: EmbedderChoice) -> Rule:
         """A combination holds only for the embedder that it was fitted with."""
         if self.calibration is None:
             return self.pair_rule
         combination = self.calibration.combination
-        return combination.rule if combination and embedder == self.partner else self.calibration.rule
+        return self._overruled(combination.rule if combination and embedder == self.partner else self.calibration.rule)
+
+    def _overruled(self, rule: Rule) -> Rule:
+        return (
+            rule if self.threshold is None else replace(rule, thresholds=rule.thresholds.matching_from(self.threshold))
+        )
 
     def language_of(self, texts: Sequence[str]) -> str:
         return self.traits.language or detect_language(texts)
@@ -110,19 +112,36 @@ class Engine:
     ) -> Verdicts:
         """`cosines` are the partner's, for pairs that a search has compared already."""
         rule = rule or self.pair_rule
-        if not pairs:
-            return Verdicts(np.empty((0, len(self.traits.labels))), np.empty(0, dtype=bool), rule.thresholds)
-        prepare, signals = self.preparation.pair, dict(self.signals)
+        is_same = [not self.is_raw and sameness_key(a) == sameness_key(b) for a, b in pairs]
+        advance(sum(is_same))
+        prepare = self.preparation.pair
+        prepared = [prepare(pair) for pair, same in zip(pairs, is_same, strict=True) if not same]
+        # A cosine of two whole texts does not hold for what is left of them once they are trimmed.
+        known = {replace(self.preparation, trims=False).pair(pair): cosine for pair, cosine in (cosines or {}).items()}
+        used = {name: signal for name, signal in self.signals.items() if name in rule.signals}
         if self.partner is not None and COSINE in rule.signals:
-            known = {prepare(pair): cosine for pair, cosine in (cosines or {}).items()}
-            signals[COSINE] = Cosine(self.embedder(self.partner), known)
-        used = {name: signal for name, signal in signals.items() if name in rule.signals}
-        readings = _read(used, [prepare(pair) for pair in pairs], advance)
-        cuts = [reading.truncated for reading in readings.values() if reading.truncated is not None]
-        return Verdicts(rule.probabilities(readings), np.any([np.zeros(len(pairs)), *cuts], axis=0), rule.thresholds)
+            used[COSINE] = Cosine(self.embedder(self.partner), known)
 
-    def explain(self, pair: Pair, prediction: Prediction, extractor: Extractor | None = None) -> Explanation:
-        return self.evidence.add_to(Explanation(*pair, **asdict(prediction)), self.preparation, extractor)
+        readings = read(used, prepared, advance) if prepared else {}
+        probabilities = rule.probabilities(readings) if prepared else np.empty((0, len(self.traits.labels)))
+        verdicts = Verdicts.of(probabilities, rule.thresholds, readings.values(), keeps_scores=self.is_raw)
+        return verdicts.among_same_texts(is_same)
+
+    def explain(self, pair: Pair, verdicts: Verdicts, row: int = 0, extractor: Extractor | None = None) -> Explanation:
+        """`verdicts` has the pair's at `row`."""
+        plain, preparation = Explanation(*pair, **asdict(verdicts.prediction(row))), self.preparation.for_pair(pair)
+        return self.evidence.add_to(with_differences(plain, preparation, verdicts.unread[row]), preparation, extractor)
+
+    def with_search_score(self, explanation: Explanation) -> Explanation:
+        """Adds what `search` says of the pair, where that has a rule of its own."""
+        if self.partner is None or (rule := self.search_rule(self.partner)) == self.pair_rule:
+            return explanation
+        try:
+            found = self.judge([(explanation.text_a, explanation.text_b)], rule=rule).prediction(0)
+        except MatchwiseError as error:
+            logger.warning("Going on without the score that search gives. %s", error)
+            return explanation
+        return replace(explanation, search_score=found.score, search_decision=found.decision)
 
     def calibrated(
         self,
@@ -134,9 +153,9 @@ class Engine:
         scores_pairs: bool = False,
     ) -> Self:
         """The same signals, fitted to these pairs. With a `partner`, a combination with its cosine is fitted too."""
-        prepared = list(map(replace(self.preparation, cleans=True).pair, pairs))
+        prepared = list(map(replace(self.preparation, cleans=True, trims=True).pair, pairs))
         with progress(len(prepared), "Calibrating") as advance:
-            readings = _read(self.signals, prepared, advance)
+            readings = read(self.signals, prepared, advance)
         fit = labels, len(self.traits.labels), target_precision
         calibration = Calibration(fit_rule(readings, *fit), target_precision, len(prepared))
         if partner is not None:
@@ -144,10 +163,10 @@ class Engine:
             rule: Any = fit_rule(readings, *fit, " with the embedder" if scores_pairs else " in search")
             name = partner if isinstance(partner, str) else None
             calibration = replace(calibration, combination=Combination(name, rule, scores_pairs))
-        return replace(self, calibration=calibration, partner=partner, is_raw=False)
+        return replace(self, calibration=calibration, partner=partner, is_raw=False, threshold=None)
 
 
-def _read(signals: Mapping[str, Signal], pairs: Sequence[Pair], advance: Advance) -> dict[str, Reading]:
+def read(signals: Mapping[str, Signal], pairs: Sequence[Pair], advance: Advance) -> dict[str, Reading]:
     """Each signal has an equal share of the progress."""
     readings = {}
     for name, signal in signals.items():

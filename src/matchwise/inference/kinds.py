@@ -24,7 +24,7 @@ class Kind:
     reads_every_token: bool = False
 
 
-_PLAIN = "This is a plain classifier, which gives no reason. DC-Match and DASA models do."
+_PLAIN = "This is a plain classifier, which shows nothing of its workings. DC-Match and DASA models do."
 _STOCK = Kind(lambda *_: Evidence(_PLAIN), is_stock=True)
 _KINDS = {"dcmatch": Kind(Views), "dasa": Kind(lambda model, _: Lattice(model), reads_every_token=True)}
 

@@ -7,6 +7,7 @@ from matchwise.errors import MatchwiseError
 from matchwise.inference.calibration.storing import CALIBRATION_FILE, load_calibration
 from matchwise.inference.engine import Engine, Order, Traits
 from matchwise.inference.explain.evidence import Evidence
+from matchwise.inference.inputs import checked_threshold
 from matchwise.inference.kinds import kind_of
 from matchwise.inference.signals.backends import TorchBackend
 from matchwise.inference.signals.base import MODEL
@@ -23,14 +24,15 @@ def load_engine(
     *,
     order: Order = "canonical",
     calibrated: bool = True,
+    threshold: float | None = None,
     device: Any = None,
     dtype: Any = None,
     max_length: int | None = None,
     **hub_options: Any,
 ) -> Engine:
     """The arguments are those of `Matcher.from_pretrained`."""
-    files = ModelFiles(name, hub_options)
-    engine = engine_of(open_cross_encoder(files, device, dtype, max_length), files, order)
+    threshold, files = checked_threshold(threshold), ModelFiles(name, hub_options)
+    engine = replace(engine_of(open_cross_encoder(files, device, dtype, max_length), files, order), threshold=threshold)
     if not calibrated:
         return replace(engine, is_raw=True)
     if (path := files.find(CALIBRATION_FILE)) is None:

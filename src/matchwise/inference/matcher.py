@@ -53,11 +53,12 @@ class Matcher:
         revision: str | None = None,
         token: str | bool | None = None,
         cache_dir: str | os.PathLike[str] | None = None,
+        threshold: float | None = None,
     ) -> Self:
-        """Load a matchwise model, an export, or a stock classifier whose last label is the best match.
+        """Load a ready matcher, a matchwise model, an export, or a stock classifier whose last label is the match.
 
         Args:
-            name_or_path: A folder, or a model id on the Hub.
+            name_or_path: `"ready-en"`, `"ready-zh"`, a folder, or a model id on the Hub.
             order: Unless the model is directed, `"canonical"` puts each pair in a fixed order, so that swapping its
                 texts changes nothing, and `"average"` scores both orders. `"given"` scores it as it comes.
             calibrated: Apply the checkpoint's calibration. With `False` and the given order, texts reach the model
@@ -65,35 +66,38 @@ class Matcher:
             device: By default the GPU where there is one, else the CPU.
             dtype: By default `"float16"` on CUDA, and `"float32"` elsewhere.
             revision: The branch, tag or commit on the Hub. `token` and `cache_dir` are transformers', too.
+            threshold: The lowest score of a `match`, in place of the calibration's.
         """
         hub_options = {"revision": revision or "main", "token": token, "cache_dir": cache_dir}
-        name = os.fspath(name_or_path)
-        engine = load_engine(name, order=order, calibrated=calibrated, device=device, dtype=dtype, **hub_options)
+        options: dict[str, Any] = {"calibrated": calibrated, "threshold": threshold, "device": device, "dtype": dtype}
+        engine = load_engine(os.fspath(name_or_path), order=order, **options, **hub_options)
         # With every argument, since a subclass's constructor may require them.
         return cls(engine, engine.traits.tokenizer, order=order)
 
     def score(self, pairs: Pairs) -> NDArray[np.float32]:
         """Each pair's probability of the last label, the best match.
 
-        A pair is two strings, or a row with `text_a` and `text_b`, as `read_pairs` gives.
+        A pair is two strings, or a row with `text_a` and `text_b`, as `read_pairs` gives. In a pandas
+        `DataFrame` the two columns are found as in a file.
         """
         return judge_aloud(self._engine, inputs.checked_pairs(pairs)).probabilities[:, -1].astype(np.float32)
 
     def predict(self, pairs: Pairs) -> list[Prediction]:
-        """Each pair's `score`, `prediction`, `decision`, and whether it was `truncated`."""
-        verdicts = judge_aloud(self._engine, inputs.checked_pairs(pairs))
+        """Each pair's `score`, `prediction`, `decision`, and whether it was `truncated` or partly `unread`."""
+        checked = inputs.checked_pairs(pairs)
         self._notices.about_pairs()
-        return verdicts.predictions()
+        return judge_aloud(self._engine, checked).predictions()
 
     def explain(self, text_a: str, text_b: str, *, extractor: Extractor | None = None) -> Explanation:
-        """The prediction, with the model's evidence. Spans index these two strings.
+        """The prediction, with what differs between the texts and the model's evidence. Spans index these two strings.
 
         Args:
             extractor: For a DC-Match model that was trained on keywords of your own: a `KeywordExtractor`, or any
                 function from a text to its keywords' character spans. It gets the texts as they are given here.
         """
-        (prediction,) = self.predict([(text_a, text_b)])
-        return self._engine.explain((text_a, text_b), prediction, extractor)
+        engine, pairs = self._engine, inputs.checked_pairs([(text_a, text_b)])
+        self._notices.about_pairs()
+        return engine.with_search_score(engine.explain(pairs[0], judge_aloud(engine, pairs), extractor=extractor))
 
     def search(
         self,
@@ -124,7 +128,7 @@ class Matcher:
         `candidates` and `embedder` are as in `search`.
         """
         listed, count = inputs.checked_texts(texts, "texts", "Text"), inputs.checked_count(candidates, "candidates")
-        return dedupe(self._engine, self._notices, listed, embedder, count)
+        return dedupe(self._engine, self._notices, listed, embedder, count).members
 
     def calibrate(
         self,

@@ -3,9 +3,12 @@
 import logging
 from collections.abc import Sequence
 
+from matchwise.data.language import LANGUAGE_NAMES
 from matchwise.inference.calibration.rules import Rule
-from matchwise.inference.engine import Engine, Verdicts
+from matchwise.inference.engine import Engine
 from matchwise.inference.signals.base import COSINE
+from matchwise.inference.verdicts import Verdicts
+from matchwise.lexicons.languages import foreign_language
 from matchwise.progress import progress
 from matchwise.results import Pair
 
@@ -32,7 +35,7 @@ class Notices:
         self._about(rule)
 
     def _about(self, rule: Rule) -> None:
-        if self._is_just_fitted or not self._is_news(rule.thresholds):
+        if self._is_just_fitted or self._engine.threshold is not None or not self._is_news(rule.thresholds):
             return
         if (calibration := self._engine.calibration) is None:
             logger.warning(
@@ -42,8 +45,9 @@ class Notices:
         elif never := rule.thresholds.never_made():
             logger.warning(
                 "The %d calibration pairs cannot vouch for a precision of %g for `%s`, so such pairs get `review`. "
-                "To fit it again, run `matchwise calibrate MODEL [FILE] --target_precision P`.",
+                "To fit it again, run `matchwise calibrate MODEL [FILE] --target_precision P`.%s",
                 *(calibration.pairs, calibration.target_precision, "` or `".join(never)),
+                " Or give the lowest score of a match with --threshold." * ("match" in never),
             )
 
     def _is_news(self, topic: object) -> bool:
@@ -52,15 +56,30 @@ class Notices:
         return is_news
 
 
-def warn_of_truncation(engine: Engine, truncated: int, pairs: int) -> None:
+def warn_of_language(engine: Engine, texts: Sequence[str]) -> None:
+    if (own := engine.traits.language) is None or (found := foreign_language(texts, own)) is None:
+        return
+    if found in LANGUAGE_NAMES:
+        what, better = LANGUAGE_NAMES[found], f"Use ready-{found} for them"
+    else:
+        what, better = "neither English nor Chinese", "For them, train a multilingual encoder on pairs of your own"
+    message = "This matcher is for %s, but many of the texts look like %s, so their scores mean little. %s."
+    logger.warning(message, LANGUAGE_NAMES[own], what, better)
+
+
+def warn_of_lost_text(engine: Engine, truncated: int, unread: int, pairs: int) -> None:
     if truncated:
         message = "%d of %d pairs are longer than %d tokens, and were truncated."
         logger.warning(message, truncated, pairs, engine.traits.max_length)
+    if unread:
+        message = "%d of %d pairs differ in text that the model could not read, so none of those is called a match."
+        logger.warning(message, unread, pairs)
 
 
 def judge_aloud(engine: Engine, pairs: Sequence[Pair]) -> Verdicts:
-    """With a progress bar, and a warning of what was truncated."""
+    """With a progress bar, and warnings of what the models cannot read."""
+    warn_of_language(engine, [text for pair in pairs for text in pair])
     with progress(len(pairs)) as advance:
         verdicts = engine.judge(pairs, advance)
-    warn_of_truncation(engine, int(verdicts.truncated.sum()), len(pairs))
+    warn_of_lost_text(engine, int(verdicts.truncated.sum()), sum(map(bool, verdicts.unread)), len(pairs))
     return verdicts

@@ -15,9 +15,10 @@ from matchwise.files.messages import counted
 from matchwise.files.output import output_columns, write_table
 from matchwise.files.rows import Cells
 from matchwise.inference.engine import Engine
-from matchwise.inference.notices import Notices, warn_of_truncation
+from matchwise.inference.notices import Notices, warn_of_language, warn_of_lost_text
 from matchwise.progress import progress
-from matchwise.results import GroupMember, Prediction, SearchResult
+from matchwise.results import Prediction, SearchResult
+from matchwise.retrieval.dedupe import Groups
 
 logger = logging.getLogger(__name__)
 
@@ -36,24 +37,26 @@ def read_labelled_pairs(path: str, options: ReadOptions, engine: Engine) -> Pair
 
 def write_predictions(path: str | Path | None, pairs: PairFile, predictions: Sequence[Prediction]) -> None:
     rows = zip(pairs.rows(), predictions, strict=True)
-    columns = output_columns(pairs.columns, _PREDICTION_FIELDS)
-    write_table(path, columns, ([*cells, *_cells(prediction, _PREDICTION_FIELDS)] for cells, prediction in rows))
+    write_table(path, _prediction_columns(pairs.columns), (_prediction_row(*row) for row in rows))
 
 
 def write_streamed_predictions(path: str | None, engine: Engine, pairs: SpooledPairs) -> None:
     def rows() -> Iterator[list[object]]:
-        truncated = 0
+        truncated = unread = 0
         with progress(pairs.count) as advance:
-            for chunk in pairs.chunks():
+            for number, chunk in enumerate(pairs.chunks()):
+                if number == 0:
+                    warn_of_language(engine, [text for _, a, b, _ in chunk for text in (a, b)])
                 predictions = engine.judge([(a, b) for _, a, b, _ in chunk], advance).predictions()
+                unread += sum(prediction.unread for prediction in predictions)
                 truncated += sum(prediction.truncated for prediction in predictions)
                 for (*_, cells), prediction in zip(chunk, predictions, strict=True):
-                    yield [*cells, *_cells(prediction, _PREDICTION_FIELDS)]
-        warn_of_truncation(engine, truncated, pairs.count)
+                    yield _prediction_row(cells, prediction)
+        warn_of_lost_text(engine, truncated, unread, pairs.count)
 
     # Now, or it would land among the rows or on the progress bar's line.
     Notices(engine).about_pairs()
-    write_table(path, output_columns(pairs.columns, _PREDICTION_FIELDS), rows())
+    write_table(path, _prediction_columns(pairs.columns), rows())
 
 
 def write_search_results(path: str | None, queries: TextList, entries: TextList, results: list[SearchResult]) -> None:
@@ -74,24 +77,62 @@ def write_search_results(path: str | None, queries: TextList, entries: TextList,
                 else _other(entries, entries.cells[result.entry_row])
             ),
             *_other(queries, queries.cells[result.query_row]),
+            result.unread,
         ]
         for result in results
     )
-    write_table(path, [*taken, *of_queries], rows)
+    write_table(path, _followed_by([*taken, *of_queries], ["unread"]), rows)
     decisions = Counter(result.decision for result in results if result.rank == 0)
     message = "Of the queries, %d match an entry, %d need review, and for %d nothing matches."
     logger.info(message, decisions["match"], decisions["review"], decisions["no_match"])
 
 
-def write_groups(path: str | None, texts: TextList, members: list[GroupMember]) -> None:
-    fields = (*_GROUP_FIELDS, "line")
+def write_groups(path: str | None, texts: TextList, groups: Groups, ids: Sequence[object] | None) -> None:
+    """`ids` name the rows, where the file has any."""
+    fields, members = (*_GROUP_FIELDS, "line"), groups.members
     others = output_columns(_other(texts, texts.columns), fields)[: -len(fields)]
     rows = (
-        [*_cells(member, _GROUP_FIELDS), line, *_other(texts, cells)]
+        [*_cells(member, _GROUP_FIELDS), line, *_other(texts, cells), member.representative, member.group_size]
+        + ([ids[member.group]] if ids else [])
         for member, line, cells in zip(members, texts.lines, texts.cells, strict=True)
     )
-    write_table(path, [*fields, *others], rows)
-    logger.info("%s in %s.", counted(len(members), "text"), counted(len({member.group for member in members}), "group"))
+    added = ["representative", "group_size", *["group_id"] * bool(ids)]
+    write_table(path, _followed_by([*fields, *others], added), rows)
+    logger.info(
+        "%s in %s, and %s undecided.",
+        *(counted(len(members), "text"), counted(len({member.group for member in members}), "group")),
+        counted(len(groups.undecided), "pair"),
+    )
+
+
+def write_undecided(path: str, texts: TextList, groups: Groups, ids: Sequence[object] | None) -> None:
+    """With an empty `label`. Once a person has filled that in, `calibrate` reads the file."""
+    places = {"line": texts.lines, "id": ids} if ids else {"line": texts.lines}
+    rows = (
+        [texts.texts[a], texts.texts[b], None, *_cells(verdict, ("score", "unread"))]
+        + [column[row] for column in places.values() for row in (a, b)]
+        for b, a, verdict in groups.undecided
+    )
+    columns = ["text_a", "text_b", "label", "score", "unread", *(f"{name}_{side}" for name in places for side in "ab")]
+    write_table(path, columns, rows)
+
+
+def _prediction_columns(own: Sequence[str]) -> list[str]:
+    return _followed_by(output_columns(own, _PREDICTION_FIELDS), ["unread"])
+
+
+def _prediction_row(cells: Cells, prediction: Prediction) -> list[object]:
+    return [*cells, *_cells(prediction, _PREDICTION_FIELDS), prediction.unread]
+
+
+def _followed_by(columns: Sequence[str], added: Sequence[str]) -> list[str]:
+    """Programs read the users' columns of these names by name, so it is ours that gain a prefix."""
+    names = list(columns)
+    for name in added:
+        while name in names:
+            name = f"matchwise_{name}"
+        names.append(name)
+    return names
 
 
 def _cells(result: object, fields: Sequence[str]) -> list[object]:

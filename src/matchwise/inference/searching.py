@@ -4,9 +4,9 @@ import math
 
 from matchwise.inference.calibration.rules import Rule
 from matchwise.inference.engine import Engine
-from matchwise.inference.notices import Notices, warn_of_truncation
-from matchwise.results import GroupMember, SearchResult
-from matchwise.retrieval.dedupe import Grouping
+from matchwise.inference.notices import Notices, warn_of_language, warn_of_lost_text
+from matchwise.results import SearchResult
+from matchwise.retrieval.dedupe import Grouping, Groups
 from matchwise.retrieval.embedders import EmbedderChoice
 from matchwise.retrieval.index import Entries, TextIndex
 from matchwise.retrieval.search import Verify, nothing_found, search
@@ -38,24 +38,31 @@ class Searcher:
         self._index = index = index if index and index.embedder is proposer else TextIndex(proposer)
         self._entries = entries = entries if entries.given == listed else Entries.of(listed)
         notices.about_search(rule, proposer.name)
+        warn_of_language(engine, queries)
         results = search(queries, entries, index, _verifier(engine, rule, choice), top_k, candidates)
-        warn_of_truncation(engine, sum(result.truncated for result in results), len(results))
+        truncated, unread = sum(result.truncated for result in results), sum(result.unread for result in results)
+        warn_of_lost_text(engine, truncated, unread, len(results))
         return results
 
 
 def dedupe(
     engine: Engine, notices: Notices, texts: list[str], embedder: EmbedderChoice | None, candidates: int
-) -> list[GroupMember]:
+) -> Groups:
     if not texts:
-        return []
+        return Groups([], [])
+    notices.about_pairs()
+    warn_of_language(engine, texts)
     choice = engine.choose_embedder(embedder, texts)
     least_cosine = getattr(engine.search_rule(choice), "least_cosine", None) if choice == engine.partner else None
+    # A threshold this low asks for more than the matches that the calibration saw.
+    if engine.threshold is not None and engine.threshold < 0.5:
+        least_cosine = None
     verify = _verifier(engine, engine.pair_rule, choice)
     grouping = Grouping(engine.embedder(choice), verify, candidates, least_cosine or -math.inf)
-    notices.about_pairs()
-    members = grouping.run(Entries.of(texts))
-    warn_of_truncation(engine, sum(member.truncated for member in members), len(members))
-    return members
+    groups = grouping.run(Entries.of(texts))
+    truncated = sum(member.truncated for member in groups.members)
+    warn_of_lost_text(engine, truncated, sum(pair.verdict.unread for pair in groups.undecided), len(texts))
+    return groups
 
 
 def _verifier(engine: Engine, rule: Rule, proposer: EmbedderChoice) -> Verify:

@@ -3,7 +3,9 @@
 A text is compared with representatives alone, so a ≈ b ≈ c does not put c with a.
 """
 
+from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +20,27 @@ from matchwise.retrieval.search import SAME_TEXT, Verify
 _TEXTS_A_BLOCK = 512
 
 
+class Undecided(NamedTuple):
+    """A text that may belong to the group of an earlier one. Both are given by their rows."""
+
+    row: int
+    representative: int
+    verdict: Prediction
+
+
+class Groups(NamedTuple):
+    """`undecided` has the likeliest first."""
+
+    members: list[GroupMember]
+    undecided: list[Undecided]
+
+
+class _Place(NamedTuple):
+    representative: int
+    verdict: Prediction
+    undecided: dict[int, Prediction]
+
+
 @dataclass(frozen=True)
 class Grouping:
     """A text is compared with its `candidates` nearest representatives, of those with `least_cosine` or more."""
@@ -27,29 +50,21 @@ class Grouping:
     candidates: int
     least_cosine: float
 
-    def run(self, entries: Entries) -> list[GroupMember]:
-        texts = list(entries.rows)
+    def run(self, entries: Entries) -> Groups:
+        texts = [first for first, *_ in entries.spellings.values()]
         vectors = cached_embeddings(self.embedder, texts)
         representatives = (GraphIndex if is_worth_a_graph(len(texts), len(texts)) else ExactIndex)(vectors.shape[1])
-        joined: list[tuple[int, Prediction]] = []
+        joined: list[_Place] = []
         with progress(len(texts), "Grouping", "text") as advance:
             for start in range(0, len(texts), _TEXTS_A_BLOCK):
                 block = vectors[start : start + _TEXTS_A_BLOCK]
                 joined += self._settle(texts, start, block, representatives.nearest(block, self.candidates))
-                new = [own for own in range(start, len(joined)) if joined[own][0] == own]
+                new = [own for own in range(start, len(joined)) if joined[own].representative == own]
                 representatives.add(new, vectors[new])
                 advance(len(block))
+        return _in_rows(entries, joined)
 
-        members = {}
-        for text, (representative, verdict) in zip(texts, joined, strict=True):
-            group = entries.rows[texts[representative]][0]
-            for row in entries.rows[text]:
-                members[row] = GroupMember(entries.given[row], group, verdict.score, verdict.truncated)
-        return [members[row] for row in range(len(members))]
-
-    def _settle(
-        self, texts: list[str], start: int, block: Vectors, earlier: list[Hits]
-    ) -> list[tuple[int, Prediction]]:
+    def _settle(self, texts: list[str], start: int, block: Vectors, earlier: list[Hits]) -> list[_Place]:
         """Each text's representative, in order, for one block. `earlier` are its hits in the blocks before."""
         cosines = block @ block.T
         may_represent = np.ones(len(block), dtype=bool)
@@ -71,9 +86,27 @@ class Grouping:
         joined = []
         for row in range(len(block)):
             verify(pairs := candidates(row))
-            matches = [
-                (other, verdicts[own, other]) for own, other in pairs if verdicts[own, other].decision == "match"
-            ]
-            joined.append(max(matches, key=lambda match: match[1].score, default=(start + row, SAME_TEXT)))
+            found = [(other, verdicts[own, other]) for own, other in pairs]
+            matches = [(other, verdict) for other, verdict in found if verdict.decision == "match"]
+            best = max(matches, key=lambda match: match[1].score, default=(start + row, SAME_TEXT))
+            joined.append(_Place(*best, {other: verdict for other, verdict in found if verdict.decision == "review"}))
             may_represent[row] = not matches
         return joined
+
+
+def _in_rows(entries: Entries, places: list[_Place]) -> Groups:
+    """`places` has one for each of the entries' spellings."""
+    rows = [[row for text in same for row in entries.rows[text]] for same in entries.spellings.values()]
+    by_row = {row: place for own, place in zip(rows, places, strict=True) for row in own}
+    sizes = Counter(place.representative for place in by_row.values())
+    members = []
+    for row, text in enumerate(entries.given):
+        representative, verdict, _ = by_row[row]
+        group, size = rows[representative][0], sizes[representative]
+        members.append(GroupMember(text, group, verdict.score, verdict.truncated, entries.given[group], size))
+    undecided = [
+        Undecided(own[0], rows[other][0], verdict)
+        for own, place in zip(rows, places, strict=True)
+        for other, verdict in place.undecided.items()
+    ]
+    return Groups(members, sorted(undecided, key=lambda pair: -pair.verdict.score))

@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 from matchwise.data.cleaning import clean
+from matchwise.data.sameness import sameness_key
 from matchwise.locks import Lock
 from matchwise.retrieval.embedders import Embedder
 from matchwise.retrieval.embedding_cache import cached_embeddings
@@ -26,6 +28,14 @@ class Entries:
         for row, text in enumerate(given):
             rows.setdefault(clean(text), []).append(row)
         return cls(given, rows)
+
+    @cached_property
+    def spellings(self) -> dict[str, list[str]]:
+        """The texts of `rows` by their `sameness_key`, in order."""
+        found: dict[str, list[str]] = {}
+        for text in self.rows:
+            found.setdefault(sameness_key(text), []).append(text)
+        return found
 
 
 class TextIndex:

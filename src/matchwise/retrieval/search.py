@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from matchwise.data.cleaning import clean
+from matchwise.data.sameness import sameness_key
 from matchwise.progress import Advance, progress
 from matchwise.results import Pair, Prediction, SearchResult
 from matchwise.retrieval.index import Entries, TextIndex
@@ -13,6 +14,7 @@ Verify = Callable[[Mapping[Pair, float], Advance], list[Prediction]]
 
 SAME_TEXT = Prediction(score=1.0, prediction=-1, decision="match", truncated=False)
 _QUERIES_A_BLOCK = 1024
+_DECISIONS = ("match", "review", "no_match")
 
 
 def search(
@@ -47,14 +49,28 @@ def _ranked(
     query: str, verdicts: dict[str, Prediction], cosines: dict[str, float], entries: Entries
 ) -> list[tuple[int, Prediction]]:
     """Rows of the entries, the best first."""
-    if query in entries.rows:
-        verdicts = verdicts | {query: SAME_TEXT}
-    texts = sorted(verdicts, key=lambda t: (t != query, -verdicts[t].score, -cosines.get(t, 1), entries.rows[t]))
-    return [(row, verdicts[text]) for text in texts for row in entries.rows[text]]
+    same = dict.fromkeys(entries.spellings.get(sameness_key(query), ()), SAME_TEXT)
+    verdicts = verdicts | same
+
+    def rank(text: str) -> tuple[object, ...]:
+        # A high score that rests on unread text must not hide a match.
+        by_verdict = _DECISIONS.index(verdicts[text].decision), -verdicts[text].score
+        return text != query, text not in same, *by_verdict, -cosines.get(text, 1), entries.rows[text]
+
+    return [(row, verdicts[text]) for text in sorted(verdicts, key=rank) for row in entries.rows[text]]
 
 
 def _result(query: str, query_row: int, rank: int, entries: Entries, row: int, verdict: Prediction) -> SearchResult:
     entry, entry_row = (None, None) if verdict.decision == "no_match" else (entries.given[row], row)
     return SearchResult(
-        query, query_row, rank, entry, entry_row, verdict.score, verdict.decision, row, verdict.truncated
+        query,
+        query_row,
+        rank,
+        entry,
+        entry_row,
+        verdict.score,
+        verdict.decision,
+        row,
+        verdict.truncated,
+        verdict.unread,
     )

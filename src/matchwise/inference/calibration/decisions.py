@@ -25,6 +25,9 @@ class Thresholds:
         match, no_match = (own.least_confidence(target) if own else None for own in cuts.values())
         return cls(match, None if no_match is None else 1 - no_match)
 
+    def matching_from(self, score: float) -> Self:
+        return type(self)(score, None if self.no_match is None else min(self.no_match, score))
+
     def never_made(self) -> list[str]:
         return [name for name, threshold in vars(self).items() if threshold is None]
 

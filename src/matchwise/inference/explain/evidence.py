@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from matchwise.inference.explain.explanation import Explanation, TextSpan
+from matchwise.inference.explain.explanation import Explanation
 from matchwise.inference.preparing import Preparation
+from matchwise.lexicons.spans import TextSpan
 from matchwise.modeling.words import Span
 from matchwise.results import Pair
 

@@ -1,20 +1,13 @@
 """What `Matcher.explain` returns. The fields are public."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+from matchwise.lexicons.differences import Difference
+from matchwise.lexicons.spans import TextSpan
 from matchwise.results import Decision
 
 Reason = Literal["subject", "intent", "both"]
-
-
-@dataclass(frozen=True, slots=True)
-class TextSpan:
-    """`text` is the user's string from `start` to `end`."""
-
-    start: int
-    end: int
-    text: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,3 +45,10 @@ class Explanation:
     words_b: list[LatticeWord] | None = None
     negators_a: list[TextSpan] | None = None
     negators_b: list[TextSpan] | None = None
+    # Every model
+    unread: bool = False
+    differences: list[Difference] = field(default_factory=list)
+    summary: str = ""
+    # Only where `search` has a rule of its own, which also weighs an embedder's cosine.
+    search_score: float | None = None
+    search_decision: Decision | None = None

@@ -47,13 +47,14 @@ class Views(Evidence):
         _, *views = self._logits(extractor, [preparation.pair(pair)])
         keywords, intent = (float(logits.softmax(dim=-1)[0, -1]) for logits in views)
         spans_a, spans_b = (in_users_text(preparation, text, extractor(preparation.text(text))) for text in pair)
+        is_match = plain.prediction == self._model.config.num_labels - 1
         return replace(
             plain,
             keywords_a=spans_a,
             keywords_b=spans_b,
             keyword_probability=keywords,
             intent_probability=intent,
-            reason=None if plain.prediction == self._model.config.num_labels - 1 else reason_for(keywords, intent),
+            reason=None if is_match else reason_for(keywords, intent),
         )
 
     def divergences(self, pairs: Sequence[Pair]) -> NDArray[np.float32] | None:
@@ -78,8 +79,10 @@ class Views(Evidence):
         return [torch.cat([output[name] for output in outputs]).float().cpu() for name in names]
 
 
-def reason_for(keyword_probability: float, intent_probability: float) -> Reason:
-    """Why a pair is no match. Where neither view says no, it is the one that comes nearer to it."""
+def reason_for(keyword_probability: float, intent_probability: float) -> Reason | None:
+    """Why a pair is no match. Where neither view says no, there is none to give."""
+    if min(keyword_probability, intent_probability) >= 0.5:
+        return None
     if max(keyword_probability, intent_probability) < 0.5:
         return "both"
     return "subject" if keyword_probability < intent_probability else "intent"

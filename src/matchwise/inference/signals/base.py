@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from matchwise.inference.signals.unread import Unread
 from matchwise.progress import Advance
 from matchwise.results import Pair
 
@@ -21,11 +22,13 @@ class Reading:
     Attributes:
         features: The numbers that a calibration weighs, by name. Stored calibrations hold these names.
         log_probabilities: Of each class, from a signal that knows the labels.
+        unread: From a signal that may not read all of a text.
     """
 
     features: Mapping[str, NDArray[Any]]
     log_probabilities: NDArray[np.float64] | None = None
     truncated: NDArray[np.bool_] | None = None
+    unread: Sequence[Unread | None] | None = None
 
 
 Readings = Mapping[str, Reading]

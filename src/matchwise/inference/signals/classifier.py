@@ -50,11 +50,14 @@ class Classifier:
         return cls(model, labels, is_reversed, is_directed, averages_orders)
 
     def read(self, pairs: Sequence[Pair], advance: Advance) -> Reading:
-        logits, truncated = (self.model.run_both_ways if self.averages_orders else self.model.run)(pairs, advance)
+        logits, truncated, unread = (self.model.run_both_ways if self.averages_orders else self.model.run)(
+            pairs, advance
+        )
         classes = log_softmax(logits[..., ::-1] if self.is_reversed else as_classes(logits), axis=-1)
         if self.averages_orders:
             classes = np.logaddexp(*classes) - np.log(2)
-        return Reading({"log_odds": classes[:, -1] - logsumexp(classes[:, :-1], axis=1)}, classes, truncated)
+        log_odds = classes[:, -1] - logsumexp(classes[:, :-1], axis=1)
+        return Reading({"log_odds": log_odds}, classes, truncated, unread)
 
 
 def as_classes(logits: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -12,7 +12,9 @@ from transformers import PreTrainedConfig
 from matchwise.data_collators.base import count_tokens
 from matchwise.errors import MatchwiseError
 from matchwise.inference.signals.backends import Backend, Batch
+from matchwise.inference.signals.unread import Extent, Unread, gaps_in, unread_between
 from matchwise.locks import Lock
+from matchwise.modeling.text_bounds import bounded
 from matchwise.progress import Advance
 from matchwise.results import Pair
 
@@ -26,6 +28,12 @@ _PAIRS_A_WINDOW = 4096
 _AS_LONG_AS_THE_TOKENS = ("input_ids", "token_type_ids", "attention_mask", "sentence_ids")
 
 
+class Outputs(NamedTuple):
+    logits: NDArray[np.float64]
+    truncated: NDArray[np.bool_]
+    unread: list[Unread | None]
+
+
 class CrossEncoder:
     """Threads may share one: they take turns, batch by batch, since each batch uses every core."""
 
@@ -36,31 +44,32 @@ class CrossEncoder:
         self.lock = Lock()
         self._tokens_a_batch = _TOKENS_A_BATCH if backend.device == "cpu" else _TOKENS_A_BATCH_ON_A_GPU
 
-    def run(self, pairs: Sequence[Pair], advance: Advance) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-        """The logits of each pair, and whether it was truncated."""
+    def run(self, pairs: Sequence[Pair], advance: Advance) -> Outputs:
         # Sorted, so that a pair's batch, and with it the last digit of its score, does not depend on the input's order.
         distinct = sorted(set(pairs), key=lambda pair: (len(pair[0]) + len(pair[1]), pair))
         logits = np.empty((len(distinct), self.config.num_labels))
         truncated = np.zeros(len(distinct), dtype=bool)
+        unread: list[Unread | None] = []
         for start in range(0, len(distinct), _PAIRS_A_WINDOW):
             window = distinct[start : start + _PAIRS_A_WINDOW]
             encoded = self.tokenize(window)
             truncated[start : start + len(window)] = self._truncated(window, encoded["input_ids"])
+            unread += self._unread(window, encoded, truncated[start:])
             for rows, found in self._run_batches(encoded):
                 logits[start + rows] = found
                 advance(len(rows) * len(pairs) / len(distinct))
         row_of = {pair: row for row, pair in enumerate(distinct)}
         sources = [row_of[pair] for pair in pairs]
-        return logits[sources], truncated[sources]
+        return Outputs(logits[sources], truncated[sources], [unread[row] for row in sources])
 
-    def run_both_ways(self, pairs: Sequence[Pair], advance: Advance) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    def run_both_ways(self, pairs: Sequence[Pair], advance: Advance) -> Outputs:
         """The logits are (2, pairs, outputs)."""
-        logits, truncated = self.run([*pairs, *((b, a) for a, b in pairs)], lambda done: advance(done / 2))
-        return logits.reshape(2, len(pairs), -1), truncated[: len(pairs)]
+        logits, truncated, unread = self.run([*pairs, *((b, a) for a, b in pairs)], lambda done: advance(done / 2))
+        return Outputs(logits.reshape(2, len(pairs), -1), truncated[: len(pairs)], unread[: len(pairs)])
 
     def tokenize(self, pairs: Sequence[Pair]) -> Mapping[str, Any]:
-        first, second = map(list, zip(*pairs, strict=True))
         with self.lock:
+            first, second = (bounded(self.tokenizer, texts, self.max_length) for texts in zip(*pairs, strict=True))
             return self.tokenizer(
                 first, second, truncation=True, max_length=self.max_length, return_attention_mask=True
             )
@@ -86,6 +95,20 @@ class CrossEncoder:
             lengths = count_tokens(self.tokenizer, [a for a, _ in full], [b for _, b in full])
         truncated[truncated.nonzero()] = np.array(lengths) > self.max_length
         return truncated
+
+    def _unread(self, pairs: Sequence[Pair], encoded: Any, truncated: NDArray[np.bool_]) -> Iterator[Unread | None]:
+        unknown = self.tokenizer.unk_token_id
+        for row, (a, b) in enumerate(pairs):
+            lost_tokens = truncated[row] or unknown in encoded["input_ids"][row]
+            if not self.tokenizer.is_fast:
+                # With no offsets, what was lost cannot be compared.
+                yield Unread(Extent.SOME_DIFFERENCES) if lost_tokens else None
+            # A tokenizer may also drop a character without a trace, such as an emoji that is newer than it is.
+            elif lost_tokens or not (a.isascii() and b.isascii()):
+                tokens = encoded.encodings[row]
+                yield unread_between((a, b), gaps_in(a, tokens, unknown, 0), gaps_in(b, tokens, unknown, 1))
+            else:
+                yield None
 
     def _run_batches(self, encoded: Mapping[str, Any]) -> Iterator[tuple[NDArray[np.intp], NDArray[np.float32]]]:
         lengths = np.array([len(ids) for ids in encoded["input_ids"]])
