@@ -162,14 +162,14 @@ def peak():
 
 matchers = [Matcher.from_pretrained(folder) for folder in sys.argv[1:]]
 for matcher in matchers:
-    matcher.explain("密码 card", "order")
+    matcher.explain("密码", "订单"), matcher.explain("my card is not here", "order")
 with open("/proc/self/statm") as sizes:
     cap = int(sizes.read().split()[0]) * resource.getpagesize() + 2**30
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 before = peak()
 for matcher in matchers:
-    for pair in [("card " * 20_000, "pin, " * 20_000), ("密" * 100_000, "码" * 100_000), ("a" * 100_000, "b" * 100_000)]:
-        assert matcher.explain(*pair).decision != "match"
+    for units in [("card ", "pin, "), ("密", "码"), ("a", "b")]:
+        assert matcher.explain(*(unit * (100_000 // len(unit)) for unit in units)).decision != "match"
 print((peak() - before) // 1024)
 """
 

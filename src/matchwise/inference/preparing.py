@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from os.path import commonprefix
 from typing import Self
 
 from matchwise.data.cleaning import clean, origins
+from matchwise.lexicons.spans import shared_ends
 from matchwise.results import Pair
 
 # In words, or in Chinese characters. A longer shared part drowns what differs, or pushes it past a model's limit.
@@ -58,7 +58,7 @@ def canonical_order(text_a: str, text_b: str) -> Pair:
 
 def _spare_opening(a: str, b: str) -> int:
     """Up to the sentence in which the texts part, or to a few words before the place."""
-    shared = commonprefix([a[:-1], b[:-1]])
+    shared = a[: shared_ends(a[:-1], b[:-1])[0]]
     starts = [word.start() for word in _WORD.finditer(shared)] if len(shared) > _LONG else []
     if len(starts) <= _LONG:
         return 0
@@ -68,7 +68,7 @@ def _spare_opening(a: str, b: str) -> int:
 
 def _spare_ending(a: str, b: str) -> int:
     """From the end of the sentence in which the texts meet again, or from a few words after the place."""
-    shared = commonprefix([a[:0:-1], b[:0:-1]])[::-1]
+    shared = a[len(a) - shared_ends(a[:0:-1], b[:0:-1])[0] :]
     ends = [word.end() for word in _WORD.finditer(shared)] if len(shared) > _LONG else []
     if len(ends) <= _LONG:
         return 0
