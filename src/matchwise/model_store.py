@@ -20,8 +20,8 @@ from matchwise.modeling.pretrained import first_line, reporting_load_errors, sim
 
 logger = logging.getLogger(__name__)
 
-# A model's own folder or that of an embedder saved in it, and then perhaps a sentence-transformers module's.
-_NEEDED_FOLDER = re.compile(r"\.|embedders/[^/]+(/.+)?|\w*\d_[A-Z]\w*(/.+)?")
+# A model's own folder or that of a model saved in it, and then perhaps a sentence-transformers module's.
+_NEEDED_FOLDER = re.compile(r"\.|entailment|embedders/[^/]+(/.+)?|\w*\d_[A-Z]\w*(/.+)?")
 _SETTINGS = (".json", ".txt", ".model", ".codes", ".spm", ".tokenizer", ".tiktoken", ".jinja")
 # One copy of the weights is enough: the first of these that a folder has.
 _WEIGHTS = (
@@ -30,6 +30,8 @@ _WEIGHTS = (
     r"(pytorch|adapter)_model(-\d+-of-\d+)?\.bin",
 )
 _GRAPHS = r"model\.onnx(\.data)?|openvino_model\.(xml|bin)"
+# Every kind of model has one of these.
+_FIRST_FILES = ("config.json", "modules.json", "matchwise_recipe.json")
 _SECONDS_TO_WAIT_WITH_A_COPY = 3
 
 
@@ -94,7 +96,7 @@ def how_to_supply(name: str, revision: str | None) -> str:
 
 
 def _cached(name: str, revision: str, cache_dir: Any) -> Path | None:
-    found = (try_to_load_from_cache(name, file, cache_dir, revision) for file in ("config.json", "modules.json"))
+    found = (try_to_load_from_cache(name, file, cache_dir, revision) for file in _FIRST_FILES)
     if (folder := next((Path(path).parent for path in found if isinstance(path, str)), None)) is None:
         return None
     listed = _listed(name, folder)

@@ -19,12 +19,13 @@ from matchwise.cli.options import (
 )
 from matchwise.cli.printing import print_text
 from matchwise.errors import MatchwiseError
+from matchwise.inference.ready.recipe import SHIPPED
 
 logger = logging.getLogger(__name__)
 
 
 def calibrate(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A model's folder, where the calibration is kept.")],
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="ready-en, ready-zh, or a model's folder.")],
     file: Annotated[
         str | None,
         typer.Argument(metavar="[FILE]", help="Labelled pairs that it was not trained on. By default, those held out."),
@@ -52,9 +53,19 @@ def calibrate(
     skip_bad_rows: SkipBadRows = False,
     encoding: Encoding = None,
     save_embedder: SaveEmbedder = False,
+    output_dir: Annotated[
+        str | None,
+        typer.Option("--output_dir", metavar="DIR", help="For a ready matcher: the folder that the fitted one gets."),
+    ] = None,
+    entailment: Annotated[
+        str | None,
+        typer.Option("--entailment", metavar="NAME", help="For a ready matcher: another NLI model, or none."),
+    ] = None,
 ) -> None:
     """Fit the probabilities and the thresholds of the decisions to your own pairs."""
-    if not Path(model).is_dir() or not os.access(model, os.W_OK):
+    if output_dir is None and model in SHIPPED and not Path(model).is_dir():
+        raise MatchwiseError(f"{model} stays as it is. Name a new folder for the fitted matcher with --output_dir DIR.")
+    if output_dir is None and (not Path(model).is_dir() or not os.access(model, os.W_OK)):
         raise MatchwiseError(
             f"{model} is no writable folder, and the calibration is kept beside the model. For a model on the Hub, run "
             f"`hf download {model} --local-dir FOLDER` first."
@@ -74,6 +85,7 @@ def calibrate(
     from matchwise.inference.calibration.fitting import check_target
     from matchwise.inference.calibration.storing import CALIBRATION_FILE, DamagedCalibrationError
     from matchwise.inference.loading import load_engine
+    from matchwise.inference.ready.engine import ReadyEngine
     from matchwise.inference.result_files import read_labelled_pairs
 
     check_target(target_precision)
@@ -82,12 +94,14 @@ def calibrate(
         engine = load_engine(model, device=device)
     except DamagedCalibrationError:
         engine = load_engine(model, device=device, calibrated=False)
-    pairs = read_labelled_pairs(file, options, engine)
-    if (before := engine.calibration) and before.target_precision != target_precision:
+    if output_dir is not None and not isinstance(engine, ReadyEngine):
+        raise MatchwiseError(f"{model} keeps its calibration in its own folder. Leave out --output_dir.")
+    pairs, folder = read_labelled_pairs(file, options, engine), output_dir or model
+    if output_dir is None and (before := engine.calibration) and before.target_precision != target_precision:
         logger.warning("The target precision changes from %g to %g.", before.target_precision, target_precision)
     engine = calibrating.calibrate(
-        engine, pairs.triples(), target_precision, embedder, search_embedder, model, save_embedder
+        engine, pairs.triples(), target_precision, embedder, search_embedder, folder, save_embedder, entailment
     )
-    print_text(Path(model, CALIBRATION_FILE).read_text(encoding="utf-8").rstrip())
+    print_text(Path(folder, CALIBRATION_FILE).read_text(encoding="utf-8").rstrip())
     if calibration := engine.calibration:
         logger.info(calibration.in_words())

@@ -11,7 +11,7 @@ from matchwise.files.disk import writing_to
 
 
 def export(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A trained model: a folder or a Hub id.")],
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="ready-en, ready-zh, a folder or a Hub id.")],
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
     form: Annotated[
         Literal["stock", "onnx", "openvino"],

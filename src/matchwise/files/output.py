@@ -77,6 +77,34 @@ def write_text(path: str | Path, text: str) -> None:
         stream.write(text.encode(errors="replace"))
 
 
+def check_new_folder(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise MatchwiseError(f"{folder} exists and is not an empty folder. Choose another, or remove it.")
+
+
+@contextmanager
+def draft_folder(folder: Path) -> Iterator[Path]:
+    """A folder to fill, which gets its name only once all is well. What is put beside it is removed."""
+    target = Path(os.path.realpath(folder))
+    try:
+        check_new_folder(folder)
+        # Beside the target, so that the last step is a rename. Missing parents are made only once all is well.
+        existing = next(parent for parent in target.parents if parent.exists())
+        with writing_to(folder), tempfile.TemporaryDirectory(prefix=".matchwise-", dir=existing) as scratch:
+            draft = Path(scratch, "draft")
+            draft.mkdir()
+            # Again, to see the disk while the draft still fills it.
+            with writing_to(folder):
+                yield draft
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if target.exists():
+                # Windows renames onto no folder, not even an empty one.
+                target.rmdir()
+            draft.replace(target)
+    except OSError as error:
+        raise MatchwiseError(f"Cannot write {folder}: {error.strerror or error}. Choose another place.") from error
+
+
 def output_columns(input_columns: Sequence[str], result_columns: Iterable[str]) -> list[str]:
     """The input's columns and then the results'. An input name that collides gains the prefix `input_`."""
     results = list(result_columns)

@@ -3,15 +3,23 @@
 import logging
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from matchwise.errors import MatchwiseError
 from matchwise.inference import inputs
 from matchwise.inference.calibration.fitting import can_calibrate, check_target
 from matchwise.inference.calibration.storing import save_calibration
 from matchwise.inference.engine import Engine
+from matchwise.inference.notices import warn_of_language
+from matchwise.inference.ready.adapting import check_destination, refit, save, with_models
+from matchwise.inference.ready.engine import ReadyEngine
 from matchwise.inference.signals.base import COSINE
+from matchwise.results import Pair
 from matchwise.retrieval.embedders import EmbedderChoice
 
 logger = logging.getLogger(__name__)
@@ -25,18 +33,22 @@ def calibrate(
     search_embedder: EmbedderChoice | None = None,
     save_to: str | os.PathLike[str] | None = None,
     save_embedder: bool = False,
+    entailment: str | None = None,
 ) -> Engine:
     """The arguments are those of `Matcher.calibrate`."""
     check_target(target_precision)
+    if isinstance(engine, ReadyEngine):
+        if search_embedder not in (None, embedder):
+            raise MatchwiseError("A ready matcher has one embedder, for pairs and for search. Name it as `embedder`.")
+        return _adapt(with_models(engine, embedder, entailment), pairs, float(target_precision), save_to, save_embedder)
+    if entailment:
+        raise MatchwiseError("Only a ready matcher takes an entailment model. Start from ready-en or ready-zh.")
     scores_pairs = embedder not in (None, "")
     if scores_pairs and search_embedder not in (None, embedder):
         raise MatchwiseError("A calibration has one embedder, and `embedder` serves search too. Give only that.")
     if save_to is not None and not Path(save_to, "config.json").is_file():
         raise MatchwiseError(f"{save_to} is no model's folder. Give the folder that the model is loaded from.")
-    classes = len(engine.traits.labels)
-    texts, labels = inputs.checked_labelled_pairs(pairs, engine.traits.labels)
-    if not can_calibrate(labels, classes):
-        raise MatchwiseError(f"Calibration needs pairs of the best match, {classes - 1}, and others. Add both kinds.")
+    texts, labels = _of_both_kinds(engine, pairs)
     partner = optional_embedder(engine, embedder if scores_pairs else search_embedder, [a for a, _ in texts])
     if save_to is not None and not isinstance(partner, str | None):
         raise MatchwiseError("A saved calibration names its embedder. Save yours to a folder, and give that folder.")
@@ -51,6 +63,29 @@ def calibrate(
             engine.embedders.save(str(partner), save_to)
         save_calibration(fitted.calibration, save_to)
     return fitted
+
+
+def _adapt(
+    engine: ReadyEngine, pairs: Any, target: float, save_to: str | os.PathLike[str] | None, save_embedder: bool
+) -> ReadyEngine:
+    if save_to is not None:
+        check_destination(engine.recipe, Path(save_to))
+    elif save_embedder:
+        raise MatchwiseError("save_embedder needs a folder as save_to. Give both.")
+    texts, labels = _of_both_kinds(engine, pairs)
+    warn_of_language(engine, [text for pair in texts for text in pair])
+    calibration = refit(engine.recipe, engine.readings(texts), labels == 1, target)
+    if save_to is not None:
+        save(engine, calibration, Path(save_to), save_embedder=save_embedder)
+    return replace(engine, calibration=calibration, is_raw=False, threshold=None)
+
+
+def _of_both_kinds(engine: Engine, pairs: Any) -> tuple[list[Pair], NDArray[np.int64]]:
+    classes = len(engine.traits.labels)
+    texts, labels = inputs.checked_labelled_pairs(pairs, engine.traits.labels)
+    if not can_calibrate(labels, classes):
+        raise MatchwiseError(f"Calibration needs pairs of the best match, {classes - 1}, and others. Add both kinds.")
+    return texts, labels
 
 
 def optional_embedder(engine: Engine, choice: EmbedderChoice | None, texts: Sequence[str]) -> EmbedderChoice | None:

@@ -1,5 +1,6 @@
-"""Builds an engine from a folder, a Hub id, or a model in memory."""
+"""Builds an engine from a ready matcher's name, a folder, a Hub id, or a model in memory."""
 
+import os
 from dataclasses import replace
 from typing import Any, get_args
 
@@ -9,6 +10,8 @@ from matchwise.inference.engine import Engine, Order, Traits
 from matchwise.inference.explain.evidence import Evidence
 from matchwise.inference.inputs import checked_threshold
 from matchwise.inference.kinds import kind_of
+from matchwise.inference.ready.engine import Opening, ReadyEngine
+from matchwise.inference.ready.recipe import RECIPE_FILE, shipped_or_given
 from matchwise.inference.signals.backends import TorchBackend
 from matchwise.inference.signals.base import MODEL
 from matchwise.inference.signals.classifier import Classifier
@@ -31,7 +34,11 @@ def load_engine(
     **hub_options: Any,
 ) -> Engine:
     """The arguments are those of `Matcher.from_pretrained`."""
-    threshold, files = checked_threshold(threshold), ModelFiles(name, hub_options)
+    threshold, files = checked_threshold(threshold), ModelFiles(shipped_or_given(name), hub_options)
+    if os.path.lexists(files.folder / RECIPE_FILE):
+        opening = Opening(files.folder, device, dtype, hub_options.get("token"), hub_options.get("cache_dir"))
+        order = _checked(order)
+        return replace(ReadyEngine.load(name, opening, calibrated=calibrated), order=order, threshold=threshold)
     engine = replace(engine_of(open_cross_encoder(files, device, dtype, max_length), files, order), threshold=threshold)
     if not calibrated:
         return replace(engine, is_raw=True)
@@ -44,9 +51,7 @@ def load_engine(
 
 def engine_of(model: CrossEncoder, files: ModelFiles, order: Order) -> Engine:
     """With no calibration."""
-    if order not in get_args(Order):
-        raise MatchwiseError(f"order is {order!r}. Choose 'canonical', 'average' or 'given'.")
-    classifier = Classifier.of(model, averages_orders=order == "average")
+    classifier = Classifier.of(model, averages_orders=_checked(order) == "average")
     is_export = not isinstance(model.backend, TorchBackend)
     return Engine(
         {MODEL: classifier},
@@ -57,3 +62,9 @@ def engine_of(model: CrossEncoder, files: ModelFiles, order: Order) -> Engine:
         evidence=Evidence(_AN_EXPORT) if is_export else kind_of(model.config).evidence(model, files.hub_options),
         embedders=Embedders(model.backend.device, model_folder=model.config.name_or_path),
     )
+
+
+def _checked(order: Order) -> Order:
+    if order not in get_args(Order):
+        raise MatchwiseError(f"order is {order!r}. Choose 'canonical', 'average' or 'given'.")
+    return order

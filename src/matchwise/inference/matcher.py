@@ -139,17 +139,21 @@ class Matcher:
         search_embedder: EmbedderChoice | None = None,
         save_to: str | os.PathLike[str] | None = None,
         save_embedder: bool = False,
+        entailment: str | None = None,
     ) -> None:
         """Fit the probabilities and the decisions to labelled pairs that the model was not trained on.
 
         Args:
             pairs: Rows as `read_pairs` gives them, or `(text_a, text_b, label)`.
             target_precision: What `match` and `no_match` must each reach, by a one-sided 95% bound.
-            embedder: Combine every score with this sentence-transformers model's cosine.
+            embedder: Combine every score with this sentence-transformers model's cosine. In a ready matcher it takes
+                the place of the one that it came with.
             search_embedder: Do so only in `search`. By default that is the present calibration's embedder, or the
                 language's. `"none"` fits none.
-            save_to: The model's folder, to keep the calibration for the next load.
+            save_to: The model's folder, to keep the calibration for the next load. For a ready matcher, a new folder.
             save_embedder: Keep a copy of the embedder there too, so that the folder needs no network.
+            entailment: For a ready matcher, an NLI model to use in the place of its own, or `"none"`.
         """
-        engine = calibrate(self._engine, pairs, target_precision, embedder, search_embedder, save_to, save_embedder)
+        keeping = save_to, save_embedder
+        engine = calibrate(self._engine, pairs, target_precision, embedder, search_embedder, *keeping, entailment)
         self._engine, self._notices = engine, Notices(engine, is_just_fitted=True)

@@ -42,7 +42,10 @@ class Notices:
                 "The model is not calibrated: its decisions split at a score of 0.5, and promise no precision. Fit it "
                 "with `matchwise calibrate MODEL FILE`."
             )
-        elif never := rule.thresholds.never_made():
+            return
+        if calibration.origin:
+            logger.info(calibration.origin)
+        if never := rule.thresholds.never_made():
             logger.warning(
                 "The %d calibration pairs cannot vouch for a precision of %g for `%s`, so such pairs get `review`. "
                 "To fit it again, run `matchwise calibrate MODEL [FILE] --target_precision P`.%s",

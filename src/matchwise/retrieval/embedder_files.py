@@ -19,13 +19,14 @@ _MODULES_FILE = "modules.json"
 _LONGEST_FOLDER_NAME = 80
 
 
-def fetch_embedder(name: str, revision: str | None = None) -> Path:
+def fetch_embedder(name: str, revision: str | None = None, *, token: Any = None, cache_dir: Any = None) -> Path:
     """Takes a short name, and finds the cache, as sentence-transformers does."""
     from sentence_transformers.util import ORIGINAL_TRANSFORMER_MODELS
 
     if "/" not in name and not Path(name).exists() and name.lower() not in ORIGINAL_TRANSFORMER_MODELS:
         name = f"sentence-transformers/{name}"
-    return fetch(name, revision, optional=[_MODULES_FILE], cache_dir=os.getenv("SENTENCE_TRANSFORMERS_HOME"))
+    cache_dir = cache_dir or os.getenv("SENTENCE_TRANSFORMERS_HOME")
+    return fetch(name, revision, optional=[_MODULES_FILE], token=token, cache_dir=cache_dir)
 
 
 def saved_folder(model_folder: Path, name: str) -> Path:
@@ -49,6 +50,14 @@ def save_copy(model: Any, folder: Path) -> None:
             draft.rename(folder)
     except OSError as error:
         raise MatchwiseError(f"Cannot write {folder}: {error.strerror or error}.") from error
+
+
+def carry_embedders(source: Path, folder: Path) -> None:
+    """A model that needs no network gives a copy that needs none."""
+    for path in filter(Path.is_file, (source / EMBEDDERS_FOLDER).rglob("*")):
+        if not (copy := folder / path.relative_to(source)).exists():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)
 
 
 def encoder_folder(folder: Path) -> Path:

@@ -100,9 +100,14 @@ class Embedders:
     """
 
     def __init__(
-        self, device: str | None = None, revisions: Mapping[str, str] | None = None, model_folder: str | Path = ""
+        self,
+        device: str | None = None,
+        revisions: Mapping[str, str] | None = None,
+        model_folder: str | Path = "",
+        hub_options: Mapping[str, Any] | None = None,
     ) -> None:
         self._device, self._revisions = device, dict(revisions or {})
+        self._hub_options = dict(hub_options or {})
         self._model_folder = Path(model_folder).absolute() if model_folder else None
         self._loaded: dict[str, Embedder] = {}
         self._own: Embedder | None = None
@@ -132,7 +137,7 @@ class Embedders:
             if Path(name).is_dir():
                 logger.info("The embedder is the model's own copy of %s. Remove %s to use the original.", name, saved)
             return saved
-        return fetch_embedder(name, self._revisions.get(name))
+        return fetch_embedder(name, self._revisions.get(name), **self._hub_options)
 
 
 def resolved(choice: Any) -> EmbedderChoice:

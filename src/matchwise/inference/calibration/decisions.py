@@ -9,7 +9,7 @@ from scipy.special import betaincinv
 
 from matchwise.results import Decision
 
-_RISK = 0.05
+RISK = 0.05
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Thresholds:
 
 def _precision_bound(right: NDArray[np.number], decided: NDArray[np.number]) -> NDArray[np.float64]:
     """The one-sided 95% lower bound of Clopper and Pearson."""
-    return np.where(right > 0, betaincinv(np.maximum(right, 1e-9), decided - right + 1, _RISK), 0.0)
+    return np.where(right > 0, betaincinv(np.maximum(right, 1e-9), decided - right + 1, RISK), 0.0)
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,11 @@ def fit_rule(readings: Readings, labels: NDArray[np.int64], classes: int, target
     """`where` says in the log what the rule is for, as in " in search"."""
     is_match = labels == classes - 1
     rule = _fit_scaling(readings, labels) if list(readings) == [MODEL] else _fit_regression(readings, is_match)
-    return replace(rule, thresholds=_reported_thresholds(rule.probabilities(readings)[:, -1], is_match, target, where))
+    scores = rule.probabilities(readings)[:, -1]
+    cuts = cuts_by_decision(scores, is_match)
+    thresholds = Thresholds.at(cuts, target)
+    report_thresholds(thresholds, cuts, scores, is_match, target, where)
+    return replace(rule, thresholds=thresholds)
 
 
 def _fit_scaling(readings: Readings, labels: NDArray[np.int64]) -> Scaling:
@@ -80,12 +84,15 @@ def _fit_regression(readings: Readings, is_match: NDArray[np.bool_]) -> Regressi
     )
 
 
-def _reported_thresholds(
-    scores: NDArray[np.float64], is_match: NDArray[np.bool_], target: float, where: str
-) -> Thresholds:
-    """Logs what each decision covers, or why it is never made."""
-    found = cuts_by_decision(scores, is_match)
-    thresholds = Thresholds.at(found, target)
+def report_thresholds(
+    thresholds: Thresholds,
+    found: dict[str, Cuts | None],
+    scores: NDArray[np.float64],
+    is_match: NDArray[np.bool_],
+    target: float,
+    where: str = "",
+) -> None:
+    """Logs what each decision in `found` covers, or why it is never made."""
     decisions = np.array([thresholds.decide(score) for score in scores])
     for name, cuts in found.items():
         if name in thresholds.never_made():
@@ -97,7 +104,6 @@ def _reported_thresholds(
             is_right = is_match[decisions == name] == (name == "match")
             message = "`%s`%s is said of %d of the %d calibration pairs, and is right for %d."
             logger.info(message, name, where, len(is_right), len(scores), is_right.sum())
-    return thresholds
 
 
 def _shortfall(cuts: Cuts | None, target: float) -> str:

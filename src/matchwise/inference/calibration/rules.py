@@ -77,12 +77,17 @@ class Combination:
 
 @dataclass(frozen=True)
 class Calibration:
-    """`pairs` is how many it was fitted on."""
+    """
+    Attributes:
+        pairs: How many it was fitted on.
+        origin: Says where the thresholds came from, where that is not the user's own pairs.
+    """
 
     rule: Rule
     target_precision: float
     pairs: int
     combination: Combination | None = None
+    origin: str | None = None
 
     @property
     def pair_rule(self) -> Rule:
@@ -97,8 +102,9 @@ class Calibration:
         ]
         precision = f"a precision of {self.target_precision:g}"
         if not gaps:
-            return f"The calibration vouches for {precision} for `match` and `no_match`."
-        return f"It never says {', nor '.join(gaps)}, but `review`: the calibration pairs do not vouch for {precision}."
+            return self.origin or f"The calibration vouches for {precision} for `match` and `no_match`."
+        said = f"It never says {', nor '.join(gaps)}, but `review`: the calibration pairs do not vouch for {precision}."
+        return f"{self.origin} {said}" if self.origin else said
 
 
 def features_of(readings: Readings, weights: Weights) -> NDArray[np.float64]:

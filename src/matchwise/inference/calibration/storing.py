@@ -29,6 +29,8 @@ class DamagedCalibrationError(MatchwiseError):
 def save_calibration(calibration: Calibration, folder: str | os.PathLike[str]) -> None:
     content, is_scaling = asdict(calibration), isinstance(calibration.rule, Scaling)
     content = {"format": 1 if is_scaling else 2} | content.pop("rule") | content
+    if content["origin"] is None:
+        del content["origin"]
     if combination := content["combination"]:
         rule = combination["rule"]
         if is_scaling:
@@ -50,7 +52,8 @@ def load_calibration(path: str | os.PathLike[str], classes: int) -> Calibration:
             combination = Combination(
                 str(combination["embedder"]), _regression(combination), bool(_number(combination["scores_pairs"]))
             )
-        return Calibration(rule, _number(content["target_precision"]), int(_number(content["pairs"])), combination)
+        target, pairs = _number(content["target_precision"]), int(_number(content["pairs"]))
+        return Calibration(rule, target, pairs, combination, str(content.get("origin") or "") or None)
     except SIGNS_OF_DAMAGE as error:
         raise DamagedCalibrationError(
             f"{path} is damaged ({type(error).__name__}: {error}). Fit it again with `matchwise calibrate`."

@@ -6,6 +6,7 @@ from itertools import cycle, islice
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import softmax
 
 from matchwise.inference.signals.classifier import as_classes
@@ -22,7 +23,7 @@ _SMALL_BATCHES = (1, 1, 2, 5)
 
 @dataclass(frozen=True)
 class Agreement:
-    """Differences are between the two models' own probabilities, before calibration."""
+    """Differences are between two models' own probabilities, before calibration, or two ready matchers' scores."""
 
     pairs: int
     same_prediction: float
@@ -39,9 +40,14 @@ class Agreement:
         parts = [all_pairs[start:end] for start, end in zip([0, *ends], [*ends, None], strict=True)]
         expected = _probabilities(source, all_pairs)
         found = np.concatenate([_probabilities(export, part) for part in parts if part])
+        return cls.between(expected, found)
+
+    @classmethod
+    def between(cls, expected: NDArray[np.float64], found: NDArray[np.float64]) -> Self:
+        """Both are probabilities, of shape (pairs, classes)."""
         differences = np.abs(expected - found).max(axis=1)
         same = expected.argmax(axis=1) == found.argmax(axis=1)
-        return cls(len(all_pairs), float(same.mean()), float(differences.mean()), float(differences.max()))
+        return cls(len(expected), float(same.mean()), float(differences.mean()), float(differences.max()))
 
     def holds(self, *, int8: bool) -> bool:
         if int8:

@@ -2,33 +2,35 @@
 
 import gc
 import logging
-import os
 import random
 import shutil
 import sys
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout, suppress
+from collections.abc import Sequence
+from contextlib import redirect_stdout, suppress
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal
 
 from matchwise.data.pairs import read_pair_files
 from matchwise.errors import MatchwiseError
-from matchwise.files.disk import writing_to
+from matchwise.files.output import draft_folder
 from matchwise.inference.calibration.storing import CALIBRATION_FILE, load_calibration
 from matchwise.inference.export.agreement import Agreement
 from matchwise.inference.export.graph import write_onnx
 from matchwise.inference.export.quantizing import for_onnxruntime, for_openvino
 from matchwise.inference.export.stock import USE_ONNX, as_stock_classifier
+from matchwise.inference.ready.engine import Opening, ReadyEngine
+from matchwise.inference.ready.recipe import ENTAILMENT_FOLDER, RECIPE_FILE, shipped_or_given
 from matchwise.inference.signals.backends import TorchBackend
+from matchwise.inference.signals.base import ENTAILMENT
 from matchwise.inference.signals.cross_encoder import CrossEncoder
 from matchwise.inference.signals.manifest import ONNX_FILE, Manifest
 from matchwise.inference.signals.opening import ModelFiles, open_cross_encoder
 from matchwise.inference.signals.runtimes import import_onnxruntime, import_openvino
 from matchwise.modeling.file_modes import follow_umask
 from matchwise.results import Pair
-from matchwise.retrieval.embedder_files import EMBEDDERS_FOLDER
+from matchwise.retrieval.embedder_files import carry_embedders
 from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS, Embedders
 
 logger = logging.getLogger(__name__)
@@ -54,40 +56,79 @@ def export(
     if form != "stock":
         (import_onnxruntime if form == "onnx" else import_openvino)()
     # NNCF, and DeepSpeed where it is installed, talk on standard output, which is for results.
-    with _draft_of(folder) as draft, redirect_stdout(sys.stderr):
-        source_files = ModelFiles(name, {})
+    with draft_folder(folder) as draft, redirect_stdout(sys.stderr):
+        source_files = ModelFiles(shipped_or_given(name), {})
+        if (source_files.folder / RECIPE_FILE).exists():
+            return _export_ready(ReadyEngine.load(name, Opening(source_files.folder, "cpu")), draft, form, int8, pairs)
         source = open_cross_encoder(source_files, "cpu", None)
-        if not isinstance(source.backend, TorchBackend):
-            raise MatchwiseError(f"{name!r} is an export already. Give the model that it was made from.")
         if calibration := source_files.find(CALIBRATION_FILE):
             shutil.copyfile(calibration, draft / CALIBRATION_FILE)
+        _refuse_an_export(source, name)
         if save_embedder:
             _save_embedders(source_files, source, draft)
-        _carry_embedders(source_files.folder, draft)
-        pairs = list(pairs or _bundled_pairs(source.language))
-        random.Random(0).shuffle(pairs)
-        # From the other end, so that the check meets other pairs than the scales did, where there are enough.
-        for_scales = pairs[-_PAIRS_FOR_SCALES:]
+        carry_embedders(source_files.folder, draft)
+        return _export_model(source, draft, form, int8, list(pairs or _bundled_pairs(source.language)))
 
-        if form == "stock":
-            as_stock_classifier(source.backend.model).save_pretrained(draft)
-            follow_umask(draft)
-        else:
-            _write_graph(source, draft, form, int8, for_scales)
-        source.tokenizer.save_pretrained(draft)
-        # safetensors and onnx write weights for their owner alone. A mounted share has fixed modes, and may refuse.
-        for path in filter(Path.is_file, draft.iterdir()):
-            with suppress(OSError):
-                shutil.copymode(draft / "config.json", path)
 
-        exported = open_cross_encoder(ModelFiles(str(draft), {}), "cpu", None)
-        agreement = Agreement.measure(source, exported, pairs[:_PAIRS_TO_CHECK])
-        # Windows neither renames nor removes a folder whose files are mapped.
-        del exported
-        gc.collect()
-        if not agreement.holds(int8=int8):
-            raise MatchwiseError(f"The export disagrees with its source: {agreement}. {_advice(source, form, int8)}")
+def _export_ready(source: ReadyEngine, folder: Path, form: Format, int8: bool, pairs: Sequence[Pair]) -> Agreement:
+    """With all of its models, so that it needs no network. What is compared is the matcher's score."""
+    recipe, pairs = source.recipe, list(pairs or _bundled_pairs(source.recipe.language))
+    if recipe.entailment:
+        entailment: Any = source.signals[ENTAILMENT]
+        _refuse_an_export(entailment.model, source.traits.name)
+        # Beside the draft at first, since tracing leaves files next to the folder that it writes.
+        (converted := folder.with_name(ENTAILMENT_FOLDER)).mkdir()
+        _export_model(entailment.model, converted, form, int8, pairs)
+        converted.rename(folder / ENTAILMENT_FOLDER)
+        recipe = replace(recipe, entailment=replace(recipe.entailment, is_copied=True))
+    elif form != "stock":
+        raise MatchwiseError(
+            f"{source.traits.name} has no entailment model, which is the part that --format {form} converts. "
+            "Choose --format stock, for a folder that needs no network."
+        )
+    logger.info("The embedder is copied as it is, and runs with torch.")
+    source.embedders.save(recipe.embedder.name, folder)
+    recipe.save(folder)
+    shutil.copyfile(source.opening.folder / CALIBRATION_FILE, folder / CALIBRATION_FILE)
+
+    sample = random.Random(0).sample(pairs, min(len(pairs), _PAIRS_TO_CHECK))
+    found = ReadyEngine.load(str(folder), Opening(folder, "cpu")).judge(sample).probabilities
+    gc.collect()
+    agreement = Agreement.between(source.judge(sample).probabilities, found)
+    if not agreement.holds(int8=int8):
+        raise MatchwiseError(f"The export disagrees with its source: {agreement}. Nothing was written.")
     return agreement
+
+
+def _export_model(source: CrossEncoder, folder: Path, form: Format, int8: bool, given: Sequence[Pair]) -> Agreement:
+    backend: Any = source.backend
+    pairs = list(given)
+    random.Random(0).shuffle(pairs)
+    if form == "stock":
+        as_stock_classifier(backend.model).save_pretrained(folder)
+        follow_umask(folder)
+    else:
+        # From the other end, so that the check meets other pairs than the scales did, where there are enough.
+        _write_graph(source, folder, form, int8, pairs[-_PAIRS_FOR_SCALES:])
+    source.tokenizer.save_pretrained(folder)
+    # safetensors and onnx write weights for their owner alone. A mounted share has fixed modes, and may refuse.
+    for path in filter(Path.is_file, folder.iterdir()):
+        with suppress(OSError):
+            shutil.copymode(folder / "config.json", path)
+
+    exported = open_cross_encoder(ModelFiles(str(folder), {}), "cpu", None)
+    agreement = Agreement.measure(source, exported, pairs[:_PAIRS_TO_CHECK])
+    # Windows neither renames nor removes a folder whose files are mapped.
+    del exported
+    gc.collect()
+    if not agreement.holds(int8=int8):
+        raise MatchwiseError(f"The export disagrees with its source: {agreement}. {_advice(source, form, int8)}")
+    return agreement
+
+
+def _refuse_an_export(source: CrossEncoder, name: str) -> None:
+    if not isinstance(source.backend, TorchBackend):
+        raise MatchwiseError(f"{name!r} is an export already. Give the model that it was made from.")
 
 
 def _save_embedders(source_files: ModelFiles, source: CrossEncoder, folder: Path) -> None:
@@ -98,14 +139,6 @@ def _save_embedders(source_files: ModelFiles, source: CrossEncoder, folder: Path
         names = [str(combination.embedder)] if combination else names
     for name in names:
         Embedders("cpu", model_folder=source_files.folder).save(name, folder)
-
-
-def _carry_embedders(source: Path, folder: Path) -> None:
-    """A model that needs no network gives an export that needs none."""
-    for path in filter(Path.is_file, (source / EMBEDDERS_FOLDER).rglob("*")):
-        if not (copy := folder / path.relative_to(source)).exists():
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, copy)
 
 
 def _write_graph(source: CrossEncoder, folder: Path, form: Format, int8: bool, pairs: Sequence[Pair]) -> None:
@@ -146,26 +179,3 @@ def _bundled_pairs(language: str | None) -> list[Pair]:
     languages = [language] if language else ["en", "zh"]
     samples = read_pair_files([str(files("matchwise.data") / f"samples/{code}/train.csv") for code in languages])
     return [pair for sample in samples for pair in zip(sample.text_a, sample.text_b, strict=True)]
-
-
-@contextmanager
-def _draft_of(folder: Path) -> Iterator[Path]:
-    target = Path(os.path.realpath(folder))
-    try:
-        if target.exists() and (not target.is_dir() or any(target.iterdir())):
-            raise MatchwiseError(f"{folder} exists and is not an empty folder. Choose another, or remove it.")
-        # Beside the target, so that the last step is a rename. Missing parents are made only once all is well.
-        existing = next(parent for parent in target.parents if parent.exists())
-        with writing_to(folder), tempfile.TemporaryDirectory(prefix=".matchwise-", dir=existing) as scratch:
-            draft = Path(scratch, "export")
-            draft.mkdir()
-            # Again, to see the disk while the draft still fills it.
-            with writing_to(folder):
-                yield draft
-            target.parent.mkdir(parents=True, exist_ok=True)
-            if target.exists():
-                # Windows renames onto no folder, not even an empty one.
-                target.rmdir()
-            draft.replace(target)
-    except OSError as error:
-        raise MatchwiseError(f"Cannot write {folder}: {error.strerror or error}. Choose another place.") from error

@@ -18,10 +18,14 @@ _FORMAT = 1
 
 @dataclass(frozen=True)
 class Source:
-    """A folder, or a model on the Hub at a commit. With no revision it is the newest."""
+    """A folder, or a model on the Hub at a commit. With no revision it is the one that is cached, or the newest.
+
+    An entailment model that `is_copied` is read from the recipe's own folder, and its name only says what it was.
+    """
 
     name: str
     revision: str | None = None
+    is_copied: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,8 @@ class Recipe:
         return SHIPPED[f"ready-{self.language}"]
 
     def save(self, folder: Path) -> None:
-        write_text(folder / RECIPE_FILE, json.dumps({"format": _FORMAT} | asdict(self), indent=2) + "\n")
+        content = asdict(self, dict_factory=lambda fields: {name: own for name, own in fields if own is not False})
+        write_text(folder / RECIPE_FILE, json.dumps({"format": _FORMAT} | content, indent=2) + "\n")
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -11,8 +11,8 @@ from matchwise.inference.signals.unread import Unread
 from matchwise.progress import Advance
 from matchwise.results import Pair
 
-# The names under which an engine holds a trained model and an embedder, and a calibration weighs them.
-MODEL, COSINE = "model", "cosine"
+# The names under which an engine holds its signals, and a calibration weighs them.
+MODEL, COSINE, ENTAILMENT, DIFFERENCES = "model", "cosine", "entailment", "differences"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,100 @@
+"""The pairs that the ready matchers are fitted and measured on, and a store for what the models say of them."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from matchwise.augmentation.near_misses.generator import make_near_misses
+from matchwise.data.options import ReadOptions
+from matchwise.data.pairs import read_pair_files
+from matchwise.inference.engine import read
+from matchwise.inference.ready.engine import Opening, ReadyEngine
+from matchwise.inference.ready.recipe import Recipe
+from matchwise.inference.signals.base import COSINE, ENTAILMENT, Reading, Signal
+from matchwise.inference.signals.cosine import Cosine
+from matchwise.progress import Advance, progress, unwatched
+from matchwise.results import Pair
+
+LOOKALIKES = Path(__file__).with_name("lookalikes")
+# Each set's file, and its first and last row.
+SETS = {
+    "qqp_dev": ("qqp/dev.tsv", 0, 2000),
+    "qqp_test": ("qqp/dev.tsv", 5000, 10_000),
+    "paws_en_dev": ("paws/en_dev.tsv", 0, 500),
+    "paws_en_test": ("paws/en_dev.tsv", 500, None),
+    "mrpc_dev": ("mrpc/dev.tsv", 0, None),
+    "lcqmc_dev": ("lcqmc/dev.tsv", 0, 3000),
+    "lcqmc_test": ("lcqmc/test.tsv", 0, None),
+    "bq_dev": ("bq/dev.csv", 0, 3000),
+    "bq_test": ("bq/test.csv", 0, None),
+    "paws_zh_dev": ("paws/zh_dev.tsv", 0, 500),
+    "paws_zh_test": ("paws/zh_dev.tsv", 500, None),
+    **{f"lookalikes_{path.stem}": (path, 0, None) for path in LOOKALIKES.glob("*.tsv")},
+}
+_NEAR_MISSES = {"near_misses_en": ("en", "qqp_dev"), "near_misses_zh": ("zh", "lcqmc_dev")}
+_PAIRS_A_STEP = 250
+
+
+@dataclass(frozen=True)
+class Labelled:
+    pairs: list[Pair]
+    is_match: NDArray[np.bool_]
+
+
+def load_set(name: str, data: Path) -> Labelled:
+    if name in _NEAR_MISSES:
+        language, source = _NEAR_MISSES[name]
+        texts = [a for a, _ in load_set(source, data).pairs]
+        made = make_near_misses(texts, language, count=400, seed=0, frames=True)
+        return Labelled([(one.text, one.edited) for one in made], np.array([one.label == 1 for one in made]))
+    path, start, end = SETS[name]
+    (file,) = read_pair_files([str(data / path)], ReadOptions())
+    return Labelled(list(zip(file.text_a, file.text_b, strict=True))[start:end], np.array(file.labels[start:end]) == 1)
+
+
+class Stored:
+    """A model's signal, whose features are kept in a file. A run that is stopped goes on where it was."""
+
+    def __init__(self, signal: Signal, path: Path) -> None:
+        self._signal, self._path = signal, path
+        lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
+        self._known = {(a, b): features for a, b, features in map(json.loads, lines)}
+
+    def read(self, pairs: Sequence[Pair], advance: Advance) -> Reading:
+        new = [pair for pair in dict.fromkeys(pairs) if pair not in self._known]
+        for start in range(0, len(new), _PAIRS_A_STEP):
+            step = new[start : start + _PAIRS_A_STEP]
+            features = self._signal.read(step, advance).features
+            found = {pair: {name: float(own[row]) for name, own in features.items()} for row, pair in enumerate(step)}
+            with self._path.open("a") as file:
+                file.write("".join(json.dumps([*pair, own]) + "\n" for pair, own in found.items()))
+            self._known |= found
+        return Reading({name: np.array([self._known[pair][name] for pair in pairs]) for name in self._known[pairs[0]]})
+
+
+class Bench:
+    """A recipe's engine, which asks its models about a pair only once."""
+
+    def __init__(self, recipe: Recipe, data: Path, work: Path) -> None:
+        work.mkdir(parents=True, exist_ok=True)
+        engine = ReadyEngine.of(f"ready-{recipe.language}", recipe, Opening(recipe.shipped_folder))
+        signals = dict(engine.signals)
+        if recipe.entailment:
+            signals[ENTAILMENT] = Stored(signals[ENTAILMENT], work / f"{Path(recipe.entailment.name).name}.jsonl")
+        cosine = Cosine(engine.embedder(recipe.embedder.name))
+        self.cosine = Stored(cosine, work / f"{Path(recipe.embedder.name).name}.jsonl")
+        self.engine, self.data = replace(engine, signals=signals), data
+
+    def readings(self, pairs: Sequence[Pair]) -> dict[str, Reading]:
+        prepared = list(map(self.engine.preparation.pair, pairs))
+        with progress(len(pairs)) as advance:
+            return read({COSINE: self.cosine, **self.engine.signals}, prepared, advance)
+
+    def cosines(self, pairs: Sequence[Pair]) -> NDArray[np.float64]:
+        """Of the whole texts, as an embedder alone would give them."""
+        whole = replace(self.engine.preparation, trims=False)
+        return self.cosine.read(list(map(whole.pair, pairs)), unwatched).features["cosine"]
