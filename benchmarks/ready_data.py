@@ -50,7 +50,7 @@ def load_set(name: str, data: Path) -> Labelled:
         language, source = _NEAR_MISSES[name]
         texts = [a for a, _ in load_set(source, data).pairs]
         made = make_near_misses(texts, language, count=400, seed=0, frames=True)
-        return Labelled([(one.text, one.edited) for one in made], np.array([one.label == 1 for one in made]))
+        return Labelled([(one.text, one.edited) for one in made], np.array([one.is_match for one in made]))
     path, start, end = SETS[name]
     (file,) = read_pair_files([str(data / path)], ReadOptions())
     return Labelled(list(zip(file.text_a, file.text_b, strict=True))[start:end], np.array(file.labels[start:end]) == 1)

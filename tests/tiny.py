@@ -3,7 +3,7 @@
 import string
 
 import torch
-from transformers import AutoConfig, AutoModel, BertTokenizer
+from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, BertTokenizer
 
 from matchwise import DCMatchCollator, DCMatchConfig, DCMatchForSequenceClassification, KeywordExtractor
 
@@ -91,6 +91,12 @@ def save_livened(model, folder, **tokenizer_options):
     liven(model).eval().save_pretrained(folder)
     tiny_tokenizer(**tokenizer_options).save_pretrained(folder)
     return folder
+
+
+def save_tiny_nli(folder, labels):
+    torch.manual_seed(0)
+    config = tiny_config(id2label=dict(enumerate(labels)))
+    return save_livened(AutoModelForSequenceClassification.from_config(config), folder)
 
 
 def text_pairs(rows):

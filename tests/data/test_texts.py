@@ -41,6 +41,8 @@ def test_one_text_a_line(write, texts):
         ('text,\n"Hi, you",\nBye now,\n', ["text", "column_2"], {}),
         ('sep=,\ntext\n"Hi, you"\nBye now\n', ["text"], {}),
         ('Ticket,Subject,Status\n1,"Hi, you",Open\n2,Bye now,On hold\n', ["Ticket", "Subject", "Status"], {}),
+        ('ticket,text\nA,"Hi, you"\nB,Bye now\n', ["ticket", "text"], {}),
+        ("customer;question\nAnn;Hi, you\nBo;Bye now\n", ["customer", "question"], {}),
         ('"Hi, you"\nBye now\n', ["text"], {}),
         ('id,question,answer\n1,"Hi, you",Hello\n2,Bye now,Farewell\n', ["id", "question", "answer"], {}),
         ('编号,问题,答案\n1,"Hi, you",你好\n2,Bye now,再见\n', ["编号", "问题", "答案"], {}),

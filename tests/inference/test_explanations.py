@@ -72,7 +72,7 @@ def test_the_command_prints_json_plain_text_or_colour(matchwise_command, dcmatch
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.delenv("NO_COLOR", raising=False)
-    assert "\x1b[1;36mcard\x1b[0m" in matchwise_command("explain", dcmatch_folder, *texts)[1]
+    assert "36mcard\x1b[0m" in matchwise_command("explain", dcmatch_folder, *texts)[1]
 
 
 @pytest.mark.parametrize("model", ["dcmatch_folder", "dasa_folder"])

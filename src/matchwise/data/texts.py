@@ -103,6 +103,9 @@ def _table_or_lines(file: TextFile, options: ReadOptions) -> Table:
         names.name_key(name) == names.name_key(first) and not (name.isdecimal() and int(name) == 1) for name in asked
     )
     is_name = (names.is_single_text_name(first) and names.could_be_name(first)) or names.describes_text(first)
+    # "ticket,text" would pass for one name, as "ticket text" does.
+    cells = re.split("|".join(map(re.escape, SEPARATORS)), first)
+    is_name = is_name and not (len(cells) > 1 and any(map(names.is_single_text_name, cells)))
     # A spreadsheet writes a separator for each empty column beside the texts.
     is_padded = first.startswith(SEPARATORS) or first.endswith(SEPARATORS)
     if (is_name or is_asked) and not is_padded:

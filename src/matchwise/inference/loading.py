@@ -1,6 +1,5 @@
 """Builds an engine from a ready matcher's name, a folder, a Hub id, or a model in memory."""
 
-import os
 from dataclasses import replace
 from typing import Any, get_args
 
@@ -11,7 +10,7 @@ from matchwise.inference.explain.evidence import Evidence
 from matchwise.inference.inputs import checked_threshold
 from matchwise.inference.kinds import kind_of
 from matchwise.inference.ready.engine import Opening, ReadyEngine
-from matchwise.inference.ready.recipe import RECIPE_FILE, shipped_or_given
+from matchwise.inference.ready.recipe import is_ready, shipped_or_given
 from matchwise.inference.signals.backends import TorchBackend
 from matchwise.inference.signals.base import MODEL
 from matchwise.inference.signals.classifier import Classifier
@@ -35,7 +34,7 @@ def load_engine(
 ) -> Engine:
     """The arguments are those of `Matcher.from_pretrained`."""
     threshold, files = checked_threshold(threshold), ModelFiles(shipped_or_given(name), hub_options)
-    if os.path.lexists(files.folder / RECIPE_FILE):
+    if is_ready(files.folder):
         opening = Opening(files.folder, device, dtype, hub_options.get("token"), hub_options.get("cache_dir"))
         order = _checked(order)
         return replace(ReadyEngine.load(name, opening, calibrated=calibrated), order=order, threshold=threshold)

@@ -29,5 +29,7 @@ def _language(text: str) -> str | None:
     if (script := script_of(text)) != "en" or len(words := set(_PLAIN_WORD.findall(text))) < _WORDS_TO_TELL:
         return script
     english = dictionary_tags("en")
-    known = sum(english.get(word, "FW") != "FW" or word.capitalize() in english for word in words)
-    return "other" if known < len(words) / 2 else "en"
+    tags = [english.get(word) or english.get(word.capitalize(), "FW") for word in words]
+    # A name in small letters is of no language.
+    plain = [tag for tag in tags if tag != "NNP"]
+    return "other" if len(plain) >= _WORDS_TO_TELL and plain.count("FW") > len(plain) / 2 else "en"

@@ -21,7 +21,7 @@ from matchwise.inference.export.graph import write_onnx
 from matchwise.inference.export.quantizing import for_onnxruntime, for_openvino
 from matchwise.inference.export.stock import USE_ONNX, as_stock_classifier
 from matchwise.inference.ready.engine import Opening, ReadyEngine
-from matchwise.inference.ready.recipe import ENTAILMENT_FOLDER, RECIPE_FILE, shipped_or_given
+from matchwise.inference.ready.recipe import ENTAILMENT_FOLDER, is_ready, shipped_or_given
 from matchwise.inference.signals.backends import TorchBackend
 from matchwise.inference.signals.base import ENTAILMENT
 from matchwise.inference.signals.cross_encoder import CrossEncoder
@@ -58,7 +58,7 @@ def export(
     # NNCF, and DeepSpeed where it is installed, talk on standard output, which is for results.
     with draft_folder(folder) as draft, redirect_stdout(sys.stderr):
         source_files = ModelFiles(shipped_or_given(name), {})
-        if (source_files.folder / RECIPE_FILE).exists():
+        if is_ready(source_files.folder):
             return _export_ready(ReadyEngine.load(name, Opening(source_files.folder, "cpu")), draft, form, int8, pairs)
         source = open_cross_encoder(source_files, "cpu", None)
         if calibration := source_files.find(CALIBRATION_FILE):

@@ -60,6 +60,12 @@ class Recipe:
         return recipe
 
 
+def is_ready(folder: Path) -> bool:
+    """A calibration with no model beside it is a ready matcher's too, whose recipe has been lost."""
+    held = {path.name for path in folder.glob("*.json")}
+    return RECIPE_FILE in held or held == {"calibration.json"}
+
+
 def shipped_or_given(name: str) -> str:
     """A ready matcher's folder for its name, unless there is a folder of that name."""
     return str(SHIPPED[name]) if name in SHIPPED and not Path(name).is_dir() else name

@@ -1,0 +1,198 @@
+"""Fits the ready matchers' weights and thresholds, and measures them beside their embedder's cosine alone.
+
+fit      writes the calibration that ships, from dev pairs only
+measure  scores the test sets, or with --dev the sets that were fitted on
+adapt    refits on a few pairs of one set, as `matchwise calibrate` does, and scores the rest of its dev pairs
+dedupe   groups 1,500 QQP questions
+"""
+
+import argparse
+import json
+import logging
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from machine import add_data_option
+from numpy.typing import NDArray
+from ready_data import Bench, Labelled, load_set
+
+from matchwise.evaluation.statistics import auc, decision_figures
+from matchwise.inference.calibration.decisions import Thresholds, cuts_by_decision
+from matchwise.inference.calibration.rules import Calibration, Regression
+from matchwise.inference.calibration.storing import save_calibration
+from matchwise.inference.engine import Engine
+from matchwise.inference.notices import Notices
+from matchwise.inference.ready.adapting import refit
+from matchwise.inference.ready.engine import calibration_in
+from matchwise.inference.ready.recipe import SHIPPED, Recipe, Source
+from matchwise.inference.ready.weights import fit_weights
+from matchwise.inference.searching import dedupe
+from matchwise.inference.signals.base import Reading, Readings
+from matchwise.inference.verdicts import Verdicts
+from matchwise.progress import progress
+from matchwise.results import Prediction
+from matchwise.retrieval.dedupe import Grouping, Groups
+from matchwise.retrieval.index import Entries
+
+# How many times a pair of each set counts in the fit. The first set is of ordinary pairs, and gives the thresholds.
+MIXES = {
+    "en": {"qqp_dev": 1, "paws_en_dev": 0.5, "lookalikes_en_dev": 2, "near_misses_en": 0.5},
+    "zh": {"lcqmc_dev": 1, "paws_zh_dev": 0.2, "lookalikes_zh_dev": 2, "near_misses_zh": 0.5},
+}
+ORDINARY = {"en": "pairs of Quora questions (QQP)", "zh": "pairs of search questions (LCQMC)"}
+MEASURED = {"en": ["qqp", "lookalikes_en", "paws_en"], "zh": ["lcqmc", "bq", "lookalikes_zh", "paws_zh"]}
+ADAPTED = {"en": ["qqp_dev", "mrpc_dev"], "zh": ["lcqmc_dev", "bq_dev"]}
+TARGET_PRECISION = 0.88
+SEEDS = range(20)
+
+
+def fit(bench: Bench) -> Calibration:
+    language = bench.engine.recipe.language
+    sets = {name: load_set(name, bench.data) for name in MIXES[language]}
+    readings = bench.readings([pair for own in sets.values() for pair in own.pairs])
+    importance = np.repeat(list(MIXES[language].values()), [len(own.pairs) for own in sets.values()])
+    rule = fit_weights(readings, np.concatenate([own.is_match for own in sets.values()]), importance=importance)
+    ordinary = next(iter(sets.values()))
+    scores = rule.probabilities(readings)[: len(ordinary.pairs), -1]
+    thresholds = Thresholds.at(cuts_by_decision(scores, ordinary.is_match), TARGET_PRECISION)
+    origin = (
+        f"The thresholds of ready-{language} were set for a precision of {TARGET_PRECISION:g} on {len(scores):,} "
+        f"{ORDINARY[language]}. To fit them to your own texts, run `matchwise calibrate ready-{language} FILE "
+        "--output_dir DIR`."
+    )
+    return Calibration(replace(rule, thresholds=thresholds), TARGET_PRECISION, len(scores), origin=origin)
+
+
+def measure(bench: Bench, engine: Engine, name: str, split: str) -> dict[str, Any]:
+    """Each "dev threshold" is the best on that set's own dev pairs."""
+    dev, test = (load_set(f"{name}_{part}", bench.data) for part in ("dev", split))
+    verdicts = _judged(bench, engine, test)
+    scores, cosines = verdicts.probabilities[:, -1], bench.cosines(test.pairs)
+    own_cut = _best_threshold(_judged(bench, engine, dev).probabilities[:, -1], dev.is_match)
+    cosine_cut = _best_threshold(bench.cosines(dev.pairs), dev.is_match)
+    is_right, cosine_is_right = (scores >= 0.5) == test.is_match, (cosines >= cosine_cut) == test.is_match
+    gains = is_right.astype(int) - cosine_is_right
+    return {
+        "pairs": len(scores),
+        "accuracy": is_right.mean(),
+        "accuracy_at_dev_threshold": np.mean((scores >= own_cut) == test.is_match),
+        "auc": auc(scores, test.is_match),
+        "cosine_accuracy_at_dev_threshold": cosine_is_right.mean(),
+        "cosine_auc": auc(cosines, test.is_match),
+        "standard_error_of_the_gain": gains.std() / np.sqrt(len(gains)),
+        "decisions": decision_figures(np.array(verdicts.decisions), test.is_match),
+    }
+
+
+def adapt(bench: Bench, shipped: Calibration, name: str) -> dict[str, Any]:
+    """For each number of pairs, the mean, the deviation and the least of each figure over the seeds."""
+    labelled, figures = load_set(name, bench.data), {}
+    readings = bench.readings(labelled.pairs)
+    for size in (0, 20, 100, 300):
+        runs = defaultdict(list)
+        for seed in SEEDS:
+            given, rest = np.split(np.random.default_rng(seed).permutation(len(labelled.pairs)), [size])
+            fitted = shipped
+            if size:
+                fitted = refit(bench.engine.recipe, _rows(readings, given), labelled.is_match[given], 0.9)
+            scores, is_match = fitted.rule.probabilities(_rows(readings, rest))[:, -1], labelled.is_match[rest]
+            is_said = np.array([fitted.rule.thresholds.decide(score) == "match" for score in scores])
+            runs["accuracy"].append(np.mean((scores >= 0.5) == is_match))
+            runs["auc"].append(auc(scores, is_match))
+            runs["match_share"].append(is_said.mean())
+            runs["match_precision"] += [is_match[is_said].mean()] if is_said.any() else []
+        figures[size] = {figure: [np.mean(own), np.std(own), min(own)] for figure, own in runs.items() if own}
+    return figures
+
+
+def deduplicate(bench: Bench, engine: Engine) -> dict[str, Any]:
+    """The questions of 750 test pairs. A merge is right if QQP labels it a duplicate, and otherwise counts as wrong."""
+    labelled = load_set("qqp_test", bench.data)
+    texts = list(dict.fromkeys(text for pair in labelled.pairs for text in pair))[:1500]
+    duplicates = {frozenset(pair) for pair, is_match in zip(labelled.pairs, labelled.is_match, strict=True) if is_match}
+
+    def counted(groups: Groups) -> dict[str, Any]:
+        merged = [(one.text, texts[one.group]) for row, one in enumerate(groups.members) if one.group != row]
+        right = sum(frozenset(pair) in duplicates for pair in merged)
+        return {"merged": len(merged), "right": right, "precision": right / max(1, len(merged))}
+
+    def by_cosine(least: float) -> Groups:
+        def verify(cosines: Any, _: Any) -> list[Prediction]:
+            found = [(float(cosine), int(cosine >= least)) for cosine in cosines.values()]
+            return [Prediction(score, label, "match" if label else "no_match", False) for score, label in found]
+
+        return Grouping(engine.embedder(bench.engine.recipe.embedder.name), verify, 5, least).run(Entries.of(texts))
+
+    figures = {"duplicates": sum(pair <= set(texts) for pair in duplicates)}
+    for threshold in (None, 0.9, 0.7, 0.5):
+        own = replace(engine, threshold=threshold)
+        figures[f"matcher at {threshold or 'its own threshold'}"] = counted(dedupe(own, Notices(own), texts, None, 5))
+    return figures | {f"cosine at {least / 100}": counted(by_cosine(least / 100)) for least in range(80, 100)}
+
+
+def _judged(bench: Bench, engine: Engine, labelled: Labelled) -> Verdicts:
+    cosines = dict(zip(labelled.pairs, bench.cosines(labelled.pairs), strict=True))
+    with progress(len(labelled.pairs)) as advance:
+        return engine.judge(labelled.pairs, advance, cosines=cosines)
+
+
+def _best_threshold(scores: NDArray[np.float64], is_match: NDArray[np.bool_]) -> float:
+    ranked = np.unique(scores)
+    return float(max((ranked[1:] + ranked[:-1]) / 2, key=lambda cut: np.sum((scores >= cut) == is_match)))
+
+
+def _rows(readings: Readings, rows: NDArray[np.intp]) -> Readings:
+    return {
+        signal: Reading({name: values[rows] for name, values in reading.features.items()})
+        for signal, reading in readings.items()
+    }
+
+
+def _rounded(rule: Regression) -> Regression:
+    """A weight that the fit holds at 0 is left out."""
+    weights = {
+        signal: {name: round(weight, 4) for name, weight in own.items() if round(weight, 4)}
+        for signal, own in rule.weights.items()
+    }
+    thresholds = Thresholds(*(own and round(own, 4) for own in vars(rule.thresholds).values()))
+    return Regression(weights, round(rule.bias, 4), thresholds, rule.least_cosine and round(rule.least_cosine, 4))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("task", choices=["fit", "measure", "adapt", "dedupe"])
+    parser.add_argument("language", choices=["en", "zh"])
+    parser.add_argument("--dev", action="store_true", help="measure on dev pairs")
+    parser.add_argument("--sets", nargs="+", help="measure only these, such as qqp")
+    parser.add_argument("--embedder", help="measure with this model, and with weights that are fitted for it")
+    parser.add_argument("--entailment", help="the same, for an NLI model")
+    parser.add_argument("--work", type=Path, default=Path("runs/ready"), help="where the models' answers are kept")
+    add_data_option(parser)
+    options = parser.parse_args()
+    logging.getLogger("matchwise.inference").setLevel(logging.ERROR)
+    folder = SHIPPED[f"ready-{options.language}"]
+    others = {part: Source(name) for part in ("embedder", "entailment") if (name := getattr(options, part))}
+    if others and options.task != "measure":
+        parser.error("other models can only be measured. To ship one, put it in the recipe.")
+    bench = Bench(replace(Recipe.load(folder), **others), options.data, options.work)
+
+    calibration = fit(bench) if options.task == "fit" or others else calibration_in(folder)
+    engine = replace(bench.engine, calibration=calibration)
+    if options.task == "fit":
+        save_calibration(replace(calibration, rule=_rounded(calibration.rule)), folder)
+        figures: Any = json.loads((folder / "calibration.json").read_text())
+    elif options.task == "measure":
+        names, split = options.sets or MEASURED[options.language], "dev" if options.dev else "test"
+        figures = {name: measure(bench, engine, name, split) for name in names}
+    elif options.task == "adapt":
+        figures = {name: adapt(bench, calibration, name) for name in ADAPTED[options.language]}
+    else:
+        figures = deduplicate(bench, engine)
+    print(json.dumps(json.loads(json.dumps(figures), parse_float=lambda text: round(float(text), 4)), indent=1))
+
+
+if __name__ == "__main__":
+    main()
