@@ -40,7 +40,7 @@ from matchwise.retrieval.index import Entries
 # How many times a pair of each set counts in the fit. The first set is of ordinary pairs, and gives the thresholds.
 MIXES = {
     "en": {"qqp_dev": 1, "paws_en_dev": 0.5, "lookalikes_en_dev": 2, "near_misses_en": 0.5},
-    "zh": {"lcqmc_dev": 1, "paws_zh_dev": 0.2, "lookalikes_zh_dev": 2, "near_misses_zh": 0.5},
+    "zh": {"lcqmc_dev": 1, "bq_dev": 0.1, "paws_zh_dev": 0.2, "lookalikes_zh_dev": 3, "near_misses_zh": 0.5},
 }
 ORDINARY = {"en": "pairs of Quora questions (QQP)", "zh": "pairs of search questions (LCQMC)"}
 MEASURED = {"en": ["qqp", "lookalikes_en", "paws_en"], "zh": ["lcqmc", "bq", "lookalikes_zh", "paws_zh"]}

@@ -28,7 +28,6 @@ from matchwise.inference.signals.cross_encoder import CrossEncoder
 from matchwise.inference.signals.manifest import ONNX_FILE, Manifest
 from matchwise.inference.signals.opening import ModelFiles, open_cross_encoder
 from matchwise.inference.signals.runtimes import import_onnxruntime, import_openvino
-from matchwise.modeling.file_modes import follow_umask
 from matchwise.results import Pair
 from matchwise.retrieval.embedder_files import carry_embedders
 from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS, Embedders
@@ -106,7 +105,6 @@ def _export_model(source: CrossEncoder, folder: Path, form: Format, int8: bool, 
     random.Random(0).shuffle(pairs)
     if form == "stock":
         as_stock_classifier(backend.model).save_pretrained(folder)
-        follow_umask(folder)
     else:
         # From the other end, so that the check meets other pairs than the scales did, where there are enough.
         _write_graph(source, folder, form, int8, pairs[-_PAIRS_FOR_SCALES:])

@@ -25,6 +25,7 @@ class Differences:
         for pair in pairs:
             comparison = compare(*pair)
             found = {difference.kind for difference in comparison.differences}
-            rows.append({kind: (kind in found) * comparison.overlap for kind in _KINDS} | reordering(*pair)._asdict())
+            kinds = {kind: (kind in found) * comparison.overlap for kind in _KINDS}
+            rows.append({"unshared": 1 - comparison.overlap} | kinds | reordering(*pair)._asdict())
             advance(1)
         return Reading({name: np.array([row[name] for row in rows], dtype=float) for name in rows[0]})
