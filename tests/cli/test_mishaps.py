@@ -93,6 +93,13 @@ def test_each_librarys_way_to_say_it(error, tmp_path, monkeypatch):
         raise error
 
 
+def test_a_full_home_folder_is_named_whatever_the_working_folders_disk_holds(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=0 if path == tmp_path else 1 << 30))
+    with pytest.raises(MatchwiseError, match=r"^~/run: the disk is full"), writing_to("~/run"):
+        raise OSError("4096 requested and 0 written")
+
+
 @pytest.mark.parametrize("error", [RuntimeError("out of memory"), PermissionError(errno.EACCES, "Denied")])
 def test_other_errors_stay_as_they_are(error, tmp_path):
     with pytest.raises(type(error)), writing_to(tmp_path):

@@ -67,6 +67,6 @@ def _says_full(error: BaseException | None) -> bool:
 
 
 def _has_no_room(place: str | Path) -> bool:
-    path = Path(place).absolute()
+    path = Path(place).expanduser()
     existing = next(filter(os.path.exists, (path, *path.parents)))
     return shutil.disk_usage(existing).free < _NEXT_TO_NO_BYTES
