@@ -1,7 +1,7 @@
 import pytest
 
 from matchwise import MatchwiseError, read_pairs
-from matchwise.data.groups import read_groups
+from matchwise.data.corpus.groups import read_groups
 from matchwise.data.options import NO_OPTIONS, ReadOptions
 from matchwise.data.pairs import Reading, read_pair_files
 from matchwise.data.tables import open_table

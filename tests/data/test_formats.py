@@ -15,8 +15,8 @@ import pyarrow.parquet
 import pytest
 
 from matchwise import MatchwiseError, read_pairs
+from matchwise.data.corpus.reports import check_report, report_in_words
 from matchwise.data.pairs import read_pair_files
-from matchwise.data.reports import check_report, report_in_words
 from matchwise.data.texts import read_texts
 from matchwise.files import sources
 

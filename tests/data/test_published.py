@@ -5,7 +5,7 @@ import json
 import pytest
 
 from matchwise import MatchwiseError
-from matchwise.data.audit import count_leaks, find_leaks
+from matchwise.data.corpus.audit import count_leaks, find_leaks
 from matchwise.data.pairs import read_pair_files
 
 ROW_COUNTS = {

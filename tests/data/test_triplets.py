@@ -6,7 +6,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from matchwise.data.groups import read_groups
+from matchwise.data.corpus.groups import read_groups
 from matchwise.data.options import NO_OPTIONS
 from matchwise.data.pairs import read_pair_files
 from matchwise.data.spool import spool_pairs

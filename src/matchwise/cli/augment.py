@@ -51,7 +51,7 @@ def augment(
     from matchwise.augmentation.llm.backends import open_llm
     from matchwise.augmentation.llm.files import write_augmented
     from matchwise.augmentation.llm.generation import Job
-    from matchwise.data.augmented import is_augmented
+    from matchwise.data.corpus.augmented import is_augmented
     from matchwise.data.options import ReadOptions
     from matchwise.data.pairs import read_pair_files
     from matchwise.files.output import check_output_path

@@ -7,15 +7,15 @@ from typing import Any
 
 from transformers import TrainingArguments
 
-from matchwise.data.audit import count_leaks
-from matchwise.data.augmented import generated_rows
 from matchwise.data.cleaning import clean
-from matchwise.data.hub import PRESETS, load_splits
+from matchwise.data.corpus.audit import count_leaks
+from matchwise.data.corpus.augmented import generated_rows
+from matchwise.data.corpus.hub import PRESETS, load_splits
+from matchwise.data.corpus.mining import mine_pairs
+from matchwise.data.corpus.splits import hold_out
 from matchwise.data.labels import LabelScheme
 from matchwise.data.language import LANGUAGE_NAMES, detect_language
-from matchwise.data.mining import mine_pairs
 from matchwise.data.pairs import PairFile, read_pair_files
-from matchwise.data.splits import hold_out
 from matchwise.errors import MatchwiseError
 from matchwise.files.messages import at_lines, counted
 from matchwise.training.derived import data_seed

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from matchwise.data.hub import PRESETS, HubData
+from matchwise.data.corpus.hub import PRESETS, HubData
 from matchwise.data.options import ReadOptions
 from matchwise.errors import MatchwiseError
 from matchwise.inference.calibration.fitting import DEFAULT_TARGET_PRECISION, check_target

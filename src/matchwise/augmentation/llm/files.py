@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from matchwise.augmentation.llm.filters import Rewrite
-from matchwise.data.augmented import ADDED_COLUMNS, ORIGINAL_STAGE
+from matchwise.data.corpus.augmented import ADDED_COLUMNS, ORIGINAL_STAGE
 from matchwise.data.names import is_label_name
 from matchwise.data.options import ReadOptions
 from matchwise.data.pairs import PairFile

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from matchwise.augmentation.llm.backends import open_llm
 from matchwise.augmentation.llm.calls import LLM
 from matchwise.augmentation.llm.generation import Job
-from matchwise.data.augmented import ADDED_COLUMNS, ORIGINAL_STAGE
+from matchwise.data.corpus.augmented import ADDED_COLUMNS, ORIGINAL_STAGE
 from matchwise.errors import MatchwiseError
 
 if TYPE_CHECKING:

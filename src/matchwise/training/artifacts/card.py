@@ -12,7 +12,7 @@ from huggingface_hub import EvalResult, ModelCardData
 from jinja2 import Environment, StrictUndefined
 from transformers import PreTrainedConfig, TrainingArguments
 
-from matchwise.data.hub import HubData
+from matchwise.data.corpus.hub import HubData
 from matchwise.files.output import write_text
 from matchwise.modeling.configuration_base import MatchingConfig, label_names
 from matchwise.training.derived import total_batch_size

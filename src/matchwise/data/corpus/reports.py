@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import Any
 
-from matchwise.data.audit import Finding, audit_file, estimate_tokens, find_leaks
+from matchwise.data.corpus.audit import Finding, audit_file, estimate_tokens, find_leaks
 from matchwise.data.pairs import PairFile
 from matchwise.files.messages import counted, listed
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from matchwise.data import names
-from matchwise.data.augmented import generated_rows
 from matchwise.data.cleaning import clean
 from matchwise.data.columns import Column, column_error, named_text_columns, require_column, table_columns, text_rows
+from matchwise.data.corpus.augmented import generated_rows
 from matchwise.data.options import ReadOptions
 from matchwise.data.pairs import Origin, PairFile, read_pair_table
 from matchwise.data.spellings import UNLABELLED, spelling

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from matchwise import MatchwiseError
-from matchwise.data.splits import hold_out
+from matchwise.data.corpus.splits import hold_out
 
 
 def split(pairs, seed=0):

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from matchwise.data.groups import Groups, read_groups
+from matchwise.data.corpus.groups import Groups, read_groups
 from matchwise.data.labels import TWO_CLASSES
 from matchwise.data.options import ReadOptions
 from matchwise.data.pairs import PairFile

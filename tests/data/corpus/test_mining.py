@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from matchwise import MatchwiseError
-from matchwise.data.mining import Overlap, mine_pairs
+from matchwise.data.corpus.mining import Overlap, mine_pairs
 from matchwise.data.options import ReadOptions
 
 ACTIONS = ["cancel", "renew", "print", "share", "change", "find"]

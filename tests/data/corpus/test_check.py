@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from matchwise.cli import main
-from matchwise.data.audit import count_leaks, estimate_tokens
+from matchwise.data.corpus.audit import count_leaks, estimate_tokens
 from matchwise.data.pairs import read_pair_files
 
 TRAIN = """text_a,text_b,label

@@ -1,0 +1,1 @@
+"""Whole sets of pairs, on their way to training: fetched, mined, split and audited."""
