@@ -1,4 +1,7 @@
-"""Read JSON Lines and JSON documents. Rows are objects, or arrays of cells."""
+"""Read JSON Lines and JSON documents. Rows are objects, or arrays of cells.
+
+`json` parses every value. A streaming parser such as ijson gives no row's line, and cannot go on past a bad one.
+"""
 
 import json
 import re
