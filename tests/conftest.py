@@ -1,4 +1,6 @@
+import json
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -119,3 +121,25 @@ def unsteady_hub(tmp_path):
 
     with unsteady_hub(tmp_path / "hub-cache") as hub:
         yield hub
+
+
+@pytest.fixture(scope="session")
+def nli_folder(tmp_path_factory):
+    from tiny import save_tiny_nli
+
+    return save_tiny_nli(tmp_path_factory.mktemp("nli"), ["contradiction", "entailment", "neutral"])
+
+
+@pytest.fixture
+def shipped(tmp_path, monkeypatch, embedder_folder, nli_folder):
+    """The ready matchers' own weights and thresholds, on tiny models."""
+    from matchwise.inference.ready.recipe import RECIPE_FILE, SHIPPED
+
+    for name, folder in list(SHIPPED.items()):
+        copy = shutil.copytree(folder, tmp_path / "package" / name)
+        recipe = json.loads((copy / RECIPE_FILE).read_text())
+        recipe["embedder"] = {"name": str(embedder_folder)}
+        recipe["entailment"] = recipe["entailment"] and {"name": str(nli_folder)}
+        (copy / RECIPE_FILE).write_text(json.dumps(recipe))
+        monkeypatch.setitem(SHIPPED, name, copy)
+    return SHIPPED

@@ -14,7 +14,7 @@ from matchwise import read_pairs
 from matchwise.cli import app
 from matchwise.training import source
 
-PAGES = ["docs/training.md", "docs/choosing.md", "docs/scoring.md", "docs/near-misses.md", "docs/deploying.md"]
+PAGES = [f"docs/{name}.md" for name in ("ready", "training", "choosing", "scoring", "near-misses", "deploying")]
 
 
 def examples(page):
@@ -31,7 +31,7 @@ def examples(page):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("pages", [["README.md"], PAGES], ids=["readme", "manual"])
-def test_the_examples_run(matchwise_command, encoder_folder, tmp_path, monkeypatch, pages):
+def test_the_examples_run(matchwise_command, encoder_folder, shipped, tmp_path, monkeypatch, pages):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(source, "DEFAULT_ENCODERS", {"en": str(encoder_folder)})
     write_pairs("pairs.csv", [list(row.values()) for row in read_pairs(SAMPLES / "en/train.csv").to_list()[::6]])
