@@ -1,73 +1,106 @@
-"""Measures the rules that find differences, on dev pairs alone.
+"""Measures the rules that find differences.
 
-On look-alikes it counts how often the first difference has the right kind. On other pairs it counts how often each kind
-is found, for matches and for the rest.
+On look-alikes it counts how often the first difference has the right kind. On true paraphrases it counts how often a
+negation, a number or an opposite is shown.
 """
 
 import argparse
 import csv
-import time
+import os
 from collections import Counter
 from pathlib import Path
-from typing import get_args
-
-from machine import add_data_option
+from typing import NamedTuple, get_args
 
 from matchwise import read_pairs
 from matchwise.lexicons.differences import Kind, find_differences
 
-LOOKALIKES = Path(__file__).parent / "lookalikes"
-# The rows past these are for reporting.
-DEV_ROWS = {
-    "qqp/dev.tsv": 2000,
-    "lcqmc/dev.tsv": 4000,
-    "bq/dev.csv": 4000,
-    "paws/en_dev.tsv": 500,
-    "paws/zh_dev.tsv": 500,
+# Rules are tuned on the first of these, so only the second is worth reporting.
+PARAPHRASE_ROWS = {
+    "train": {"qqp/train.csv": slice(5000), "lcqmc/train.tsv": slice(5000)},
+    "test": {"qqp/dev.tsv": slice(5000, 10_000), "lcqmc/test.tsv": slice(None)},
 }
+COLUMNS = ("text_a", "text_b", "label", "kind")
+KINDS = [kind for kind in get_args(Kind) if kind != "unread"]
 KIND_IN_FILES = {"antonym": "opposite", "role": "roles"}
-FLIPS = {"negation", "number", "opposite"}
+FLIPS = ("negation", "number", "opposite")
 
 
-def report_lookalikes(path: Path, show_errors: bool) -> None:
-    right, counts = Counter(), Counter()
-    with path.open(encoding="utf-8") as file:
-        for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE):
-            wanted = "none" if row["label"] == "1" else KIND_IN_FILES.get(row["kind"], row["kind"])
-            kinds = [difference.kind for difference in find_differences(row["text_a"], row["text_b"])]
-            first = kinds[0] if kinds and (kinds[0] != "detail" or wanted != "none") else "none"
-            counts[wanted] += 1
-            right[wanted] += first == wanted
-            if show_errors and first != wanted:
-                print(f"    {wanted} as {first}: {row['text_a']} | {row['text_b']}")
-    clean, matches = right.pop("none", 0), counts.pop("none", 0)
-    by_kind = ", ".join(f"{kind} {right[kind]}/{count}" for kind, count in sorted(counts.items()))
-    print(f"{path.name}: the first kind is right in {right.total()}/{counts.total()} ({by_kind})")
-    print(f"{path.name}: {clean}/{matches} matches show at most a detail")
+class Example(NamedTuple):
+    """`kind` is None for a paraphrase."""
+
+    text_a: str
+    text_b: str
+    kind: str | None
 
 
-def report_rates(path: Path, rows: int) -> None:
-    pairs = read_pairs(path).select(range(rows)).to_list()
-    find_differences(pairs[0]["text_a"], pairs[0]["text_b"])
-    start = time.process_time()
-    found = [{one.kind for one in find_differences(pair["text_a"], pair["text_b"])} for pair in pairs]
-    print(f"{path.parent.name}/{path.name}: {1000 * (time.process_time() - start) / rows:.1f} ms a pair")
-    columns = {kind: {kind} for kind in get_args(Kind) if kind != "unread"} | {"any of the first three": FLIPS}
-    for label, name in ((1, "matches"), (0, "others")):
-        shown = [kinds for kinds, pair in zip(found, pairs, strict=True) if int(pair["label"]) == label]
-        rates = {column: sum(bool(some & kinds) for some in shown) / len(shown) for column, kinds in columns.items()}
-        print(f"  {name:8}" + ", ".join(f"{column} {rate:.1%}" for column, rate in rates.items()))
+def read_lookalikes(path: Path) -> list[Example]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        rows = csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE, restval="")
+        if missing := [column for column in COLUMNS if column not in (rows.fieldnames or ())]:
+            raise ValueError(f"{path} lacks {', '.join(missing)}. Give it the tab-separated columns {COLUMNS}.")
+        examples = [_example(row, f"{path}, line {rows.line_num}") for row in rows]
+    if not examples:
+        raise ValueError(f"{path} has no pairs. Put one on each line below the header.")
+    return examples
+
+
+def _example(row: dict[str, str], place: str) -> Example:
+    if row["label"] not in ("0", "1"):
+        raise ValueError(f"{place}: the label is {row['label']!r}. Use 1 for a paraphrase and 0 for a look-alike.")
+    kind = KIND_IN_FILES.get(row["kind"], row["kind"]) if row["label"] == "0" else None
+    if kind is not None and kind not in KINDS:
+        raise ValueError(f"{place}: the kind is {kind!r}. Use one of {', '.join(KINDS)}.")
+    return Example(row["text_a"], row["text_b"], kind)
+
+
+def read_paraphrases(path: Path, rows: slice) -> list[Example]:
+    pairs = read_pairs(path).to_list()[rows]
+    return [Example(pair["text_a"], pair["text_b"], None) for pair in pairs if int(pair["label"]) == 1]
+
+
+def report(name: str, examples: list[Example], show_errors: bool) -> None:
+    right, counts, flips = Counter(), Counter(), Counter()
+    for text_a, text_b, wanted in examples:
+        kinds = [difference.kind for difference in find_differences(text_a, text_b)]
+        is_right = kinds[:1] == [wanted] if wanted else set(kinds).isdisjoint(FLIPS)
+        counts[wanted] += 1
+        right[wanted] += is_right
+        if not wanted:
+            flips.update(set(kinds))
+        if show_errors and not is_right:
+            print(f"  {wanted or 'paraphrase'} as {', '.join(kinds) or 'nothing'}: {text_a} | {text_b}")
+    clean, paraphrases = right.pop(None, 0), counts.pop(None, 0)
+    if counts:
+        by_kind = ", ".join(f"{kind} {right[kind]}/{counts[kind]}" for kind in KINDS if counts[kind])
+        print(f"{name}: the first kind is right in {_share(right.total(), counts.total())} look-alikes: {by_kind}")
+    if paraphrases:
+        by_kind = ", ".join(f"{kind} {flips[kind]}" for kind in FLIPS)
+        print(f"{name}: {_share(paraphrases - clean, paraphrases)} paraphrases show one of these: {by_kind}")
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part} of {whole} ({part / whole:.1%})"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    add_data_option(parser)
-    parser.add_argument("--errors", action="store_true", help="Print the look-alikes that come out wrong.")
+    parser.add_argument("files", nargs="*", type=Path, help=f"TSV files with the columns {', '.join(COLUMNS)}")
+    parser.add_argument("--paraphrases", choices=PARAPHRASE_ROWS, help="also measure on these rows of QQP and LCQMC")
+    parser.add_argument("--errors", action="store_true", help="print the pairs that come out wrong")
+    parser.add_argument("--data", type=Path, default=os.environ.get("MATCHWISE_DATA"), help="the folder of real data")
     arguments = parser.parse_args()
-    for path in sorted(LOOKALIKES.glob("*_dev.tsv")):
-        report_lookalikes(path, arguments.errors)
-    for name, rows in DEV_ROWS.items():
-        report_rates(arguments.data / name, rows)
+    if not (arguments.files or arguments.paraphrases):
+        parser.error("Name a TSV file, or pass --paraphrases.")
+    if arguments.paraphrases and not arguments.data:
+        parser.error("--paraphrases needs the folder of real data. Pass --data, or set MATCHWISE_DATA.")
+    try:
+        sets = {str(path): read_lookalikes(path) for path in arguments.files}
+        for name, rows in PARAPHRASE_ROWS.get(arguments.paraphrases, {}).items():
+            sets[name] = read_paraphrases(arguments.data / name, rows)
+    except (OSError, ValueError) as error:
+        parser.error(str(error))
+    for name, examples in sets.items():
+        report(name, examples, arguments.errors)
 
 
 if __name__ == "__main__":

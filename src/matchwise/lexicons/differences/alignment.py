@@ -9,6 +9,7 @@ from matchwise.lexicons.differences.own_lists import word_class
 from matchwise.lexicons.differences.results import Kind
 from matchwise.lexicons.differences.vocabulary import Vocabulary
 from matchwise.lexicons.differences.words import CONTENT, Word
+from matchwise.lexicons.spans import shared_ends
 
 _LONGEST_PHRASE = 4
 # With fewer digits, "2 3" is not "23". With more, it is a code with spaces in it.
@@ -67,6 +68,11 @@ class Alignment:
         keys = [{word.key for word in words} for words in (self.a, self.b)]
         shared = [word in self.partners or (word.key in keys[0] and word.key in keys[1]) for word in content]
         return sum(shared) / len(shared) if shared else 1.0
+
+    def change(self) -> tuple[list[Word], list[Word]]:
+        """What is left of each text without the opening and the ending that they share."""
+        opening, ending = shared_ends(*([word.text for word in words] for words in (self.a, self.b)))
+        return self.a[opening : len(self.a) - ending], self.b[opening : len(self.b) - ending]
 
     def shared_sides(self, words_a: Sequence[Word], words_b: Sequence[Word]) -> int:
         """On how many of their two sides the nearest content words are partners, or both texts end."""

@@ -79,6 +79,33 @@ def cores(word: str, other: str) -> tuple[str, str]:
     return word[opening : len(word) - ending], other[opening : len(other) - ending]
 
 
+def are_reversals(word: str, other: str) -> bool:
+    """锁 and 解锁."""
+    short, long = sorted((word, other), key=len)
+    return long.endswith(short) and long.removesuffix(short) in word_class("undoing") and tag_of(short)[:1] == "v"
+
+
+def narrows(word: str, other: str) -> bool:
+    """Whether a word is another with a noun before it: 学生票 and 票."""
+    return len(word) - len(other) > 1 and word.endswith(other) and tag_of(word.removesuffix(other))[:1] == "n"
+
+
+def differ_by_surname(text: str, other: str) -> bool:
+    """Whether two texts differ only as 陈老师 and 孙老师 do, or 小李 and 小张."""
+    opening, _ = shared_ends(text, other)
+    is_a_person = text[:opening].endswith(("小", "老")) or text[opening + 1 :].startswith(tuple(word_class("title")))
+    return is_a_person and set(cores(text, other)) <= word_class("surname")
+
+
+def are_turned_round(text: str, other: str) -> bool:
+    """Whether two texts differ only as 中译英 and 英译中 do, however they were cut."""
+    core, other_core = cores(text, other)
+    return any(
+        character in word_class("relation") and core[place + 1 :] + character + core[:place] == other_core
+        for place, character in enumerate(core[1:-1], 1)
+    )
+
+
 def _is_listed_thing(word: str, vocabulary: Vocabulary) -> bool:
     return len(word) > 1 and (vocabulary.is_name(word) or word in vocabulary.groups["subject"])
 

@@ -7,34 +7,17 @@ from typing import get_args
 from matchwise.data.language import HAN
 from matchwise.lexicons.differences import chinese
 from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding, Phrase
-from matchwise.lexicons.differences.english import lemma
-from matchwise.lexicons.differences.own_lists import word_class
+from matchwise.lexicons.differences.english import are_reversals
 from matchwise.lexicons.differences.results import Kind
 from matchwise.lexicons.differences.words import CONTENT, Word
 from matchwise.lexicons.quantities import find_quantities
-from matchwise.lexicons.spans import shared_ends
-
-_OPPOSED_OPENINGS = [
-    *((opening, "") for opening in ("un", "non", "dis", "de", "in", "im", "il", "ir", "mis", "anti", "ab")),
-    *(("in", "out"), ("in", "ex"), ("im", "ex"), ("in", "de"), ("en", "de"), ("en", "dis"), ("up", "down")),
-    *(
-        ("over", "under"),
-        ("out", "under"),
-        ("pre", "post"),
-        ("on", "off"),
-        ("max", "min"),
-        ("micro", "macro"),
-        ("hyper", "hypo"),
-    ),
-]
-_OPENINGS = tuple(opening for opening, _ in _OPPOSED_OPENINGS)
-_SHORTEST_STEM = 3
 
 
 def find_contrasts(alignment: Alignment, phrases: Sequence[list[Phrase]]) -> list[Finding]:
     """Where a word could stand against several, the one in the same place wins, and then the longest phrase."""
     candidates = [*_listed(alignment, phrases), *_built_alike(alignment), *_in_the_only_change(alignment)]
     candidates.sort(key=lambda one: (-alignment.shared_sides(one.words_a, one.words_b), get_args(Kind).index(one.kind)))
+    candidates += _poles_apart(alignment, phrases)
     return [
         alignment.found(*candidate)
         for candidate in candidates
@@ -59,11 +42,24 @@ def _listed(alignment: Alignment, phrases: Sequence[list[Phrase]]) -> Iterator[F
             yield Finding(kind, phrase.words, other.words)
 
 
+def _poles_apart(alignment: Alignment, phrases: Sequence[list[Phrase]]) -> Iterator[Finding]:
+    """To open an account is the opposite of cancelling it, though the two words are none by themselves."""
+    vocabulary = alignment.vocabulary
+    first, second = (
+        [phrase for phrase in side if phrase.key in vocabulary.poles and any(map(alignment.is_free, phrase.words))]
+        for side in phrases
+    )
+    for phrase, other in product(first[:MOST_TRIED], second[:MOST_TRIED]):
+        if vocabulary.are_poles_apart(phrase.key, other.key) and alignment.shared_sides(phrase.words, other.words) == 2:
+            yield Finding("opposite", phrase.words, other.words)
+
+
 def _stand_against(alignment: Alignment, kind: Kind, phrase: Phrase, other: Phrase) -> bool:
     sorts = [{word.sort for word in side.words if alignment.is_free(word)} for side in (phrase, other)]
     # Numbers and negators have rules of their own, which know that 有用 and 没用 differ by a negation.
     if (
         "number" in sorts[0] & sorts[1]
+        or _differ_by_a_negator(phrase, other)
         or {"negator"} in sorts
         or any({"negator", "number"} & side and kind == "number" for side in sorts)
     ):
@@ -74,11 +70,17 @@ def _stand_against(alignment: Alignment, kind: Kind, phrase: Phrase, other: Phra
     return shared_sides > 0 or kind in ("name", "subject") or alignment.overlap() >= 0.5
 
 
+def _differ_by_a_negator(phrase: Phrase, other: Phrase) -> bool:
+    """有用 and 没用."""
+    negators = [side.words[0].sort == "negator" for side in (phrase, other)]
+    return negators[0] != negators[1] and phrase.key[1:] == other.key[1:]
+
+
 def _built_alike(alignment: Alignment) -> Iterator[Finding]:
     """Words that are in no list together, but whose parts say that they contrast: "overpaid" and "underpaid"."""
     first, second = (alignment.free(words, CONTENT | {"light"})[:MOST_TRIED] for words in (alignment.a, alignment.b))
     for word, other in product(first, second):
-        if _is_reversal(word.text, other.text) or _is_reversal(other.text, word.text):
+        if are_reversals(word.text, other.text) or chinese.are_reversals(word.text, other.text):
             yield Finding("opposite", [word], [other])
         elif HAN.match(word.text) and (kind := _chinese_contrast(alignment, [word], [other])):
             yield Finding(kind, [word], [other])
@@ -86,12 +88,12 @@ def _built_alike(alignment: Alignment) -> Iterator[Finding]:
 
 def _in_the_only_change(alignment: Alignment) -> Iterator[Finding]:
     """Where two texts differ in one place alone, looser evidence will do."""
-    first, second = ([word.text for word in words] for words in (alignment.a, alignment.b))
-    opening, ending = shared_ends(first, second)
-    words, others = (side[opening : len(side) - ending] for side in (alignment.a, alignment.b))
+    words, others = alignment.change()
     if not (words and others):
         return
-    if HAN.match(words[0].text) and (kind := _chinese_contrast(alignment, words, others)):
+    if chinese.differ_by_surname(*("".join(word.text for word in side) for side in (alignment.a, alignment.b))):
+        yield Finding("name", words, others)
+    elif HAN.match(words[0].text) and (kind := _chinese_contrast(alignment, words, others)):
         yield Finding(kind, words, others)
     elif len(words) == len(others) == 1:
         keys = [words[0].key, others[0].key]
@@ -111,20 +113,5 @@ def _chinese_contrast(alignment: Alignment, words: list[Word], others: list[Word
         return None
     if all(len(core) == 1 and find_quantities(core) for core in cores):
         return "number"
-    return alignment.vocabulary.contrast(*cores)
-
-
-def _is_reversal(word: str, other: str) -> bool:
-    if word[-4:] == "less" and lemma(other).removesuffix("ful") == word[:-4]:
-        return True
-    return (
-        word.startswith(_OPENINGS)
-        and lemma(word) not in word_class("unprefixed")
-        and any(
-            word.startswith(opening)
-            and other.startswith(opposed)
-            and len(word) - len(opening) >= _SHORTEST_STEM
-            and lemma(word[len(opening) :]) == lemma(other[len(opposed) :])
-            for opening, opposed in _OPPOSED_OPENINGS
-        )
-    )
+    is_opposite = len(cores[0]) > 1 and alignment.vocabulary.are_poles_apart(*cores)
+    return "opposite" if is_opposite else alignment.vocabulary.contrast(*cores)

@@ -17,6 +17,21 @@ _AMERICAN = [(re.compile(british), american) for british, american in [
     (r"(?<=\w\w[tb])re$", "er"), (r"(?<=lic|def|off)ence$", "ense"),
 ]]  # fmt: skip
 _SHORTEST_ROOT = 4
+_OPPOSED_OPENINGS = [
+    *((opening, "") for opening in ("un", "non", "dis", "de", "in", "im", "il", "ir", "mis", "anti", "ab")),
+    *(("in", "out"), ("in", "ex"), ("im", "ex"), ("in", "de"), ("en", "de"), ("en", "dis"), ("up", "down")),
+    *(
+        ("over", "under"),
+        ("out", "under"),
+        ("pre", "post"),
+        ("on", "off"),
+        ("max", "min"),
+        ("micro", "macro"),
+        ("hyper", "hypo"),
+    ),
+]
+_OPENINGS = tuple(opening for opening, _ in _OPPOSED_OPENINGS)
+_SHORTEST_STEM = 3
 
 
 def tag_of(word: str) -> str:
@@ -46,6 +61,27 @@ def roots(word: str) -> frozenset[str]:
         if _DERIVING.fullmatch(word, start):
             found |= {word[:start], re.sub(r"(.)\1$", r"\1", word[:start])}
     return frozenset(found)
+
+
+def are_reversals(word: str, other: str) -> bool:
+    """Whether an opening or an ending makes two words opposites: "overpaid" and "underpaid"."""
+    return _is_reversal(word, other) or _is_reversal(other, word)
+
+
+def _is_reversal(word: str, other: str) -> bool:
+    if word[-4:] == "less" and lemma(other).removesuffix("ful") == word[:-4]:
+        return True
+    return (
+        word.startswith(_OPENINGS)
+        and lemma(word) not in word_class("unprefixed")
+        and any(
+            word.startswith(opening)
+            and other.startswith(opposed)
+            and len(word) - len(opening) >= _SHORTEST_STEM
+            and lemma(word[len(opening) :]) == lemma(other[len(opposed) :])
+            for opening, opposed in _OPPOSED_OPENINGS
+        )
+    )
 
 
 def _uninflected(word: str) -> str:

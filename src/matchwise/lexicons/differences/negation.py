@@ -5,6 +5,7 @@ from itertools import product
 
 from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding
 from matchwise.lexicons.differences.own_lists import word_class
+from matchwise.lexicons.differences.results import Kind
 from matchwise.lexicons.differences.words import CONTENT, Word
 
 _REACH = 4
@@ -16,7 +17,7 @@ def without_negated_opposites(alignment: Alignment, contrasts: list[Finding]) ->
     """A state agrees with its negated opposite: "cheap" with "not expensive". But "sell" is not "do not buy"."""
     for contrast in contrasts:
         negators = [_negator_of(alignment, words) for words in (contrast.words_a, contrast.words_b)]
-        is_state = any(map(_is_state, [*contrast.words_a, *contrast.words_b]))
+        is_state = any(_is_state(alignment, word) for word in [*contrast.words_a, *contrast.words_b])
         if contrast.kind == "opposite" and is_state and negators.count(None) == 1:
             alignment.explain(filter(None, negators))
             alignment.pair(contrast.words_a, contrast.words_b)
@@ -43,8 +44,32 @@ def find_negations(alignment: Alignment) -> Iterator[Finding]:
             if negative := [word for word in others if _is_negative(word) and alignment.is_free(word)][:1]:
                 # "Does not work" is "broken".
                 alignment.pair([negator, *alignment.free(scope[:1])], negative)
-            elif _is_affirmed(alignment, scope):
+            elif _is_affirmed(alignment, scope) and not _only_adds(alignment, negator, others):
                 yield alignment.found("negation", [negator])
+    if not (first or second):
+        yield from _implied(alignment)
+
+
+def _implied(alignment: Alignment) -> Iterator[Finding]:
+    """A word such as "stop" or 禁止 negates what follows, where the other text says that and nothing in its place."""
+    for words, others in alignment.both_ways():
+        if alignment.free(others, _MEANINGFUL) or len(alignment.free(words)) > 1 or any(map(_is_negative, others)):
+            continue
+        for word in filter(alignment.is_free, words):
+            kind: Kind = "opposite" if word.text in word_class("undoing") else "negation"
+            if kind == "opposite" or word.key in word_class("denying"):
+                scope = [some for some in _scope(alignment, word) if some.index > word.index]
+                if scope and scope[0] in alignment.partners and (kind == "negation" or scope[0].sort == "verb"):
+                    yield alignment.found(kind, [word])
+                    return
+
+
+def _only_adds(alignment: Alignment, negator: Word, others: list[Word]) -> bool:
+    """Whether the other text has nothing in the place of what is negated: "without the box" is a detail."""
+    scope = _scope(alignment, negator)
+    own = scope[:1] if negator.text in word_class("lacking") else scope
+    is_own = bool(alignment.free(own)) and all(map(alignment.is_free, own))
+    return is_own and not alignment.free(others, _MEANINGFUL)
 
 
 def _are_one(alignment: Alignment, word: Word, other: Word) -> bool:
@@ -57,10 +82,14 @@ def _are_one(alignment: Alignment, word: Word, other: Word) -> bool:
     return alignment.are_partners(word, other)
 
 
-def _is_state(word: Word) -> bool:
+def _is_state(alignment: Alignment, word: Word) -> bool:
+    before = alignment.text_of(word)[max(word.index - 2, 0) : word.index]
+    follows_be = any(some.text in word_class("be") for some in before) and not word.text.endswith("ing")
     return (
         word.sort == "adjective"
+        or follows_be
         or _is_negative(word)
+        or word.key in word_class("state")
         or (word.text.startswith("un") and word.text.endswith(("ed", "id")))
     )
 
@@ -75,7 +104,12 @@ def _negators(alignment: Alignment, words: list[Word]) -> list[Word]:
 
 def _negator_of(alignment: Alignment, words: Sequence[Word]) -> Word | None:
     before = alignment.text_of(words[0])[max(words[0].index - _REACH, 0) : words[0].index]
-    return next((word for word in alignment.free(before, ["negator"]) if words[0] in _scope(alignment, word)[:1]), None)
+    for word in reversed(before):
+        if word.clause != words[0].clause or (word.sort in _MEANINGFUL and not alignment.is_free(word)):
+            break
+        if alignment.is_free(word) and (word.sort == "negator" or word.text in word_class("lessening")):
+            return word
+    return None
 
 
 def _scope(alignment: Alignment, negator: Word) -> list[Word]:

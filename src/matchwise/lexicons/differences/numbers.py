@@ -49,7 +49,25 @@ def find_numbers(alignment: Alignment) -> Iterator[Finding]:
                     else:
                         yield alignment.found("number", [number], [one])
                     break
+    yield from _against_a_fused_one(alignment)
     yield from _exchanged_counts(alignment)
+
+
+def _against_a_fused_one(alignment: Alignment) -> Iterator[Finding]:
+    """一张 is one word and mostly an article, but it counts where the other text has 两张."""
+    for words, others in alignment.both_ways():
+        said = {word.text for word in words}
+        ones = [word for word in others if word.text[0] == "一" and word.text[1:] and word.text not in said]
+        for number in alignment.free(words[:-1], ["number"])[:MOST_TRIED]:
+            measure = words[number.index + 1]
+            for one in ones[:MOST_TRIED]:
+                if one.text[1] == measure.text[0] and alignment.shared_sides([number, measure], [one]):
+                    ones.remove(one)
+                    if number.key == "1":
+                        alignment.pair([number, measure], [one])
+                    else:
+                        yield alignment.found("number", [number, measure], [one])
+                    break
 
 
 def _exchanged_counts(alignment: Alignment) -> Iterator[Finding]:

@@ -76,6 +76,8 @@ def _asked_instead(alignment: Alignment, askers: list[Word], others: list[Word])
     # "What is X" asks for none of the ways to do something to X.
     if asked == {"manner"} and not alignment.free(others, _SORTS) and _asks_what_it_is(others, forms[0]):
         return forms if len(alignment.free(alignment.text_of(askers[0]), _SORTS)) == 1 else []
+    if all(len(side) == 1 and side[0].text in ("how", "what") for side in alignment.change()):
+        return forms
     is_as_open = asked & {"manner", "opinion"} or any("what" in asker.key for asker in askers)
     return forms if own_words <= 1 and not is_as_open else []
 

@@ -6,9 +6,10 @@ such as "in Japan", takes no other's place.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import chain, combinations, islice
 
 from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding
+from matchwise.lexicons.differences.chinese import are_turned_round
 from matchwise.lexicons.differences.own_lists import word_class
 from matchwise.lexicons.differences.words import CONTENT, THINGS, Word
 
@@ -23,12 +24,32 @@ _NEIGHBOURS_KEPT = 3
 def find_roles(alignment: Alignment, findings: list[Finding]) -> list[Finding]:
     """`findings` with the swapped roles, if any. A swap undoes a converse: "A before B" is "B after A"."""
     converse = next((finding for finding in findings if _is_converse(alignment, finding)), None)
-    if converse and any(_exchanges(alignment, converse)):
+    if converse and (any(_exchanges(alignment, converse)) or _is_the_other_side(alignment, converse)):
         return [finding for finding in findings if finding is not converse]
-    if alignment.overlap() < _LOOK_ALIKE:
-        return findings
-    swapped = next(_turned(alignment), None) or next(_exchanges(alignment), None) or next(_by_voice(alignment), None)
-    return [*findings, swapped] if swapped else findings
+    swaps = _in_characters(alignment)
+    if alignment.overlap() >= _LOOK_ALIKE:
+        swaps = chain(_turned(alignment), _exchanges(alignment), _by_voice(alignment), swaps)
+    return [*findings, *islice(swaps, 1)]
+
+
+def _is_the_other_side(alignment: Alignment, converse: Finding) -> bool:
+    """A deal, told of its other party: "I borrow from you" and "you lend me"."""
+    if not any(word.key in word_class("dealing") for word in converse.words_a):
+        return False
+    parties = [
+        next((word for word in words[: verb[0].index] if word.sort in _ACTORS), None)
+        for words, verb in ((alignment.a, converse.words_a), (alignment.b, converse.words_b))
+    ]
+    keys = {party.key for party in parties if party in alignment.partners and party}
+    return len(keys) == 2
+
+
+def _in_characters(alignment: Alignment) -> Iterator[Finding]:
+    words, others = alignment.change()
+    if are_turned_round(*("".join(word.text for word in side) for side in (words, others))) and not _is_mutual(
+        alignment.a
+    ):
+        yield alignment.found("roles", words, others)
 
 
 def _exchanges(alignment: Alignment, converse: Finding | None = None) -> Iterator[Finding]:
@@ -76,11 +97,14 @@ def _beside(words: list[Word], first: list[Word], last: list[Word]) -> list[Word
 
 def _have_roles(words: list[Word], first: list[Word], last: list[Word]) -> bool:
     """Two members of a list have none, nor have the two sides of "is", nor two things that are compared as equals."""
-    before_first, after_first, before_last, _ = _beside(words, first, last)
+    before_first, after_first, before_last, after_last = _beside(words, first, last)
     if all(word is None or _is(word, "joining") for word in (after_first, before_last)):
         return False
     between = words[first[-1].index + 1 : last[0].index]
-    if all(_is(word, "equating") or _is(word, "article") or word.sort == "question" for word in between):
+    is_equation = all(_is(word, "equating") or _is(word, "article") or word.sort == "question" for word in between)
+    # But "I am his guarantor" has two, and so has "how many dollars is a euro".
+    is_owner = after_last and _is(after_last, "possessive") and between[0].text in ("is", "是")
+    if is_equation and not is_owner and not (before_first and before_first.text == "how many"):
         return False
     # "In Sweden in 1947" is two parts that may come in any order.
     if before_first and before_first.sort == "function" and [word.key for word in between] == [before_first.key]:

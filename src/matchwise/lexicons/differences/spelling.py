@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from matchwise.data.language import HAN
 from matchwise.lexicons.dictionaries import chinese_frequency
-from matchwise.lexicons.differences.english import is_only_a_name, lemma, tag_of
+from matchwise.lexicons.differences.english import are_reversals, is_only_a_name, lemma, tag_of
 from matchwise.lexicons.differences.folding import Edit, Folded
 from matchwise.lexicons.differences.vocabulary import Vocabulary
 from matchwise.lexicons.quantities import find_quantities
@@ -54,7 +54,7 @@ def _mistyped(text: str, other: str, vocabulary: Vocabulary) -> Iterator[Edit]:
         for right in candidates:
             longest = max(len(word), len(right))
             is_long_enough = longest > 4 or (longest > 2 and _is_known(right, vocabulary) and not HAN.search(text))
-            is_prefixed = word[2:] == right or right[2:] == word
+            is_prefixed = word[2:] == right or right[2:] == word or are_reversals(word, right)
             if is_long_enough and not is_prefixed and slips_between(word, right, 1 + (longest >= _TWO_SLIPS_FROM)):
                 yield *match.span(), others[right]
                 break

@@ -1,9 +1,12 @@
 """Explains the content words that are left: one thing in the place of another, or something that only one text says."""
 
 from collections.abc import Iterator
+from itertools import permutations
 
 from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding
-from matchwise.lexicons.differences.chinese import may_be_person
+from matchwise.lexicons.differences.chinese import may_be_person, narrows
+from matchwise.lexicons.differences.english import tag_of
+from matchwise.lexicons.differences.own_lists import word_class
 from matchwise.lexicons.differences.question_forms import named_by
 from matchwise.lexicons.differences.questions import asks_another_thing
 from matchwise.lexicons.differences.results import Kind
@@ -27,9 +30,25 @@ def find_swaps(alignment: Alignment) -> Iterator[Finding]:
                 kind = "question"
             if kind:
                 yield alignment.found(kind, run, other)
+    yield from _in_slight_words(alignment)
     for run in first + second:
         if alignment.is_free(run[0]):
             yield alignment.found("detail", run)
+
+
+def _in_slight_words(alignment: Alignment) -> Iterator[Finding]:
+    """A word that says little by itself counts where it is the only change: "cases" for "chargers", an added "all"."""
+    for words, others in permutations(alignment.change()):
+        if len(words) != 1 or len(others) > 1:
+            continue
+        if others and alignment.partners.get(words[0]) is others[0] and narrows(words[0].text, others[0].text):
+            yield alignment.found("detail", words)
+        elif not all(map(alignment.is_free, words + others)):
+            continue
+        elif not others and words[0].text in word_class("limiting"):
+            yield alignment.found("detail", words)
+        elif others and words[0].sort == "light" and tag_of(words[0].text)[:2] == "NN" and others[0].sort in THINGS:
+            yield alignment.found("subject", words, others)
 
 
 def _kind(alignment: Alignment, run: list[Word], other: list[Word], closeness: int, overlap: float) -> Kind | None:
@@ -50,6 +69,16 @@ def _are_names(alignment: Alignment, run: list[Word], other: list[Word]) -> bool
     """Of two runs in the same place. What stands in for a listed name is one too, with a capital or without."""
     named = [any(word.sort == "name" for word in words) or _is_person(words) for words in (run, other)]
     if all(named) or (named[0] and _is_unknown(other)) or (named[1] and _is_unknown(run)):
+        return True
+    after = [alignment.text_of(words[0])[words[-1].index :][:2] for words in (run, other)]
+    if all(any(word.text.endswith(tuple(word_class("named"))) for word in words) for words in after) and (
+        any(named) or all(len(words) == 2 and words[1].text in word_class("named") for words in after)
+    ):
+        return True
+    # A text's first word has a capital whether it is a name or not.
+    if any(named) and all(
+        words[0].index == 0 and words[0].text.isascii() and words[0].sort in THINGS for words in (run, other)
+    ):
         return True
     is_listed = any(word.sort == "name" and alignment.vocabulary.is_name(word.key) for word in run + other)
     return is_listed and all(len(words) <= 2 and words[-1].sort in THINGS for words in (run, other))

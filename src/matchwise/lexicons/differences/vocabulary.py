@@ -24,12 +24,13 @@ _OWN_LISTS: dict[Kind, str] = {"opposite": "opposites", "number": "amounts", "na
 class Vocabulary:
     """Each table is by `phrase_key`. Phrases with a meaning in common are synonyms, and those in one group contrast.
 
-    `wordings` has the phrases of each meaning.
+    `wordings` has the phrases of each meaning. `poles` numbers each pole, and its opposite has the negative number.
     """
 
     meanings: dict[str, set[int]]
     wordings: list[list[str]]
     groups: dict[Kind, dict[str, set[int]]]
+    poles: dict[str, set[int]]
 
     def are_synonyms(self, key: str, other: str) -> bool:
         return not self.meanings.get(key, set()).isdisjoint(self.meanings.get(other, ()))
@@ -42,14 +43,22 @@ class Vocabulary:
 
     def opposes_a_synonym(self, key: str, other: str) -> bool:
         """Whether `key` is the opposite of a word that may say what `other` does."""
-        synonyms = (synonym for meaning in self.meanings.get(other, ()) for synonym in self.wordings[meaning])
-        return not self.are_synonyms(key, other) and any(self.contrast(key, one) == "opposite" for one in synonyms)
+        synonyms = self._synonyms_of(other)
+        is_apart = synonyms.isdisjoint(self._synonyms_of(key))
+        return is_apart and any(self.contrast(key, one) == "opposite" for one in synonyms)
+
+    def are_poles_apart(self, key: str, other: str) -> bool:
+        poles, others = self.poles.get(key, set()), self.poles.get(other, set())
+        return any(-pole in others for pole in poles) and poles.isdisjoint(others) and not self.are_synonyms(key, other)
 
     def is_name(self, key: str) -> bool:
         return key in self.groups["name"]
 
     def has(self, key: str) -> bool:
         return key in self.meanings
+
+    def _synonyms_of(self, key: str) -> set[str]:
+        return {synonym for meaning in self.meanings.get(key, ()) for synonym in self.wordings[meaning]}
 
 
 def phrase_key(phrase: str) -> str:
@@ -73,7 +82,18 @@ def load_vocabulary(with_chinese: bool) -> Vocabulary:
     for number, keys in enumerate(wordings):
         for key in keys:
             meanings[key].add(number)
-    return Vocabulary(dict(meanings), wordings, {kind: dict(table) for kind, table in groups.items()})
+    return Vocabulary(
+        dict(meanings), wordings, {kind: dict(table) for kind, table in groups.items()}, _poles(languages)
+    )
+
+
+def _poles(languages: Iterable[str]) -> dict[str, set[int]]:
+    poles: dict[str, set[int]] = {}
+    for number, line in enumerate((line for language in languages for line in read_own(language, "poles")), 1):
+        for pole, listed in zip((number, -number), line.split("|"), strict=True):
+            for key in map(phrase_key, members(listed)):
+                poles.setdefault(key, set()).add(pole)
+    return poles
 
 
 def _synonyms(language: str) -> Iterator[list[str]]:

@@ -141,6 +141,8 @@ def _sort(word: str, start: int, folded: Folded, capitals_tell: bool, vocabulary
     if not _WORD.match(word):
         return _sort_of_sign(word, start, folded.text)
     is_chinese = bool(HAN.match(word))
+    if word in word_class("common"):
+        return "noun"
     if not is_chinese and folded.is_chinese:
         return "name"
     written = folded.text[start : start + len(word)]
@@ -148,6 +150,8 @@ def _sort(word: str, start: int, folded: Folded, capitals_tell: bool, vocabulary
     if is_marked and written.istitle():
         is_marked = bool(_MID_SENTENCE.search(folded.text, max(start - 3, 0), start))
     if is_marked and written.isupper() and word not in ("ok", "am") and not folded.text.isupper():
+        return "name"
+    if is_marked and written.istitle() and lemma(word) in word_class("light"):
         return "name"
     for sort in ("pronoun", "function", "light"):
         if word in word_class(sort) or (sort == "light" and lemma(word) in word_class(sort)):
