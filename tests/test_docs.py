@@ -30,7 +30,7 @@ def examples(page):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("pages", [["README.md"], PAGES], ids=["readme", "manual"])
+@pytest.mark.parametrize("pages", [["README.md"], PAGES, ["docs/faq.md"]], ids=["readme", "manual", "faq"])
 def test_the_examples_run(matchwise_command, encoder_folder, shipped, tmp_path, monkeypatch, pages):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(source, "DEFAULT_ENCODERS", {"en": str(encoder_folder)})
@@ -41,6 +41,7 @@ def test_the_examples_run(matchwise_command, encoder_folder, shipped, tmp_path, 
         "faq.csv", [("How do I pay?", "By card."), ("Where is my parcel?", "On its way.")], ("question", "answer")
     )
     Path("queries.txt").write_text("How can I pay?\nIs it raining?\n")
+    Path("labelled.csv").write_text("query,entry\nHow can I pay?,How do I pay?\nIs it raining?,\n")
     Path("senses.txt").write_text("account\tmoney record\npay\tgive money\n")
 
     found = [example for page in pages for example in examples(page)]
@@ -66,6 +67,7 @@ def test_links_lead_somewhere(page):
 def test_the_reference_names_every_public_name_command_and_flag():
     reference = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
     commands = typer.main.get_command(app).commands
+    commands |= {f"faq {name}": command for name, command in commands["faq"].commands.items()}
     flags = {flag for command in commands.values() for option in command.params for flag in option.opts if "-" in flag}
     names = [*matchwise.__all__, *(f"matchwise {name}" for name in commands), *flags]
 

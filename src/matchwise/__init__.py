@@ -10,9 +10,11 @@ from matchwise.errors import MatchwiseError
 
 if TYPE_CHECKING:
     from matchwise.augmentation.llm.paraphrases import augment
+    from matchwise.data.faq.reading import read_faq
     from matchwise.data.pairs import read_pairs
     from matchwise.data_collators.dasa import DASACollator
     from matchwise.data_collators.dcmatch import DCMatchCollator
+    from matchwise.faq.bot import FAQ
     from matchwise.inference.matcher import Matcher
     from matchwise.lexicons.keywords import KeywordExtractor
     from matchwise.modeling import (
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from matchwise.training.trainer import MatchingTrainer
 
 __all__ = [
+    "FAQ",
     "DASACollator",
     "DASAConfig",
     "DASAForSequenceMatching",
@@ -37,6 +40,7 @@ __all__ = [
     "MatchingTrainer",
     "MatchwiseError",
     "augment",
+    "read_faq",
     "read_pairs",
 ]
 
@@ -49,10 +53,12 @@ _HOMES = {
     "DCMatchCollator": "data_collators.dcmatch",
     "DCMatchConfig": "modeling",
     "DCMatchForSequenceClassification": "modeling",
+    "FAQ": "faq.bot",
     "KeywordExtractor": "lexicons.keywords",
     "Matcher": "inference.matcher",
     "MatchingTrainer": "training.trainer",
     "augment": "augmentation.llm.paraphrases",
+    "read_faq": "data.faq.reading",
     "read_pairs": "data.pairs",
 }
 

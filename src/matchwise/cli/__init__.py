@@ -17,6 +17,7 @@ from matchwise.cli.dedupe import dedupe
 from matchwise.cli.evaluate import evaluate
 from matchwise.cli.explain import explain
 from matchwise.cli.export import export
+from matchwise.cli.faq import faq
 from matchwise.cli.predict import predict
 from matchwise.cli.push import push
 from matchwise.cli.search import search
@@ -30,6 +31,7 @@ _KILLED = 128
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(train, name="train")
+app.add_typer(faq, name="faq")
 for command in (predict, evaluate, calibrate, explain, search, dedupe, augment, export, push, check):
     app.command()(command)
 

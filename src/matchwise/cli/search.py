@@ -30,6 +30,7 @@ def search(
     threshold: Threshold = None,
 ) -> None:
     """Find the entry that each query means, or say that none does."""
+    from matchwise.data.faq.searched import read_searched
     from matchwise.data.options import ReadOptions
     from matchwise.data.texts import read_texts
     from matchwise.files.output import check_output_path
@@ -37,12 +38,12 @@ def search(
     check_output_path(output)
     if entries == queries == "-":
         raise MatchwiseError("Standard input (-) can be read only once. Pass the entries by their path.")
-    if not os.path.lexists(queries) and re.search(r"[ ?？]", queries) and not re.search(r"/|\.\w+$", queries):
-        raise MatchwiseError(f"{queries}: no such file. To ask one query, pipe it in and give - as QUERIES.")
-    listed, asked = (
-        read_texts(path, ReadOptions(column and [column], skip_bad_rows=skip_bad_rows, encoding=encoding), flag)
-        for path, column, flag in ((entries, entry_column, "--entry_column"), (queries, query_column, "--query_column"))
+    refuse_a_query_as_path(queries)
+    of_entries, of_queries = (
+        ReadOptions(column and [column], skip_bad_rows=skip_bad_rows, encoding=encoding)
+        for column in (entry_column, query_column)
     )
+    listed, asked = read_searched(entries, of_entries), read_texts(queries, of_queries, "--query_column")
 
     from matchwise.inference.matcher import Matcher
     from matchwise.inference.result_files import write_search_results
@@ -50,3 +51,8 @@ def search(
     matcher = Matcher.from_pretrained(model, device=device, threshold=threshold)
     results = matcher.search(asked.texts, listed.texts, top_k=top_k, candidates=candidates, embedder=embedder)
     write_search_results(output, asked, listed, results)
+
+
+def refuse_a_query_as_path(queries: str) -> None:
+    if not os.path.lexists(queries) and re.search(r"[ ?？]", queries) and not re.search(r"/|\.\w+$", queries):
+        raise MatchwiseError(f"{queries}: no such file. To ask one query, pipe it in and give - as QUERIES.")

@@ -19,6 +19,11 @@ def clean(text: str) -> str:
     return text if _PLAIN.fullmatch(text) else _GAP.sub(_replacement, text)
 
 
+def wording(text: str) -> str:
+    """One form for texts that differ only in case, spacing or their closing mark, and so must never be told apart."""
+    return "".join(clean(text).casefold().split()).rstrip("?？.。!！") or text
+
+
 def origins(text: str) -> list[int]:
     """For each character of `clean(text)`, its position in `text`."""
     positions: list[int] = []

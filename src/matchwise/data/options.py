@@ -30,8 +30,8 @@ class ReadOptions:
     encoding: str | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "text_columns", _as_names(self.text_columns))
-        object.__setattr__(self, "label_order", _as_names(self.label_order))
+        object.__setattr__(self, "text_columns", as_names(self.text_columns))
+        object.__setattr__(self, "label_order", as_names(self.label_order))
         if self.label_column is not None:
             object.__setattr__(self, "label_column", str(self.label_column))
         try:
@@ -52,7 +52,7 @@ class ReadOptions:
             raise MatchwiseError("--label_order is for classes and --label_threshold for scores. Pass only one.")
 
 
-def _as_names(value: Sequence[object] | None) -> tuple[str, ...] | None:
+def as_names(value: Sequence[object] | None) -> tuple[str, ...] | None:
     if value is None:
         return None
     items = [value] if isinstance(value, str) else [str(item) for item in value]

@@ -40,10 +40,14 @@ class TextList:
 
 def read_texts(path: str | Path, options: ReadOptions = NO_OPTIONS, flag: str = "--text_columns") -> TextList:
     """Read a list of texts. `options.text_columns`, which the user sets with `flag`, may name its one column."""
-    with open_table(path, options, _table_or_lines) as table:
-        column = choose_text_column(table, table_columns(table), options, flag)
-        bad_rows = BadRows(table, options.skip_bad_rows)
-        kept = [(line, text, cells) for line, (text,), cells in text_rows(table, [column], bad_rows)]
+    with open_table(path, options, table_or_lines) as table:
+        return texts_of(table, options, flag)
+
+
+def texts_of(table: Table, options: ReadOptions, flag: str) -> TextList:
+    column = choose_text_column(table, table_columns(table), options, flag)
+    bad_rows = BadRows(table, options.skip_bad_rows)
+    kept = [(line, text, cells) for line, (text,), cells in text_rows(table, [column], bad_rows)]
     if not kept:
         raise bad_rows.nothing_left("texts")
     columns = list(table.columns)
@@ -91,7 +95,7 @@ def _check_role(table: Table, column: Column, flag: str) -> None:
         logger.warning("%s: the texts are headed %s, so they may not be the questions.", table.name, name)
 
 
-def _table_or_lines(file: TextFile, options: ReadOptions) -> Table:
+def table_or_lines(file: TextFile, options: ReadOptions) -> Table:
     """Texts hold commas, so a plain file is a table only if it shows more than separators."""
     first = next((line for line in islice(file.lines(), SAMPLE_ROWS) if line.strip()), "").strip("\r\n ")
     if EXCEL_SEPARATOR_LINE.fullmatch(first):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from matchwise.data import names
-from matchwise.data.cleaning import clean
+from matchwise.data.cleaning import wording
 from matchwise.data.columns import Column, column_error, named_text_columns, require_column, table_columns, text_rows
 from matchwise.data.corpus.augmented import generated_rows
 from matchwise.data.options import ReadOptions
@@ -54,11 +54,6 @@ def read_groups(path: str | Path, options: ReadOptions) -> Groups:
         return _from_ids(table, columns, options)
 
 
-def _wording(text: str) -> str:
-    """Texts that differ only in case, spacing or their closing mark must never become a non-match."""
-    return "".join(clean(text).casefold().split()).rstrip("?？.。!！") or text
-
-
 def _holds_pairs(columns: list[Column], options: ReadOptions) -> bool:
     if options.text_columns is not None:
         return len(options.text_columns) != 1
@@ -100,7 +95,7 @@ def _from_pairs(pairs: PairFile) -> Groups:
     position = {text: index for index, text in enumerate(first_lines)}
     matches = [(position[a], position[b]) for a, b in zip(pairs.text_a, pairs.text_b, strict=True)]
     first_of_wording: dict[str, int] = {}
-    alike = [(index, first_of_wording.setdefault(_wording(text), index)) for text, index in position.items()]
+    alike = [(index, first_of_wording.setdefault(wording(text), index)) for text, index in position.items()]
     members = _connected(len(position), matches + alike)
     generated = frozenset(position[text] for text in position.keys() - {*own.text_a, *own.text_b})
     return Groups(pairs.reading, list(first_lines), list(first_lines.values()), members, matches, generated)
@@ -135,7 +130,7 @@ def _from_ids(table: Table, columns: list[Column], options: ReadOptions) -> Grou
             state = f"{shown(group)}, which stands for none" if group else "empty"
             bad_rows.add(line, Fault(f"the FAQ id in column {shown(id_column.name)} is {state}", "Fill it in"))
             continue
-        first_group, first_line = first_of_wording.setdefault(_wording(text), (group, line))
+        first_group, first_line = first_of_wording.setdefault(wording(text), (group, line))
         if first_group != group:
             cause = f"the question has the id {shown(group)}, but {shown(first_group)} on {table.unit} {first_line}"
             bad_rows.add(line, Fault(cause, "Give it one id"))

@@ -1,0 +1,114 @@
+"""Builds an FAQ's folder from its entries."""
+
+import logging
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from matchwise.data.faq.entries import Entry
+from matchwise.data.faq.reading import count_in_words
+from matchwise.data.language import script_of
+from matchwise.errors import MatchwiseError
+from matchwise.faq.calibration import Calibration
+from matchwise.faq.characters import Rarity
+from matchwise.faq.encoding import Encoder
+from matchwise.faq.estimating import Trial
+from matchwise.faq.folder import Build, calibration_in
+from matchwise.faq.profiles import texts_of
+from matchwise.faq.ranking import Scorer
+from matchwise.faq.store import Store, Transaction
+from matchwise.faq.tuning import Tuner, steps_for, tunable_weights
+from matchwise.files.messages import quoted_list
+from matchwise.files.output import check_new_folder
+from matchwise.progress import progress
+from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS, Embedder, resolved
+
+logger = logging.getLogger(__name__)
+
+# The share of the tuning that runs without the trial's phrasings, before they are asked.
+_BEFORE_THE_TRIAL = 0.5
+# From this share of phrasings in another script, the English embedder would leave too many unread.
+_NOT_ENGLISH = 0.1
+
+
+def build(
+    entries: Sequence[Entry],
+    folder: Path,
+    *,
+    tune: bool,
+    embedder: str | None,
+    guard: str,
+    device: str | None,
+    seed: int,
+    overwrite: bool,
+) -> Build:
+    if not entries:
+        raise MatchwiseError("The FAQ has no entries. Give it one or more, each with a question.")
+    check = partial(_refuse_to_lose_edits, entries, folder, overwrite)
+    was_calibrated = False
+    if (store := Store(folder)).exists():
+        with store.reading() as stored:
+            check(stored)
+            was_calibrated = calibration_in(stored).source == "queries"
+    else:
+        check_new_folder(folder)
+
+    language = _language_of(entries)
+    encoder = Encoder(Embedder.load(str(resolved(embedder or DEFAULT_EMBEDDERS[language])), device))
+    scorer = Scorer(encoder.plain.width, encoder.floor(language), Rarity.among(list(map(texts_of, entries))))
+    trial = Trial.draw(entries, seed)
+    if tune and _can_tune(entries, encoder):
+        encoder, calibration = _tuned(entries, encoder, scorer, trial, seed)
+    else:
+        calibration = trial.calibration(encoder, scorer) if trial else Calibration()
+    built = Build.new(encoder, scorer, guard)
+    built.write(folder, encoder.profiles(entries, scorer.rarity), calibration, check)
+
+    counts = count_in_words(len(entries), sum(len(entry.questions) for entry in entries))
+    logger.info("%s: %s, on %s, %s.", folder, counts, encoder.plain.name, "tuned" if encoder.tuned else "untuned")
+    logger.info("%s For a precision that holds, run `matchwise faq calibrate` on real queries.", calibration.in_words())
+    if was_calibrated:
+        logger.warning("%s was calibrated on labelled queries, which a build undoes. Calibrate it again.", folder)
+    return built
+
+
+def _language_of(entries: Sequence[Entry]) -> str:
+    """The default Chinese embedder is multilingual, so it serves mixed FAQs and other scripts too."""
+    scripts = [script_of(entry.questions[0]) for entry in entries]
+    return "zh" if scripts.count("zh") + scripts.count("other") >= _NOT_ENGLISH * len(scripts) else "en"
+
+
+def _can_tune(entries: Sequence[Entry], encoder: Encoder) -> bool:
+    if not steps_for(list(map(texts_of, entries))):
+        logger.info("Too few entries have a second phrasing or a title to learn from, so the embedder is not tuned.")
+        return False
+    if not tunable_weights(encoder.plain):
+        logger.info("%s has only word embeddings, so it is not tuned.", encoder.plain.name)
+        return False
+    return True
+
+
+def _tuned(
+    entries: Sequence[Entry], encoder: Encoder, scorer: Scorer, trial: Trial | None, seed: int
+) -> tuple[Encoder, Calibration]:
+    groups, names = list(map(texts_of, entries)), tunable_weights(encoder.plain)
+    encoder, steps, calibration = encoder.with_copy_of(names), steps_for(groups), Calibration()
+    tuner = Tuner(encoder.views[1], names, steps, seed)
+    with progress(steps, "Tuning", "step") as advance:
+        if trial:
+            first = round(steps * _BEFORE_THE_TRIAL)
+            tuner.run(list(map(texts_of, trial.kept)), first, advance)
+            calibration, steps = trial.calibration(encoder, scorer), steps - first
+        tuner.run(groups, steps, advance)
+    return encoder, calibration
+
+
+def _refuse_to_lose_edits(entries: Sequence[Entry], folder: Path, overwrite: bool, stored: Transaction) -> None:
+    given = {entry.id: entry for entry in entries}
+    lost = [id for id in stored.ids(only_edited=True) if given.get(id) != stored.entry(id)]
+    if lost and not overwrite:
+        raise MatchwiseError(
+            f"{folder} has entries that were added or changed after its build, and this one would lose that: "
+            f"{quoted_list(lost)}. Build from the file that `matchwise faq list {folder} --output FILE` writes, or "
+            "pass --overwrite."
+        )

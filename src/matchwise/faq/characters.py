@@ -1,0 +1,108 @@
+"""Texts as TF-IDF vectors of character n-grams, which find a misspelt word or a product code that an embedder blurs.
+
+The n-grams and their hashes are part of the stored format.
+"""
+
+import re
+import unicodedata
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+BUCKETS = 1 << 20
+
+_READ_CHARACTERS = 2000
+# Chinese and Japanese, which put no space between words.
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]+|[^\W_{_UNSPACED}]+")
+# `AB-120` is `AB120`.
+_INSIDE_A_CODE = re.compile(r"(?<=[a-z])[-_](?=\d)|(?<=\d)[-_](?=[a-z\d])")
+
+
+@dataclass(frozen=True)
+class Bag:
+    """A sparse vector of length 1, or an empty one. Its n-grams are sorted."""
+
+    grams: NDArray[np.int32]
+    weights: NDArray[np.float32]
+
+    @classmethod
+    def of(cls, grams: NDArray[np.integer], weights: NDArray[np.floating]) -> Self:
+        return cls(grams.astype(np.int32), (weights / (np.linalg.norm(weights) or 1)).astype(np.float32))
+
+    @classmethod
+    def mean(cls, bags: Sequence["Bag"]) -> Self:
+        grams, places = np.unique(np.concatenate([bag.grams for bag in bags]), return_inverse=True)
+        return cls.of(grams, np.bincount(places, np.concatenate([bag.weights for bag in bags]), len(grams)))
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> Self:
+        count = len(stored) // 8
+        return cls(np.frombuffer(stored, "<i4", count), np.frombuffer(stored, "<f4", count, 4 * count))
+
+    def to_bytes(self) -> bytes:
+        return self.grams.astype("<i4").tobytes() + self.weights.astype("<f4").tobytes()
+
+    def cosines(self, others: Sequence["Bag"]) -> NDArray[np.float32]:
+        if not others or not len(self.grams):
+            return np.zeros(len(others), dtype=np.float32)
+        grams = np.concatenate([other.grams for other in others])
+        places = np.searchsorted(self.grams, grams).clip(max=len(self.grams) - 1)
+        weights = np.concatenate([other.weights for other in others]) * (self.grams[places] == grams)
+        owners = np.repeat(np.arange(len(others)), [len(other.grams) for other in others])
+        return np.bincount(owners, weights * self.weights[places], len(others)).astype(np.float32)
+
+
+def stacked(bags: Sequence[Bag]) -> csr_array:
+    """A row for each."""
+    if not bags:
+        return csr_array((0, BUCKETS), dtype=np.float32)
+    starts = np.cumsum([0, *(len(bag.grams) for bag in bags)], dtype=np.int32)
+    weights, grams = np.concatenate([bag.weights for bag in bags]), np.concatenate([bag.grams for bag in bags])
+    return csr_array((weights, grams, starts), shape=(len(bags), BUCKETS))
+
+
+class Rarity:
+    """How few entries have each n-gram. It is fixed at the build, so that a later entry moves no other's score."""
+
+    def __init__(self, entries: int, counts: Bag) -> None:
+        """`counts` has, in place of weights, the number of entries with each n-gram."""
+        self.entries, self.counts = entries, counts
+        held = np.zeros(BUCKETS, dtype=np.float32)
+        held[counts.grams] = counts.weights
+        self._weights = np.log((1 + entries) / (1 + held)) + 1
+
+    @classmethod
+    def among(cls, entries: Sequence[Iterable[str]]) -> Self:
+        held = np.zeros(BUCKETS, dtype=np.float32)
+        for texts in entries:
+            held[list(set(chain.from_iterable(map(_grams, texts))))] += 1
+        grams = np.flatnonzero(held).astype(np.int32)
+        return cls(len(entries), Bag(grams, held[grams]))
+
+    def bag(self, text: str) -> Bag:
+        grams, counts = np.unique(np.array(_grams(text), dtype=np.int32), return_counts=True)
+        return Bag.of(grams, (1 + np.log(counts)) * self._weights[grams])
+
+
+def words(text: str) -> list[str]:
+    """In lower case. A run of Chinese is one word."""
+    return _WORD.findall(_INSIDE_A_CODE.sub("", unicodedata.normalize("NFKC", text[:_READ_CHARACTERS]).casefold()))
+
+
+def _grams(text: str) -> list[int]:
+    return [gram for word in words(text) for gram in _grams_of_word(word)]
+
+
+@lru_cache(1 << 15)
+def _grams_of_word(word: str) -> tuple[int, ...]:
+    padded, sizes = (word, (1, 2)) if re.match(f"[{_UNSPACED}]", word) else (f" {word} ", (3, 4, 5))
+    grams = (padded[start : start + size] for size in sizes for start in range(len(padded) - size + 1))
+    return tuple(zlib.crc32(gram.encode()) % BUCKETS for gram in grams)

@@ -1,0 +1,101 @@
+"""An FAQ's folder: the store, and beside it the embedder that the store's vectors came from.
+
+Each build gives its embedder a folder of a new name, which the store records. So a rebuild takes effect in one
+transaction, and a process that has the FAQ open sees that it must load again.
+"""
+
+import shutil
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock
+
+from matchwise.errors import MatchwiseError
+from matchwise.faq.calibration import Calibration
+from matchwise.faq.characters import Bag, Rarity
+from matchwise.faq.encoding import Encoder
+from matchwise.faq.profiles import Profile
+from matchwise.faq.ranking import Scorer
+from matchwise.faq.store import Store, Transaction
+from matchwise.files.disk import writing_to
+from matchwise.files.output import draft_folder
+
+_EMBEDDERS = "embedder"
+_LOCK_FILE = ".build.lock"
+
+
+@dataclass(frozen=True)
+class Build:
+    """What is fixed when an FAQ is built."""
+
+    name: str
+    encoder: Encoder
+    scorer: Scorer
+    guard: str
+
+    @classmethod
+    def new(cls, encoder: Encoder, scorer: Scorer, guard: str) -> Self:
+        return cls(uuid.uuid4().hex[:12], encoder, scorer, guard)
+
+    @classmethod
+    def load(cls, store: Store, device: str | None) -> Self:
+        with store.reading() as stored:
+            about, counts = stored.setting("build"), Bag.from_bytes(stored.setting("rarity"))
+        folder = store.path.parent / _EMBEDDERS / about["name"]
+        encoder = Encoder.load(folder, about["embedder"], is_tuned=about["is_tuned"], device=device)
+        scorer = Scorer(encoder.plain.width, about["floor"], Rarity(about["entries"], counts))
+        return cls(about["name"], encoder, scorer, about["guard"])
+
+    def is_current(self, stored: Transaction) -> bool:
+        return stored.setting("build")["name"] == self.name
+
+    def write(
+        self, folder: Path, profiles: Sequence[Profile], calibration: Calibration, check: Callable[[Transaction], None]
+    ) -> None:
+        """Whole or not at all. `check` sees the FAQ that is about to be replaced, and may raise."""
+        if not (store := Store(folder)).exists():
+            with draft_folder(folder) as draft:
+                self._save_embedder(draft)
+                with Store.create(draft).changing() as stored:
+                    self._fill(stored, profiles, calibration)
+            return
+        try:
+            with writing_to(folder), FileLock(folder / _LOCK_FILE):
+                try:
+                    self._save_embedder(folder)
+                    with store.changing() as stored:
+                        check(stored)
+                        stored.clear()
+                        self._fill(stored, profiles, calibration)
+                finally:
+                    _remove_unused_embedders(store)
+        except OSError as error:
+            raise MatchwiseError(f"Cannot write {folder}: {error.strerror or error}. Choose another place.") from error
+
+    def _save_embedder(self, folder: Path) -> None:
+        self.encoder.save(folder / _EMBEDDERS / self.name)
+
+    def _fill(self, stored: Transaction, profiles: Sequence[Profile], calibration: Calibration) -> None:
+        about = {"name": self.name, "embedder": self.encoder.plain.name, "is_tuned": self.encoder.tuned is not None}
+        rarity = self.scorer.rarity
+        stored.set("build", about | {"floor": self.scorer.floor, "entries": rarity.entries, "guard": self.guard})
+        stored.set("rarity", rarity.counts.to_bytes())
+        stored.set("calibration", asdict(calibration))
+        stored.set("calibrated_on", None)
+        stored.put(profiles, edited=False)
+
+
+def calibration_in(stored: Transaction) -> Calibration:
+    return Calibration(**stored.setting("calibration"))
+
+
+def _remove_unused_embedders(store: Store) -> None:
+    with store.reading() as stored:
+        current = stored.setting("build")["name"]
+    for folder in (store.folder / _EMBEDDERS).glob("[0-9a-f]" * len(current)):
+        if folder.name != current:
+            # Windows keeps files that another process has mapped. The next build tries again.
+            shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,80 @@
+"""Holds back an answer where the query looks like one of the entry's phrasings, but says something else.
+
+An entry is broader than a paraphrase, so a query that looks like none of them is not checked.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from matchwise.data.faq.entries import Entry
+from matchwise.errors import MatchwiseError
+from matchwise.faq.characters import words
+from matchwise.inference.engine import Engine
+from matchwise.inference.loading import load_engine
+from matchwise.lexicons.differences import Difference, compare
+from matchwise.retrieval.embedders import resolved
+
+RULES, NONE = "rules", "none"
+
+_PHRASINGS_COMPARED = 3
+_LOOK_ALIKE = 0.75
+_REVERSALS = ("negation", "opposite", "roles")
+_PARTICULARS = ("number", "name")
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """`phrasings` are the entry's, the nearest first."""
+
+    query: str
+    entry: Entry
+    phrasings: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Guard:
+    name: str
+    matcher: Engine | None = None
+
+    @classmethod
+    def load(cls, name: str, device: Any = None) -> Self:
+        if name in (RULES, NONE):
+            return cls(name)
+        try:
+            # A folder by its full path, since the FAQ records it and is opened from anywhere.
+            return cls(str(resolved(name)), load_engine(name, device=device))
+        except MatchwiseError as error:
+            raise MatchwiseError(f"{error} It is the FAQ's guard. The guard {RULES!r} needs no model.") from error
+
+    def objections(self, proposals: Sequence[Proposal]) -> list[str | None]:
+        """For each, the kind of difference that speaks against it, or `"matcher"`, or None."""
+        found: list[str | None] = [None] * len(proposals)
+        look_alikes = {}
+        for position, proposal in enumerate(proposals if self.name != NONE else ()):
+            compared = {text: compare(proposal.query, text) for text in proposal.phrasings[:_PHRASINGS_COMPARED]}
+            kinds = {text: _telling_kind(compared[text].differences, proposal.entry) for text in compared}
+            # Of two that look as much alike, the one that agrees with the query speaks for the entry.
+            likest = max(compared, key=lambda text: (compared[text].overlap, kinds[text] is None))
+            if compared[likest].overlap >= _LOOK_ALIKE:
+                found[position] = kinds[likest]
+                if kinds[likest] is None:
+                    look_alikes[position] = (proposal.query, likest)
+        if self.matcher is not None and look_alikes:
+            verdicts = self.matcher.judge(list(look_alikes.values())).predictions()
+            for position, verdict in zip(look_alikes, verdicts, strict=True):
+                found[position] = "matcher" if verdict.decision == "no_match" else None
+        return found
+
+
+def _telling_kind(differences: Sequence[Difference], entry: Entry) -> str | None:
+    telling = (one.kind for one in differences if one.kind in _REVERSALS or _is_the_entrys_own(one, entry))
+    return next(telling, None)
+
+
+def _is_the_entrys_own(difference: Difference, entry: Entry) -> bool:
+    """Whether the query has another number or name than all phrasings have. One that varies is only an example."""
+    if difference.kind not in _PARTICULARS or difference.span_a is None or difference.span_b is None:
+        return False
+    own = "".join(words(difference.span_b.text))
+    return all(own in "".join(words(question)) for question in entry.questions)

@@ -1,0 +1,115 @@
+"""Tunes an embedder on an FAQ's own phrasings, with a supervised contrastive loss (Khosla et al. 2020)."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from matchwise.faq.encoding import model_of
+from matchwise.progress import Advance
+from matchwise.retrieval.embedders import Embedder
+
+# Each entry's texts.
+Groups = Sequence[Sequence[str]]
+
+_ENTRIES_A_STEP = 32
+_TEXTS_AN_ENTRY = 2
+_TEMPERATURE = 0.1
+_RATE = 1e-4
+_WARM_UP = 0.1
+_FEWEST_ENTRIES = 3
+_PASSES = 16
+_MOST_STEPS = 150
+_TEXTS_A_PASS = 16
+_LONGEST_TEXT = 300
+_DROPOUT = True
+_WORD_DROP = 0.0
+
+
+def tunable_weights(embedder: Embedder) -> list[str]:
+    """All but the word embeddings, which a few phrasings would only set apart from the words that they lack."""
+    model = model_of(embedder)
+    tables = [module for module in model.modules() if isinstance(module, nn.Embedding | nn.EmbeddingBag)]
+    frozen = {id(table.weight) for table in tables}
+    return [name for name, weight in model.named_parameters() if id(weight) not in frozen]
+
+
+def steps_for(groups: Groups) -> int:
+    """None where too few entries have two texts, which are the only ones that teach anything."""
+    sizes = [len(group) for group in groups if len(group) > 1]
+    texts = sum(sizes) if len(sizes) >= _FEWEST_ENTRIES else 0
+    return min(_MOST_STEPS, math.ceil(_PASSES * texts / (_ENTRIES_A_STEP * _TEXTS_AN_ENTRY)))
+
+
+class Tuner:
+    """One schedule of `steps`, which may be run in parts and on other texts each time."""
+
+    def __init__(self, embedder: Embedder, names: Sequence[str], steps: int, seed: int) -> None:
+        self._model: Any = model_of(embedder)
+        self._random = np.random.default_rng(seed)
+        own = set(names)
+        for name, weight in self._model.named_parameters():
+            weight.requires_grad_(name in own)
+        self._weights = [weight for weight in self._model.parameters() if weight.requires_grad]
+        self._optimizer = torch.optim.AdamW(self._weights, _RATE, fused=True)
+        self._schedule = torch.optim.lr_scheduler.LambdaLR(
+            self._optimizer, lambda step: min((step + 1) / (_WARM_UP * steps + 1), (1 - step / steps) / (1 - _WARM_UP))
+        )
+
+    def run(self, groups: Groups, steps: int, advance: Advance) -> None:
+        with torch.random.fork_rng(), torch.enable_grad():
+            torch.manual_seed(int(self._random.integers(1 << 31)))
+            self._model.train(_DROPOUT)
+            for texts, owners in islice(self._batches(groups), steps):
+                contrastive_loss(self._embed(texts), torch.tensor(owners)).backward()
+                nn.utils.clip_grad_norm_(self._weights, 1.0)
+                self._optimizer.step()
+                self._optimizer.zero_grad()
+                self._schedule.step()
+                advance(1)
+        self._model.eval()
+
+    def _batches(self, groups: Groups) -> Iterator[tuple[list[str], list[int]]]:
+        count = min(len(groups), _ENTRIES_A_STEP)
+        each = _ENTRIES_A_STEP * _TEXTS_AN_ENTRY // count
+        while True:
+            owners = self._random.choice(len(groups), count, replace=False)
+            chosen = [
+                (groups[own][at], int(own))
+                for own in owners
+                for at in self._random.permutation(len(groups[own]))[:each]
+            ]
+            yield [self._noised(text[:_LONGEST_TEXT]) for text, _ in chosen], [own for _, own in chosen]
+
+    def _noised(self, text: str) -> str:
+        parts, gap = (text.split(), " ") if " " in text.strip() and text.isascii() else (list(text), "")
+        kept = [part for part in parts if self._random.random() >= _WORD_DROP]
+        return gap.join(kept) if len(parts) > 3 and kept and _WORD_DROP else text
+
+    def _embed(self, texts: list[str]) -> torch.Tensor:
+        """Texts of like length go together, since padding would be most of the work."""
+        order = np.argsort([len(text) for text in texts], kind="stable")
+        prompt = self._model.prompts.get(self._model.default_prompt_name)
+        parts = []
+        for start in range(0, len(texts), _TEXTS_A_PASS):
+            features = self._model.preprocess([texts[at] for at in order[start : start + _TEXTS_A_PASS]], prompt=prompt)
+            moved = {
+                name: value.to(self._model.device) if torch.is_tensor(value) else value
+                for name, value in features.items()
+            }
+            parts.append(self._model(moved)["sentence_embedding"])
+        return torch.cat(parts)[np.argsort(order)]
+
+
+def contrastive_loss(vectors: torch.Tensor, owners: torch.Tensor) -> torch.Tensor:
+    """A text that is alone of its entry serves only as the others' negative."""
+    vectors, owners = nn.functional.normalize(vectors.float(), dim=1), owners.to(vectors.device)
+    is_self = torch.eye(len(owners), dtype=torch.bool, device=vectors.device)
+    logits = (vectors @ vectors.T / _TEMPERATURE).masked_fill(is_self, -math.inf)
+    is_positive = (owners[:, None] == owners) & ~is_self
+    totals = -logits.log_softmax(dim=1).masked_fill(~is_positive, 0).sum(dim=1)
+    return (totals / is_positive.sum(dim=1).clamp(min=1)).sum() / is_positive.any(dim=1).sum().clamp(min=1)

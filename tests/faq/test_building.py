@@ -1,0 +1,161 @@
+import shutil
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+import torch
+from shop import ENTRIES, IN_SCOPE
+
+from matchwise import FAQ, MatchwiseError
+from matchwise.data.faq.entries import checked_entries
+from matchwise.faq import store, tuning
+from matchwise.faq.estimating import Trial
+from matchwise.faq.profiles import texts_of
+
+QUERIES = [query for query, _ in IN_SCOPE[::9]]
+
+
+def scores(faq):
+    return [reply.score for reply in faq.ask(QUERIES)]
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.suffix != ".lock"}
+
+
+def test_a_tuned_folder_opens_elsewhere_without_its_source_and_follows_its_seed(tmp_path, shop_embedder, faq):
+    source = shutil.copytree(shop_embedder, tmp_path / "source")
+    state = torch.random.get_rng_state()
+    first, again, other = (
+        scores(FAQ.build(ENTRIES, tmp_path / name, embedder=source, seed=seed))
+        for name, seed in (("first", 1), ("again", 1), ("other", 2))
+    )
+    shutil.rmtree(source)
+    assert scores(FAQ.open((tmp_path / "first").rename(tmp_path / "moved"))) == pytest.approx(first, abs=1e-5)
+    assert first == again and first != other and first != scores(faq)
+    assert torch.equal(state, torch.random.get_rng_state())
+
+
+def test_tuning_draws_an_entrys_phrasings_together_and_leaves_the_plain_view_alone(shop_embedder, monkeypatch):
+    from matchwise.faq.encoding import Encoder
+    from matchwise.retrieval.embedders import Embedder
+
+    monkeypatch.setattr(tuning, "_RATE", 3e-3)
+    groups = [entry["questions"] for entry in ENTRIES]
+    texts, owners = [text for group in groups for text in group], torch.arange(len(groups)).repeat_interleave(3)
+    plain = Embedder.load(str(shop_embedder))
+    before, names = plain.embed(texts), tuning.tunable_weights(plain)
+    tuned = Encoder(plain).with_copy_of(names).tuned
+    tuning.Tuner(tuned, names, 30, 0).run(groups, 30, lambda _: None)
+    losses = [tuning.contrastive_loss(torch.tensor(vectors), owners) for vectors in (before, tuned.embed(texts))]
+    assert losses[1] < losses[0] / 2
+    assert np.array_equal(plain.embed(texts), before)
+
+
+def test_the_trials_queries_are_asked_before_the_tuning_has_seen_them(tmp_path, shop_embedder, monkeypatch):
+    events = []
+    run, calibration = tuning.Tuner.run, Trial.calibration
+    monkeypatch.setattr(
+        tuning.Tuner, "run", lambda self, groups, *rest: events.append(groups) or run(self, groups, *rest)
+    )
+    monkeypatch.setattr(Trial, "calibration", lambda self, *rest: events.append(self) or calibration(self, *rest))
+    # An id that repeats the first phrasing, as where a file has no ids.
+    FAQ.build([{"questions": entry["questions"]} for entry in ENTRIES], tmp_path / "bot", embedder=shop_embedder)
+    first, trial, second = events
+    assert None in trial.ids and any(trial.ids)
+    assert set(trial.queries).isdisjoint(text for group in first for text in group)
+    assert second == [entry["questions"] for entry in ENTRIES]
+
+
+def test_an_faq_with_one_phrasing_an_entry_is_built_untuned_on_defaults(tmp_path, shop_embedder, caplog):
+    faq = FAQ.build(
+        [{"questions": entry["questions"][:1]} for entry in ENTRIES], tmp_path / "bot", embedder=shop_embedder
+    )
+    assert "is not tuned" in caplog.text and "thresholds are defaults" in caplog.text
+    assert faq.ask(["please cancel my order"])[0].entry.id == "cancel my order"
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_the_smallest_faqs_build(tmp_path, shop_embedder, count):
+    entries = [
+        {"id": word, "questions": [f"{word} {n}" for n in range(50)]} for word in ("refund", "pin", "card")[:count]
+    ]
+    assert (
+        FAQ.build(entries, tmp_path / "bot", embedder=shop_embedder).ask(["a refund"])[0].candidates[0].id == "refund"
+    )
+
+
+@pytest.mark.parametrize(
+    ("id", "title", "heading"),
+    [
+        ("card_arrival", None, ["card arrival"]),
+        ("faq/askOpeningHours", None, ["ask opening hours"]),
+        ("买家催促发货", None, ["买家催促发货"]),
+        ("Q17", None, []),
+        ("17", "Late parcels", ["Late parcels"]),
+        ("Why?", None, []),
+    ],
+)
+def test_an_id_is_searched_where_it_says_something(id, title, heading):
+    (entry,) = checked_entries([{"id": id, "questions": ["why"], "title": title}])
+    assert texts_of(entry) == ["why", *heading]
+
+
+def test_an_open_faq_follows_a_rebuild(faq, folder, encoder_folder):
+    faq.ask(["warm"])
+    rebuilt = FAQ.build(ENTRIES[:4], folder, embedder=encoder_folder)
+    faq.add([ENTRIES[5]])
+    assert scores(faq) == pytest.approx(scores(rebuilt), abs=1e-5)
+    assert len(faq.entries()) == 5 and len(list((folder / "embedder").iterdir())) == 1
+
+
+@pytest.mark.parametrize("failure", [OSError(28, "No space left on device"), KeyboardInterrupt()])
+def test_a_failed_build_leaves_the_old_folder_whole_and_no_new_one(folder, shop_embedder, monkeypatch, failure):
+    def fail(*_, **__):
+        raise failure
+
+    before = files_in(folder.parent)
+    monkeypatch.setattr(store.Transaction, "put", fail)
+    for target in (folder, folder.with_name("new")):
+        with pytest.raises((MatchwiseError, KeyboardInterrupt)):
+            FAQ.build(ENTRIES[:2], target, tune=False, embedder=shop_embedder)
+    assert files_in(folder.parent) == before and not folder.with_name("new").exists()
+
+
+def test_a_rebuild_loses_no_edit_unless_it_is_told_to(faq, folder, shop_embedder):
+    options = {"tune": False, "embedder": shop_embedder}
+    faq.add([{"id": "bikes", "questions": ["bike rental"]}])
+    with pytest.raises(MatchwiseError, match=r"would lose that: 'bikes'.*--overwrite"):
+        FAQ.build(ENTRIES, folder, **options)
+    assert FAQ.build(faq.entries(), folder, **options).get("bikes")
+    faq.add([ENTRIES[0] | {"answer": "New."}])
+    assert FAQ.build(ENTRIES, folder, overwrite=True, **options).get("cancel_order").answer == "About cancel_order."
+
+
+def test_what_cannot_be_built_is_refused(tmp_path, shop_embedder):
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(MatchwiseError, match="not an empty folder"):
+        FAQ.build(ENTRIES, tmp_path, embedder=shop_embedder)
+    with pytest.raises(MatchwiseError, match="no entries"):
+        FAQ.build([], tmp_path / "bot")
+    with pytest.raises(MatchwiseError, match="It is the FAQ's guard"):
+        FAQ.build(ENTRIES, tmp_path / "bot", guard=tmp_path / "absent")
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_what_cannot_be_opened_is_refused(folder, tmp_path):
+    with pytest.raises(MatchwiseError, match="is no folder"):
+        FAQ.open(tmp_path / "absent")
+    with pytest.raises(MatchwiseError, match=r"has no faq\.sqlite"):
+        FAQ.open(tmp_path)
+    shutil.rmtree(folder / "embedder")
+    with pytest.raises(MatchwiseError, match=r"modules\.json"):
+        FAQ.open(folder)
+    with closing(sqlite3.connect(folder / "faq.sqlite")) as connection:
+        connection.execute("PRAGMA user_version = 99")
+    with pytest.raises(MatchwiseError, match="has format 99"):
+        FAQ.open(folder)
+    (folder / "faq.sqlite").write_bytes(b"not a database" * 100)
+    with pytest.raises(MatchwiseError, match="damaged"):
+        FAQ.open(folder)
