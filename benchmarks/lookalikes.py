@@ -39,7 +39,9 @@ def reasons(matcher: Matcher, rows: list[dict[str, str]]) -> dict[str, Any]:
         found = [matcher.explain(row["text_a"], row["text_b"]) for row in rows if row["differs_in"] == truth]
         if found[0].keyword_probability is not None:
             figures[f"differs_in_{truth}"] = {
-                "reason_given": Counter("called a match" if each.prediction else each.reason or "none" for each in found),
+                "reason_given": Counter(
+                    "called a match" if each.prediction else each.reason or "none" for each in found
+                ),
                 "reason_whatever_the_prediction": Counter(
                     reason_for(each.keyword_probability, each.intent_probability) or "none" for each in found
                 ),

@@ -1,7 +1,7 @@
 """DASA's senses and graph layers (§3.3.2 and §3.4 of its paper)."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, cast
 
 import torch
 from torch import Tensor, nn
@@ -109,7 +109,7 @@ class RecurrentContext(nn.Module):
         lengths = word_in_sentence.sum(dim=-1).flatten().clamp(min=1).cpu()
         # Not every device has a half-precision LSTM for autocast to choose.
         with torch.autocast(words.device.type, enabled=False):
-            rows = rows.to(self.lstm.weight_ih_l0.dtype)
+            rows = rows.to(cast(Tensor, self.lstm.weight_ih_l0).dtype)
             packed, _ = self.lstm(pack_padded_sequence(rows, lengths, batch_first=True, enforce_sorted=False))
         states = pad_packed_sequence(packed, batch_first=True, total_length=count)[0].unflatten(0, (-1, 2))
         states = (placement.transpose(-1, -2).to(states.dtype) @ states).sum(dim=1)

@@ -138,7 +138,7 @@ def load_tokenizer(name: str | os.PathLike[str], **hub_options: Any) -> PreTrain
     return tokenizer
 
 
-def lacking(folder: Path, file: str) -> MatchwiseError:
+def lacking(folder: Path, file: str) -> Exception:
     return MatchwiseError(f"{folder} lacks {file}. Copy the model's whole folder, or save the model again.")
 
 

@@ -59,7 +59,7 @@ def engine_of(model: CrossEncoder, files: ModelFiles, order: Order) -> Engine:
         ),
         order=order,
         evidence=Evidence(_AN_EXPORT) if is_export else kind_of(model.config).evidence(model, files.hub_options),
-        embedders=Embedders(model.backend.device, model_folder=model.config.name_or_path),
+        embedders=Embedders(model.backend.device, model_folder=model.config.name_or_path or ""),
     )
 
 

@@ -38,7 +38,7 @@ class Matcher:
         if not isinstance(model, Engine):
             if tokenizer is None:
                 raise MatchwiseError("Pass the model's tokenizer too, as in Matcher(model, tokenizer).")
-            model = engine_of(torch_cross_encoder(model, tokenizer), ModelFiles(model.name_or_path, {}), order)
+            model = engine_of(torch_cross_encoder(model, tokenizer), ModelFiles(model.name_or_path or "", {}), order)
         self._engine, self._notices, self._searcher = model, Notices(model), Searcher()
 
     @classmethod
@@ -68,7 +68,7 @@ class Matcher:
             revision: The branch, tag or commit on the Hub. `token` and `cache_dir` are transformers', too.
             threshold: The lowest score of a `match`, in place of the calibration's.
         """
-        hub_options = {"revision": revision or "main", "token": token, "cache_dir": cache_dir}
+        hub_options: dict[str, Any] = {"revision": revision or "main", "token": token, "cache_dir": cache_dir}
         options: dict[str, Any] = {"calibrated": calibrated, "threshold": threshold, "device": device, "dtype": dtype}
         engine = load_engine(os.fspath(name_or_path), order=order, **options, **hub_options)
         # With every argument, since a subclass's constructor may require them.

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os.path import commonprefix
+from typing import Any
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,5 +17,9 @@ class TextSpan:
 
 def shared_ends(text: Sequence[str], other: Sequence[str]) -> tuple[int, int]:
     """The lengths of the opening and of the ending that two texts or lists of words share, which do not overlap."""
-    opening = len(commonprefix([text, other]))  # noqa: RUF071
-    return opening, len(commonprefix([text[opening:][::-1], other[opening:][::-1]]))  # noqa: RUF071
+    opening = _shared_opening(text, other)
+    return opening, _shared_opening(text[opening:][::-1], other[opening:][::-1])
+
+
+def _shared_opening(*sequences: Any) -> int:
+    return len(commonprefix(sequences))  # noqa: RUF071

@@ -47,7 +47,7 @@ class Views(Evidence):
         _, *views = self._logits(extractor, [preparation.pair(pair)])
         keywords, intent = (float(logits.softmax(dim=-1)[0, -1]) for logits in views)
         spans_a, spans_b = (in_users_text(preparation, text, extractor(preparation.text(text))) for text in pair)
-        is_match = plain.prediction == self._model.config.num_labels - 1
+        is_match = plain.prediction == self._model.num_outputs - 1
         return replace(
             plain,
             keywords_a=spans_a,

@@ -133,7 +133,7 @@ def _save_embedders(source_files: ModelFiles, source: CrossEncoder, folder: Path
     """What a search with the export would use: the calibration's embedder, or else the language's."""
     names = [name for language, name in DEFAULT_EMBEDDERS.items() if source.language in (language, None)]
     if path := source_files.find(CALIBRATION_FILE):
-        combination = load_calibration(path, max(2, source.config.num_labels)).combination
+        combination = load_calibration(path, max(2, source.num_outputs)).combination
         names = [str(combination.embedder)] if combination else names
     for name in names:
         Embedders("cpu", model_folder=source_files.folder).save(name, folder)

@@ -4,6 +4,7 @@ import shutil
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from matchwise.errors import MatchwiseError
 from matchwise.files.output import check_new_folder, draft_folder
 from matchwise.inference.calibration.decisions import RISK, Thresholds, cuts_by_decision
 from matchwise.inference.calibration.fitting import report_thresholds
-from matchwise.inference.calibration.rules import Calibration
+from matchwise.inference.calibration.rules import Calibration, Regression
 from matchwise.inference.calibration.storing import save_calibration
 from matchwise.inference.ready.engine import ReadyEngine, calibration_in
 from matchwise.inference.ready.recipe import ENTAILMENT_FOLDER, RECIPE_FILE, SHIPPED, Recipe, Source
@@ -43,7 +44,7 @@ def refit(recipe: Recipe, readings: Readings, is_match: NDArray[np.bool_], targe
         ENTAILMENT: (recipe.entailment, shipped_recipe.entailment),
     }
     others = frozenset(signal for signal, both in models.items() if len({one and one.name for one in both}) > 1)
-    rule = fit_weights(readings, is_match, Prior(shipped.rule, others))
+    rule = fit_weights(readings, is_match, Prior(cast(Regression, shipped.rule), others))
     scores = rule.probabilities(readings)[:, -1]
     cuts = cuts_by_decision(scores, is_match)
     vouched = Thresholds.at(cuts, target)

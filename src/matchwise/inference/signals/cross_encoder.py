@@ -14,6 +14,7 @@ from matchwise.errors import MatchwiseError
 from matchwise.inference.signals.backends import Backend, Batch
 from matchwise.inference.signals.unread import Extent, Unread, gaps_in, unread_between
 from matchwise.locks import Lock
+from matchwise.modeling.configuration_base import label_names
 from matchwise.modeling.text_bounds import bounded
 from matchwise.progress import Advance
 from matchwise.results import Pair
@@ -39,6 +40,7 @@ class CrossEncoder:
 
     def __init__(self, backend: Backend, tokenizer: Any, config: PreTrainedConfig, max_length: int) -> None:
         self.backend, self.tokenizer, self.config, self.max_length = backend, tokenizer, config, max_length
+        self.num_outputs = len(label_names(config))
         # Other libraries have a field of this name too.
         self.language = language if (language := getattr(config, "language", None)) in ("en", "zh") else None
         self.lock = Lock()
@@ -47,7 +49,7 @@ class CrossEncoder:
     def run(self, pairs: Sequence[Pair], advance: Advance) -> Outputs:
         # Sorted, so that a pair's batch, and with it the last digit of its score, does not depend on the input's order.
         distinct = sorted(set(pairs), key=lambda pair: (len(pair[0]) + len(pair[1]), pair))
-        logits = np.empty((len(distinct), self.config.num_labels))
+        logits = np.empty((len(distinct), self.num_outputs))
         truncated = np.zeros(len(distinct), dtype=bool)
         unread: list[Unread | None] = []
         for start in range(0, len(distinct), _PAIRS_A_WINDOW):

@@ -43,7 +43,7 @@ class Entailment:
 
     def read(self, pairs: Sequence[Pair], advance: Advance) -> Reading:
         logits, truncated, unread = self.model.run_both_ways(pairs, advance)
-        features = {}
+        features: dict[str, NDArray[np.float64]] = {}
         for meaning, number in self.classes.items():
             both_ways = _log_odds(logits, number)
             features |= {f"lower_{meaning}": both_ways.min(axis=0), f"higher_{meaning}": both_ways.max(axis=0)}
