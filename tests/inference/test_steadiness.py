@@ -54,6 +54,9 @@ def test_a_repeated_pair_is_scored_once_and_running_out_of_memory_halves_the_bat
     matcher = Matcher.from_pretrained(dcmatch_folder)
     assert matcher.score(PAIRS * 3) == pytest.approx(expected, abs=1e-5)
     assert sizes[:3] == [8, 4, 2] and sum(size for size in sizes if size <= 2) == len(PAIRS)
+    room[0] = len(PAIRS)
+    matcher.score(PAIRS)
+    assert sizes[-1] == len(PAIRS)
     room[0] = 0
     with pytest.raises(MatchwiseError, match="no memory for one pair"):
         matcher.score(PAIRS)

@@ -1,6 +1,8 @@
 """Warnings about what an engine's answers do not promise."""
 
 import logging
+import math
+import time
 from collections.abc import Sequence
 
 from matchwise.data.language import LANGUAGE_NAMES
@@ -14,16 +16,28 @@ from matchwise.results import Pair
 
 logger = logging.getLogger(__name__)
 
+_SECONDS_BETWEEN_REPEATS = 3600
+
 
 class Notices:
-    """Each warning is given once. A fit has given its own account of its thresholds."""
+    """Each warning is given at most once an hour. A fit has given its own account of its thresholds."""
 
     def __init__(self, engine: Engine, *, is_just_fitted: bool = False) -> None:
         self._engine, self._is_just_fitted = engine, is_just_fitted
-        self._said: set[object] = set()
+        self._said_at: dict[object, float] = {}
 
     def about_pairs(self) -> None:
         self._about(self._engine.pair_rule)
+
+    def about_judged(self, pairs: Sequence[Pair], verdicts: Verdicts) -> None:
+        """For a server, whose log a warning for each batch would flood."""
+        self.about_pairs()
+        truncated, unread = int(verdicts.truncated.sum()), sum(map(bool, verdicts.unread))
+        if (truncated or unread) and self._is_news(warn_of_lost_text):
+            warn_of_lost_text(self._engine, truncated, unread, len(pairs))
+        texts, language = [text for pair in pairs for text in pair], self._engine.traits.language
+        if language and foreign_language(texts, language) and self._is_news(warn_of_language):
+            warn_of_language(self._engine, texts)
 
     def about_search(self, rule: Rule, embedder: str) -> None:
         if COSINE not in rule.signals and self._is_news(embedder):
@@ -54,9 +68,11 @@ class Notices:
             )
 
     def _is_news(self, topic: object) -> bool:
-        is_news = not self._engine.is_raw and topic not in self._said
-        self._said.add(topic)
-        return is_news
+        now = time.monotonic()
+        if self._engine.is_raw or now - self._said_at.get(topic, -math.inf) < _SECONDS_BETWEEN_REPEATS:
+            return False
+        self._said_at[topic] = now
+        return True
 
 
 def warn_of_language(engine: Engine, texts: Sequence[str]) -> None:

@@ -12,7 +12,7 @@ from matchwise.lexicons.differences import Difference, describe, find_difference
 from matchwise.results import Decision
 
 # Other kinds are also found where a paraphrase has words that the rules do not know to be synonyms.
-_TELLING = ("negation", "number", "opposite", "roles", "name")
+TELLING_KINDS = ("negation", "number", "opposite", "roles", "name")
 _WITH_NOTHING_TO_NAME: dict[Decision, str] = {
     "match": "The texts say the same in other words.",
     "review": "The score leaves it open, and no single difference stands out.",
@@ -47,7 +47,7 @@ def _summary(decision: Decision, differences: list[Difference]) -> str:
     """It never gives as a reason what the decision went against."""
     if decision != "match":
         return describe(differences) or _WITH_NOTHING_TO_NAME[decision]
-    telling = describe([difference for difference in differences if difference.kind in _TELLING])
+    telling = describe([difference for difference in differences if difference.kind in TELLING_KINDS])
     return (
         f"The texts score as a match in spite of a difference. {telling}" if telling else _WITH_NOTHING_TO_NAME["match"]
     )

@@ -115,8 +115,10 @@ class CrossEncoder:
     def _run_batches(self, encoded: Mapping[str, Any]) -> Iterator[tuple[NDArray[np.intp], NDArray[np.float32]]]:
         lengths = np.array([len(ids) for ids in encoded["input_ids"]])
         waiting = np.argsort(-lengths, kind="stable")
+        # Lowered for these pairs alone: what took the device's memory may have given it back by the next call.
+        tokens_a_batch = self._tokens_a_batch
         while len(waiting):
-            rows = waiting[: max(1, self._tokens_a_batch // lengths[waiting[0]])]
+            rows = waiting[: max(1, tokens_a_batch // lengths[waiting[0]])]
             try:
                 with self.lock:
                     logits = self.backend.logits(self.padded(encoded, rows.tolist()))
@@ -125,10 +127,8 @@ class CrossEncoder:
                     raise
                 if len(rows) == 1:
                     raise MatchwiseError("The device has no memory for one pair. Free some, or use the CPU.") from error
-                self._tokens_a_batch = len(rows) // 2 * int(lengths[rows[0]])
-                logger.warning(
-                    "The device ran out of memory. Going on with batches of %d tokens.", self._tokens_a_batch
-                )
+                tokens_a_batch = len(rows) // 2 * int(lengths[rows[0]])
+                logger.warning("The device ran out of memory. Going on with batches of %d tokens.", tokens_a_batch)
                 continue
             waiting = waiting[len(rows) :]
             if not np.isfinite(logits).all():

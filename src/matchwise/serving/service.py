@@ -1,0 +1,85 @@
+"""What a server serves: a matcher, an FAQ, or both. The routes and the page both ask it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from matchwise.faq.bot import FAQ
+from matchwise.faq.results import Reply
+from matchwise.inference.engine import Engine
+from matchwise.inference.explain.explanation import Explanation
+from matchwise.inference.loading import load_engine
+from matchwise.inference.notices import Notices
+from matchwise.results import Pair, Prediction
+from matchwise.serving.review_queue import ReviewQueue
+
+
+class PairJob(NamedTuple):
+    pair: Pair
+    explain: bool = False
+
+
+class QueryJob(NamedTuple):
+    query: str
+    top_k: int
+
+
+class Matching:
+    """Does what `Matcher` does, for a batch whose pairs come from several requests."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine, self._notices = engine, Notices(engine)
+
+    def run(self, jobs: Sequence[PairJob]) -> list[Prediction | Explanation]:
+        engine, pairs = self.engine, [job.pair for job in jobs]
+        verdicts = engine.judge(pairs)
+        self._notices.about_judged(pairs, verdicts)
+        return [
+            engine.with_search_score(engine.explain(pair, verdicts, row)) if explain else verdicts.prediction(row)
+            for row, (pair, explain) in enumerate(jobs)
+        ]
+
+    def warm_up(self) -> None:
+        """What loads at its first use would otherwise hold up the first request, or fail there."""
+        self._notices.about_pairs()
+        self.run([PairJob(("付款", "退款") if self.engine.traits.language == "zh" else ("pay", "refund"), True)])
+
+
+@dataclass(frozen=True)
+class Answering:
+    faq: FAQ
+    queue: ReviewQueue | None = None
+
+    def run(self, jobs: Sequence[QueryJob]) -> list[Reply]:
+        replies = self.faq.ask([job.query for job in jobs], top_k=max(job.top_k for job in jobs))
+        if self.queue:
+            self.queue.collect(replies)
+        return [replace(own, candidates=own.candidates[: job.top_k]) for own, job in zip(replies, jobs, strict=True)]
+
+
+@dataclass(frozen=True)
+class Service:
+    matching: Matching | None
+    answering: Answering | None
+
+    @classmethod
+    def load(
+        cls,
+        model: str | None,
+        faq: str | None,
+        *,
+        collect: bool = False,
+        threshold: float | None = None,
+        device: str | None = None,
+    ) -> Self:
+        """With neither a model nor an FAQ, it is `ready-en`."""
+        matching = answering = None
+        if faq is not None:
+            opened = FAQ.open(faq, device=device)
+            opened.ask(["How can I pay?"])
+            answering = Answering(opened, ReviewQueue.open(Path(faq).expanduser()) if collect else None)
+        if model is not None or faq is None:
+            matching = Matching(load_engine(model or "ready-en", threshold=threshold, device=device))
+            matching.warm_up()
+        return cls(matching, answering)
