@@ -21,6 +21,7 @@ from matchwise.cli.faq import faq
 from matchwise.cli.predict import predict
 from matchwise.cli.push import push
 from matchwise.cli.search import search
+from matchwise.cli.serve import serve
 from matchwise.cli.train import train
 from matchwise.errors import MatchwiseError
 from matchwise.files.disk import writing_to
@@ -32,7 +33,7 @@ _KILLED = 128
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(train, name="train")
 app.add_typer(faq, name="faq")
-for command in (predict, evaluate, calibrate, explain, search, dedupe, augment, export, push, check):
+for command in (predict, evaluate, calibrate, explain, search, dedupe, serve, augment, export, push, check):
     app.command()(command)
 
 

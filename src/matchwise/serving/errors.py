@@ -51,7 +51,9 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 def failure(error: Exception) -> RefusalError:
     """An error's own message may quote a text, so the log gets only its type and its place."""
-    logger.error("A request failed with %s:\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+    logger.error(
+        "A request failed with %s:\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
+    )
     return RefusalError(500, f"The server failed: {type(error).__name__}: {error}", "Backend")
 
 

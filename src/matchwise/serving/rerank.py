@@ -134,4 +134,6 @@ async def _ranked(queues: Queues, query: str, texts: list[str]) -> list[tuple[in
     if not said or not clean(query):
         raise RefusalError(400, "The query and the list of texts or documents must not be empty.", "Empty")
     found = dict(zip(said, await queues.match([PairJob((query, texts[index])) for index in said]), strict=True))
-    return sorted(((index, found.get(index, _NOTHING_SAID)) for index in range(len(texts))), key=lambda own: -own[1].score)
+    return sorted(
+        ((index, found.get(index, _NOTHING_SAID)) for index in range(len(texts))), key=lambda own: -own[1].score
+    )

@@ -25,6 +25,9 @@ from matchwise.files.rows import BadRows, Fault, Table
 
 logger = logging.getLogger(__name__)
 
+# The page's download of reviewed queries has this column.
+HARD_CASES_COLUMN = "hard_cases_only"
+
 _LABEL_KEYS = ("entry", "id", "intent", "label")
 _EXAMPLE = "[('How can I pay?', 'pay'), ('Is it raining?', None), ...]"
 _MOST_IDS_COMPARED = 5000
@@ -70,6 +73,11 @@ def read_labelled_queries(path: str, ids: Collection[str], options: ReadOptions 
     header = ReadOptions([*USUAL_NAMES, *(options.text_columns or ())], options.label_column, encoding=options.encoding)
     texts, labels = [], []
     with open_table(path, header) as table:
+        if HARD_CASES_COLUMN in table.columns:
+            raise MatchwiseError(
+                f"{table.name} comes from the review queue, so it holds only the hard cases, and those that were "
+                "assigned are phrasings now. Label a random sample of all queries instead."
+            )
         columns = table_columns(table)
         label = _label_column(table, columns, ids, options)
         text = choose_text_column(

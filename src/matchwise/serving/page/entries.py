@@ -44,7 +44,9 @@ def entries_tab(faq: FAQ, opened: list[Callable[..., Any]]) -> None:
     def listing(words: str, chosen: str | None = None) -> _Updates:
         entries = containing(words or "", faq.entries())
         choices = list(map(choice, entries[:MOST_LISTED]))
-        label = f"Entries: {len(choices)} of {len(entries):,}" + ". Search to see others." * (len(entries) > MOST_LISTED)
+        label = f"Entries: {len(choices)} of {len(entries):,}" + ". Search to see others." * (
+            len(entries) > MOST_LISTED
+        )
         return {found: gr.Radio(choices, value=chosen if chosen in dict(choices).values() else None, label=label)}
 
     def form(entry: Entry | None) -> _Updates:

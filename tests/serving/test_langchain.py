@@ -1,0 +1,109 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+from langchain_core.language_models import FakeListChatModel
+from langchain_core.load import dumps
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langchain_core.outputs import ChatGeneration, Generation
+from langchain_tests.integration_tests import cache as standard
+
+from matchwise import Matcher, MatchwiseError
+from matchwise.serving.langchain import FAQRetriever, VerifiedCache
+
+ANSWER = [Generation(text="By card.")]
+
+
+@pytest.fixture
+def trusting(shipped):
+    """It calls every pair that it can read a match."""
+    return Matcher.from_pretrained("ready-en", threshold=0)
+
+
+@pytest.fixture
+def cache(tmp_path, trusting):
+    return VerifiedCache(tmp_path / "cache.sqlite", trusting)
+
+
+class TestStandard(standard.SyncCacheTestSuite):
+    @pytest.fixture
+    def cache(self, cache):
+        return cache
+
+
+class TestStandardAsync(standard.AsyncCacheTestSuite):
+    pytestmark = pytest.mark.asyncio
+
+    @pytest.fixture
+    def cache(self, cache):
+        return cache
+
+
+def test_a_hit_needs_a_match_with_no_telling_difference_and_the_same_model(cache, tmp_path):
+    cache.update("how do i cancel order 12", "model a, key 123", ANSWER)
+    assert cache.lookup("how can i cancel order 12", "model a, key 123") == ANSWER
+    assert cache.lookup("how do i cancel order 12", "model b") is None
+    for other in ("how do i cancel order 13", "how do i not cancel order 12"):
+        assert cache.lookup(other, "model a, key 123") is None
+
+    strict = VerifiedCache(tmp_path / "cache.sqlite", Matcher.from_pretrained("ready-en", threshold=1))
+    assert strict.lookup("how can i cancel order 12", "model a, key 123") is None
+    assert strict.lookup("How do I cancel order 12?", "model a, key 123") == ANSWER
+    assert b"key 123" not in (tmp_path / "cache.sqlite").read_bytes()
+
+
+def test_in_a_chat_only_the_last_question_may_be_in_other_words(cache):
+    model = FakeListChatModel(responses=["first", "second", "third"], cache=cache)
+    chats = [
+        [("system", "be brief"), ("human", "how do i pay")],
+        [("system", "be brief"), ("human", "how can i pay")],
+        [("system", "be short"), ("human", "how do i pay")],
+        [("system", "be brief"), ("human", "how do i pay"), ("ai", "first"), ("human", "how do i pay")],
+    ]
+    assert [model.invoke(chat).content for chat in chats] == ["first", "first", "second", "third"]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "other"),
+    [
+        ("", " "),
+        ("\ud800", "\ud801"),
+        ("a " * 60_000, "a " * 60_001),
+        ('{"ask": "how do i pay"}', '{"ask": "how can i pay"}'),
+        (dumps([ToolMessage("it is paid", tool_call_id="1")]), dumps([ToolMessage("it was paid", tool_call_id="1")])),
+        (
+            dumps([HumanMessage([{"type": "image", "url": "a"}])]),
+            dumps([HumanMessage([{"type": "image", "url": "b"}])]),
+        ),
+    ],
+    ids=["empty", "broken", "long", "json", "tool", "picture"],
+)
+def test_what_is_no_question_must_be_equal(cache, prompt, other):
+    call = {"name": "pay", "args": {"sum": 3}, "id": "1"}
+    answer = [ChatGeneration(message=AIMessage("付款", tool_calls=[call]), generation_info={"reason": "stop"})]
+    cache.update(prompt, "model", answer)
+    cache.update("how do i pay", "model", ANSWER)
+    assert (cache.lookup(prompt, "model"), cache.lookup(other, "model")) == (answer, None)
+
+
+def test_the_oldest_answers_go_first(tmp_path, trusting):
+    cache = VerifiedCache(tmp_path / "cache.sqlite", trusting, max_entries=2)
+    for number in (1, 2, 1, 3):
+        cache.update(f"order {number}", "model", ANSWER)
+    assert [cache.lookup(f"order {number}", "model") for number in (1, 2, 3)] == [ANSWER, None, ANSWER]
+
+
+def test_another_programs_database_is_left_alone(tmp_path, trusting):
+    with closing(sqlite3.connect(tmp_path / "other.db")) as store:
+        store.execute("CREATE TABLE answers (text)")
+    with pytest.raises(MatchwiseError, match="not a cache of matchwise's"):
+        VerifiedCache(tmp_path / "other.db", trusting)
+
+
+def test_the_retriever_gives_an_answer_suggestions_or_nothing(bot):
+    retriever = FAQRetriever(faq=bot, k=2)
+    sure, unsure, foreign = retriever.batch(["cancel my order", "do not cancel my order", "zebra jump"])
+    assert [(own.id, own.page_content, own.metadata["decision"]) for own in sure] == [
+        ("cancel_order", "About cancel_order.", "match")
+    ]
+    assert [own.metadata["decision"] for own in unsure] == ["review"] * 2 and foreign == []

@@ -1,0 +1,94 @@
+import itertools
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import httpx
+import pytest
+from servers import serve_command, serving, wait_until
+
+from matchwise import FAQ, Matcher
+from matchwise.inference import notices
+from matchwise.inference.engine import Engine
+from matchwise.serving.service import PairJob, Service
+
+
+def match(client, *texts):
+    return client.post("/v1/match", json={"pairs": [[text, "pay"] for text in texts]})
+
+
+def waiting(client, count):
+    return f'matchwise_waiting{{queue="pairs"}} {count}.0' in client.get("/metrics").text
+
+
+def test_requests_share_a_batch_fail_alone_and_are_refused_past_the_queue(dcmatch_folder, monkeypatch, caplog):
+    service = Service.load(str(dcmatch_folder), None)
+    expected = Matcher.from_pretrained(dcmatch_folder).score([("a", "pay"), ("b", "pay")])
+    sizes, go_on, judge = [], threading.Event(), Engine.judge
+
+    def held(self, pairs):
+        sizes.append(len(pairs))
+        go_on.wait(120)
+        if ("private" + "text", "pay") in pairs:
+            raise ValueError(pairs)
+        return judge(self, pairs)
+
+    monkeypatch.setattr(Engine, "judge", held)
+    with serving(service, max_queue=4) as client, ThreadPoolExecutor() as pool:
+        first = pool.submit(match, client, "first")
+        wait_until(lambda: sizes)
+        others = [pool.submit(match, client, text) for text in ("a", "privatetext", "b")]
+        wait_until(lambda: waiting(client, 4))
+        refused = match(client, "late"), client.post("/rerank", json={"query": "a", "texts": ["b"]})
+        go_on.set()
+        a, failed, b = (own.result() for own in others)
+
+        assert [(own.status_code, own.headers["Retry-After"]) for own in refused] == [(503, "1"), (429, "1")]
+        assert sizes[:2] == [1, 3] and (first.result().status_code, failed.status_code) == (200, 500)
+        assert [own.json()["results"][0]["score"] for own in (a, b)] == pytest.approx(expected, abs=1e-5)
+        assert "ValueError" in caplog.text and "privatetext" not in caplog.text
+        assert match(client, *"abcdef").status_code == 200 and waiting(client, 0)
+
+
+def test_a_warning_comes_again_after_an_hour_and_not_with_each_request(dcmatch_folder, monkeypatch, caplog):
+    matching, now = Service.load(str(dcmatch_folder), None).matching, notices.time.monotonic()
+    for later, count in ((0, 1), (3599, 1), (3601, 2)):
+        monkeypatch.setattr(notices.time, "monotonic", lambda later=later: now + later)
+        matching.run([PairJob(("修改密码" * 200, "我的订单" * 200))])
+        assert caplog.text.count("were truncated") == caplog.text.count("Use ready-zh") == count
+
+
+@pytest.mark.slow
+def test_sigterm_finishes_what_was_accepted(dcmatch_folder, tmp_path):
+    texts, log = [f"privatetext {number} " * 30 for number in range(2000)], tmp_path / "log"
+    with serve_command(log, dcmatch_folder, "--max_texts", 2000) as (process, client), ThreadPoolExecutor() as pool:
+        reply = pool.submit(match, client, *texts)
+        wait_until(lambda: waiting(client, 2000))
+        process.terminate()
+        assert len(reply.result().json()["results"]) == 2000
+        process.wait(60)
+    assert "Traceback" not in log.read_text() and "privatetext" not in log.read_text()
+
+
+@pytest.mark.slow
+def test_servers_share_a_folder_and_a_kill_loses_no_acknowledged_entry(bot, tmp_path):
+    acknowledged, numbers = [], itertools.count()
+
+    def write(client):
+        with suppress(httpx.TransportError):
+            for number in numbers:
+                client.put(f"/v1/entries/n{number}", json={"questions": [f"item {number}"]}).raise_for_status()
+                acknowledged.append(number)
+
+    with (
+        serve_command(tmp_path / "log", "--faq", bot) as (process, client),
+        serving(Service.load(None, str(bot))) as other,
+    ):
+        with ThreadPoolExecutor() as pool:
+            writers = [pool.submit(write, client) for _ in range(4)]
+            wait_until(lambda: len(acknowledged) > 30 or any(own.done() for own in writers))
+            process.kill()
+        assert [own.result() for own in writers] == [None] * 4
+        replies = other.post("/v1/ask", json={"queries": [f"item {number}" for number in acknowledged]}).json()
+    assert [own["entry"]["id"] for own in replies["results"]] == [f"n{number}" for number in acknowledged]
+    assert {f"n{number}" for number in acknowledged} <= {entry.id for entry in FAQ.open(bot).entries()}

@@ -1,0 +1,156 @@
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import asdict
+from urllib.parse import quote
+
+import cohere
+import pytest
+from scipy.special import logit
+from servers import serving
+
+from matchwise import FAQ, Matcher
+from matchwise.serving.service import Service
+
+PAIRS = [["how do i pay", "how can i pay"], ["cancel order 12", "do not cancel order 13"], ["修改密码", "修改密码"]]
+QUERY, TEXTS = "how do i pay", ["where is my order", "how do i pay", "how can i pay", "cancel it"]
+LONG = ["a b " * 400, "c d " * 400]
+
+
+@pytest.fixture(scope="module")
+def folder(built_bot, tmp_path_factory):
+    return shutil.copytree(built_bot, tmp_path_factory.mktemp("routes") / "bot")
+
+
+@pytest.fixture(scope="module")
+def client(dcmatch_folder, folder):
+    with serving(Service.load(str(dcmatch_folder), str(folder)), max_texts=5) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def matcher(dcmatch_folder):
+    return Matcher.from_pretrained(dcmatch_folder)
+
+
+def rounded(value):
+    return json.loads(json.dumps(value, default=asdict), parse_float=lambda text: round(float(text), 4))
+
+
+def results(client, path, **body):
+    response = client.post(path, json=body)
+    assert response.status_code == 200, response.text
+    return rounded(response.json()["results"])
+
+
+def test_the_answers_are_the_librarys(client, matcher, folder):
+    queries = ["cancel my order", "do not cancel my order", "zebra jump"]
+    assert results(client, "/v1/match", pairs=PAIRS) == rounded(matcher.predict(PAIRS))
+    assert results(client, "/v1/match", pairs=PAIRS, explain=True) == rounded([matcher.explain(*own) for own in PAIRS])
+    assert results(client, "/v1/ask", queries=queries, top_k=2) == rounded(FAQ.open(folder).ask(queries, top_k=2))
+    assert results(client, "/v1/match", pairs=[]) == results(client, "/v1/ask", queries=[]) == []
+
+
+def test_with_no_argument_it_serves_ready_en_and_no_faq(shipped):
+    with serving(Service.load(None, None)) as client:
+        expected = Matcher.from_pretrained("ready-en").explain(*PAIRS[1])
+        assert results(client, "/v1/match", pairs=PAIRS[1:2], explain=True) == rounded([expected])
+        for response in (client.post("/v1/ask", json={"queries": ["a"]}), client.get("/v1/entries/a")):
+            assert response.status_code == 404 and "--faq DIR" in response.json()["error"]
+
+
+@pytest.mark.parametrize("id", ["chitchat/ask_name", "怎么 退货？", "a%2Fb#c"])
+def test_an_entry_is_added_changed_and_deleted(client, id):
+    path, entry = f"/v1/entries/{quote(id, safe='')}", {"questions": ["怎么退货"], "answer": "<b>七天</b>"}
+    stored = client.put(path, json=entry).json()
+    assert stored == client.get(path).json() == entry | {"id": id, "fields": {}, "title": None}
+    assert client.put(path, json=stored | {"answer": "Ten days."}).status_code == 200
+    (reply,) = results(client, "/v1/ask", queries=["怎么退货"])
+    assert (reply["decision"], reply["entry"]["answer"]) == ("match", "Ten days.")
+    assert [client.request(method, path).status_code for method in ("DELETE", "DELETE", "GET")] == [204, 404, 404]
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "status", "mention"),
+    [
+        ("POST /v1/match", {"pairs": [["a", "b"], ["a", " \u200b"]]}, 422, "pairs.1.1: The text is empty"),
+        ("POST /v1/match", {"pairs": [["a", "\ud800"]]}, 422, "pairs.0.1"),
+        ("POST /v1/match", {"pairs": [["a"]]}, 422, "pairs.0"),
+        ("POST /v1/match", {"pairs": [], "explian": True}, 422, "explian"),
+        ("POST /v1/match", {"pairs": [["a", "b" * 100_001]]}, 422, "100000 characters"),
+        ("POST /v1/match", {"pairs": [["a", "b"]] * 6}, 413, "6 pairs, and the limit is 5"),
+        ("POST /v1/match", {"pairs": [["a", "b" * 2**21]]}, 413, "2,097,152 bytes"),
+        ("POST /v1/match", [], 422, "JSON object"),
+        ("POST /v1/ask", {"queries": "pay"}, 422, "queries"),
+        ("POST /v1/ask", {"queries": ["pay"], "top_k": 0}, 422, "top_k"),
+        ("POST /v1/ask", {"queries": ["pay"] * 6}, 413, "6 queries"),
+        ("PUT /v1/entries/new", {"questions": []}, 422, "questions"),
+        ("PUT /v1/entries/new", {"questions": ["Cancel my order"]}, 422, "'cancel_order'"),
+        ("PUT /v1/entries/new", {"questions": ["a"], "id": "other"}, 422, "not that of the path"),
+        ("PUT /v1/entries/new", {"questions": ["a"], "fields": {"a": float("nan")}}, 422, "fields"),
+        ("POST /rerank", {"query": "a", "texts": []}, 400, "empty"),
+        ("POST /rerank", {"query": "a", "texts": ["b"] * 6}, 413, "6 texts"),
+        ("POST /rerank", {"query": LONG[0], "texts": LONG[1:], "truncate": False}, 413, "too long"),
+        ("POST /rerank", {"query": LONG[0], "texts": LONG[1:], "truncation_direction": "Left"}, 422, "from the right"),
+        ("POST /rerank", {"texts": ["a"]}, 422, "query: Field required"),
+        ("POST /v1/rerank", {"query": "a", "documents": [{"title": "b"}]}, 400, "Document 0"),
+    ],
+)
+def test_a_bad_request_is_told_its_fault(client, route, body, status, mention):
+    response = client.request(*route.split(), content=json.dumps(body), headers={"Content-Type": "application/json"})
+    assert response.status_code == status and mention in response.json()["error"]
+
+
+def test_a_body_of_unstated_length_is_held_to_the_limit(client):
+    chunks = iter([b" " * 2**20] * 3)
+    assert client.post("/v1/match", content=chunks, headers={"Content-Type": "application/json"}).status_code == 413
+
+
+def test_the_rerank_of_text_embeddings_inference(client, matcher):
+    scores = matcher.score([(QUERY, text) for text in TEXTS])
+    order = (-scores).argsort().tolist()
+    plain = client.post("/rerank", json={"query": QUERY, "texts": [*TEXTS, ""]}).json()
+    assert plain == [{"index": at, "score": pytest.approx([*scores, 0][at], abs=1e-5)} for at in [*order, 4]]
+    raw = client.post("/rerank", json={"query": QUERY, "texts": TEXTS, "raw_scores": True, "return_text": True}).json()
+    assert [own["text"] for own in raw] == [TEXTS[at] for at in order]
+    assert [own["score"] for own in raw[1:]] == pytest.approx(logit(scores[order[1:]]), abs=1e-3)
+
+
+def test_coheres_sdk(client, matcher):
+    scores = matcher.score([(QUERY, text) for text in TEXTS])
+    best = (-scores).argsort().tolist()[:2]
+    first, second = (own("any", base_url=str(client.base_url)) for own in (cohere.Client, cohere.ClientV2))
+    titled = [{"title": text} for text in TEXTS]
+    replies = [
+        second.rerank(model="any", query=QUERY, documents=TEXTS, top_n=2),
+        first.rerank(query=QUERY, documents=titled, rank_fields=["title"], top_n=2, return_documents=True),
+    ]
+    for reply in replies:
+        assert [own.index for own in reply.results] == best
+        assert [own.relevance_score for own in reply.results] == pytest.approx(scores[best], abs=1e-5)
+    assert replies[1].results[0].document.text == QUERY
+    with pytest.raises(cohere.BadRequestError, match="must not be empty"):
+        second.rerank(model="any", query=QUERY, documents=[])
+
+
+def test_health_metrics_and_docs(client):
+    client.get("/v1/entries/a-private-question")
+    results(client, "/v1/match", pairs=PAIRS[2:])
+    metrics = client.get("/metrics").text
+    assert 'matchwise_decisions_total{decision="match",queue="pairs"}' in metrics
+    assert 'route="/v1/match",status="200"' in metrics and "private" not in metrics
+    assert client.get("/health").json() == {"status": "ok"}
+    assert "://" not in client.get("/docs").text and "/v2/rerank" in client.get("/openapi.json").json()["paths"]
+
+
+@pytest.mark.slow
+def test_schemathesis_finds_no_server_error(dcmatch_folder, bot, tmp_path):
+    with serving(Service.load(str(dcmatch_folder), str(bot), collect=True)) as client:
+        command = [sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()", "run"]
+        flags = "--checks not_a_server_error,response_schema_conformance --max-examples 30 --seed 1".split()
+        run = subprocess.run(
+            [*command, f"{client.base_url}/openapi.json", *flags], cwd=tmp_path, capture_output=True, text=True
+        )
+        assert run.returncode == 0, run.stdout
+        assert 'route="/v1/ask",status="200"' in client.get("/metrics").text
