@@ -32,8 +32,6 @@ class TestStandard(standard.SyncCacheTestSuite):
 
 
 class TestStandardAsync(standard.AsyncCacheTestSuite):
-    pytestmark = pytest.mark.asyncio
-
     @pytest.fixture
     def cache(self, cache):
         return cache
