@@ -15,10 +15,11 @@ from matchwise.cli import app
 from matchwise.training import source
 
 PAGES = [f"docs/{name}.md" for name in ("ready", "training", "choosing", "scoring", "near-misses", "deploying")]
+FAQ_PAGES = ["docs/faq.md", "docs/serving.md"]
 
 
 def examples(page):
-    """Python blocks, and the commands in blocks of no language. An `sh` block needs a GPU or the Hub."""
+    """Python blocks, and the commands in blocks of no language. An `sh` or `py` block needs a GPU, the Hub or a server."""
     blocks = re.findall(r"^```(\w*)\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
     for language, block in blocks:
         if language == "python":
@@ -30,9 +31,10 @@ def examples(page):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("pages", [["README.md"], PAGES, ["docs/faq.md"]], ids=["readme", "manual", "faq"])
+@pytest.mark.parametrize("pages", [["README.md"], PAGES, FAQ_PAGES], ids=["readme", "manual", "faq"])
 def test_the_examples_run(matchwise_command, encoder_folder, shipped, tmp_path, monkeypatch, pages):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("langchain_core.globals._llm_cache", None)
     monkeypatch.setattr(source, "DEFAULT_ENCODERS", {"en": str(encoder_folder)})
     write_pairs("pairs.csv", [list(row.values()) for row in read_pairs(SAMPLES / "en/train.csv").to_list()[::6]])
     for name in ("dev.csv", "test.csv"):

@@ -12,7 +12,7 @@ from matchwise.errors import MatchwiseError
 from matchwise.files.disk import DiskFullError
 from matchwise.serving.errors import RefusalError, busy, documented
 from matchwise.serving.queues import Queues
-from matchwise.serving.schemas import AskRequest, AskResults, EntryRequest, MatchRequest, MatchResults, Text
+from matchwise.serving.schemas import AskRequest, AskResults, EntryRequest, MatchRequest, MatchResults, PathId
 from matchwise.serving.service import PairJob, QueryJob
 
 # An id may hold a slash, as Rasa's do.
@@ -61,13 +61,13 @@ def entry_routes(queues: Queues) -> APIRouter:
             writers -= 1
 
     @router.get(_ENTRY)
-    def get_entry(id: Text) -> Entry:
+    def get_entry(id: PathId) -> Entry:
         if (entry := queues.faq.get(id)) is None:
             raise RefusalError(404, "No entry has this id.")
         return entry
 
     @router.put(_ENTRY)
-    async def put_entry(id: Text, request: EntryRequest) -> Entry:
+    async def put_entry(id: PathId, request: EntryRequest) -> Entry:
         """Add the entry, or put it in the place of the one with this id. It is on the disk when the reply comes."""
         queues.limits.check(request.questions, "phrasings")
         if request.id not in (None, id):
@@ -78,7 +78,7 @@ def entry_routes(queues: Queues) -> APIRouter:
         return entries[0]
 
     @router.delete(_ENTRY, status_code=204)
-    async def delete_entry(id: Text) -> Response:
+    async def delete_entry(id: PathId) -> Response:
         with changing(404):
             await run_in_threadpool(queues.faq.remove, [id])
         return Response(status_code=204)

@@ -22,6 +22,8 @@ def _not_blank(text: str) -> str:
 # A limit on the length also makes pydantic refuse a string that is not valid Unicode.
 AnyText = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS)]
 Text = Annotated[AnyText, AfterValidator(_not_blank)]
+# The HTTP server bounds the length of a path.
+PathId = Annotated[str, AfterValidator(_not_blank)]
 
 
 class _Request(BaseModel):
