@@ -34,6 +34,8 @@ def sort_of(word: str, vocabulary: Vocabulary) -> Literal["name", "noun", "verb"
         return "verb"
     if word in vocabulary.groups["subject"]:
         return "verb" if tag == "v" else "noun"
+    if word in word_class("ordinary"):
+        return "noun"
     # jieba takes many ordinary words for names, so those in any other list are not.
     if tag.startswith(_NAME_TAGS) and len(word) > 1 and not vocabulary.has(word):
         return "name"

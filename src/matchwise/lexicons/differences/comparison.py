@@ -54,7 +54,8 @@ def compare(text_a: str, text_b: str) -> Comparison:
 
 
 def _read(text_a: str, excerpt_a: Excerpt, text_b: str, excerpt_b: Excerpt) -> Alignment:
-    first, second = rephrase(fold(text_a, excerpt_a.read)), rephrase(fold(text_b, excerpt_b.read))
+    first, second = fold(text_a, excerpt_a.read), fold(text_b, excerpt_b.read)
+    first, second = rephrase(first, second), rephrase(second, first)
     vocabulary = load_vocabulary(first.is_chinese or second.is_chinese)
     first = mend(first, second, vocabulary)
     second = mend(second, first, vocabulary)

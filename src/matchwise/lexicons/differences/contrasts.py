@@ -9,8 +9,10 @@ from matchwise.lexicons.differences import chinese
 from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding, Phrase
 from matchwise.lexicons.differences.english import are_reversals
 from matchwise.lexicons.differences.results import Kind
-from matchwise.lexicons.differences.words import CONTENT, Word
+from matchwise.lexicons.differences.words import CONTENT, THINGS, Word
 from matchwise.lexicons.quantities import find_quantities
+
+_LONGEST_OPPOSED = 2
 
 
 def find_contrasts(alignment: Alignment, phrases: Sequence[list[Phrase]]) -> list[Finding]:
@@ -18,6 +20,7 @@ def find_contrasts(alignment: Alignment, phrases: Sequence[list[Phrase]]) -> lis
     candidates = [*_listed(alignment, phrases), *_built_alike(alignment), *_in_the_only_change(alignment)]
     candidates.sort(key=lambda one: (-alignment.shared_sides(one.words_a, one.words_b), get_args(Kind).index(one.kind)))
     candidates += _poles_apart(alignment, phrases)
+    candidates += _opposed_in_part(alignment)
     return [
         alignment.found(*candidate)
         for candidate in candidates
@@ -52,6 +55,23 @@ def _poles_apart(alignment: Alignment, phrases: Sequence[list[Phrase]]) -> Itera
     for phrase, other in product(first[:MOST_TRIED], second[:MOST_TRIED]):
         if vocabulary.are_poles_apart(phrase.key, other.key) and alignment.shared_sides(phrase.words, other.words) == 2:
             yield Finding("opposite", phrase.words, other.words)
+
+
+def _opposed_in_part(alignment: Alignment) -> Iterator[Finding]:
+    """Two Chinese verbs or adjectives that are the only change, and hold opposite characters: 拉近 and 疏远."""
+    sides = alignment.change()
+    texts = ["".join(word.text for word in side) for side in sides]
+    if not all(HAN.match(text) and len(text) <= _LONGEST_OPPOSED for text in texts):
+        return
+    sorts = [{word.sort for word in side} for side in sides]
+    if (sorts[0] | sorts[1]) & {"name", "number", "negator", "question"} or all(side <= THINGS for side in sorts):
+        return
+    pairs = list(product(*chinese.cores(*texts)))
+    vocabulary = alignment.vocabulary
+    if not any(a == b or vocabulary.are_synonyms(a, b) for a, b in pairs) and any(
+        vocabulary.contrast(a, b) == "opposite" for a, b in pairs
+    ):
+        yield Finding("opposite", *sides)
 
 
 def _stand_against(alignment: Alignment, kind: Kind, phrase: Phrase, other: Phrase) -> bool:

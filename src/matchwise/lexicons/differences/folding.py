@@ -48,10 +48,10 @@ def fold(text: str, parts: Iterable[range]) -> Folded:
     return folded.edited((*spaces.span(), " ") for spaces in re.finditer("  +", folded.text))
 
 
-def rephrase(folded: Folded) -> Folded:
+def rephrase(folded: Folded, other: Folded) -> Folded:
     """Drops courtesies, and puts set phrases and contractions in their plain form."""
-    for pattern, plain in _phrasings("zh" if folded.is_chinese else "en"):
-        if pattern.search(folded.text):
+    for pattern, plain, unless in _phrasings("zh" if folded.is_chinese else "en"):
+        if pattern.search(folded.text) and not (unless and re.search(unless, other.text, re.IGNORECASE)):
             shorter = folded.edited((*match.span(), match.expand(plain)) for match in pattern.finditer(folded.text))
             # A text that is all courtesy has nothing else to be compared by.
             folded = shorter if re.search(r"\w", shorter.text) else folded
@@ -75,6 +75,10 @@ def _simplified() -> dict[int, str]:
 
 
 @cache
-def _phrasings(language: str) -> list[tuple[re.Pattern[str], str]]:
-    rules = (line.partition(" =>") for line in read_own(language, "phrasings"))
-    return [(re.compile(pattern, re.IGNORECASE), plain.strip().replace("_", " ")) for pattern, _, plain in rules]
+def _phrasings(language: str) -> list[tuple[re.Pattern[str], str, str]]:
+    phrasings = []
+    for line in read_own(language, "phrasings"):
+        rule, _, unless = line.partition(" unless ")
+        pattern, _, plain = rule.partition(" =>")
+        phrasings.append((re.compile(pattern, re.IGNORECASE), plain.strip().replace("_", " "), unless))
+    return phrasings

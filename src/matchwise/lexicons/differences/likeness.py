@@ -52,6 +52,10 @@ def _are_alike_in_chinese(alignment: Alignment, word: Word, other: Word) -> bool
         return False
     if cores[0] == word.text:
         return not {word.sort, other.sort} <= THINGS
+    if word.text[-1] == other.text[-1] in word_class("head"):
+        return False
+    if not THINGS.isdisjoint((word.sort, other.sort)) and not word_class("head").isdisjoint(cores):
+        return False
     # 退货 and 退款 differ in their objects, while 查询 and 查看 say one action twice.
     return not {word.sort, other.sort} <= THINGS and not all(
         chinese.tag_of(core).startswith(("n", "q")) for core in cores

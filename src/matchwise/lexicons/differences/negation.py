@@ -44,7 +44,9 @@ def find_negations(alignment: Alignment) -> Iterator[Finding]:
             if negative := [word for word in others if _is_negative(word) and alignment.is_free(word)][:1]:
                 # "Does not work" is "broken".
                 alignment.pair([negator, *alignment.free(scope[:1])], negative)
-            elif _is_affirmed(alignment, scope) and not _only_adds(alignment, negator, others):
+            elif _is_the_only_change(alignment, negator) or (
+                _is_affirmed(alignment, scope) and not _only_adds(alignment, negator, others)
+            ):
                 yield alignment.found("negation", [negator])
     if not (first or second):
         yield from _implied(alignment)
@@ -62,6 +64,11 @@ def _implied(alignment: Alignment) -> Iterator[Finding]:
                 if scope and scope[0] in alignment.partners and (kind == "negation" or scope[0].sort == "verb"):
                     yield alignment.found(kind, [word])
                     return
+
+
+def _is_the_only_change(alignment: Alignment, negator: Word) -> bool:
+    words, others = alignment.change()
+    return all(word is negator or word.sort == "function" for word in words + others)
 
 
 def _only_adds(alignment: Alignment, negator: Word, others: list[Word]) -> bool:

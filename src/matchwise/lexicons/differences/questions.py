@@ -6,7 +6,7 @@ from itertools import product
 from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding
 from matchwise.lexicons.differences.own_lists import word_class
 from matchwise.lexicons.differences.question_forms import named_by
-from matchwise.lexicons.differences.words import CONTENT, Word
+from matchwise.lexicons.differences.words import CONTENT, THINGS, Word
 
 # "What" may ask for anything, and a question for yes or no may be a polite form of any other.
 _OPEN = frozenset({"what", "whether"})
@@ -72,14 +72,22 @@ def _asked_instead(alignment: Alignment, askers: list[Word], others: list[Word])
         return cues
     own_words = len(alignment.free(alignment.a + alignment.b))
     if all(form.key == "whether" for form in forms):
-        return forms if own_words <= 1 and asked <= _NOT_BY_YES_OR_NO else []
+        if asked <= _NOT_BY_YES_OR_NO:
+            return forms if own_words <= 1 else []
+        # "Can I" may be a polite "how do I", but "must I" is not.
+        asks_for_duty = any(word.text in word_class("duty") and alignment.is_free(word) for word in others[:4])
+        asks_for_duty |= any(word.text in word_class("duty") for word in forms)
+        return forms if own_words <= 1 and (asks_for_duty or "manner" not in asked) else []
     # "What is X" asks for none of the ways to do something to X.
     if asked == {"manner"} and not alignment.free(others, _SORTS) and _asks_what_it_is(others, forms[0]):
         return forms if len(alignment.free(alignment.text_of(askers[0]), _SORTS)) == 1 else []
     if all(len(side) == 1 and side[0].text in ("how", "what") for side in alignment.change()):
         return forms
     is_as_open = asked & {"manner", "opinion"} or any("what" in asker.key for asker in askers)
-    return forms if own_words <= 1 and not is_as_open else []
+    if is_as_open:
+        return []
+    has_own_things = any(alignment.free(words, THINGS) for words in (alignment.a, alignment.b))
+    return forms if own_words <= 1 or (own_words == 2 and not has_own_things) else []
 
 
 def _asks_what_it_is(words: list[Word], form: Word) -> bool:

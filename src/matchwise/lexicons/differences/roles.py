@@ -28,7 +28,7 @@ def find_roles(alignment: Alignment, findings: list[Finding]) -> list[Finding]:
         return [finding for finding in findings if finding is not converse]
     swaps = _in_characters(alignment)
     if alignment.overlap() >= _LOOK_ALIKE:
-        swaps = chain(_turned(alignment), _exchanges(alignment), _by_voice(alignment), swaps)
+        swaps = chain(_turned(alignment), _exchanges(alignment), _by_voice(alignment), _by_owner(alignment), swaps)
     return [*findings, *islice(swaps, 1)]
 
 
@@ -104,7 +104,9 @@ def _have_roles(words: list[Word], first: list[Word], last: list[Word]) -> bool:
     is_equation = all(_is(word, "equating") or _is(word, "article") or word.sort == "question" for word in between)
     # But "I am his guarantor" has two, and so has "how many dollars is a euro".
     is_owner = after_last and _is(after_last, "possessive") and between[0].text in ("is", "是")
-    if is_equation and not is_owner and not (before_first and before_first.text == "how many"):
+    # And "is a square a rectangle" names a class.
+    is_class = [word.text for word in between] in (["a"], ["an"])
+    if is_equation and not (is_owner or is_class or (before_first and before_first.text == "how many")):
         return False
     # "In Sweden in 1947" is two parts that may come in any order.
     if before_first and before_first.sort == "function" and [word.key for word in between] == [before_first.key]:
@@ -166,6 +168,17 @@ def _by_voice(alignment: Alignment) -> Iterator[Finding]:
             before = [word for word in others[: agent.index] if not _is(word, "article")][-2:] if agent else []
             if agent and verb and before and (before[-1].text in ("把", "了") or before[-1] is verb):
                 yield alignment.found("roles", passive, [agent, verb])
+
+
+def _by_owner(alignment: Alignment) -> Iterator[Finding]:
+    """A thing has changed its owner, whom both texts name: "my wife uses my card" and "I use my wife's card"."""
+    for words, others in alignment.both_ways():
+        for owner, sign, thing in zip(words, words[1:], words[2:], strict=False):
+            same_owner, same_thing = alignment.partners.get(owner), alignment.partners.get(thing)
+            if sign.text == "'s" and same_owner and same_thing and same_thing.index:
+                new_owner = others[same_thing.index - 1]
+                if _is(new_owner, "own"):
+                    yield alignment.found("roles", [owner, thing], [new_owner, same_thing])
 
 
 def _passive(words: list[Word]) -> tuple[Word, Word] | None:

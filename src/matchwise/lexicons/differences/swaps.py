@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from itertools import permutations
 
+from matchwise.lexicons.differences import chinese, english
 from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding
-from matchwise.lexicons.differences.chinese import may_be_person, narrows
-from matchwise.lexicons.differences.english import tag_of
 from matchwise.lexicons.differences.own_lists import word_class
 from matchwise.lexicons.differences.question_forms import named_by
 from matchwise.lexicons.differences.questions import asks_another_thing
@@ -41,14 +40,18 @@ def _in_slight_words(alignment: Alignment) -> Iterator[Finding]:
     for words, others in permutations(alignment.change()):
         if len(words) != 1 or len(others) > 1:
             continue
-        if others and alignment.partners.get(words[0]) is others[0] and narrows(words[0].text, others[0].text):
+        if others and alignment.partners.get(words[0]) is others[0] and chinese.narrows(words[0].text, others[0].text):
             yield alignment.found("detail", words)
         elif not all(map(alignment.is_free, words + others)):
             continue
         elif not others and words[0].text in word_class("limiting"):
             yield alignment.found("detail", words)
-        elif others and words[0].sort == "light" and tag_of(words[0].text)[:2] == "NN" and others[0].sort in THINGS:
+        elif others and words[0].sort == "light" and _is_noun(words[0]) and others[0].sort in THINGS:
             yield alignment.found("subject", words, others)
+
+
+def _is_noun(word: Word) -> bool:
+    return english.tag_of(word.text).startswith("NN") or chinese.tag_of(word.text) == "n"
 
 
 def _kind(alignment: Alignment, run: list[Word], other: list[Word], closeness: int, overlap: float) -> Kind | None:
@@ -90,7 +93,7 @@ def _is_unknown(words: list[Word]) -> bool:
 
 
 def _is_person(words: list[Word]) -> bool:
-    return all(len(word.text) == 1 for word in words) and may_be_person("".join(word.text for word in words))
+    return all(len(word.text) == 1 for word in words) and chinese.may_be_person("".join(word.text for word in words))
 
 
 def _runs(alignment: Alignment, words: list[Word], others: list[Word]) -> list[list[Word]]:
