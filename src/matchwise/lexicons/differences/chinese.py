@@ -101,10 +101,22 @@ def differ_by_surname(text: str, other: str) -> bool:
 
 def are_turned_round(text: str, other: str) -> bool:
     """Whether two texts differ only as 中译英 and 英译中 do, however they were cut."""
-    core, other_core = cores(text, other)
+    # The two things may end alike, as 男生 and 女生 do, so the texts are tried whole too.
+    return _is_turned(*cores(text, other)) or _is_turned(text, other)
+
+
+def _is_turned(core: str, other_core: str) -> bool:
     return any(
-        character in word_class("relation") and core[place + 1 :] + character + core[:place] == other_core
+        core[place + 1 :] + character + core[:place] == other_core
+        and _relates(core[:place], character, core[place + 1 :])
         for place, character in enumerate(core[1:-1], 1)
+    )
+
+
+def _relates(first: str, character: str, last: str) -> bool:
+    is_verb = character == "被" or (tag_of(character) == "v" and character not in word_class("function"))
+    return character in word_class("relation") or (
+        is_verb and all(tag_of(side)[:1] in ("n", "r") for side in (first, last))
     )
 
 

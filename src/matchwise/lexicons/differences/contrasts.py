@@ -1,6 +1,7 @@
 """Finds words that stand against each other: opposites, and two of a listed kind, such as two cities or two units."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import product
 from typing import get_args
 
@@ -18,7 +19,7 @@ _LONGEST_OPPOSED = 2
 def find_contrasts(alignment: Alignment, phrases: Sequence[list[Phrase]]) -> list[Finding]:
     """Where a word could stand against several, the one in the same place wins, and then the longest phrase."""
     candidates = [*_listed(alignment, phrases), *_built_alike(alignment), *_in_the_only_change(alignment)]
-    candidates.sort(key=lambda one: (-alignment.shared_sides(one.words_a, one.words_b), get_args(Kind).index(one.kind)))
+    candidates.sort(key=partial(_rank, alignment))
     candidates += _poles_apart(alignment, phrases)
     candidates += _opposed_in_part(alignment)
     return [
@@ -26,6 +27,13 @@ def find_contrasts(alignment: Alignment, phrases: Sequence[list[Phrase]]) -> lis
         for candidate in candidates
         if _are_open(alignment, candidate.words_a) and _are_open(alignment, candidate.words_b)
     ]
+
+
+def _rank(alignment: Alignment, finding: Finding) -> tuple[int, bool, int]:
+    """A listed compound comes before its parts: a credit card is not the opposite of a debit card."""
+    kind, words, others = finding
+    is_compound = kind == "subject" and words[-1].key == others[-1].key
+    return -alignment.shared_sides(words, others), not is_compound, get_args(Kind).index(kind)
 
 
 def _are_open(alignment: Alignment, words: Sequence[Word]) -> bool:

@@ -92,7 +92,10 @@ def _uninflected(word: str) -> str:
         if word.endswith(("sses", "xes", "shes", "oes")) and tag_of(word[:-2]) and len(word) > 5:
             return word[:-2]
         return next(filter(tag_of, stems), word[:-1])
-    endings = "ing|ed|er|est" if tag_of(word) in ("JJR", "JJS", "RBR", "RBS") else "ing|ed"
+    is_degree = tag_of(word) in ("JJR", "JJS", "RBR", "RBS") or (
+        word.endswith(("ier", "iest")) and tag_of(word[: word.rindex("i")] + "y") == "JJ"
+    )
+    endings = "ing|ed|er|est" if is_degree else "ing|ed"
     stem = re.sub(f"(?:{endings})$", "", word)
     if stem == word or len(stem) < 2 or not re.search("[aeiouy]", stem):
         return word

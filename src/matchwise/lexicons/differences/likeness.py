@@ -54,7 +54,9 @@ def _are_alike_in_chinese(alignment: Alignment, word: Word, other: Word) -> bool
         return not {word.sort, other.sort} <= THINGS
     if word.text[-1] == other.text[-1] in word_class("head"):
         return False
-    if not THINGS.isdisjoint((word.sort, other.sort)) and not word_class("head").isdisjoint(cores):
+    # Beside a noun, a word is one too if it is built as nouns are: 跳舞 beside 跳绳, and 牙刷 beside 牙膏.
+    opens_with_a_noun = word.text[0] == other.text[0] and chinese.tag_of(word.text[0]) == "n"
+    if "noun" in (word.sort, other.sort) and (opens_with_a_noun or not word_class("head").isdisjoint(cores)):
         return False
     # 退货 and 退款 differ in their objects, while 查询 and 查看 say one action twice.
     return not {word.sort, other.sort} <= THINGS and not all(
@@ -78,6 +80,8 @@ def _pair_recut(alignment: Alignment) -> None:
         for word in alignment.free(words, _SORTS):
             content = [character for character in word.text if character not in word_class("function")]
             holding = {holders.get(character) for character in content}
+            if word.sort == "name" and len(holding) == 1:
+                continue
             if (
                 HAN.match(word.text)
                 and content

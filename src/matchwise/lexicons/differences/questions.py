@@ -50,6 +50,8 @@ def asks_another_thing(alignment: Alignment, words_a: list[Word], words_b: list[
         return False
     if all(_is_action(alignment, words) for words in (words_a, words_b)):
         return True
+    if all(form.key == "whether" for side in askers for form in side):
+        return _are_qualities(alignment, words_a, words_b)
     # Each has its own asker, with its own words beside it: 是什么原理 and 是谁发明的.
     if all(_is_beside_free_asker(alignment, words) for words in (words_a, words_b)):
         return askers[0][0].key != askers[1][0].key
@@ -72,14 +74,9 @@ def _asked_instead(alignment: Alignment, askers: list[Word], others: list[Word])
         return cues
     own_words = len(alignment.free(alignment.a + alignment.b))
     if all(form.key == "whether" for form in forms):
-        if asked <= _NOT_BY_YES_OR_NO:
-            return forms if own_words <= 1 else []
-        # "Can I" may be a polite "how do I", but "must I" is not.
-        asks_for_duty = any(word.text in word_class("duty") and alignment.is_free(word) for word in others[:4])
-        asks_for_duty |= any(word.text in word_class("duty") for word in forms)
-        return forms if own_words <= 1 and (asks_for_duty or "manner" not in asked) else []
+        return forms if own_words <= 1 and not _may_ask_politely(alignment, asked, forms, others) else []
     # "What is X" asks for none of the ways to do something to X.
-    if asked == {"manner"} and not alignment.free(others, _SORTS) and _asks_what_it_is(others, forms[0]):
+    if asked - {"reason"} == {"manner"} and not alignment.free(others, _SORTS) and _asks_what_it_is(others, forms[0]):
         return forms if len(alignment.free(alignment.text_of(askers[0]), _SORTS)) == 1 else []
     if all(len(side) == 1 and side[0].text in ("how", "what") for side in alignment.change()):
         return forms
@@ -88,6 +85,14 @@ def _asked_instead(alignment: Alignment, askers: list[Word], others: list[Word])
         return []
     has_own_things = any(alignment.free(words, THINGS) for words in (alignment.a, alignment.b))
     return forms if own_words <= 1 or (own_words == 2 and not has_own_things) else []
+
+
+def _may_ask_politely(alignment: Alignment, asked: set[str], forms: list[Word], words: list[Word]) -> bool:
+    """People ask "can I" for "how do I", and "is there" for "where is". But "must I" asks for yes or no alone."""
+    own = {word.text for word in [*forms, *filter(alignment.is_free, words)]}
+    if asked <= _NOT_BY_YES_OR_NO or own & word_class("duty"):
+        return False
+    return "manner" in asked or bool(own & word_class("inviting"))
 
 
 def _asks_what_it_is(words: list[Word], form: Word) -> bool:
@@ -103,7 +108,7 @@ def _asked(askers: list[Word]) -> set[str]:
 
 
 def _named(words: list[Word]) -> set[str]:
-    return {wanted for word in words for wanted in named_by(word.key)}
+    return {wanted for word in words if word.sort != "question" for wanted in named_by(word.key)}
 
 
 def _named_as_asked(alignment: Alignment, asker: Word) -> set[str]:
@@ -115,6 +120,17 @@ def _named_as_asked(alignment: Alignment, asker: Word) -> set[str]:
 def _is_beside_free_asker(alignment: Alignment, words: list[Word]) -> bool:
     near = alignment.text_of(words[0])[max(words[0].index - 2, 0) : words[-1].index + 3]
     return bool(alignment.free(near, ["question"]))
+
+
+def _are_qualities(alignment: Alignment, words_a: list[Word], words_b: list[Word]) -> bool:
+    """Whether the words are what a question for yes or no asks of its subject: "is it legal" and "is it safe"."""
+    sides = (words_a, words_b)
+    sorts = {words[0].sort for words in sides}
+    return ("adjective" in sorts or sorts == {"verb"}) and all(
+        len(words) == 1
+        and (alignment.neighbour(words[0], 1) is None or alignment.text_of(words[0])[words[0].index - 1].text == "it")
+        for words in sides
+    )
 
 
 def _is_action(alignment: Alignment, words: list[Word]) -> bool:

@@ -47,7 +47,8 @@ def _in_slight_words(alignment: Alignment) -> Iterator[Finding]:
         elif not others and words[0].text in word_class("limiting"):
             yield alignment.found("detail", words)
         elif others and words[0].sort == "light" and _is_noun(words[0]) and others[0].sort in THINGS:
-            yield alignment.found("subject", words, others)
+            is_asked = asks_another_thing(alignment, words, others)
+            yield alignment.found("question" if is_asked else "subject", words, others)
 
 
 def _is_noun(word: Word) -> bool:
