@@ -1,7 +1,8 @@
 """Measures the rules that find differences.
 
 On look-alikes it counts how often the first difference has the right kind. On true paraphrases it counts how often a
-negation, a number or an opposite is shown.
+negation, a number or an opposite is shown. A file of look-alikes may have a `label` column too, in which 1 marks a
+paraphrase.
 """
 
 import argparse
@@ -19,7 +20,7 @@ PARAPHRASE_ROWS = {
     "train": {"qqp/train.csv": slice(5000), "lcqmc/train.tsv": slice(5000)},
     "test": {"qqp/dev.tsv": slice(5000, 10_000), "lcqmc/test.tsv": slice(None)},
 }
-COLUMNS = ("text_a", "text_b", "label", "kind")
+COLUMNS = ("text_a", "text_b", "kind")
 KINDS = [kind for kind in get_args(Kind) if kind != "unread"]
 KIND_IN_FILES = {"antonym": "opposite", "role": "roles"}
 FLIPS = ("negation", "number", "opposite")
@@ -45,9 +46,10 @@ def read_lookalikes(path: Path) -> list[Example]:
 
 
 def _example(row: dict[str, str], place: str) -> Example:
-    if row["label"] not in ("0", "1"):
-        raise ValueError(f"{place}: the label is {row['label']!r}. Use 1 for a paraphrase and 0 for a look-alike.")
-    kind = KIND_IN_FILES.get(row["kind"], row["kind"]) if row["label"] == "0" else None
+    label = row.get("label", "0")
+    if label not in ("0", "1"):
+        raise ValueError(f"{place}: the label is {label!r}. Use 1 for a paraphrase and 0 for a look-alike.")
+    kind = KIND_IN_FILES.get(row["kind"], row["kind"]) if label == "0" else None
     if kind is not None and kind not in KINDS:
         raise ValueError(f"{place}: the kind is {kind!r}. Use one of {', '.join(KINDS)}.")
     return Example(row["text_a"], row["text_b"], kind)
