@@ -46,6 +46,10 @@ def read_lookalikes(path: Path) -> list[Example]:
 
 
 def _example(row: dict[str, str], place: str) -> Example:
+    if None in row:
+        raise ValueError(f"{place} has more cells than the header. Remove the extra tabs.")
+    if not (row["text_a"].strip() and row["text_b"].strip()):
+        raise ValueError(f"{place}: a text is empty. Fill it in, or remove the line.")
     label = row.get("label", "0")
     if label not in ("0", "1"):
         raise ValueError(f"{place}: the label is {label!r}. Use 1 for a paraphrase and 0 for a look-alike.")

@@ -3,6 +3,8 @@
 import csv
 import random
 import re
+import runpy
+import sys
 from pathlib import Path
 
 import pytest
@@ -26,6 +28,8 @@ DIFFERENT = [
         "not work",
     ),
     ("这扇门{能|不能}打开", "negation", None, "不能"),
+    ("这场雨跟台风{有关|无关}", "negation", None, "无关"),
+    ("Their {sixteenth|sixtieth} anniversary", "number", "sixteenth", "sixtieth"),
     ("Where is order {1234|9876}?", "number", "1234", "9876"),
     ("A table for {two|twenty-two}", "number", "two", "twenty-two"),
     ("Is the {K20|K30} waterproof?", "number", "K20", "K30"),
@@ -38,6 +42,9 @@ DIFFERENT = [
     ("Was I {overbilled|underbilled}?", "opposite", "overbilled", "underbilled"),
     ("The {perks|drawbacks} of a small flat", "opposite", "perks", "drawbacks"),
     ("The meal was {👍|👎}", "opposite", "👍", "👎"),
+    ("The clerk was {promoted|demoted}", "opposite", "promoted", "demoted"),
+    ("The press {praised|criticised} the play", "opposite", "praised", "criticised"),
+    ("怎么{绑定|解绑}手环", "opposite", "绑定", "解绑"),
     ("水位偏{高|低}怎么办", "opposite", "高", "低"),
     ("骑车{上坡|下坡}的技巧", "opposite", "上坡", "下坡"),
     ("{I owe the club|The club owes me} money", "roles", "I owe the club", "club owes me"),
@@ -56,11 +63,15 @@ DIFFERENT = [
     ("渡轮{几点|在哪里}靠岸", "question", "几点", "哪里"),
     ("How do I clean a {kettle|wool rug}?", "subject", "kettle", "wool rug"),
     ("{火车票|火车}在哪里", "subject", "火车票", "火车"),
+    ("怎么取消{订单|订阅}", "subject", "订单", "订阅"),
     ("Book a room{| with a balcony}", "detail", None, "balcony"),
 ]
 SAME = [
     "{Two|2} tickets for {half an hour|30 minutes}",
     "It costs {1,500|fifteen hundred}",
+    "Stir for {90 seconds|a minute and a half}",
+    "Returns within {30 days|one month}",
+    "{半个月|15天}能到吗",
     "{三|3}天能到吗",
     "{能不能退货|能退货吗}",
     "到账了{没|吗}",
@@ -206,3 +217,44 @@ def test_only_so_much_of_a_long_text_is_read(first, second, monkeypatch):
     )
     assert_sound(first * 100_000, second * 100_000)
     assert 0 < max(lengths) <= MOST_CHARACTERS
+
+
+def test_a_long_text_that_differs_throughout_ends_in_one_difference_for_the_rest():
+    first, second = (" ".join(f"Item {number} is a {thing}." for number in range(5000)) for thing in ("lamp", "rug"))
+    assert_sound(first, second)
+    rest = [one for one in find_differences(first, second) if one.span_a and one.span_a.end == len(first)]
+    assert [(one.kind, one.span_b.end) for one in rest] == [("subject", len(second))]
+    assert rest[0].span_a.start <= MOST_CHARACTERS
+
+
+@pytest.fixture
+def benchmark(tmp_path, monkeypatch, capsys):
+    """Runs the benchmark on a file of these lines."""
+
+    def run(*lines):
+        path = tmp_path / "pairs.tsv"
+        path.write_text("\n".join(lines), encoding="utf-8")
+        monkeypatch.setattr(sys, "argv", ["differences.py", str(path)])
+        runpy.run_path(str(LOOKALIKES.parent / "differences.py"), run_name="__main__")
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_the_benchmark_scores_the_first_kind_of_a_file_without_labels(benchmark):
+    report = benchmark("text_a\ttext_b\tkind", "Gate 1\tGate 2\tnumber", "A kettle\tA rug\tantonym")
+    assert "right in 1 of 2 (50.0%) look-alikes: number 1/1, opposite 0/1" in report
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("A kettle\tA rug\tthing", "line 2: the kind is 'thing'"),
+        ("\tA rug\tsubject", "line 2: a text is empty"),
+        ("A\tkettle\tA rug\tsubject", "line 2 has more cells than the header"),
+    ],
+)
+def test_the_benchmark_names_the_line_of_a_bad_row(benchmark, capsys, row, message):
+    with pytest.raises(SystemExit):
+        benchmark("text_a\ttext_b\tkind", row)
+    assert message in capsys.readouterr().err

@@ -16,12 +16,12 @@ _BEFORE_AN_ORDINAL = ("第", "周", "星期", "礼拜", "初", "高")
 
 
 def cut(text: str, vocabulary: Vocabulary) -> Iterator[str]:
-    """jieba's words, but a listed name or thing is one word, and a long compound is its parts."""
+    """jieba's words, but a listed name, thing or verb is one word, and a long compound is its parts."""
     pieces = [part for piece in cut_chinese(text, guess_words=False) for part in _parts(piece, vocabulary)]
     start = 0
     while start < len(pieces):
         ends = range(min(start + _MOST_PIECES, len(pieces)), start + 1, -1)
-        end = next((end for end in ends if _is_listed_thing("".join(pieces[start:end]), vocabulary)), start + 1)
+        end = next((end for end in ends if _is_one_word("".join(pieces[start:end]), vocabulary)), start + 1)
         yield "".join(pieces[start:end])
         start = end
 
@@ -118,6 +118,10 @@ def _relates(first: str, character: str, last: str) -> bool:
     return character in word_class("relation") or (
         is_verb and all(tag_of(side)[:1] in ("n", "r") for side in (first, last))
     )
+
+
+def _is_one_word(word: str, vocabulary: Vocabulary) -> bool:
+    return word in word_class("verb") or _is_listed_thing(word, vocabulary)
 
 
 def _is_listed_thing(word: str, vocabulary: Vocabulary) -> bool:

@@ -47,10 +47,7 @@ def is_only_a_name(word: str) -> bool:
 @lru_cache(maxsize=2**16)
 def lemma(word: str) -> str:
     """The dictionary form of a word in lower case, in American spelling."""
-    base = _irregular().get(word) or _uninflected(word)
-    for british, american in _AMERICAN:
-        base = british.sub(american, base)
-    return base
+    return _american(_irregular().get(word) or _uninflected(word))
 
 
 @lru_cache(maxsize=2**16)
@@ -102,7 +99,20 @@ def _uninflected(word: str) -> str:
     stems = [re.sub("i$", "y", stem), f"{stem}e", re.sub(r"(.)\1$", r"\1", stem)]
     if _WOULD_DOUBLE.fullmatch(stem) or (tag_of(f"{stem}e").startswith("VB") and not tag_of(stem).startswith("VB")):
         stems.insert(0, f"{stem}e")
-    return next(filter(tag_of, stems), word if tag_of(word) else stem)
+    # The dictionary lacks "demote", and has "criticise" only with a z.
+    rarer = (some for some in stems if _american(some) in _words_with_opposites() or tag_of(_american(some)))
+    return next(filter(tag_of, stems), None) or next(rarer, word if tag_of(word) else stem)
+
+
+def _american(word: str) -> str:
+    for british, american in _AMERICAN:
+        word = british.sub(american, word)
+    return word
+
+
+@cache
+def _words_with_opposites() -> frozenset[str]:
+    return frozenset(re.findall("[a-z]+", " ".join(read_own("en", "opposites") + read_own("en", "poles"))))
 
 
 @cache
