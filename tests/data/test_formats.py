@@ -19,6 +19,7 @@ from matchwise.data.corpus.reports import check_report, report_in_words
 from matchwise.data.pairs import read_pair_files
 from matchwise.data.texts import read_texts
 from matchwise.files import sources
+from matchwise.files.parquet import read_parquet
 
 NAMES = ["text_a", "text_b", "label"]
 ROWS = [("Cancel my plan", "End the plan", 1), ("如何开发票", "怎样退货", 0)]
@@ -198,6 +199,17 @@ with pytest.raises(MatchwiseError, match="unpacks to more than the limit"):
 print(pyarrow.default_memory_pool().max_memory())
 """
     assert int(subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout) < 1 << 27
+
+
+def test_long_parquet_rows_within_the_limit_are_copied_a_few_at_a_time(write):
+    texts = pyarrow.DictionaryArray.from_arrays([0] * 600, ["x " * 100_000])
+    pyarrow.parquet.write_table(pyarrow.table({"text_a": texts}), path := write(""), store_schema=False)
+    before = pyarrow.total_allocated_bytes()
+    with path.open("rb") as stream:
+        rows = read_parquet(stream, "long.parquet").rows
+        assert next(rows) == (1, ("x " * 100_000,))
+        assert pyarrow.total_allocated_bytes() - before < 1 << 26
+        assert [number for number, _ in rows] == list(range(2, 601))
 
 
 @pytest.mark.parametrize("as_row", [list, lambda row: dict(zip(NAMES, row, strict=True))], ids=["arrays", "objects"])

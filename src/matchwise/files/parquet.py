@@ -8,7 +8,7 @@ from matchwise.errors import MatchwiseError
 from matchwise.files.rows import Row, Table, unique_names
 from matchwise.files.sources import leading_bytes, refuse_oversize
 
-_BATCH_ROWS = 1024
+_BATCH_ROWS, _BATCH_BYTES = 1024, 1 << 24
 _BYTES_MEASURED_AT_ONCE = 1 << 28
 _BYTES_OF_AN_INDEX = 4
 
@@ -24,15 +24,17 @@ def read_parquet(stream: IO[bytes], name: str) -> Table:
     damage = (pyarrow.ArrowException, OSError, ValueError)
     try:
         file = pyarrow.parquet.ParquetFile(stream)
-        for size in accumulate(_sizes(stream, file)):
+        for size in accumulate(_sizes(stream, file), initial=0):
             refuse_oversize(name, size, "Split it, or save it as CSV or JSON Lines")
     except damage as error:
         raise _damaged(name, error) from error
+    # A batch is held more than twice over on its way into Python.
+    batch_rows = max(1, min(_BATCH_ROWS, file.metadata.num_rows * _BATCH_BYTES // max(size, 1)))
 
     def rows() -> Iterator[Row]:
         number = 1
         try:
-            for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
+            for batch in file.iter_batches(batch_rows, use_threads=False):
                 columns = [list(map(_decoded, column.to_pylist())) for column in batch.columns]
                 yield from enumerate(zip(*columns, strict=True), number)
                 number += batch.num_rows
