@@ -1,7 +1,6 @@
 """Choose a table's text and label columns: by the flags, then by name, then by what the cells hold."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -13,6 +12,7 @@ from matchwise.errors import MatchwiseError
 from matchwise.files.cells import SheetError, as_number, as_string
 from matchwise.files.limits import MAX_TEXT_CHARACTERS
 from matchwise.files.messages import quoted_list, shown
+from matchwise.files.normalizing import normalized
 from matchwise.files.rows import BadRows, Cells, Fault, Table, sound
 
 # Ids such as T-104 or a UUID, dates and times, and web addresses.
@@ -127,7 +127,7 @@ def as_text(cell: object, column: str) -> str:
     if len(text) > MAX_TEXT_CHARACTERS:
         length = f"{len(text):,} characters, past the limit of {MAX_TEXT_CHARACTERS:,}"
         raise Fault(f"the text in column {shown(column)} has {length}", "Shorten it")
-    return unicodedata.normalize("NFC", text) if _COMBINING_ACCENT.search(text) else text
+    return normalized("NFC", text) if _COMBINING_ACCENT.search(text) else text
 
 
 def _find_column(columns: Sequence[Column], wanted: str) -> Column | None:

@@ -1,10 +1,10 @@
 """What a column's name says about its role, in English and Chinese."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 
 from matchwise.data.spellings import description, spelling, two_class_id
+from matchwise.files.normalizing import normalized
 
 
 def _words(listed: str) -> frozenset[str]:
@@ -118,7 +118,7 @@ _ID_ENDINGS = ("编号", "序号", "索引", "行号", "編號", "序號")
 
 def name_key(name: str) -> str:
     """One form for `Sentence 1`, `sentence_1`, `SENTENCE1` and `Sentence 1 (required)`."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", _without_advice(name)).casefold()))
+    return "".join(filter(str.isalnum, normalized("NFKC", _without_advice(name)).casefold()))
 
 
 def _without_advice(name: str) -> str:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from matchwise.data.cleaning import clean
+from matchwise.files.normalizing import normalized
 
 # Not NFKC, under which 10² would equal 102.
 _NARROWER = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFF01, 0xFFEF)}
@@ -15,5 +16,5 @@ _CLOSING = " .?!,;~…。、"
 
 def sameness_key(text: str) -> str:
     """Equal for two texts that need no model to be called a match."""
-    folded = unicodedata.normalize("NFC", clean(text).translate(_NARROWER)).lower()
+    folded = normalized("NFC", clean(text).translate(_NARROWER)).lower()
     return " ".join(_TOKEN.findall(folded.rstrip(_CLOSING) or folded))

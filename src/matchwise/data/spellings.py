@@ -1,9 +1,9 @@
 """The ways in which people spell a label."""
 
 import re
-import unicodedata
 
 from matchwise.files.cells import as_number, as_string
+from matchwise.files.normalizing import normalized
 
 # As `spelling` gives them: the last two are a database dump's \N and a dash.
 UNLABELLED = frozenset({"", "na", "n/a", "nan", "null", "none", "<na>", "#n/a", "\\n", "_"})
@@ -65,7 +65,7 @@ def spelling(cell: object) -> str:
     number = as_number(text)
     if number is not None:
         return str(int(number)) if number.is_integer() else repr(number)
-    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", text).casefold())
+    return re.sub(r"[\s_-]+", "_", normalized("NFKC", text).casefold())
 
 
 def two_class_id(spelled: str) -> int | None:

@@ -2,7 +2,8 @@
 
 import math
 import re
-import unicodedata
+
+from matchwise.files.normalizing import normalized
 
 # A comma before exactly three digits may group thousands, so it is no decimal comma unless a zero leads.
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*|,(?!\d{3}$)\d+)?|0,\d+|\.\d+)(e[+-]?\d{1,3})?", re.IGNORECASE | re.ASCII)
@@ -29,7 +30,7 @@ def as_number(text: str) -> float | None:
     """The value of `1`, `1.0`, `1,0`, `1e0` or a full-width `１`, and None for anything else."""
     if len(text) > _LONGEST_NUMBER:
         return None
-    text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
+    text = normalized("NFKC", text).replace("\N{MINUS SIGN}", "-")
     if not _NUMBER.fullmatch(text):
         return None
     number = float(text.replace(",", "."))

@@ -1,9 +1,10 @@
 """Finds the numbers in a text by value, so that 1,000, one thousand and 一千 are the same."""
 
 import re
-import unicodedata
 from decimal import Decimal
 from typing import NamedTuple
+
+from matchwise.files.normalizing import normalized
 
 ENGLISH_UNITS = [
     "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve",
@@ -57,7 +58,7 @@ class Quantity(NamedTuple):
 
 def find_numbers(text: str) -> list[Decimal]:
     """The numbers in order."""
-    quantities = find_quantities(unicodedata.normalize("NFKC", text).casefold())
+    quantities = find_quantities(normalized("NFKC", text).casefold())
     return [quantity.value for quantity in quantities if not quantity.may_be_article]
 
 

@@ -2,9 +2,9 @@
 
 import math
 import re
-import unicodedata
 
 from matchwise.data.language import HAN
+from matchwise.files.normalizing import normalized
 
 # What would close our delimiter, or start one of a chat template's control tokens.
 _MARKUP = re.compile(r"<(?=\s*/?\s*text\b|\||/?s>|(?:start|end)_of_turn)", re.IGNORECASE)
@@ -18,7 +18,7 @@ def delimited(text: str) -> str:
 
 def wording(text: str) -> str:
     """One form for texts that differ only in case, spacing and punctuation."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text).casefold()))
+    return "".join(filter(str.isalnum, normalized("NFKC", text).casefold()))
 
 
 def tokens_to_restate(text: str) -> int:
