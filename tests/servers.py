@@ -25,11 +25,11 @@ def wait_until(condition):
 
 
 @contextmanager
-def serving(service, *, key=None, hosts=(), max_texts=256, max_queue=256):
+def serving(service, *, key=None, hosts=(), max_texts=256, max_queue=256, port=0):
     """Gives a client of the server, which sends no key."""
     app = create_app(service, Access(key, frozenset(hosts)), Limits(max_texts, max_queue))
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none"))
-    with bind("127.0.0.1", 0, may_be_public=False) as listener:
+    with bind("127.0.0.1", port, may_be_public=False) as listener:
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         wait_until(lambda: server.started)

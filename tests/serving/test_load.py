@@ -37,14 +37,16 @@ def test_requests_share_a_batch_fail_alone_and_are_refused_past_the_queue(dcmatc
     with serving(service, max_queue=4) as client, ThreadPoolExecutor() as pool:
         first = pool.submit(match, client, "first")
         wait_until(lambda: sizes)
-        others = [pool.submit(match, client, text) for text in ("a", "privatetext", "b")]
-        wait_until(lambda: waiting(client, 4))
+        others = [pool.submit(match, client, text) for text in ("a", "privatetext")]
+        wait_until(lambda: waiting(client, 3))
+        others.append(pool.submit(match, client, "b", "c"))
+        wait_until(lambda: waiting(client, 5))
         refused = match(client, "late"), client.post("/rerank", json={"query": "a", "texts": ["b"]})
         go_on.set()
         a, failed, b = (own.result() for own in others)
 
         assert [(own.status_code, own.headers["Retry-After"]) for own in refused] == [(503, "1"), (429, "1")]
-        assert sizes[:2] == [1, 3] and (first.result().status_code, failed.status_code) == (200, 500)
+        assert sizes[:2] == [1, 4] and (first.result().status_code, failed.status_code) == (200, 500)
         assert [own.json()["results"][0]["score"] for own in (a, b)] == pytest.approx(expected, abs=1e-5)
         assert "ValueError" in caplog.text and "privatetext" not in caplog.text
         assert match(client, *"abcdef").status_code == 200 and waiting(client, 0)

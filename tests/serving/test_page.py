@@ -1,7 +1,7 @@
 import csv
 import io
 import shutil
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -48,15 +48,14 @@ def shows(page, text):
 
 
 def downloaded(page, button):
-    press(page, button)
     with page.expect_download() as download:
-        page.locator("a[download]:visible").click()
+        press(page, button)
     return download.value.path().read_bytes()
 
 
 def test_compare_and_ask_on_a_phone_behind_a_key_and_a_stop_with_the_page_open(dcmatch_folder, bot, tmp_path):
     FAQ.open(bot).add([{"id": "returns", "questions": ["怎么退货"], "answer": MARKUP}])
-    started = serve_command(tmp_path / "log", dcmatch_folder, "--faq", bot, MATCHWISE_API_KEY="secret")
+    started = serve_command(tmp_path / "log", dcmatch_folder, "--faq", bot, "--collect", MATCHWISE_API_KEY="secret")
     with (
         started as (process, client),
         visiting(client, 375, http_credentials={"username": "", "password": "secret"}) as page,
@@ -71,8 +70,9 @@ def test_compare_and_ask_on_a_phone_behind_a_key_and_a_stop_with_the_page_open(d
         shows(page, f"我不想取消订单{MARKUP}")
         expect(page.locator("mark").filter(has_text="不")).to_be_visible()
 
+        expect(page.get_by_role("tab")).to_have_count(4)
         press(page, "Ask", "tab")
-        for query, text in [("怎么退货", MARKUP), ("do not cancel my order", "Did you mean"), ("hello", "No answer")]:
+        for query, text in [("怎么退货", MARKUP), ("do not cancel my order", "has a “not”"), ("hello", "No answer")]:
             box(page, "A customer's question").fill(query)
             press(page, "Ask")
             shows(page, text)
@@ -117,17 +117,26 @@ def test_entries(bot, tmp_path):
                 press(page, "Upload a sheet")
             chooser.value.set_files(tmp_path / "sheet.csv")
             shows(page, text)
-        (tmp_path / "faq.csv").write_bytes(downloaded(page, "Download all entries"))
-    assert read_faq(tmp_path / "faq.csv") == faq.entries() and faq.get("有发票吗").answer == "有。"
+        assert faq.get("有发票吗") is None
+        press(page, "Add these entries")
+        shows(page, "were added")
+        (tmp_path / "faq.xlsx").write_bytes(downloaded(page, "Download all entries"))
+    assert read_faq(tmp_path / "faq.xlsx") == faq.entries() and faq.get("有发票吗").answer == "有。"
 
 
 def test_review(bot, tmp_path):
-    queries = ["zebra 斑马"] * 3 + [f"{MARKUP} zebra"] * 2 + ["hello"]
-    with serving(Service.load(None, str(bot), collect=True)) as client:
+    queries = ["zebra斑马"] * 3 + [f"zebra {MARKUP}"] * 2 + ["hello"]
+    with ExitStack() as servers, ExitStack() as browser:
+        client = servers.enter_context(serving(Service.load(None, str(bot), collect=True)))
         client.post("/v1/ask", json={"queries": queries})
-    with serving(Service.load(None, str(bot), collect=True)) as client, visiting(client) as page:
+        page = browser.enter_context(visiting(client))
         press(page, "Review", "tab")
-        expect(page.locator(".rows label:visible")).to_contain_text(["3 × zebra 斑马", "2 × <script>", "1 × hello"])
+        expect(page.locator(".rows label:visible")).to_contain_text(
+            ["3 × zebra斑马", "2 × zebra <script>", "1 × hello"]
+        )
+        # The page stays open through a restart.
+        servers.close()
+        client = servers.enter_context(serving(Service.load(None, str(bot), collect=True), port=client.base_url.port))
         press(page, "斑马", "radio")
         press(page, "This entry answers it")
         shows(page, "Choose the entry")

@@ -39,6 +39,13 @@ def test_unanswered_queries_wait_by_frequency_and_labels_outlive_a_restart_and_a
     assert waiting(reopened) == [("kiwi jam", 1)] and reopened.labels() == [("Zebra jump", 2, None)]
 
 
+def test_a_query_of_marks_alone_can_be_labelled(answering):
+    ask(answering, " ?? ")
+    with answering.queue.labelling(waiting(answering.queue)[0][0], None):
+        pass
+    assert answering.queue.labels() == [("??", 1, None)]
+
+
 def test_a_full_queue_drops_the_rarest_and_oldest(answering, monkeypatch):
     monkeypatch.setattr(review_queue, "MOST_WAITING", 2)
     for query in ("zebra", "zebra", "kiwi", "jazz"):

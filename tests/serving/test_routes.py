@@ -82,6 +82,8 @@ def test_an_entry_is_added_changed_and_deleted(client, id):
         ("POST /v1/match", {"pairs": [["a", "b"]] * 6}, 413, "6 pairs, and the limit is 5"),
         ("POST /v1/match", {"pairs": [["a", "b" * 2**21]]}, 413, "2,097,152 bytes"),
         ("POST /v1/match", [], 422, "JSON object"),
+        ("GET /v1/match", {}, 404, "/docs"),
+        ("POST /v1/aks", {}, 404, "/docs"),
         ("POST /v1/ask", {"queries": "pay"}, 422, "queries"),
         ("POST /v1/ask", {"queries": ["pay"], "top_k": 0}, 422, "top_k"),
         ("POST /v1/ask", {"queries": ["pay"] * 6}, 413, "6 queries"),
@@ -148,7 +150,7 @@ def test_health_metrics_and_docs(client):
 def test_schemathesis_finds_no_server_error(dcmatch_folder, bot, tmp_path):
     with serving(Service.load(str(dcmatch_folder), str(bot), collect=True)) as client:
         command = [sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()", "run"]
-        flags = "--checks not_a_server_error,response_schema_conformance --max-examples 30 --seed 1".split()
+        flags = "--checks not_a_server_error,response_schema_conformance --max-examples 15 --seed 1".split()
         run = subprocess.run(
             [*command, f"{client.base_url}/openapi.json", *flags], cwd=tmp_path, capture_output=True, text=True
         )

@@ -32,7 +32,10 @@ def serve(
         int, typer.Option("--max_texts", min=1, metavar="N", help="The most pairs, queries or texts in a request.")
     ] = 256,
     max_queue: Annotated[
-        int, typer.Option("--max_queue", min=1, metavar="N", help="The most pairs, and queries, that may wait.")
+        int,
+        typer.Option(
+            "--max_queue", min=1, metavar="N", help="Refuse requests while this many pairs, or queries, wait."
+        ),
     ] = 256,
     threshold: Threshold = None,
     device: Device = None,

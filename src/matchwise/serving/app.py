@@ -7,7 +7,7 @@ from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from matchwise.serving.access import Access
-from matchwise.serving.errors import answer_errors
+from matchwise.serving.errors import RefusalError, answer_errors
 from matchwise.serving.gate import Gate
 from matchwise.serving.metrics import Metrics
 from matchwise.serving.page.app import mount_page
@@ -33,6 +33,13 @@ def create_app(service: Service, access: Access, limits: Limits) -> FastAPI:
     @app.get("/metrics", response_class=Response)
     async def prometheus() -> Response:
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    # The page takes every other path, and would answer a mistyped one in its own way.
+    @app.api_route(
+        "/v{version:int}/{rest:path}", methods=["GET", "POST", "PUT", "PATCH", "DELETE"], include_in_schema=False
+    )
+    async def unknown() -> None:
+        raise RefusalError(404, "No route has this path and method. /docs lists them.")
 
     answer_errors(app)
     mount_page(app, service)

@@ -12,7 +12,7 @@ _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
 
 _JOBS_A_BATCH = 64
-_MILLISECONDS_TO_GATHER = 2
+_MILLISECONDS_TO_GATHER = 5
 
 
 class Batcher(Generic[_Job, _Result]):
@@ -29,8 +29,8 @@ class Batcher(Generic[_Job, _Result]):
         )
 
     async def run(self, jobs: list[_Job]) -> list[_Result]:
-        """An idle server takes any request, so that no request is too large for the queue for good."""
-        if self._waiting and self._waiting + len(jobs) > self._most_waiting:
+        """A queue with any room takes a whole request, or small requests would keep a large one out for good."""
+        if self._waiting >= self._most_waiting:
             raise busy()
         self._waiting += len(jobs)
         try:

@@ -60,7 +60,7 @@ class ReviewQueue:
     def collect(self, replies: Sequence[Reply]) -> None:
         """A failure is logged, and the customers still get their replies."""
         rows = [
-            {"wording": wording(own.query), "query": clean(own.query)}
+            {"wording": wording(clean(own.query)), "query": clean(own.query)}
             for own in replies
             if own.decision != "match" and len(own.query) <= LONGEST_QUERY
         ]

@@ -43,11 +43,13 @@ def mount_page(app: FastAPI, service: Service) -> None:
 def _settings() -> dict[str, Any]:
     # Gradio's own fonts may come from Google, and its history of runs would keep customers' texts in the browser.
     theme = gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"])
+    # Its own hints and buttons are too pale to read.
+    theme.set(body_text_color_subdued="*neutral_600", button_primary_background_fill="*primary_600")
     off = dict.fromkeys(("run_history", "ssr_mode", "mcp_server", "enable_monitoring", "pwa"), False)
     return {"theme": theme, "css": STYLE, "footer_links": [], **off}
 
 
 if __name__ == "__main__":
     # Anyone may visit a Space, so there the entries cannot be changed.
-    served = Service.load(os.environ.get("MATCHWISE_MODEL"), os.environ.get("MATCHWISE_FAQ"))
+    served = Service.load(os.environ.get("MATCHWISE_MODEL") or None, os.environ.get("MATCHWISE_FAQ") or None)
     build_page(served, editable=False).launch(**_settings())

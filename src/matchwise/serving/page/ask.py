@@ -8,6 +8,16 @@ from matchwise.serving.page.parts import act, aside, card, paragraph, typed
 from matchwise.serving.service import Answering, QueryJob
 
 _SUGGESTIONS = 3
+_REASONS = {
+    "negation": "It is close to a known question, but one of the two has a “not”.",
+    "opposite": "It is close to a known question, but asks for the opposite.",
+    "roles": "It is close to a known question, but the other way round.",
+    "number": "It is close to a known question, but has another number.",
+    "name": "It is close to a known question, but has another name.",
+    "matcher": "It is close to a known question, but seems to mean something else.",
+    "greeting": "That is a greeting, and asks nothing.",
+    "noise": "That does not look like a question.",
+}
 
 
 def ask_tab(answering: Answering) -> None:
@@ -21,7 +31,7 @@ def ask_tab(answering: Answering) -> None:
 
 
 def _shown(reply: Reply) -> Markup:
-    reason = [paragraph(reply.reason)] if reply.reason else []
+    reason = [paragraph(_REASONS.get(reply.reason, reply.reason))] if reply.reason else []
     if reply.decision == "match":
         best = reply.candidates[0]
         return card("match", "Answer", paragraph(_answer(best)), aside(f"The nearest phrasing is “{best.phrasing}”."))

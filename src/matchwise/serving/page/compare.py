@@ -59,4 +59,4 @@ def _marked(text: str, spans: list[TextSpan | None]) -> Markup:
         if end > (start := max(start, done)):
             parts.append(Markup("{}<mark>{}</mark>").format(text[done:start], text[start:end]))
             done = end
-    return Markup("<p>“{}{}”</p>").format(Markup().join(parts), text[done:])
+    return Markup('<p class="text">“{}{}”</p>').format(Markup().join(parts), text[done:])

@@ -3,20 +3,16 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
 from matchwise.data.cleaning import clean
 from matchwise.data.faq.entries import Entry
-from matchwise.data.faq.reading import read_faq
 from matchwise.errors import MatchwiseError
 from matchwise.faq.bot import FAQ
-from matchwise.faq.result_files import write_entries
-from matchwise.serving.page.parts import MOST_LISTED, act, brief, card, choice, containing, download, paragraph, typed
-
-_Updates = dict[Any, Any]
+from matchwise.serving.page.parts import MOST_LISTED, Updates, act, brief, card, choice, containing, typed
+from matchwise.serving.page.sheets import sheets
 
 
 def entries_tab(faq: FAQ, opened: list[Callable[..., Any]]) -> None:
@@ -36,20 +32,15 @@ def entries_tab(faq: FAQ, opened: list[Callable[..., Any]]) -> None:
                 new, delete = gr.Button("New entry", min_width=90), gr.Button("Delete", min_width=90)
             confirm = gr.Button("Yes, delete this entry", variant="stop", visible=False)
             notice = gr.HTML()
-    with gr.Accordion("Upload or download a sheet", open=False):
-        gr.Markdown("A sheet's entries are added. One with the same name as an entry here takes that entry's place.")
-        upload, upload_notice = gr.UploadButton("Upload a sheet"), gr.HTML()
-        download("Download all entries", "faq.csv", lambda path: write_entries(str(path), faq.entries()))
 
-    def listing(words: str, chosen: str | None = None) -> _Updates:
+    def listing(words: str, chosen: str | None = None) -> Updates:
         entries = containing(words or "", faq.entries())
         choices = list(map(choice, entries[:MOST_LISTED]))
-        label = f"Entries: {len(choices)} of {len(entries):,}" + ". Search to see others." * (
-            len(entries) > MOST_LISTED
-        )
+        is_cut = len(entries) > MOST_LISTED
+        label = f"The first {MOST_LISTED} of {len(entries):,} entries" if is_cut else f"Entries: {len(entries)}"
         return {found: gr.Radio(choices, value=chosen if chosen in dict(choices).values() else None, label=label)}
 
-    def form(entry: Entry | None) -> _Updates:
+    def form(entry: Entry | None) -> Updates:
         return {
             name: gr.Textbox(entry.id if entry else "", interactive=entry is None),
             questions: "\n".join(map(_on_one_line, entry.questions)) if entry else "",
@@ -59,28 +50,18 @@ def entries_tab(faq: FAQ, opened: list[Callable[..., Any]]) -> None:
             notice: "",
         }
 
-    def save_entry(words: str, id: str, lines: str, text: str, seen: str) -> _Updates:
+    def save_entry(words: str, id: str, lines: str, text: str, seen: str) -> Updates:
         entry = _edited(faq, id, lines, text, seen)
         faq.add([entry])
         return form(faq.get(entry.id)) | listing(words, entry.id) | {notice: card("done", "Saved")}
 
-    def ask_to_delete(id: str, seen: str) -> _Updates:
+    def ask_to_delete(id: str, seen: str) -> Updates:
         _as_opened(faq, id, seen)
         return {confirm: gr.Button(visible=True), notice: ""}
 
-    def delete_entry(words: str, id: str, seen: str) -> _Updates:
+    def delete_entry(words: str, id: str, seen: str) -> Updates:
         faq.remove([_as_opened(faq, id, seen).id])
         return form(None) | listing(words) | {notice: card("done", "Deleted")}
-
-    def add_sheet(words: str, path: str) -> _Updates:
-        try:
-            entries = read_faq(path)
-        except MatchwiseError as error:
-            raise MatchwiseError(str(error).replace(path, Path(path).name)) from error
-        replaced = faq.add(entries)
-        done = paragraph(f"New entries: {len(entries) - len(replaced):,}. Replaced entries: {len(replaced):,}.")
-        first = [paragraph(f"“{brief(own.questions[0])}” → {brief(own.answer or 'no answer')}") for own in entries[:3]]
-        return listing(words) | {upload_notice: card("done", "Uploaded", done, *first)}
 
     shown = found, name, questions, answer, version, confirm
     act([*opened, search.submit, search.change], listing, search, notice, found, trigger_mode="always_last")
@@ -89,7 +70,8 @@ def entries_tab(faq: FAQ, opened: list[Callable[..., Any]]) -> None:
     act(save.click, save_entry, [search, name, questions, answer, version], notice, *shown)
     act(delete.click, ask_to_delete, [name, version], notice, confirm)
     act(confirm.click, delete_entry, [search, name, version], notice, *shown)
-    act(upload.upload, add_sheet, [search, upload], upload_notice, found)
+    with gr.Accordion("Upload or download a sheet", open=False):
+        sheets(faq, lambda: listing("") | {search: ""}, [found, search])
 
 
 def _edited(faq: FAQ, id: str, lines: str, answer: str, seen: str) -> Entry:

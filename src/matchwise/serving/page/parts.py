@@ -1,6 +1,6 @@
 """What the tabs share. Every text reaches the browser through `Markup.format`, which escapes it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,18 +15,30 @@ from matchwise.errors import MatchwiseError
 from matchwise.files.limits import MAX_TEXT_CHARACTERS
 from matchwise.serving.errors import failure
 
-MOST_LISTED = 20
+Updates = dict[Any, Any]
+
+MOST_LISTED = 50
 _LABEL_CHARACTERS = 120
 
+# A button of Gradio's can offer only a file that was made before the click.
+_SAVE = """file => {
+  if (file) Object.assign(document.createElement("a"), {href: file.url, download: file.orig_name}).click();
+}"""
+
 STYLE = """
-.card { border: 1px solid var(--border-color-primary); border-left: 6px solid var(--tone); border-radius: 8px;
+.html-container { padding: 0 !important; }
+.card { background: var(--background-fill-secondary); border-left: 6px solid var(--tone); border-radius: 8px;
   padding: 12px 16px; overflow-wrap: anywhere; }
 .card h3 { margin: 0 0 4px; }
 .card p, .card li { white-space: pre-wrap; margin: 6px 0; }
+.card .text { font-size: 1.15em; }
 .card .aside { color: var(--body-text-color-subdued); }
 .card mark { background: #fde68a; color: #111; border-radius: 3px; padding: 0 2px; }
 .match, .done { --tone: #15803d; } .review { --tone: #d97706; } .no_match, .refused { --tone: #b91c1c; }
-.rows .wrap { flex-direction: column; align-items: stretch; } .rows label { overflow-wrap: anywhere; }
+.rows .wrap { flex-flow: column; align-items: stretch; max-height: 45vh; overflow-y: auto; }
+.rows label { overflow-wrap: anywhere; }
+.tab-container button { padding: 0 10px !important; }
+main.app, .app.fillable { padding-inline: 12px !important; }
 """
 
 
@@ -51,7 +63,15 @@ def typed(text: str | None, what: str) -> str:
     return text
 
 
-def act(triggers: Any, action: Callable[..., Any], inputs: Any, notice: gr.HTML, *others: Any, **how: Any) -> None:
+def act(
+    triggers: Any,
+    action: Callable[..., Any],
+    inputs: Any,
+    notice: gr.HTML,
+    *others: Any,
+    if_refused: Callable[[], Updates] = dict,
+    **how: Any,
+) -> Any:
     """Run `action` at any of the triggers. A refusal shows in `notice`, and leaves what the person typed as it is."""
 
     @wraps(action)
@@ -61,22 +81,24 @@ def act(triggers: Any, action: Callable[..., Any], inputs: Any, notice: gr.HTML,
         except Exception as error:
             # Not as `gr.Error`, which takes its message for HTML.
             message = str(error) if isinstance(error, MatchwiseError) else failure(error).detail
-            return {notice: card("refused", "That did not work", paragraph(message))}
+            return if_refused() | {notice: card("refused", "That did not work", paragraph(message))}
 
-    gr.on(triggers, guarded, inputs, [notice, *others], api_visibility="private", show_progress="minimal", **how)
+    # Gradio would check a choice against a list that a restart forgets, and log the text. An upload needs its check.
+    how["preprocess"] = isinstance(inputs, gr.UploadButton)
+    return gr.on(triggers, guarded, inputs, [notice, *others], api_visibility="private", show_progress="minimal", **how)
 
 
-def download(label: str, name: str, write: Callable[[Path], None]) -> None:
-    """A button that makes a file, and then offers it."""
-    button, offer = gr.Button(label), gr.File(label="Click the size to save the file", visible=False)
+def download(button: gr.Button, name: str, write: Callable[[Path], None], notice: gr.HTML) -> None:
+    """A click makes a file, and saves it."""
+    made = gr.File(visible="hidden")
 
-    def make() -> Iterator[Any]:
-        # Gradio copies the file before it asks for the next value.
+    def make() -> Updates:
         with TemporaryDirectory() as folder:
             write(Path(folder, name))
-            yield gr.File(str(Path(folder, name)), visible=True)
+            return {made: made.move_resource_to_block_cache(Path(folder, name))}
 
-    button.click(make, None, offer, api_visibility="private")
+    making = act(button.click, make, None, notice, made, if_refused=lambda: {made: None})
+    making.then(None, made, js=_SAVE, api_visibility="private")
 
 
 def containing(words: str, entries: list[Entry]) -> list[Entry]:
