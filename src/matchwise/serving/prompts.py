@@ -33,9 +33,17 @@ def _parted(prompt: str) -> tuple[Any, Any]:
         return prompt, None
     match messages:
         case [*_, {"lc": 1, "id": [*_, "HumanMessage"], "kwargs": {"content": str()} as last}]:
-            return last.pop("content"), messages
+            return last.pop("content"), list(map(_without_id, messages))
     # A tool's result, a picture, or data in JSON.
     return None, None
+
+
+def _without_id(message: Any) -> Any:
+    """LangChain gives each message a random one."""
+    match message:
+        case {"kwargs": dict(own)}:
+            return message | {"kwargs": {name: value for name, value in own.items() if name != "id"}}
+    return message
 
 
 def _can_be_compared(question: Any) -> bool:
