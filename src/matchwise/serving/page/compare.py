@@ -29,7 +29,7 @@ _EXAMPLES = {
 
 def compare_tab(matching: Matching) -> None:
     with gr.Row():
-        first, second = gr.Textbox(label="First text"), gr.Textbox(label="Second text")
+        first, second = (gr.Textbox(label=label, min_width=260) for label in ("First text", "Second text"))
     button, result = gr.Button("Compare", variant="primary"), gr.HTML()
 
     def compare(text_a: str, text_b: str) -> Markup:

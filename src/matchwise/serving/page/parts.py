@@ -37,6 +37,7 @@ STYLE = """
 .match, .done { --tone: #15803d; } .review { --tone: #d97706; } .no_match, .refused { --tone: #b91c1c; }
 .rows .wrap { flex-flow: column; align-items: stretch; max-height: 45vh; overflow-y: auto; }
 .rows label { overflow-wrap: anywhere; }
+button.lg { padding-inline: 8px !important; }
 .tab-container button { padding: 0 10px !important; }
 main.app, .app.fillable { padding-inline: 12px !important; }
 """

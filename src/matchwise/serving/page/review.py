@@ -89,9 +89,13 @@ def review_tab(faq: FAQ, queue: ReviewQueue, opened: list[Callable[..., Any]]) -
     act(opened, listing, None, notice, waiting, actions)
     act(waiting.input, open_query, waiting, notice, entry, actions, search, answer, chosen)
     act([search.change, search.submit], entries_for, [waiting, search], notice, entry, trigger_mode="always_last")
-    act(assign.click, assign_to, [waiting, entry], notice, waiting, actions)
-    act(create.click, make_entry, [waiting, answer], notice, waiting, actions)
-    act(dismiss.click, put_out_of_scope, waiting, notice, waiting, actions)
+    # On a phone the notice is a screen above the buttons.
+    for button, action, inputs in (
+        (assign, assign_to, [waiting, entry]),
+        (create, make_entry, [waiting, answer]),
+        (dismiss, put_out_of_scope, [waiting]),
+    ):
+        act(button.click, action, inputs, notice, waiting, actions, scroll_to_output=True)
 
 
 def _write_labels(path: Path, queue: ReviewQueue) -> None:
