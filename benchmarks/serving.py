@@ -28,7 +28,7 @@ from machine import add_data_option, hardware
 from matchwise import FAQ, read_pairs
 
 CLIENTS = 32
-ROUNDS = 3
+ROUNDS = 4
 UNBATCHED = """
 import sys, fastapi, uvicorn
 from matchwise import Matcher
@@ -79,11 +79,21 @@ async def pairs_a_second(client: aiohttp.ClientSession, pairs: list[list[str]]) 
 
 
 async def throughput(model: str, pairs: list[list[str]]) -> dict[str, Any]:
-    async with started(*SERVE, model) as (_, batched), started("-c", UNBATCHED, model) as (_, plain):
-        for client in (batched, plain):
+    """The servers take turns to go first. Their CPU time shows how much other programs have disturbed the rates."""
+    async with started(*SERVE, model) as batched, started("-c", UNBATCHED, model) as plain:
+        arms = [("batched", *batched), ("unbatched", *plain)]
+        rates, cpu_seconds, loads = defaultdict(list), defaultdict(list), []
+        for _, _, client in arms:
             await pairs_a_second(client, pairs[:4])
-        rates = np.array([[await pairs_a_second(own, pairs) for own in (batched, plain)] for _ in range(ROUNDS)])
-    return {"batched": rates[:, 0].tolist(), "unbatched": rates[:, 1].tolist(), "ratios": np.divide(*rates.T).tolist()}
+        for _ in range(ROUNDS):
+            for name, process, client in arms:
+                before = sum(process.cpu_times()[:2])
+                rates[name].append(await pairs_a_second(client, pairs))
+                cpu_seconds[name].append(sum(process.cpu_times()[:2]) - before)
+            arms.reverse()
+            loads.append(psutil.getloadavg()[0])
+    ratios = np.divide(rates["batched"], rates["unbatched"]).tolist()
+    return {"pairs_a_second": rates, "ratios": ratios, "cpu_seconds": cpu_seconds, "load_averages": loads}
 
 
 async def overload(model: str, pairs: list[list[str]], seconds: int) -> dict[str, Any]:
@@ -99,10 +109,15 @@ async def overload(model: str, pairs: list[list[str]], seconds: int) -> dict[str
         for status, waited in await asyncio.gather(*sent):
             by_status[status].append(waited)
     waits = {
-        status: {"requests": len(own), "median_seconds": np.median(own), "longest_seconds": max(own)}
+        status: {"requests": len(own), "median_p99_longest_seconds": np.percentile(own, [50, 99, 100]).tolist()}
         for status, own in by_status.items()
     }
-    return {"requests_a_second": rate, "by_status": waits, "megabytes_over_time": megabytes}
+    return {
+        "requests_a_second": rate,
+        "by_status": waits,
+        "megabytes_over_time": megabytes,
+        "load_average": psutil.getloadavg()[0],
+    }
 
 
 async def kill(folder: Path) -> dict[str, Any]:
@@ -112,7 +127,9 @@ async def kill(folder: Path) -> dict[str, Any]:
     async def write(client: aiohttp.ClientSession) -> None:
         with suppress(aiohttp.ClientConnectionError, aiohttp.ClientPayloadError):
             for number in numbers:
-                async with client.put(f"/v1/entries/{number}", json={"questions": [f"Is item {number} sold?"]}) as reply:
+                async with client.put(
+                    f"/v1/entries/{number}", json={"questions": [f"Is item {number} sold?"]}
+                ) as reply:
                     reply.raise_for_status()
                     acknowledged.add(str(number))
 

@@ -41,7 +41,7 @@ def test_a_hit_needs_a_match_with_no_telling_difference_and_the_same_model(cache
     cache.update("how do i cancel order 12", "model a, key 123", ANSWER)
     assert cache.lookup("how can i cancel order 12", "model a, key 123") == ANSWER
     assert cache.lookup("how do i cancel order 12", "model b") is None
-    for other in ("how do i cancel order 13", "how do i not cancel order 12"):
+    for other in ("how do i cancel order 13", "how do i not cancel order 12", "how do i cancel order 12 by phone"):
         assert cache.lookup(other, "model a, key 123") is None
 
     strict = VerifiedCache(tmp_path / "cache.sqlite", Matcher.from_pretrained("ready-en", threshold=1))

@@ -9,7 +9,6 @@ from pydantic import ConfigDict, Field, field_validator
 
 from matchwise.extras import import_extra
 from matchwise.faq.bot import FAQ
-from matchwise.inference.explain.differences import TELLING_KINDS
 from matchwise.inference.inputs import checked_count
 from matchwise.inference.matcher import Matcher
 from matchwise.lexicons.differences import find_differences
@@ -72,8 +71,9 @@ class VerifiedCache(BaseCache):
         for found in self._matcher.search([asked.question], known, top_k=_CANDIDATES, candidates=_CANDIDATES):
             if found.decision != "match" or found.entry is None:
                 break
-            # A miss costs a call to the LLM and a wrong hit a wrong answer, so such a difference outweighs any score.
-            if not any(own.kind in TELLING_KINDS for own in find_differences(asked.question, found.entry)):
+            # A miss costs a call to the LLM and a wrong hit a wrong answer, so a difference outweighs any score. Even a
+            # detail does, since it may be an instruction: "in one sentence". Only other words are left to the matcher.
+            if all(own.kind == "subject" for own in find_differences(asked.question, found.entry)):
                 return found.entry
         return None
 
