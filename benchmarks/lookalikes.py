@@ -16,7 +16,7 @@ from machine import add_data_option
 from matchwise import Matcher, read_pairs
 from matchwise.evaluation.statistics import auc
 from matchwise.inference.calibrating import calibrate
-from matchwise.inference.calibration.fitting import DEFAULT_TARGET_PRECISION
+from matchwise.inference.calibration.thresholding import Targets
 from matchwise.inference.engine import Engine
 from matchwise.inference.explain.views import reason_for
 from matchwise.inference.loading import load_engine
@@ -84,7 +84,7 @@ def main() -> None:
                 "auc": auc(scores, is_match),
             }
         if options.calibrate_on:
-            engine = calibrate(engine, read_pairs(options.calibrate_on), DEFAULT_TARGET_PRECISION, None, "none")
+            engine = calibrate(engine, read_pairs(options.calibrate_on), Targets(), None, "none")
             figures[model.name]["calibrated"] = errors(Matcher(engine), rows)
             if options.split == "test":
                 figures[model.name]["calibrated"]["ordinary_accuracy"] = calibrated_test_accuracy(engine, model)

@@ -20,9 +20,10 @@ from numpy.typing import NDArray
 from ready_data import Bench, Labelled, load_set
 
 from matchwise.evaluation.statistics import auc, decision_figures
-from matchwise.inference.calibration.decisions import Thresholds, cuts_by_decision
+from matchwise.inference.calibration.decisions import Thresholds
 from matchwise.inference.calibration.rules import Calibration, Regression
 from matchwise.inference.calibration.storing import save_calibration
+from matchwise.inference.calibration.thresholding import Targets, shown_thresholds
 from matchwise.inference.engine import Engine
 from matchwise.inference.notices import Notices
 from matchwise.inference.ready.adapting import refit
@@ -30,7 +31,7 @@ from matchwise.inference.ready.engine import calibration_in
 from matchwise.inference.ready.recipe import SHIPPED, Recipe, Source
 from matchwise.inference.ready.weights import fit_weights
 from matchwise.inference.searching import dedupe
-from matchwise.inference.signals.base import Reading, Readings
+from matchwise.inference.signals.base import Readings
 from matchwise.inference.verdicts import Verdicts
 from matchwise.progress import progress
 from matchwise.results import Prediction
@@ -39,7 +40,7 @@ from matchwise.retrieval.index import Entries
 
 # How many times a pair of each set counts in the fit. The first set is of ordinary pairs, and gives the thresholds.
 MIXES = {
-    "en": {"qqp_dev": 1, "paws_en_dev": 0.5, "lookalikes_en_dev": 2, "near_misses_en": 0.5},
+    "en": {"qqp_dev": 1, "paws_en_dev": 0.25, "lookalikes_en_dev": 3, "near_misses_en": 1},
     "zh": {"lcqmc_dev": 1, "bq_dev": 0.1, "paws_zh_dev": 0.2, "lookalikes_zh_dev": 3, "near_misses_zh": 0.5},
 }
 ORDINARY = {"en": "pairs of Quora questions (QQP)", "zh": "pairs of search questions (LCQMC)"}
@@ -57,7 +58,7 @@ def fit(bench: Bench) -> Calibration:
     rule = fit_weights(readings, np.concatenate([own.is_match for own in sets.values()]), importance=importance)
     ordinary = next(iter(sets.values()))
     scores = rule.probabilities(readings)[: len(ordinary.pairs), -1]
-    thresholds = Thresholds.at(cuts_by_decision(scores, ordinary.is_match), TARGET_PRECISION)
+    thresholds = shown_thresholds(scores, ordinary.is_match, Targets.of(TARGET_PRECISION))
     origin = (
         f"The thresholds of ready-{language} were set for a precision of {TARGET_PRECISION:g} on {len(scores):,} "
         f"{ORDINARY[language]}. To fit them to your own texts, run `matchwise calibrate ready-{language} FILE "
@@ -97,7 +98,7 @@ def adapt(bench: Bench, shipped: Calibration, name: str) -> dict[str, Any]:
             given, rest = np.split(np.random.default_rng(seed).permutation(len(labelled.pairs)), [size])
             fitted = shipped
             if size:
-                fitted = refit(bench.engine.recipe, _rows(readings, given), labelled.is_match[given], 0.9)
+                fitted = refit(bench.engine.start, _rows(readings, given), labelled.is_match[given], Targets())
             scores, is_match = fitted.rule.probabilities(_rows(readings, rest))[:, -1], labelled.is_match[rest]
             is_said = np.array([fitted.rule.thresholds.decide(score) == "match" for score in scores])
             runs["accuracy"].append(np.mean((scores >= 0.5) == is_match))
@@ -145,10 +146,7 @@ def _best_threshold(scores: NDArray[np.float64], is_match: NDArray[np.bool_]) ->
 
 
 def _rows(readings: Readings, rows: NDArray[np.intp]) -> Readings:
-    return {
-        signal: Reading({name: values[rows] for name, values in reading.features.items()})
-        for signal, reading in readings.items()
-    }
+    return {signal: reading.features_at(rows) for signal, reading in readings.items()}
 
 
 def _rounded(rule: Regression) -> Regression:
@@ -158,7 +156,11 @@ def _rounded(rule: Regression) -> Regression:
         for signal, own in rule.weights.items()
     }
     thresholds = Thresholds(*(own and round(own, 4) for own in vars(rule.thresholds).values()))
-    return Regression(weights, round(rule.bias, 4), thresholds, rule.least_cosine and round(rule.least_cosine, 4))
+    least, shortcut = rule.least_cosine and round(rule.least_cosine, 4), rule.shortcut
+    if shortcut:
+        features = {name: round(value, 4) for name, value in shortcut.features.items()}
+        shortcut = replace(shortcut, cosine=round(shortcut.cosine, 4), features=features)
+    return Regression(weights, round(rule.bias, 4), thresholds, least, shortcut=shortcut)
 
 
 def main() -> None:

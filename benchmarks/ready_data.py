@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from matchwise.augmentation.near_misses.generator import make_near_misses
 from matchwise.data.options import ReadOptions
 from matchwise.data.pairs import read_pair_files
-from matchwise.inference.engine import read
+from matchwise.inference.reading import read
 from matchwise.inference.ready.engine import Opening, ReadyEngine
 from matchwise.inference.ready.recipe import Recipe
 from matchwise.inference.signals.base import COSINE, ENTAILMENT, Reading, Signal
@@ -27,6 +27,7 @@ SETS = {
     "paws_en_dev": ("paws/en_dev.tsv", 0, 500),
     "paws_en_test": ("paws/en_dev.tsv", 500, None),
     "mrpc_dev": ("mrpc/dev.tsv", 0, None),
+    "mrpc_test": ("mrpc/test.tsv", 0, None),
     "lcqmc_dev": ("lcqmc/dev.tsv", 0, 3000),
     "lcqmc_test": ("lcqmc/test.tsv", 0, None),
     "bq_dev": ("bq/dev.csv", 0, 3000),

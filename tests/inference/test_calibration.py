@@ -10,8 +10,10 @@ from scipy.stats import beta
 
 from matchwise import Matcher, MatchwiseError
 from matchwise.evaluation.statistics import auc, calibration_error
-from matchwise.inference.calibration.decisions import Thresholds, cuts_by_decision
+from matchwise.inference.calibration.decisions import Thresholds
 from matchwise.inference.calibration.fitting import fit_rule
+from matchwise.inference.calibration.rules import Scaling
+from matchwise.inference.calibration.thresholding import Targets, shown_thresholds, with_thresholds
 from matchwise.inference.signals.base import Reading
 from matchwise.retrieval.embedders import Embedder
 
@@ -31,7 +33,7 @@ def sample(seed, count):
 def test_an_overconfident_and_shifted_model_is_set_right():
     odds, is_match = sample(0, 20_000)
     raw = two_classes(3 * odds - 2)
-    calibration = fit_rule(raw, is_match.astype(int), 2, 0.9)
+    calibration = fit_rule(raw, is_match.astype(int), 2, Targets.of(0.9))
     assert calibration.temperature == pytest.approx(3, rel=0.05)
     assert calibration_error(calibration.probabilities(raw)[:, 1], is_match) < 0.015
     assert calibration_error(expit(3 * odds - 2), is_match) > 0.1
@@ -42,7 +44,7 @@ def test_each_decision_meets_its_bound_and_keeps_its_promise_95_times_in_100():
     broken, shares = 0, []
     for seed in range(200):
         odds, is_match = sample(seed, 800)
-        thresholds = Thresholds.at(cuts_by_decision(expit(odds), is_match), 0.9)
+        thresholds = shown_thresholds(expit(odds), is_match, Targets())
         if thresholds.match is not None:
             decided = is_match[expit(odds) >= thresholds.match]
             assert beta.ppf(0.05, decided.sum(), (~decided).sum() + 1) >= 0.9
@@ -57,7 +59,7 @@ def test_each_decision_meets_its_bound_and_keeps_its_promise_95_times_in_100():
 def test_too_few_pairs_vouch_for_nothing_and_sure_ones_carry_no_unlikely_pair():
     def fit(count):
         is_match = np.arange(2 * count) < count
-        return Thresholds.at(cuts_by_decision(np.where(is_match, 0.99, 0.01), is_match), 0.9)
+        return shown_thresholds(np.where(is_match, 0.99, 0.01), is_match, Targets())
 
     # 0.9 ** 29 is the first power below 0.05.
     assert (fit(28), fit(29)) == (Thresholds(None, None), Thresholds(0.5, 0.5))
@@ -70,11 +72,40 @@ def test_too_few_pairs_vouch_for_nothing_and_sure_ones_carry_no_unlikely_pair():
     assert Thresholds(None, None).decide(1.0) == Thresholds(None, None).decide(0.0) == "review"
 
 
+def test_by_default_a_weak_model_decides_half_of_the_pairs_and_says_what_to_expect():
+    population, errors = expit(sample(999, 100_000)[0] / 2), []
+    for seed in range(100):
+        scores = expit(sample(seed, 300)[0] / 2)
+        is_match = np.random.default_rng(seed + 1000).random(300) < scores
+        rule = with_thresholds(Scaling(1, [0, 0], Thresholds()), scores, is_match, Targets())
+        if "match" in rule.estimates:
+            assert (scores >= rule.thresholds.match).sum() >= (scores >= 0.5).sum() / 2
+            errors.append(rule.estimates["match"] - population[population >= rule.thresholds.match].mean())
+        assert not rule.thresholds.never_made()
+    assert len(errors) > 90 and abs(np.mean(errors)) < 0.01 and np.std(errors) < 0.03
+
+
+def test_each_decision_may_have_a_target_of_its_own_which_is_strict(dcmatch_folder, matchwise_command, tmp_path):
+    folder = shutil.copytree(dcmatch_folder, tmp_path / "model")
+    write_pairs(
+        dev := tmp_path / "dev.csv", [(a, b, number % 4 == 0) for number, (a, b, _) in enumerate(learnable(40))]
+    )
+    status, printed, log = matchwise_command(
+        "calibrate", folder, dev, "--match_precision", 0.99, "--search_embedder", "none"
+    )
+    stored = json.loads(printed)
+    assert status == 0 and (stored["target_precision"], stored["no_match_precision"]) == (0.99, 0.9)
+    assert stored["thresholds"]["match"] is None and stored["thresholds"]["no_match"] is not None
+    assert f"about {stored['estimates']['no_match']:.2f} for `no_match`, an estimate" in log
+    figures = json.loads(matchwise_command("evaluate", folder, dev, "--json", "--embedder", "none")[1])
+    assert figures["promised"] == {"no_match": {"precision": stored["estimates"]["no_match"], "is_estimate": True}}
+
+
 def test_a_missing_decision_is_explained_and_the_target_that_is_offered_passes(caplog):
     def fitted(is_match, target):
         caplog.clear()
         scores = np.where(np.arange(len(is_match)) < len(is_match) / 2, 0.9, 0.1)
-        return fit_rule(two_classes(logit(scores)), np.array(is_match), 2, target).thresholds
+        return fit_rule(two_classes(logit(scores)), np.array(is_match), 2, Targets.of(target)).thresholds
 
     imprecise = [1] * 160 + [0] * 240
     assert fitted(imprecise, 0.9).match is None
@@ -91,7 +122,7 @@ def test_the_combination_uses_what_only_the_cosine_knows():
     noise = np.random.default_rng(2).normal(0, 2.5, (2, 5000))
     raw, cosines = two_classes(odds + noise[0]), 0.6 + (odds + noise[1]) / 30
     readings = raw | {"cosine": Reading({"cosine": cosines})}
-    scores = fit_rule(readings, is_match.astype(int), 2, 0.9).probabilities(readings)[:, 1]
+    scores = fit_rule(readings, is_match.astype(int), 2, Targets.of(0.9)).probabilities(readings)[:, 1]
     assert auc(scores, is_match) > 0.02 + max(auc(odds + noise[0], is_match), auc(cosines, is_match))
     assert calibration_error(scores, is_match) < 0.03
 

@@ -12,6 +12,7 @@ from matchwise.data.options import ReadOptions
 from matchwise.evaluation.evaluation import Helpers, evaluate_engine
 from matchwise.inference.calibrating import calibrate
 from matchwise.inference.calibration.storing import load_calibration
+from matchwise.inference.calibration.thresholding import Targets
 from matchwise.inference.loading import load_engine
 from matchwise.inference.result_files import read_labelled_pairs
 from matchwise.inference.signals.base import Reading
@@ -45,7 +46,9 @@ def test_evaluate_uses_it(engine, dcmatch_folder, tmp_path):
     write_pairs(tmp_path / "pairs.csv", PAIRS)
     pairs = read_labelled_pairs(str(tmp_path / "pairs.csv"), ReadOptions(), engine)
     with_it, without = (
-        evaluate_engine(calibrate(each, PAIRS, 0.9, None, "none"), pairs, Helpers(None, None, "", 0)).figures["auc"]
+        evaluate_engine(calibrate(each, PAIRS, Targets(), None, "none"), pairs, Helpers(None, None, "", 0)).figures[
+            "auc"
+        ]
         for each in (engine, load_engine(str(dcmatch_folder)))
     )
     assert with_it == 1 and without < 0.7
@@ -53,7 +56,7 @@ def test_evaluate_uses_it(engine, dcmatch_folder, tmp_path):
 
 def test_its_weights_are_stored_and_never_dropped_in_silence(engine, dcmatch_folder, tmp_path):
     folder = shutil.copytree(dcmatch_folder, tmp_path / "model")
-    fitted = calibrate(engine, PAIRS, 0.9, save_to=folder)
+    fitted = calibrate(engine, PAIRS, Targets(), save_to=folder)
     assert load_calibration(folder / "calibration.json", 2) == fitted.calibration
     assert engine.calibration is None
     with pytest.raises(MatchwiseError, match="weighs 'ending', which this matcher does not measure"):

@@ -89,8 +89,9 @@ def test_a_cached_model_answers_the_same_during_an_outage(unsteady_hub, monkeypa
     assert answers("team/model", revision=commit_of(files)) == expected and unsteady_hub.requests == []
     assert answers("team/model") == expected and len(unsteady_hub.requests) == 1
     assert "Using the cached copy of team/model" in caplog.text
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-    assert answers("team/model") == expected and len(unsteady_hub.requests) == 1
+    with monkeypatch.context() as patch:
+        patch.setattr(constants, "HF_HUB_OFFLINE", True)
+        assert answers("team/model") == expected and len(unsteady_hub.requests) == 1
 
 
 def test_a_pushed_calibration_is_used_at_the_next_load(unsteady_hub, model):

@@ -10,6 +10,7 @@ import pytest
 from release.stored import CHECKPOINTS, DCMATCH, EMBEDDER, assert_same_answers, calibrated_model, expected_of
 
 from matchwise import Matcher, augment, read_pairs
+from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS
 
 CACHES = CHECKPOINTS / "format1-caches"
 EXPECTED = expected_of("format1-caches")
@@ -23,6 +24,12 @@ def no_llm_to_ask(monkeypatch):
     refuse = mock.Mock(side_effect=AssertionError("the answer was not found in the cache"))
     monkeypatch.setattr(socket, "getaddrinfo", refuse)
     monkeypatch.setattr(socket.socket, "connect", refuse)
+
+
+@pytest.fixture(autouse=True)
+def the_papers_threshold(monkeypatch, tiny_default_embedders):
+    """The stored pairs passed the cosine of 0.8, which the multilingual default is held to in both languages."""
+    monkeypatch.setitem(DEFAULT_EMBEDDERS, "zh", str(EMBEDDER))
 
 
 @pytest.fixture

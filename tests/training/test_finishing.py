@@ -59,7 +59,7 @@ def test_a_calibration_of_the_new_weights_stays_whatever_its_date(further):
 
 def test_calibrate_falls_back_on_the_held_out_pairs(train, trainer_rows, matchwise_command):
     status, _, log = train("--train_file pairs.csv")
-    assert status == 0 and "It never says `match` or `no_match`" in log.splitlines()[-1]
+    assert status == 0 and "an estimate from" in log and log.splitlines()[-1].endswith("matchwise predict run FILE")
     held_out, by_the_run = read_pairs("run/held_out_pairs.csv"), stored("calibration.json")
     assert texts_of(held_out) == texts_of(trainer_rows["dev"])
     assert held_out["label"][:] == [row["label"] for row in trainer_rows["dev"]]

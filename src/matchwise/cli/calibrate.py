@@ -31,8 +31,13 @@ def calibrate(
         typer.Argument(metavar="[FILE]", help="Labelled pairs that it was not trained on. By default, those held out."),
     ] = None,
     target_precision: Annotated[
-        float, typer.Option("--target_precision", metavar="P", help="What match and no_match must each reach.")
-    ] = 0.9,
+        float | None,
+        typer.Option(
+            "--target_precision",
+            metavar="P",
+            help="What match and no_match must each reach, or never be said. Without it they aim at 0.9.",
+        ),
+    ] = None,
     embedder: Annotated[
         str | None,
         typer.Option("--embedder", metavar="NAME", help="Combine every score with this embedder's cosine."),
@@ -61,6 +66,12 @@ def calibrate(
         str | None,
         typer.Option("--entailment", metavar="NAME", help="For a ready matcher: another NLI model, or none."),
     ] = None,
+    match_precision: Annotated[
+        float | None, typer.Option("--match_precision", metavar="P", help="The target of match alone.")
+    ] = None,
+    no_match_precision: Annotated[
+        float | None, typer.Option("--no_match_precision", metavar="P", help="The target of no_match alone.")
+    ] = None,
 ) -> None:
     """Fit the probabilities and the thresholds of the decisions to your own pairs."""
     if output_dir is None and model in SHIPPED and not Path(model).is_dir():
@@ -82,13 +93,13 @@ def calibrate(
             raise MatchwiseError(f"{model} keeps no held-out pairs. Give a FILE of pairs that it was not trained on.")
 
     from matchwise.inference import calibrating
-    from matchwise.inference.calibration.fitting import check_target
     from matchwise.inference.calibration.storing import CALIBRATION_FILE, DamagedCalibrationError
+    from matchwise.inference.calibration.thresholding import Targets
     from matchwise.inference.loading import load_engine
     from matchwise.inference.ready.engine import ReadyEngine
     from matchwise.inference.result_files import read_labelled_pairs
 
-    check_target(target_precision)
+    targets = Targets.of(target_precision, match_precision, no_match_precision)
     options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows, encoding)
     try:
         engine = load_engine(model, device=device)
@@ -97,11 +108,11 @@ def calibrate(
     if output_dir is not None and not isinstance(engine, ReadyEngine):
         raise MatchwiseError(f"{model} keeps its calibration in its own folder. Leave out --output_dir.")
     pairs, folder = read_labelled_pairs(file, options, engine), output_dir or model
-    if output_dir is None and (before := engine.calibration) and before.target_precision != target_precision:
-        logger.warning("The target precision changes from %g to %g.", before.target_precision, target_precision)
+    if output_dir is None and (before := engine.calibration) and before.target_precision != targets.aim("match"):
+        logger.warning("The target precision changes from %g to %g.", before.target_precision, targets.aim("match"))
     engine = calibrating.calibrate(
-        engine, pairs.triples(), target_precision, embedder, search_embedder, folder, save_embedder, entailment
+        engine, pairs.triples(), targets, embedder, search_embedder, folder, save_embedder, entailment
     )
     print_text(Path(folder, CALIBRATION_FILE).read_text(encoding="utf-8").rstrip())
     if calibration := engine.calibration:
-        logger.info(calibration.in_words())
+        logger.info("%s\n\n%s", calibration.as_table(), calibration.in_words())

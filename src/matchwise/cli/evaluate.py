@@ -56,6 +56,10 @@ def evaluate(
     label_threshold: LabelThreshold = None,
     skip_bad_rows: SkipBadRows = False,
     encoding: Encoding = None,
+    ready_pairs: Annotated[
+        int,
+        typer.Option("--ready_pairs", min=0, metavar="N", help="The ready matcher is compared on at most this many."),
+    ] = 500,
 ) -> None:
     """Measure a model on labelled pairs, beside baselines."""
     from matchwise.data.options import ReadOptions
@@ -74,7 +78,7 @@ def evaluate(
 
     engine = load_engine(model, order=order, device=device)
     pairs = read_labelled_pairs(file, options, engine)
-    helpers = Helpers.open(engine, pairs, embedder, llm, llm_url, llm_pairs)
+    helpers = Helpers.open(engine, pairs, embedder, llm, llm_url, llm_pairs, ready_pairs)
     evaluation = evaluate_engine(engine, pairs, helpers, robustness=robustness, for_report=report is not None)
     if report is not None:
         write_report(report, evaluation, model)

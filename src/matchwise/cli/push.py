@@ -7,6 +7,7 @@ import typer
 
 from matchwise.cli.printing import print_text
 from matchwise.errors import MatchwiseError
+from matchwise.inference.ready.recipe import RECIPE_FILE
 
 
 def push(
@@ -16,7 +17,7 @@ def push(
     revision: Annotated[str | None, typer.Option("--revision", metavar="BRANCH", help="By default main.")] = None,
 ) -> None:
     """Upload a model's own files to the Hub, and none of your texts."""
-    if not (model / "config.json").is_file():
+    if not any((model / name).is_file() for name in ("config.json", RECIPE_FILE)):
         raise MatchwiseError(f"{model} holds no model. Give the --output_dir of a finished run, or an export.")
 
     from matchwise.inference.matcher import Matcher

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from matchwise.augmentation.llm.judge import judge
 from matchwise.evaluation.statistics import Flags, accuracy_of, auc, paired_p_value
+from matchwise.inference.engine import Engine
+from matchwise.progress import progress
 from matchwise.results import Pair
 from matchwise.retrieval.embedders import Embedder
 
@@ -31,6 +33,14 @@ def embedder_baseline(
             predictions[half] += cosines[half] > best_threshold(cosines[~half], labels[~half] >= label)
     figures = {"name": embedder.name, "auc": auc(cosines, labels == best_label)}
     return figures | _beside(predictions == labels, model_is_right)
+
+
+def ready_baseline(ready: Engine, pairs: Sequence[Pair], is_match: Flags, model_is_right: Flags) -> dict[str, Any]:
+    with progress(len(pairs), f"Asking {ready.traits.name}") as advance:
+        scores = ready.judge(pairs, advance).probabilities[:, -1]
+    return {"name": ready.traits.name, "auc": auc(scores, is_match)} | _beside(
+        (scores >= 0.5) == is_match, model_is_right
+    )
 
 
 def judge_baseline(

@@ -21,7 +21,9 @@ from matchwise.evaluation.robustness import Robustness, Triple, embedding_synony
 from matchwise.inference.calibrating import optional_embedder
 from matchwise.inference.engine import Engine
 from matchwise.inference.explain.evidence import Evidence
+from matchwise.inference.loading import load_engine
 from matchwise.inference.notices import Notices, judge_aloud
+from matchwise.inference.ready.recipe import TUNED
 from matchwise.results import Pair
 from matchwise.retrieval.embedders import Embedder
 
@@ -42,15 +44,33 @@ class Helpers:
     llm: Any
     llm_name: str
     llm_pairs: int
+    ready: Engine | None = None
+    ready_pairs: int = 0
 
     @classmethod
     def open(
-        cls, engine: Engine, pairs: PairFile, embedder: str | None, llm: str | None, llm_url: str | None, limit: int
+        cls,
+        engine: Engine,
+        pairs: PairFile,
+        embedder: str | None,
+        llm: str | None,
+        llm_url: str | None,
+        llm_pairs: int,
+        ready_pairs: int = 0,
     ) -> Self:
-        choice = optional_embedder(engine, embedder, pairs.text_a)
-        return cls(
-            engine.embedder(choice) if choice else None, open_llm(llm, llm_url) if llm else None, llm or "", limit
-        )
+        untuned = replace(engine, partner=None) if str(engine.partner).startswith(TUNED) else engine
+        choice, judge = optional_embedder(untuned, embedder, pairs.text_a), open_llm(llm, llm_url) if llm else None
+        ready = _ready_matcher(engine, pairs) if ready_pairs else None
+        return cls(engine.embedder(choice) if choice else None, judge, llm or "", llm_pairs, ready, ready_pairs)
+
+
+def _ready_matcher(engine: Engine, pairs: PairFile) -> Engine | None:
+    name = f"ready-{engine.language_of(pairs.text_a)}"
+    try:
+        return None if engine.traits.name == name else load_engine(name)
+    except MatchwiseError as error:
+        logger.warning("Going on without %s, which only a baseline uses. %s", name, error)
+        return None
 
 
 @dataclass(frozen=True)
@@ -99,6 +119,7 @@ def evaluate_engine(
         "by_length": statistics.accuracy_by_length(is_right, lengths),
         "reliability": statistics.reliability(scores, is_match),
         "kl_divergence": None if divergences is None else _spread(divergences),
+        "promised": _promises(engine),
     }
     edits = Robustness()
     if robustness:
@@ -118,6 +139,21 @@ def evaluate_engine(
     return Evaluation(figures, file.name, scores, is_match, divergences, worst, edits.examples)
 
 
+def _promises(engine: Engine) -> dict[str, dict[str, Any]]:
+    """For each decision that a calibrated engine makes, the precision to expect."""
+    if engine.calibration is None:
+        return {}
+    rule = engine.pair_rule
+    return {
+        name: {
+            "precision": rule.estimates.get(name, engine.calibration.target(name)),
+            "is_estimate": name in rule.estimates,
+        }
+        for name, threshold in vars(rule.thresholds).items()
+        if threshold is not None
+    }
+
+
 def _baselines(
     engine: Engine, helpers: Helpers, pairs: list[Pair], labels: NDArray[np.int64], predictions: NDArray[np.int64]
 ) -> dict[str, dict[str, Any]]:
@@ -125,6 +161,12 @@ def _baselines(
     found = {"majority": baselines.majority_baseline(labels, is_right)}
     if helpers.embedder is not None:
         found["embedder"] = baselines.embedder_baseline(helpers.embedder, pairs, labels, best, is_right)
+    if helpers.ready is not None:
+        rows = _sample(range(len(pairs)), helpers.ready_pairs)
+        asked, is_match = [pairs[row] for row in rows], labels[rows] == best
+        found["ready"] = baselines.ready_baseline(
+            helpers.ready, asked, is_match, (predictions[rows] == best) == is_match
+        )
     if helpers.llm is not None:
         rows = _sample(range(len(pairs)), helpers.llm_pairs)
         asked, is_match = [pairs[row] for row in rows], labels[rows] == best

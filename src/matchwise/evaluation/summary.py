@@ -5,7 +5,12 @@ from typing import Any
 
 Figures = dict[str, Any]
 
-_BASELINES = {"majority": "the majority class", "embedder": "the untuned embedder", "llm": "the LLM judge"}
+_BASELINES = {
+    "majority": "the majority class",
+    "embedder": "the untuned embedder",
+    "ready": "the ready matcher",
+    "llm": "the LLM judge",
+}
 _SIGNIFICANT = 0.05
 
 
@@ -40,12 +45,12 @@ def findings(figures: Figures) -> list[str]:
             found.append(f"These pairs do not show that the model beats {name} ({scores}).")
     if not figures["calibrated"]:
         found.append("The model is not calibrated, so its decisions promise no precision.")
-    for name, decision in figures["decisions"].items():
-        if (
-            None not in (precision := decision["precision"], target := figures["target_precision"])
-            and precision < target
-        ):
-            shares = f"{_percent(precision)} against {_percent(target)}"
+    for name, promise in figures["promised"].items():
+        precision, promised = figures["decisions"][name]["precision"], _percent(promise["precision"])
+        if promise["is_estimate"]:
+            found.append(f"The threshold of {name} is an estimate, from which to expect a precision of {promised}.")
+        elif precision is not None and precision < promise["precision"]:
+            shares = f"{_percent(precision)} against {promised}"
             found.append(f"The decision {name} misses its target precision here: {shares}.")
     if figures["truncated"]:
         found.append(f"{figures['truncated']:,} of the pairs were truncated.")

@@ -19,7 +19,7 @@ from matchwise.faq.folder import Build
 from matchwise.faq.guard import RULES, Guard
 from matchwise.faq.results import Finding, Reply
 from matchwise.faq.store import Store
-from matchwise.inference.calibration.fitting import DEFAULT_TARGET_PRECISION, check_target
+from matchwise.inference.calibration.thresholding import DEFAULT_TARGET_PRECISION, check_target
 from matchwise.inference.inputs import checked_count, checked_texts
 from matchwise.locks import Lock
 

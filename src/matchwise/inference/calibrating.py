@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from matchwise.errors import MatchwiseError
 from matchwise.inference import inputs
-from matchwise.inference.calibration.fitting import can_calibrate, check_target
+from matchwise.inference.calibration.fitting import can_calibrate
 from matchwise.inference.calibration.storing import save_calibration
+from matchwise.inference.calibration.thresholding import Targets
 from matchwise.inference.engine import Engine
 from matchwise.inference.notices import warn_of_language
 from matchwise.inference.ready.adapting import check_destination, refit, save, with_models
@@ -28,7 +29,7 @@ logger = logging.getLogger(__name__)
 def calibrate(
     engine: Engine,
     pairs: Any,
-    target_precision: float,
+    targets: Targets,
     embedder: EmbedderChoice | None = None,
     search_embedder: EmbedderChoice | None = None,
     save_to: str | os.PathLike[str] | None = None,
@@ -36,11 +37,10 @@ def calibrate(
     entailment: str | None = None,
 ) -> Engine:
     """The arguments are those of `Matcher.calibrate`."""
-    check_target(target_precision)
     if isinstance(engine, ReadyEngine):
         if search_embedder not in (None, embedder):
             raise MatchwiseError("A ready matcher has one embedder, for pairs and for search. Name it as `embedder`.")
-        return _adapt(with_models(engine, embedder, entailment), pairs, float(target_precision), save_to, save_embedder)
+        return _adapt(with_models(engine, embedder, entailment), pairs, targets, save_to, save_embedder)
     if entailment:
         raise MatchwiseError("Only a ready matcher takes an entailment model. Start from ready-en or ready-zh.")
     scores_pairs = embedder not in (None, "")
@@ -55,7 +55,7 @@ def calibrate(
     if save_embedder and (save_to is None or partner is None):
         raise MatchwiseError("save_embedder needs an embedder, and the model's folder as save_to. Give both.")
 
-    fitted: Any = engine.calibrated(texts, labels, float(target_precision), partner, scores_pairs=scores_pairs)
+    fitted: Any = engine.calibrated(texts, labels, targets, partner, scores_pairs=scores_pairs)
     if COSINE in engine.pair_rule.signals and COSINE not in fitted.pair_rule.signals:
         logger.warning("Pair scores no longer use %s. Name it again to keep that.", engine.partner)
     if save_to is not None:
@@ -66,15 +66,15 @@ def calibrate(
 
 
 def _adapt(
-    engine: ReadyEngine, pairs: Any, target: float, save_to: str | os.PathLike[str] | None, save_embedder: bool
+    engine: ReadyEngine, pairs: Any, targets: Targets, save_to: str | os.PathLike[str] | None, save_embedder: bool
 ) -> ReadyEngine:
     if save_to is not None:
-        check_destination(engine.recipe, Path(save_to))
+        check_destination(engine, Path(save_to))
     elif save_embedder:
         raise MatchwiseError("save_embedder needs a folder as save_to. Give both.")
     texts, labels = _of_both_kinds(engine, pairs)
     warn_of_language(engine, [text for pair in texts for text in pair])
-    calibration = refit(engine.recipe, engine.readings(texts), labels == 1, target)
+    calibration = refit(engine.start, engine.readings(texts), labels == 1, targets)
     if save_to is not None:
         save(engine, calibration, Path(save_to), save_embedder=save_embedder)
     return replace(engine, calibration=calibration, is_raw=False, threshold=None)

@@ -14,11 +14,13 @@ from matchwise.errors import MatchwiseError
 from matchwise.inference.calibration.decisions import Thresholds
 from matchwise.inference.calibration.fitting import fit_rule
 from matchwise.inference.calibration.rules import Calibration, Combination, Rule, Scaling
+from matchwise.inference.calibration.thresholding import Targets
 from matchwise.inference.explain.differences import with_differences
 from matchwise.inference.explain.evidence import Evidence, Extractor
 from matchwise.inference.explain.explanation import Explanation
 from matchwise.inference.preparing import Preparation
-from matchwise.inference.signals.base import COSINE, Reading, Signal
+from matchwise.inference.reading import read, read_for
+from matchwise.inference.signals.base import COSINE, Signal
 from matchwise.inference.signals.cosine import Cosine
 from matchwise.inference.verdicts import Verdicts
 from matchwise.progress import Advance, progress, unwatched
@@ -122,7 +124,7 @@ class Engine:
         if self.partner is not None and COSINE in rule.signals:
             used[COSINE] = Cosine(self.embedder(self.partner), known)
 
-        readings = read(used, prepared, advance) if prepared else {}
+        readings = read_for(rule, used, prepared, advance) if prepared else {}
         probabilities = rule.probabilities(readings) if prepared else np.empty((0, len(self.traits.labels)))
         verdicts = Verdicts.of(probabilities, rule.thresholds, readings.values(), keeps_scores=self.is_raw)
         return verdicts.among_same_texts(is_same)
@@ -147,7 +149,7 @@ class Engine:
         self,
         pairs: Iterable[Pair],
         labels: NDArray[np.int64],
-        target_precision: float,
+        targets: Targets,
         partner: EmbedderChoice | None = None,
         *,
         scores_pairs: bool = False,
@@ -156,26 +158,11 @@ class Engine:
         prepared = list(map(replace(self.preparation, cleans=True, trims=True).pair, pairs))
         with progress(len(prepared), "Calibrating") as advance:
             readings = read(self.signals, prepared, advance)
-        fit = labels, len(self.traits.labels), target_precision
-        calibration = Calibration(fit_rule(readings, *fit), target_precision, len(prepared))
+        fit = labels, len(self.traits.labels), targets
+        calibration = targets.calibration(fit_rule(readings, *fit), len(prepared))
         if partner is not None:
             readings[COSINE] = Cosine(self.embedder(partner)).read(prepared, unwatched)
             rule: Any = fit_rule(readings, *fit, " with the embedder" if scores_pairs else " in search")
             name = partner if isinstance(partner, str) else None
             calibration = replace(calibration, combination=Combination(name, rule, scores_pairs))
         return replace(self, calibration=calibration, partner=partner, is_raw=False, threshold=None)
-
-
-def read(signals: Mapping[str, Signal], pairs: Sequence[Pair], advance: Advance) -> dict[str, Reading]:
-    """Each signal has an equal share of the progress."""
-    readings = {}
-    for name, signal in signals.items():
-        told: list[float] = []
-
-        def tell(done: float, told: list[float] = told) -> None:
-            told.append(done)
-            advance(done / len(signals))
-
-        readings[name] = signal.read(pairs, tell)
-        tell(len(pairs) - sum(told))
-    return readings

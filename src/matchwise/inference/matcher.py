@@ -12,15 +12,16 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from matchwise.errors import MatchwiseError
 from matchwise.inference import inputs
 from matchwise.inference.calibrating import calibrate
-from matchwise.inference.calibration.fitting import DEFAULT_TARGET_PRECISION
+from matchwise.inference.calibration.thresholding import Targets
 from matchwise.inference.engine import Engine, Order
 from matchwise.inference.explain.evidence import Extractor
 from matchwise.inference.explain.explanation import Explanation
 from matchwise.inference.inputs import Pairs
-from matchwise.inference.loading import engine_of, load_engine
+from matchwise.inference.loading import load_engine
 from matchwise.inference.notices import Notices, judge_aloud
 from matchwise.inference.searching import Searcher, dedupe
 from matchwise.inference.signals.opening import ModelFiles, torch_cross_encoder
+from matchwise.inference.single_model import engine_of
 from matchwise.results import GroupMember, Prediction, SearchResult
 from matchwise.retrieval.embedders import EmbedderChoice
 
@@ -134,18 +135,21 @@ class Matcher:
         self,
         pairs: Iterable[Mapping[str, Any] | tuple[str, str, int]],
         *,
-        target_precision: float = DEFAULT_TARGET_PRECISION,
+        target_precision: float | None = None,
         embedder: EmbedderChoice | None = None,
         search_embedder: EmbedderChoice | None = None,
         save_to: str | os.PathLike[str] | None = None,
         save_embedder: bool = False,
         entailment: str | None = None,
+        match_precision: float | None = None,
+        no_match_precision: float | None = None,
     ) -> None:
         """Fit the probabilities and the decisions to labelled pairs that the model was not trained on.
 
         Args:
             pairs: Rows as `read_pairs` gives them, or `(text_a, text_b, label)`.
-            target_precision: What `match` and `no_match` must each reach, by a one-sided 95% bound.
+            target_precision: What `match` and `no_match` must each reach, by a one-sided 95% bound, or else never
+                be said. With none they aim at 0.9, and a threshold that the pairs cannot vouch for is estimated.
             embedder: Combine every score with this sentence-transformers model's cosine. In a ready matcher it takes
                 the place of the one that it came with.
             search_embedder: Do so only in `search`. By default that is the present calibration's embedder, or the
@@ -153,7 +157,8 @@ class Matcher:
             save_to: The model's folder, to keep the calibration for the next load. For a ready matcher, a new folder.
             save_embedder: Keep a copy of the embedder there too, so that the folder needs no network.
             entailment: For a ready matcher, an NLI model to use in the place of its own, or `"none"`.
+            match_precision: The target of `match` alone. `no_match_precision` is that of `no_match`.
         """
-        keeping = save_to, save_embedder
-        engine = calibrate(self._engine, pairs, target_precision, embedder, search_embedder, *keeping, entailment)
+        targets, keeping = Targets.of(target_precision, match_precision, no_match_precision), (save_to, save_embedder)
+        engine = calibrate(self._engine, pairs, targets, embedder, search_embedder, *keeping, entailment)
         self._engine, self._notices = engine, Notices(engine, is_just_fitted=True)

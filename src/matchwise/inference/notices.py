@@ -59,12 +59,11 @@ class Notices:
             return
         if calibration.origin:
             logger.info(calibration.origin)
-        if never := rule.thresholds.never_made():
+        if caveats := calibration.caveats(rule):
             logger.warning(
-                "The %d calibration pairs cannot vouch for a precision of %g for `%s`, so such pairs get `review`. "
-                "To fit it again, run `matchwise calibrate MODEL [FILE] --target_precision P`.%s",
-                *(calibration.pairs, calibration.target_precision, "` or `".join(never)),
-                " Or give the lowest score of a match with --threshold." * ("match" in never),
+                "%s To fit it again, run `matchwise calibrate MODEL [FILE]`.%s",
+                " ".join(caveats),
+                " Or give the lowest score of a match with --threshold." * (rule.thresholds.match is None),
             )
 
     def _is_news(self, topic: object) -> bool:

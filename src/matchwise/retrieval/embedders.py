@@ -125,6 +125,10 @@ class Embedders:
                 self._own = Embedder(choice, type(choice).__name__)
             return self._own
 
+    def copy_of(self, name: str) -> Embedder:
+        """One whose weights may be changed."""
+        return Embedder(_SentenceEncoder.load(name, self._folder_of(name), self._device), name)
+
     def save(self, name: str, model_folder: str | os.PathLike[str]) -> None:
         """Keep a copy in a model's folder, so that the model needs no network."""
         encoder: Any = self.get(name).encoder

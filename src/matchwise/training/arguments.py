@@ -3,8 +3,9 @@
 import dataclasses
 import difflib
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NoReturn
 
 import torch
@@ -12,8 +13,10 @@ from transformers import HfArgumentParser, TrainingArguments
 
 from matchwise.errors import MatchwiseError
 from matchwise.extras import import_extra
+from matchwise.training.auto.flags import AutoFlags
 from matchwise.training.command_line import as_flags
 from matchwise.training.flags import CalibrationFlags, DataFlags, ModelFlags, near_miss_share
+from matchwise.training.methods import METHOD_FOR
 from matchwise.training.methods.base import Method
 from matchwise.training.resuming import LATEST
 
@@ -66,11 +69,20 @@ class _Parser(HfArgumentParser):
 
 def parse_settings(method_class: type[Method], arguments: Sequence[str]) -> Settings:
     """`arguments` are flags, or a settings file and then any flags that override it."""
-    groups: list[Any] = [ModelFlags, DataFlags, method_class, CalibrationFlags, TrainingArguments]
+    settings_with, (method,) = _parse(method_class.name, [method_class], arguments)
+    return settings_with(method=method)
+
+
+def parse_auto_settings(arguments: Sequence[str]) -> tuple[dict[str, Settings], AutoFlags]:
+    """The settings for each language, since the texts have yet to show which it is."""
+    settings_with, (own, *methods) = _parse("auto", [AutoFlags, *METHOD_FOR.values()], arguments)
+    return {language: settings_with(method=one) for language, one in zip(METHOD_FOR, methods, strict=True)}, own
+
+
+def _parse(name: str, own_groups: list[Any], arguments: Sequence[str]) -> tuple[Callable[..., Settings], list[Any]]:
+    groups: list[Any] = [DataFlags, ModelFlags, *own_groups, CalibrationFlags, TrainingArguments]
     # No abbreviations: a flag added later would make them ambiguous.
-    parser = _Parser(
-        groups, prog=f"matchwise train {method_class.name}", usage="%(prog)s [FILE] [FLAGS]", allow_abbrev=False
-    )
+    parser = _Parser(groups, prog=f"matchwise train {name}", usage="%(prog)s [FILE] [FLAGS]", allow_abbrev=False)
     parser.description = "Train, evaluate and predict. FILE is JSON or YAML that holds flags."
     parser.set_defaults(**_DEFAULTS)
     parser._option_string_actions["--near_misses"].type = near_miss_share
@@ -81,9 +93,9 @@ def parse_settings(method_class: type[Method], arguments: Sequence[str]) -> Sett
     namespace, unknown = parser.parse_known_args(as_flags(arguments))
     values = vars(namespace)
     if unknown:
-        name = unknown[0].partition("=")[0]
-        close = difflib.get_close_matches(name.lstrip("-"), values, n=1)
-        parser.error(f"Unknown argument {name}" + (f": did you mean --{close[0]}" if close else ""))
+        typed = unknown[0].partition("=")[0]
+        close = difflib.get_close_matches(typed.lstrip("-"), values, n=1)
+        parser.error(f"Unknown argument {typed}" + (f": did you mean --{close[0]}" if close else ""))
     _check(values)
     _plan_stages(values)
     _plan_checkpoints(values)
@@ -96,8 +108,8 @@ def parse_settings(method_class: type[Method], arguments: Sequence[str]) -> Sett
     if values["deepspeed"]:
         import_extra("deepspeed", "deepspeed", "--deepspeed")
     try:
-        model, data, method, calibration, training = (group(**_fields_of(group, values)) for group in groups)
-        return Settings(model, data, method, calibration, training, pushes)
+        data, model, *own, calibration, training = (group(**_fields_of(group, values)) for group in groups)
+        return partial(Settings, model, data, calibration=calibration, training=training, pushes=pushes), own
     except (ValueError, OSError) as error:
         parser.error(str(error).rstrip("."))
 

@@ -69,7 +69,11 @@ class Corpus:
 
 
 def load_corpus(
-    flags: DataFlags, training: TrainingArguments, scheme: LabelScheme | None, access: ModelFlags
+    flags: DataFlags,
+    training: TrainingArguments,
+    scheme: LabelScheme | None,
+    access: ModelFlags,
+    least_to_hold_out: int = 0,
 ) -> Corpus:
     """`scheme` is that of a trained model. Without one, the training file settles the labels."""
     options, seed = flags.read_options(), data_seed(training)
@@ -96,7 +100,7 @@ def load_corpus(
     if train is not None:
         scheme = scheme or train.scheme
         _check_classes(train)
-        if holds_out and dev is None:
+        if holds_out and dev is None and len(train) >= least_to_hold_out:
             train, dev = _hold_out(train, seed)
     dev = _labelled(_first(files.get("validation_file", dev), flags.max_eval_samples))
     test = _first(files.get("test_file"), flags.max_predict_samples)

@@ -1,6 +1,7 @@
 """What the main process does once training is over: it calibrates, tests, and gathers what the card says."""
 
 import logging
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +38,7 @@ def calibrate(engine: Engine, dev: PairFile | None, settings: Settings, folder: 
     if dev is None or not can_calibrate(np.array(dev.labels), len(engine.traits.labels)):
         logger.warning("With no dev pairs of both kinds, the model is not calibrated. `matchwise calibrate` does that.")
         return engine
-    return calibrating.calibrate(engine, dev.triples(), flags.target_precision, None, flags.search_embedder, folder)
+    return calibrating.calibrate(engine, dev.triples(), flags.targets(), None, flags.search_embedder, folder)
 
 
 def predict_test(engine: Engine, test: PairFile, folder: Path) -> dict[str, float]:
@@ -56,12 +57,15 @@ def predict_test(engine: Engine, test: PairFile, folder: Path) -> dict[str, floa
     return results
 
 
-def summary(folder: Path, results: dict[str, float], calibration: Calibration | None) -> str:
-    sentences = [f"The run is in {folder}."]
-    for part, name in (("eval", "dev"), ("test", "test")):
+def summary(folder: Path, results: dict[str, float], calibration: Calibration | None, *more: str) -> str:
+    sentences = [f"The run is in {folder}.", *more]
+    for part, name in (("eval", "validation"), ("test", "test")):
         if f"{part}_accuracy" in results:
             sentences.append(f"Its accuracy on the {name} pairs is {results[f'{part}_accuracy']:.1%}.")
-    return " ".join([*sentences, calibration.in_words()] if calibration else sentences)
+    blocks = [" ".join(sentences), *([calibration.as_table(), calibration.in_words()] if calibration else [])]
+    if any(name.startswith("train_") for name in results):
+        blocks.append(f"To score new pairs, run: {shlex.join(['matchwise', 'predict', str(folder), 'FILE'])}")
+    return "\n\n".join(blocks)
 
 
 def run_notes(

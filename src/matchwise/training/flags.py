@@ -6,7 +6,7 @@ from typing import Any, Literal
 from matchwise.data.corpus.hub import PRESETS, HubData
 from matchwise.data.options import ReadOptions
 from matchwise.errors import MatchwiseError
-from matchwise.inference.calibration.fitting import DEFAULT_TARGET_PRECISION, check_target
+from matchwise.inference.calibration.thresholding import Targets
 
 _NEAR_MISSES_A_PAIR = 0.5
 _MOST_NEAR_MISSES_A_PAIR = 10
@@ -109,14 +109,21 @@ class DataFlags:
 @dataclass
 class CalibrationFlags:
     calibrate: bool = flag(True, "Fit the probabilities and the decisions to the dev pairs, after training.")
-    target_precision: float = flag(DEFAULT_TARGET_PRECISION, "What the decisions match and no_match must each reach.")
+    target_precision: float | None = flag(
+        None, "What the decisions match and no_match must each reach, or never be made. Without it they aim at 0.9."
+    )
+    match_precision: float | None = flag(None, "The target of match alone.")
+    no_match_precision: float | None = flag(None, "The target of no_match alone.")
     search_embedder: str | None = flag(
         None,
         "The embedder whose cosine search combines with the score, or none. By default the language's.",
     )
 
     def __post_init__(self) -> None:
-        check_target(self.target_precision)
+        self.targets()
+
+    def targets(self) -> Targets:
+        return Targets.of(self.target_precision, self.match_precision, self.no_match_precision)
 
 
 def near_miss_share(value: str) -> float:

@@ -1,14 +1,16 @@
 """One training run, from files to a saved model. Every check comes before the first step."""
 
 import logging
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from matchwise.data.labels import LabelScheme
 from matchwise.data.run_pairs import warn_if_trained_on
 from matchwise.errors import MatchwiseError
 from matchwise.inference.engine import Engine
 from matchwise.inference.loading import load_engine
-from matchwise.modeling.configuration_base import label_names
+from matchwise.modeling.configuration_base import MatchingConfig, label_names
 from matchwise.retrieval.embedders import Embedder
 from matchwise.training import finishing
 from matchwise.training.arguments import Settings
@@ -28,38 +30,46 @@ from matchwise.training.trainer import MatchingTrainer
 logger = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Beginning:
+    """Where a run writes and what it goes on from, once the launch, the folder and the token have been checked."""
+
+    folder: Path
+    checkpoint: Path | None
+    resumes: bool
+    token: str | None
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        training = settings.training
+        folder = Path(str(training.output_dir))
+        if training.process_index != 0:
+            logging.getLogger("matchwise").setLevel(logging.ERROR)
+        check_launch(training)
+        checkpoint = find_checkpoint(training)
+        resumes = resumes_in(folder, checkpoint, training)
+        check_output_folder(folder, resumes=resumes)
+        if not resumes:
+            check_room_for_model(folder)
+        token = require_token(training.hub_token or settings.model.token) if settings.pushes else None
+        return cls(folder, checkpoint, resumes, token)
+
+    def destination(self, settings: Settings) -> Destination | None:
+        is_mine = settings.pushes and settings.training.process_index == 0
+        return Destination.of_run(settings.training, self.token) if is_mine else None
+
+
 def run(settings: Settings) -> tuple[dict[str, float], str]:
     """Train, evaluate and predict, as far as the settings ask. Returns the results, and a summary in words."""
-    training = settings.training
-    folder = Path(str(training.output_dir))
-    if training.process_index != 0:
-        logging.getLogger("matchwise").setLevel(logging.ERROR)
-    check_launch(training)
-    checkpoint = find_checkpoint(training)
-    resumes = resumes_in(folder, checkpoint, training)
-    check_output_folder(folder, resumes=resumes)
-    if not resumes:
-        check_room_for_model(folder)
-    token = require_token(training.hub_token or settings.model.token) if settings.pushes else None
-
-    source, corpus = _read(settings)
-    if corpus.dev_is_held_out:
-        check_room_for_held_out(folder)
-    trainer = build_trainer(settings, source, corpus, checkpoint)
-    destination = Destination.of_run(training, token) if settings.pushes and trainer.is_world_process_zero() else None
-
-    results: dict[str, float] = {}
-    if corpus.train:
-        results |= trainer.train(str(checkpoint) if checkpoint else None).metrics | {"train_samples": len(corpus.train)}
-        # Under ZeRO-3 a parameter is empty, and this process's share of it is in ds_tensor.
-        if not all(getattr(weight, "ds_tensor", weight).isfinite().all() for weight in trainer.model.parameters()):
-            raise MatchwiseError("Training diverged: the weights are no longer finite. Lower --learning_rate.")
-        trainer.save_model()
-        trainer.save_state()
-    if corpus.dev:
-        results |= trainer.evaluate() | {"eval_samples": len(corpus.dev)}
-    # The others would only wait, for longer than their time-out on a large test file.
-    trainer.accelerator.end_training()
+    beginning, training = Beginning.of(settings), settings.training
+    folder, trained = beginning.folder, trained_config(settings.model, settings.method.name)
+    scheme = None if trained is None else LabelScheme(label_names(trained))
+    corpus = load_corpus(settings.data, training, scheme, settings.model)
+    language = corpus.language(settings.data.language or (trained.language if trained and not corpus.train else None))
+    source, corpus = prepare(settings, trained, corpus, language)
+    trainer = build_trainer(settings, source, corpus, beginning.checkpoint)
+    destination = beginning.destination(settings)
+    results = train_model(trainer, corpus, beginning.checkpoint)
     if not training.should_save:
         return results, ""
 
@@ -80,16 +90,34 @@ def run(settings: Settings) -> tuple[dict[str, float], str]:
     return results, finishing.summary(folder, results, engine.calibration)
 
 
-def _read(settings: Settings) -> tuple[ModelSource, Corpus]:
-    trained = trained_config(settings.model, settings.method.name)
-    scheme = None if trained is None else LabelScheme(label_names(trained))
-    corpus = load_corpus(settings.data, settings.training, scheme, settings.model)
+def train_model(trainer: MatchingTrainer, corpus: Corpus, checkpoint: Path | None) -> dict[str, float]:
+    """The part of a run that every process takes part in."""
+    results: dict[str, float] = {}
+    if corpus.train:
+        results |= trainer.train(str(checkpoint) if checkpoint else None).metrics | {"train_samples": len(corpus.train)}
+        # Under ZeRO-3 a parameter is empty, and this process's share of it is in ds_tensor.
+        if not all(getattr(weight, "ds_tensor", weight).isfinite().all() for weight in trainer.model.parameters()):
+            raise MatchwiseError("Training diverged: the weights are no longer finite. Lower --learning_rate.")
+        trainer.save_model()
+        trainer.save_state()
+    if corpus.dev:
+        results |= trainer.evaluate() | {"eval_samples": len(corpus.dev)}
+    # The others would only wait, for longer than their time-out on a large test file.
+    trainer.accelerator.end_training()
+    return results
+
+
+def prepare(
+    settings: Settings, trained: MatchingConfig | None, corpus: Corpus, language: str
+) -> tuple[ModelSource, Corpus]:
+    """The pairs as the method trains on them."""
+    if corpus.dev_is_held_out:
+        check_room_for_held_out(Path(str(settings.training.output_dir)))
     if not settings.method.extra_columns():
         # Not where other columns quote the texts, as keywords do.
         corpus = corpus.cleaned()
     elif settings.data.near_misses:
         raise MatchwiseError("Near misses have no keyword columns. Leave out --near_misses or --keywords columns.")
-    language = corpus.language(settings.data.language or (trained.language if trained and not corpus.train else None))
     corpus = with_near_misses(corpus, settings.data, language, data_seed(settings.training))
     if (embedder := settings.calibration.search_embedder) not in (None, "none"):
         # Loaded now, so that a wrong name does not cost the run.

@@ -6,13 +6,15 @@ from scipy.special import expit
 from tiny import CHINESE_PAIRS, ENGLISH_PAIRS
 
 from matchwise import Matcher, MatchwiseError
+from matchwise.inference.calibration.thresholding import Targets
 from matchwise.inference.ready.adapting import refit
-from matchwise.inference.ready.engine import calibration_in
+from matchwise.inference.ready.engine import Start, calibration_in
 from matchwise.inference.ready.recipe import SHIPPED, Recipe
 from matchwise.inference.ready.weights import fit_weights
 from matchwise.inference.signals.base import Reading
 
-RECIPE, CALIBRATION = Recipe.load(SHIPPED["ready-zh"]), calibration_in(SHIPPED["ready-zh"])
+CALIBRATION = calibration_in(SHIPPED["ready-zh"])
+START = Start(CALIBRATION, "ready-zh")
 
 
 def drawn(count, seed, shift=0.0):
@@ -38,20 +40,20 @@ def labelled(tmp_path):
 
 def test_a_few_pairs_do_no_harm_and_a_hundred_follow_looser_labels():
     same, looser = drawn(5000, 99), drawn(5000, 99, shift=3)
-    few = [accuracy(refit(RECIPE, *drawn(20, seed), 0.9), *same) for seed in range(10)]
+    few = [accuracy(refit(START, *drawn(20, seed), Targets.of(0.9)), *same) for seed in range(10)]
     assert np.mean(few) > accuracy(CALIBRATION, *same) - 0.015
     for seed in range(5):
-        fitted = refit(RECIPE, *drawn(100, seed, shift=3), 0.9)
+        fitted = refit(START, *drawn(100, seed, shift=3), Targets.of(0.9))
         assert accuracy(fitted, *looser) > accuracy(CALIBRATION, *looser) + 0.1
         assert fitted.rule.weights["differences"]["negation"] < CALIBRATION.rule.weights["differences"]["negation"] / 2
 
 
 def test_a_shipped_threshold_stays_only_until_the_pairs_settle_it():
-    few = refit(RECIPE, *drawn(30, 0), 0.85)
+    few = refit(START, *drawn(30, 0), Targets.of(0.85))
     assert few.rule.thresholds.match == CALIBRATION.rule.thresholds.match and "still that of ready-zh" in few.in_words()
-    many = refit(RECIPE, *drawn(3000, 0, shift=1), 0.85)
+    many = refit(START, *drawn(3000, 0, shift=1), Targets.of(0.85))
     assert many.rule.thresholds.match != CALIBRATION.rule.thresholds.match and "vouches for" in many.in_words()
-    assert refit(RECIPE, *drawn(30, 0), 0.99).rule.thresholds.match is None
+    assert refit(START, *drawn(30, 0), Targets.of(0.99)).rule.thresholds.match is None
 
 
 def test_a_difference_never_speaks_for_a_match():

@@ -49,6 +49,23 @@ def test_explain_gives_what_search_gave(shipped, name):
         assert why.search_score is None and why.summary
 
 
+def test_pairs_that_are_plainly_unlike_never_reach_the_entailment_model(shipped, monkeypatch):
+    pairs, path, asked = PAIRS["ready-en"], shipped["ready-en"] / "calibration.json", []
+    stored, read = json.loads(path.read_text()), Entailment.read
+    monkeypatch.setattr(Entailment, "read", lambda self, some, advance: asked.extend(some) or read(self, some, advance))
+
+    def scores(cosine, score):
+        path.write_text(json.dumps(stored | {"shortcut": stored["shortcut"] | {"cosine": cosine, "score": score}}))
+        asked.clear()
+        return Matcher.from_pretrained("ready-en").score(pairs), len(asked)
+
+    (full, all_asked), (rough, none_asked) = scores(-1, 1), scores(2, 1)
+    assert (all_asked, none_asked) == (len(pairs), 0) and (full != rough).all()
+    mixed, some_asked = scores(2, float(np.median(rough)))
+    assert some_asked == len(pairs) // 2
+    assert mixed == pytest.approx(np.where(rough < np.median(rough), rough, full), abs=1e-5)
+
+
 def test_every_command_takes_a_ready_matcher(shipped, matchwise_command, tmp_path):
     (pairs := tmp_path / "pairs.jsonl").write_text("\n".join(map(json.dumps, ENGLISH_PAIRS)))
     (texts := tmp_path / "texts.txt").write_text("cancel my order\nCancel my order!\ndo not cancel my order\n")
@@ -59,7 +76,7 @@ def test_every_command_takes_a_ready_matcher(shipped, matchwise_command, tmp_pat
     assert matchwise_command("search", "ready-en", texts, texts)[1].count("\tmatch") == 3
     assert "\t2" in matchwise_command("dedupe", "ready-en", texts)[1]
     printed = matchwise_command("explain", "ready-zh", "取消订单", "不取消订单")[1]
-    assert printed.startswith("no_match") and 'The second text says "不"' in printed
+    assert not printed.startswith("match") and 'The second text says "不"' in printed
 
 
 def test_a_folder_of_that_name_wins(dcmatch_folder, tmp_path, monkeypatch):

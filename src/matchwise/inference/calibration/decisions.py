@@ -19,12 +19,6 @@ class Thresholds:
     match: float | None = 0.5
     no_match: float | None = 0.5
 
-    @classmethod
-    def at(cls, cuts: dict[str, "Cuts | None"], target: float) -> Self:
-        """`cuts` are those of `cuts_by_decision`, for calibrated probabilities."""
-        match, no_match = (own.least_confidence(target) if own else None for own in cuts.values())
-        return cls(match, None if no_match is None else 1 - no_match)
-
     def matching_from(self, score: float) -> Self:
         return type(self)(score, None if self.no_match is None else min(self.no_match, score))
 

@@ -1,48 +1,32 @@
 """Fits a calibration to labelled pairs."""
 
-import logging
 import math
-from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_softmax
 
-from matchwise.errors import MatchwiseError
-from matchwise.inference.calibration.decisions import Cuts, Thresholds, cuts_by_decision
+from matchwise.inference.calibration.decisions import Thresholds
 from matchwise.inference.calibration.rules import Regression, Rule, Scaling, features_of
+from matchwise.inference.calibration.thresholding import Targets, with_thresholds
 from matchwise.inference.signals.base import COSINE, MODEL, Readings
 
-logger = logging.getLogger(__name__)
-
-DEFAULT_TARGET_PRECISION = 0.9
-_LOWEST_TARGET = 0.5
 # The spreads of the priors that keep a fit on a few pairs near the model's own answer. Many pairs outweigh them.
 _LOG_TEMPERATURE_SPREAD = 1.0
 _BIAS_SPREAD = 0.5
 _WEIGHT_SPREAD = 10.0
 
 
-def check_target(target: Any) -> None:
-    if not isinstance(target, Real) or not _LOWEST_TARGET <= float(target) < 1:
-        raise MatchwiseError(f"The target precision is {target!r}. Give a share from 0.5 to below 1, such as 0.9.")
-
-
 def can_calibrate(labels: NDArray[np.int64], classes: int) -> bool:
     return 0 < (labels == classes - 1).sum() < len(labels)
 
 
-def fit_rule(readings: Readings, labels: NDArray[np.int64], classes: int, target: float, where: str = "") -> Rule:
+def fit_rule(readings: Readings, labels: NDArray[np.int64], classes: int, targets: Targets, where: str = "") -> Rule:
     """`where` says in the log what the rule is for, as in " in search"."""
     is_match = labels == classes - 1
     rule = _fit_scaling(readings, labels) if list(readings) == [MODEL] else _fit_regression(readings, is_match)
-    scores = rule.probabilities(readings)[:, -1]
-    cuts = cuts_by_decision(scores, is_match)
-    thresholds = Thresholds.at(cuts, target)
-    report_thresholds(thresholds, cuts, scores, is_match, target, where)
-    return replace(rule, thresholds=thresholds)
+    return with_thresholds(rule, rule.probabilities(readings)[:, -1], is_match, targets, where)
 
 
 def _fit_scaling(readings: Readings, labels: NDArray[np.int64]) -> Scaling:
@@ -82,42 +66,6 @@ def _fit_regression(readings: Readings, is_match: NDArray[np.bool_]) -> Regressi
         Thresholds(),
         None if cosines is None else float(np.quantile(cosines, 0.01, method="lower")),
     )
-
-
-def report_thresholds(
-    thresholds: Thresholds,
-    found: dict[str, Cuts | None],
-    scores: NDArray[np.float64],
-    is_match: NDArray[np.bool_],
-    target: float,
-    where: str = "",
-) -> None:
-    """Logs what each decision in `found` covers, or why it is never made."""
-    decisions = np.array([thresholds.decide(score) for score in scores])
-    for name, cuts in found.items():
-        if name in thresholds.never_made():
-            logger.warning(
-                "The %d calibration pairs cannot vouch for a precision of %g for `%s`%s. %s",
-                *(len(scores), target, name, where, _shortfall(cuts, target)),
-            )
-        else:
-            is_right = is_match[decisions == name] == (name == "match")
-            message = "`%s`%s is said of %d of the %d calibration pairs, and is right for %d."
-            logger.info(message, name, where, len(is_right), len(scores), is_right.sum())
-
-
-def _shortfall(cuts: Cuts | None, target: float) -> str:
-    if cuts is None:
-        return "The model finds it likely for none of them, so it needs more or better training."
-    right, decided = cuts.right[0], cuts.decided[0]
-    if right >= target * decided:
-        cause = "That is too few to be sure: calibrate on more pairs"
-    else:
-        cause = "The model is not precise enough: train it on more pairs"
-    # Rounded down, so that the figure passes when it is typed.
-    highest = math.floor(cuts.highest_target * 100) / 100
-    other_way = f", or accept --target_precision {highest:g}" if highest >= _LOWEST_TARGET else ""
-    return f"Of the {decided} surest, {right} are right. {cause}{other_way}."
 
 
 def _minimum(cost: Any, parameters: int, pairs: int) -> NDArray[np.float64]:

@@ -1,7 +1,7 @@
 """What turns signals into probabilities and decisions."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,12 @@ from scipy.special import expit, softmax
 
 from matchwise.errors import MatchwiseError
 from matchwise.inference.calibration.decisions import Thresholds
-from matchwise.inference.signals.base import MODEL, Readings
+from matchwise.inference.signals.base import COSINE, ENTAILMENT, MODEL, Reading, Readings
 
 # By signal, and then by feature.
 Weights = Mapping[str, Mapping[str, float]]
+# The precision to expect of each decision whose threshold is only an estimate.
+Estimates = Mapping[str, float]
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Scaling:
     temperature: float
     biases: list[float]
     thresholds: Thresholds
+    estimates: Estimates = field(default_factory=dict)
 
     @property
     def signals(self) -> list[str]:
@@ -31,6 +34,21 @@ class Scaling:
     def probabilities(self, readings: Readings) -> NDArray[np.float64]:
         classes: Any = readings[MODEL].log_probabilities
         return softmax(classes / self.temperature + self.biases, axis=1)
+
+
+@dataclass(frozen=True)
+class Shortcut:
+    """Spares the entailment model the pairs that are plainly unlike.
+
+    They have a cosine under `cosine`, and a score under `score` with `features` in the place of that model's.
+    """
+
+    cosine: float
+    score: float
+    features: Mapping[str, float]
+
+    def stand_in(self, pairs: int) -> Reading:
+        return Reading({name: np.full(pairs, float(value)) for name, value in self.features.items()})
 
 
 @dataclass(frozen=True)
@@ -45,6 +63,8 @@ class Regression:
     bias: float
     thresholds: Thresholds
     least_cosine: float | None = None
+    estimates: Estimates = field(default_factory=dict)
+    shortcut: Shortcut | None = None
 
     @property
     def signals(self) -> list[str]:
@@ -52,10 +72,25 @@ class Regression:
 
     def probabilities(self, readings: Readings) -> NDArray[np.float64]:
         """The best match gets the regression's probability, and a model's other classes share the rest as they did."""
-        weights = [weight for own in self.weights.values() for weight in own.values()]
-        best = expit(features_of(readings, self.weights) @ weights + self.bias)[:, None]
+        best = np.where(self.is_settled(readings), self._rough_scores(readings), self._scores(readings))[:, None]
         classes = readings[MODEL].log_probabilities if MODEL in readings else None
         return np.hstack([(1 if classes is None else softmax(classes[:, :-1], axis=1)) * (1 - best), best])
+
+    def is_settled(self, readings: Readings) -> NDArray[np.bool_]:
+        """Which pairs take the shortcut. `readings` need not hold the entailment model's."""
+        scores = self._rough_scores(readings)
+        if self.shortcut is None:
+            return np.zeros(len(scores), dtype=bool)
+        return (readings[COSINE].features["cosine"] < self.shortcut.cosine) & (scores < self.shortcut.score)
+
+    def _rough_scores(self, readings: Readings) -> NDArray[np.float64]:
+        if self.shortcut is None:
+            return self._scores(readings)
+        return self._scores({**readings, ENTAILMENT: self.shortcut.stand_in(len(readings[COSINE].features["cosine"]))})
+
+    def _scores(self, readings: Readings) -> NDArray[np.float64]:
+        weights = [weight for own in self.weights.values() for weight in own.values()]
+        return expit(features_of(readings, self.weights) @ weights + self.bias)
 
 
 Rule = Scaling | Regression
@@ -81,6 +116,7 @@ class Calibration:
     Attributes:
         pairs: How many it was fitted on.
         origin: Says where the thresholds came from, where that is not the user's own pairs.
+        no_match_precision: The target of `no_match`, where it is not `target_precision`.
     """
 
     rule: Rule
@@ -88,23 +124,48 @@ class Calibration:
     pairs: int
     combination: Combination | None = None
     origin: str | None = None
+    no_match_precision: float | None = None
 
     @property
     def pair_rule(self) -> Rule:
         return self.combination.rule if self.combination and self.combination.scores_pairs else self.rule
 
+    def target(self, decision: str) -> float:
+        return (decision == "no_match" and self.no_match_precision) or self.target_precision
+
     def in_words(self) -> str:
-        uses = {"of a pair": self.pair_rule}
+        rule, sentences = self.pair_rule, [self.origin] if self.origin else []
+        shown = [name for name in vars(rule.thresholds) if name not in (*rule.thresholds.never_made(), *rule.estimates)]
+        if shown and not self.origin:
+            targets = " and ".join(f"{self.target(name):g} for `{name}`" for name in shown)
+            sentences.append(f"The calibration vouches for a precision of {targets}.")
+        sentences += self.caveats(rule)
         if self.combination and not self.combination.scores_pairs:
-            uses["in search"] = self.combination.rule
-        gaps = [
-            f"`{'` or `'.join(never)}` {use}" for use, rule in uses.items() if (never := rule.thresholds.never_made())
-        ]
-        precision = f"a precision of {self.target_precision:g}"
-        if not gaps:
-            return self.origin or f"The calibration vouches for {precision} for `match` and `no_match`."
-        said = f"It never says {', nor '.join(gaps)}, but `review`: the calibration pairs do not vouch for {precision}."
-        return f"{self.origin} {said}" if self.origin else said
+            sentences += self.caveats(self.combination.rule, " in search")
+        return " ".join(sentences)
+
+    def as_table(self) -> str:
+        rule, rows = self.pair_rule, [("Decision", "Score", "Precision")]
+        for name, side in (("match", "from"), ("no_match", "under")):
+            threshold, expected = getattr(rule.thresholds, name), rule.estimates.get(name)
+            precision = f"about {expected:.2f}" if expected else f"{self.target(name):g}"
+            rows.append((name, "never", "") if threshold is None else (name, f"{side} {threshold:.2f}", precision))
+        rows.append(("review", "otherwise", ""))
+        return "\n".join(f"  {name:<10}{score:<12}{precision}".rstrip() for name, score, precision in rows)
+
+    def caveats(self, rule: Rule, where: str = "") -> list[str]:
+        """A sentence on the decisions whose thresholds are estimates, and one on those that are never made."""
+        sentences = []
+        if rule.estimates:
+            expected = " and ".join(f"{precision:.2f} for `{name}`" for name, precision in rule.estimates.items())
+            sentences.append(f"Expect a precision of about {expected}{where}, an estimate from {self.pairs:,} pairs.")
+        if never := rule.thresholds.never_made():
+            targets = " or ".join(dict.fromkeys(f"{self.target(name):g}" for name in never))
+            sentences.append(
+                f"It never says `{'` or `'.join(never)}`{where}, but `review`, since the {self.pairs:,} calibration "
+                f"pairs cannot vouch for a precision of {targets}."
+            )
+        return sentences
 
 
 def features_of(readings: Readings, weights: Weights) -> NDArray[np.float64]:

@@ -14,23 +14,22 @@ from typing import Any
 from matchwise.errors import MatchwiseError
 from matchwise.files.output import write_text
 from matchwise.inference.calibration.decisions import Thresholds
-from matchwise.inference.calibration.rules import Calibration, Combination, Regression, Scaling
+from matchwise.inference.calibration.rules import Calibration, Combination, Regression, Scaling, Shortcut
 from matchwise.inference.formats import SIGNS_OF_DAMAGE, read_fields
 from matchwise.inference.signals.base import COSINE, MODEL
 
 CALIBRATION_FILE = "calibration.json"
 _NEWEST_FORMAT = 2
+_LEFT_OUT_WHEN_EMPTY = ("origin", "no_match_precision", "estimates", "shortcut")
 
 
 class DamagedCalibrationError(MatchwiseError):
     """The one mistake in a model's folder that `matchwise calibrate` goes past, since it mends it."""
 
 
-def save_calibration(calibration: Calibration, folder: str | os.PathLike[str]) -> None:
-    content, is_scaling = asdict(calibration), isinstance(calibration.rule, Scaling)
+def save_calibration(calibration: Calibration, folder: str | os.PathLike[str], name: str = CALIBRATION_FILE) -> None:
+    content, is_scaling = asdict(calibration, dict_factory=_filled), isinstance(calibration.rule, Scaling)
     content = {"format": 1 if is_scaling else 2} | content.pop("rule") | content
-    if content["origin"] is None:
-        del content["origin"]
     if combination := content["combination"]:
         rule = combination["rule"]
         if is_scaling:
@@ -41,7 +40,11 @@ def save_calibration(calibration: Calibration, folder: str | os.PathLike[str]) -
             **rule,
             "scores_pairs": combination["scores_pairs"],
         }
-    write_text(Path(folder, CALIBRATION_FILE), json.dumps(content, indent=2) + "\n")
+    write_text(Path(folder, name), json.dumps(content, indent=2) + "\n")
+
+
+def _filled(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {name: value for name, value in fields if value or name not in _LEFT_OUT_WHEN_EMPTY}
 
 
 def load_calibration(path: str | os.PathLike[str], classes: int) -> Calibration:
@@ -53,7 +56,8 @@ def load_calibration(path: str | os.PathLike[str], classes: int) -> Calibration:
                 str(combination["embedder"]), _regression(combination), bool(_number(combination["scores_pairs"]))
             )
         target, pairs = _number(content["target_precision"]), int(_number(content["pairs"]))
-        return Calibration(rule, target, pairs, combination, str(content.get("origin") or "") or None)
+        origin, of_no_match = str(content.get("origin") or "") or None, _optional(content.get("no_match_precision"))
+        return Calibration(rule, target, pairs, combination, origin, of_no_match)
     except SIGNS_OF_DAMAGE as error:
         raise DamagedCalibrationError(
             f"{path} is damaged ({type(error).__name__}: {error}). Fit it again with `matchwise calibrate`."
@@ -61,7 +65,8 @@ def load_calibration(path: str | os.PathLike[str], classes: int) -> Calibration:
 
 
 def _scaling(content: dict[str, Any], classes: int) -> Scaling:
-    scaling = Scaling(_number(content["temperature"]), list(map(_number, content["biases"])), _thresholds(content))
+    temperature, biases = _number(content["temperature"]), list(map(_number, content["biases"]))
+    scaling = Scaling(temperature, biases, _thresholds(content), _numbers(content.get("estimates", {})))
     if scaling.temperature <= 0 or len(scaling.biases) != classes:
         raise ValueError(f"it needs a temperature above 0 and {classes} biases")
     return scaling
@@ -72,8 +77,21 @@ def _regression(content: dict[str, Any]) -> Regression:
         MODEL: {"log_odds": content["matcher_weight"]},
         COSINE: {"cosine": content["cosine_weight"]},
     }
-    weights = {signal: {name: _number(weight) for name, weight in own.items()} for signal, own in stored.items()}
-    return Regression(weights, _number(content["bias"]), _thresholds(content), _optional(content["least_cosine"]))
+    shortcut = content.get("shortcut")
+    return Regression(
+        {signal: _numbers(own) for signal, own in stored.items()},
+        _number(content["bias"]),
+        _thresholds(content),
+        _optional(content["least_cosine"]),
+        _numbers(content.get("estimates", {})),
+        Shortcut(_number(shortcut["cosine"]), _number(shortcut["score"]), _numbers(shortcut["features"]))
+        if shortcut
+        else None,
+    )
+
+
+def _numbers(values: dict[str, Any]) -> dict[str, float]:
+    return {name: _number(value) for name, value in values.items()}
 
 
 def _thresholds(content: dict[str, Any]) -> Thresholds:

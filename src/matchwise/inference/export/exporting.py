@@ -10,6 +10,7 @@ from contextlib import redirect_stdout, suppress
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any, Literal
 
 from matchwise.data.pairs import read_pair_files
@@ -21,9 +22,9 @@ from matchwise.inference.export.graph import write_onnx
 from matchwise.inference.export.quantizing import for_onnxruntime, for_openvino
 from matchwise.inference.export.stock import USE_ONNX, as_stock_classifier
 from matchwise.inference.ready.engine import Opening, ReadyEngine
-from matchwise.inference.ready.recipe import ENTAILMENT_FOLDER, is_ready, shipped_or_given
+from matchwise.inference.ready.recipe import ENTAILMENT_FOLDER, FIRST_CALIBRATION_FILE, is_ready, shipped_or_given
 from matchwise.inference.signals.backends import TorchBackend
-from matchwise.inference.signals.base import ENTAILMENT
+from matchwise.inference.signals.base import ENTAILMENT, MODEL
 from matchwise.inference.signals.cross_encoder import CrossEncoder
 from matchwise.inference.signals.manifest import ONNX_FILE, Manifest
 from matchwise.inference.signals.opening import ModelFiles, open_cross_encoder
@@ -72,6 +73,10 @@ def export(
 def _export_ready(source: ReadyEngine, folder: Path, form: Format, int8: bool, pairs: Sequence[Pair]) -> Agreement:
     """With all of its models, so that it needs no network. What is compared is the matcher's score."""
     recipe, pairs = source.recipe, list(pairs or _bundled_pairs(source.recipe.language))
+    if recipe.has_model:
+        model: Any = source.signals[MODEL]
+        _refuse_an_export(model.model, source.traits.name)
+        _export_model(model.model, folder, form, int8, pairs)
     if recipe.entailment:
         entailment: Any = source.signals[ENTAILMENT]
         _refuse_an_export(entailment.model, source.traits.name)
@@ -80,15 +85,16 @@ def _export_ready(source: ReadyEngine, folder: Path, form: Format, int8: bool, p
         _export_model(entailment.model, converted, form, int8, pairs)
         converted.rename(folder / ENTAILMENT_FOLDER)
         recipe = replace(recipe, entailment=replace(recipe.entailment, is_copied=True))
-    elif form != "stock":
+    elif form != "stock" and not recipe.has_model:
         raise MatchwiseError(
-            f"{source.traits.name} has no entailment model, which is the part that --format {form} converts. "
+            f"{source.traits.name} has no cross-encoder or entailment model, the parts that --format {form} converts. "
             "Choose --format stock, for a folder that needs no network."
         )
     logger.info("The embedder is copied as it is, and runs with torch.")
     source.embedders.save(recipe.embedder.name, folder)
     recipe.save(folder)
-    shutil.copyfile(source.opening.folder / CALIBRATION_FILE, folder / CALIBRATION_FILE)
+    for name in (CALIBRATION_FILE, *[FIRST_CALIBRATION_FILE] * recipe.is_trained):
+        shutil.copyfile(source.opening.folder / name, folder / name)
 
     sample = random.Random(0).sample(pairs, min(len(pairs), _PAIRS_TO_CHECK))
     found = ReadyEngine.load(str(folder), Opening(folder, "cpu")).judge(sample).probabilities
@@ -149,8 +155,7 @@ def _write_graph(source: CrossEncoder, folder: Path, form: Format, int8: bool, p
     example = [(" ".join([a] * times), b) for times, (a, b) in enumerate([*pairs] * 3, 1) if times <= 3]
     inputs = backend.tensors(source.padded(source.tokenize(example), range(3)))
     # Beside the draft, so that it is removed only when no runtime has it mapped.
-    (scratch := folder.with_name("traced")).mkdir()
-    traced = scratch / ONNX_FILE
+    traced = Path(mkdtemp(dir=folder.parent), ONNX_FILE)
     logger.info("Tracing the model. That takes under a minute for a small encoder, and several for DASA.")
     products = write_onnx(backend.model, inputs, traced, form)
     if int8 and not products:

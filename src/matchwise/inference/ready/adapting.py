@@ -2,7 +2,6 @@
 
 import shutil
 from contextlib import nullcontext
-from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
@@ -12,56 +11,44 @@ from scipy.stats import binom
 
 from matchwise.errors import MatchwiseError
 from matchwise.files.output import check_new_folder, draft_folder
-from matchwise.inference.calibration.decisions import RISK, Thresholds, cuts_by_decision
-from matchwise.inference.calibration.fitting import report_thresholds
+from matchwise.inference.calibration.decisions import RISK, Thresholds
 from matchwise.inference.calibration.rules import Calibration, Regression
 from matchwise.inference.calibration.storing import save_calibration
-from matchwise.inference.ready.engine import ReadyEngine, calibration_in
-from matchwise.inference.ready.recipe import ENTAILMENT_FOLDER, RECIPE_FILE, SHIPPED, Recipe, Source
+from matchwise.inference.calibration.thresholding import Targets, shown_thresholds, with_thresholds
+from matchwise.inference.ready.engine import ReadyEngine, Start
+from matchwise.inference.ready.recipe import ENTAILMENT_FOLDER, RECIPE_FILE, SHIPPED, Recipe
 from matchwise.inference.ready.weights import Prior, fit_weights
-from matchwise.inference.signals.base import COSINE, ENTAILMENT, Readings
+from matchwise.inference.signals.base import Readings
 from matchwise.retrieval.embedder_files import carry_embedders
 from matchwise.retrieval.embedders import EmbedderChoice, resolved
 
 
 def with_models(engine: ReadyEngine, embedder: EmbedderChoice | None, entailment: str | None) -> ReadyEngine:
-    """The engine with these models in the place of its own, and then with no weights. `"none"` is no entailment."""
-    recipe = engine.recipe
-    if embedder not in (None, "", recipe.embedder.name):
-        if embedder == "none" or not isinstance(name := resolved(embedder), str):
-            raise MatchwiseError("A ready matcher needs an embedder's name. Save yours to a folder, and give that.")
-        recipe = replace(recipe, embedder=Source(name))
-    if entailment and (not recipe.entailment or entailment != recipe.entailment.name):
-        recipe = replace(recipe, entailment=None if entailment == "none" else Source(str(resolved(entailment))))
+    """The engine with these models in the place of its own, and then with no weights."""
+    recipe = engine.recipe.with_models(embedder and resolved(embedder), entailment)
     return engine if recipe == engine.recipe else ReadyEngine.of(engine.traits.name, recipe, engine.opening)
 
 
-def refit(recipe: Recipe, readings: Readings, is_match: NDArray[np.bool_], target: float) -> Calibration:
-    """Always from the shipped weights, so that the same pairs do not count twice when they are given again."""
-    shipped, shipped_recipe = calibration_in(recipe.shipped_folder), Recipe.load(recipe.shipped_folder)
-    models = {
-        COSINE: (recipe.embedder, shipped_recipe.embedder),
-        ENTAILMENT: (recipe.entailment, shipped_recipe.entailment),
-    }
-    others = frozenset(signal for signal, both in models.items() if len({one and one.name for one in both}) > 1)
-    rule = fit_weights(readings, is_match, Prior(cast(Regression, shipped.rule), others))
+def refit(start: Start, readings: Readings, is_match: NDArray[np.bool_], targets: Targets) -> Calibration:
+    """Always from the same start, so that the same pairs do not count twice when they are given again."""
+    first = cast(Regression, start.calibration.rule)
+    rule = fit_weights(readings, is_match, Prior(first, start.other_signals))
     scores = rule.probabilities(readings)[:, -1]
-    cuts = cuts_by_decision(scores, is_match)
-    vouched = Thresholds.at(cuts, target)
     kept = {
-        decision: getattr(shipped.rule.thresholds, decision)
-        for decision in vouched.never_made()
-        if _is_plausible(shipped.rule.thresholds, decision, scores, is_match, target)
+        decision: getattr(first.thresholds, decision)
+        for decision in shown_thresholds(scores, is_match, targets).never_made()
+        if decision not in (*first.thresholds.never_made(), *first.estimates)
+        and (getattr(targets, decision) or 0) <= start.calibration.target(decision)
+        and _is_plausible(first.thresholds, decision, scores, is_match, targets.aim(decision))
     }
-    report_thresholds(vouched, {name: own for name, own in cuts.items() if name not in kept}, scores, is_match, target)
     origin = None
     if kept:
         origin = (
-            f"The weights were fitted to {len(scores)} pairs. Those neither vouch for a precision of {target:g} for "
-            f"`{'` or `'.join(kept)}` nor rule it out, so the threshold there is still that of "
-            f"ready-{recipe.language}. More pairs would settle it."
+            f"The weights were fitted to {len(scores)} pairs. Those neither vouch for the target precision of "
+            f"`{'` or `'.join(kept)}` nor rule it out, so the threshold there is still that of {start.name}. "
+            "More pairs would settle it."
         )
-    return Calibration(replace(rule, thresholds=replace(vouched, **kept)), target, len(scores), origin=origin)
+    return targets.calibration(with_thresholds(rule, scores, is_match, targets, kept=kept), len(scores), origin)
 
 
 def _is_plausible(
@@ -76,7 +63,13 @@ def _is_plausible(
     return bool(promised and binom.cdf(right, len(confidence), target) > RISK)
 
 
-def check_destination(recipe: Recipe, folder: Path) -> None:
+def check_destination(engine: ReadyEngine, folder: Path) -> None:
+    recipe, own = engine.recipe, engine.opening.folder
+    if recipe.is_trained and (folder.resolve() != own.resolve() or Recipe.load(own) != recipe):
+        raise MatchwiseError(
+            f"{engine.traits.name} was trained, so it keeps its models, and its calibration stays in its own folder. "
+            "To keep the present calibration too, copy the folder first."
+        )
     if folder.resolve() in {shipped.resolve() for shipped in SHIPPED.values()}:
         raise MatchwiseError(f"{folder} is a part of matchwise. Choose a folder of your own.")
     if not (folder / RECIPE_FILE).is_file():

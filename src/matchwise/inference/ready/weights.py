@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from matchwise.inference.calibration.decisions import Thresholds
-from matchwise.inference.calibration.rules import Regression, features_of
-from matchwise.inference.signals.base import COSINE, DIFFERENCES, Readings
+from matchwise.inference.calibration.rules import Regression, Shortcut, features_of
+from matchwise.inference.signals.base import COSINE, DIFFERENCES, ENTAILMENT, Readings
 
 # The spreads of the priors. What most sets apart one user's pairs is how strict their labels are, and then how well
 # the score as a whole parts them. A single weight moves by a share of its own size, so that it keeps its sign for long.
@@ -18,6 +18,11 @@ _SHARE_A_WEIGHT_MOVES = 0.3
 # For a weight that nothing is known of, in log-odds for each standard deviation of its feature.
 _OPEN_SPREAD = 1.0
 _LEAST_SPREAD = 0.05
+# The priors are narrower for a handful of pairs, whose luck would otherwise cost a point or more.
+_PAIRS_FOR_HALF_THE_SPREADS = 50
+# Fewer do not show the lowest cosine that a match has.
+_MATCHES_FOR_A_FLOOR = 100
+_HIGHEST_SETTLED_SCORE = 0.1
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,8 @@ def fit_weights(
     design = np.column_stack([features - middles, np.ones(len(features))])
     first = np.append(start, first_bias)
     covariance = np.diag(np.append(spreads, _BIAS_SPREAD) ** 2) + _SCALE_SPREAD**2 * np.outer(first, first)
+    if prior and not prior.open_signals:
+        covariance *= (len(features) / (len(features) + _PAIRS_FOR_HALF_THE_SPREADS)) ** 2
     units = np.sqrt(covariance.diagonal())
     precision = np.linalg.inv(covariance / np.outer(units, units))
     counts = np.ones(len(features)) if importance is None else importance
@@ -65,10 +72,25 @@ def fit_weights(
     is_difference = np.array([signal == DIFFERENCES for signal, _ in places] + [False])
     bounds = [(None, highest) for highest in np.where(is_difference, -first / units, np.inf)]
     found = first + units * minimize(cost, np.zeros(len(first)), jac=True, bounds=bounds, tol=1e-12).x
-    fitted = iter(found.tolist())
+    fitted, (least_cosine, shortcut) = iter(found.tolist()), _floors(readings, is_match, prior)
     return Regression(
         {signal: {name: next(fitted) for name in own} for signal, own in names.items()},
         float(found[-1] - found[:-1] @ middles),
         Thresholds(),
-        float(np.quantile(readings[COSINE].features["cosine"][is_match], 0.01, method="lower")),
+        least_cosine,
+        shortcut=shortcut,
     )
+
+
+def _floors(readings: Readings, is_match: NDArray[np.bool_], prior: Prior | None) -> tuple[float, Shortcut | None]:
+    """The cosine below which matches are rare, and what the entailment model says of the pairs there."""
+    cosines = readings[COSINE].features["cosine"]
+    least = float(np.quantile(cosines[is_match], 0.01, method="lower"))
+    if is_match.sum() < _MATCHES_FOR_A_FLOOR:
+        if prior is None or prior.open_signals:
+            return least, None
+        return min(least, prior.rule.least_cosine or least), prior.rule.shortcut
+    if ENTAILMENT not in readings or not (is_low := cosines < least).any():
+        return least, None
+    usual = {name: float(values[is_low].mean()) for name, values in readings[ENTAILMENT].features.items()}
+    return least, Shortcut(least, _HIGHEST_SETTLED_SCORE, usual)

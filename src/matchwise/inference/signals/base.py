@@ -30,6 +30,9 @@ class Reading:
     truncated: NDArray[np.bool_] | None = None
     unread: Sequence[Unread | None] | None = None
 
+    def features_at(self, rows: NDArray[Any]) -> "Reading":
+        return Reading({name: values[rows] for name, values in self.features.items()})
+
 
 Readings = Mapping[str, Reading]
 

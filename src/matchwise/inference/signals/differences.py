@@ -15,7 +15,7 @@ _KINDS = [kind for kind in get_args(Kind) if kind != "unread"]
 
 
 class Differences:
-    """A kind that is found counts by the share of words that the texts have in common.
+    """A kind that is found counts by the square of the share of words that the texts have in common.
 
     Between look-alikes, a "not" is what the pair is about. Between free rewordings it is often a turn of phrase.
     """
@@ -25,7 +25,7 @@ class Differences:
         for pair in pairs:
             comparison = compare(*pair)
             found = {difference.kind for difference in comparison.differences}
-            kinds = {kind: (kind in found) * comparison.overlap for kind in _KINDS}
+            kinds = {kind: (kind in found) * comparison.overlap**2 for kind in _KINDS}
             rows.append({"unshared": 1 - comparison.overlap} | kinds | reordering(*pair)._asdict())
             advance(1)
         return Reading({name: np.array([row[name] for row in rows], dtype=float) for name in rows[0]})

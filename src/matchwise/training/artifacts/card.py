@@ -14,6 +14,7 @@ from transformers import PreTrainedConfig, TrainingArguments
 
 from matchwise.data.corpus.hub import HubData
 from matchwise.files.output import write_text
+from matchwise.inference.ready.recipe import TUNED
 from matchwise.modeling.configuration_base import MatchingConfig, label_names
 from matchwise.training.derived import total_batch_size
 
@@ -45,15 +46,13 @@ class RunNotes:
     settings: dict[str, Any] = field(default_factory=dict)
     lexicon: str | None = None
     calibration: Any = None
+    # Of the matcher that `train auto` joined.
+    recipe: Any = None
 
 
 def write_card(
     folder: Path, repo_id: str | None, config: Any, tokenizer: Any, training: TrainingArguments, notes: RunNotes
 ) -> None:
-    path = folder / CARD_FILE
-    if path.exists() and _SIGNATURE not in path.read_text(encoding="utf-8", errors="replace"):
-        logger.warning("%s is your own, so it is kept as the model's card.", path)
-        return
     base = notes.base_model or config.name_or_path or config.encoder_config.name_or_path
     is_on_hub = bool(_HUB_ID.fullmatch(base)) and not Path(base).exists()
     results = {
@@ -63,14 +62,10 @@ def write_card(
     }
     model_id = repo_id or _shown_path(folder)
     name = Path(model_id).absolute().name
-    environment = Environment(
-        undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
-    )
-    environment.filters["text"] = _as_text
-    template = environment.from_string((files("matchwise.model_cards") / "template.md").read_text(encoding="utf-8"))
-    card = template.render(
+    card = _filled(
+        "template.md",
+        joined=notes.recipe and _joined(notes, is_whole_card=False),
         metadata=_metadata(name, base if is_on_hub else None, config, notes, results).to_yaml(),
-        signature=_SIGNATURE,
         oldest_transformers=OLDEST_TRANSFORMERS,
         name=name,
         model_id=json.dumps(model_id),
@@ -84,7 +79,38 @@ def write_card(
         settings=_settings(config, training) | notes.settings,
         notes=notes,
     )
-    write_text(path, card)
+    _write(folder, card)
+
+
+def write_joined_card(folder: Path, repo_id: str | None, notes: RunNotes) -> None:
+    """For a joined matcher with no cross-encoder."""
+    model_id = repo_id or _shown_path(folder)
+    metadata = ModelCardData(language=notes.recipe.language, tags=["matchwise", "text-matching"]).to_yaml()
+    own = {"metadata": metadata, "name": Path(model_id).absolute().name, "model_id": json.dumps(model_id)}
+    _write(folder, _joined(notes, is_whole_card=True, **own))
+
+
+def _joined(notes: RunNotes, **values: Any) -> str:
+    names = [source.name.removeprefix(TUNED) for source in (notes.recipe.embedder, notes.recipe.entailment) if source]
+    sources = [Path(name).name if Path(name).is_absolute() else name for name in names]
+    return _filled("joined.md", notes=notes, recipe=notes.recipe, sources=sources, **values)
+
+
+def _filled(template: str, **values: Any) -> str:
+    environment = Environment(
+        undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
+    )
+    environment.filters["text"] = _as_text
+    text = (files("matchwise.model_cards") / template).read_text(encoding="utf-8")
+    return environment.from_string(text).render(signature=_SIGNATURE, **values)
+
+
+def _write(folder: Path, card: str) -> None:
+    path = folder / CARD_FILE
+    if path.exists() and _SIGNATURE not in path.read_text(encoding="utf-8", errors="replace"):
+        logger.warning("%s is your own, so it is kept as the model's card.", path)
+    else:
+        write_text(path, card)
 
 
 def with_model_id(card: str, model_id: str) -> str:

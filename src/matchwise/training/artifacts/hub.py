@@ -17,14 +17,15 @@ from transformers.tokenization_utils_base import TOKENIZER_CONFIG_FILE
 
 from matchwise.errors import MatchwiseError
 from matchwise.inference.calibration.storing import CALIBRATION_FILE
+from matchwise.inference.ready.recipe import RECIPE_FILE
 from matchwise.lexicons.keywords import EXTRACTOR_FILE
 from matchwise.training.artifacts.card import CARD_FILE, with_model_id
-from matchwise.training.artifacts.model_files import MODEL_PATTERNS, model_files
+from matchwise.training.artifacts.model_files import JOINED_FOLDERS, MODEL_PATTERNS, model_files
 
 logger = logging.getLogger(__name__)
 
-_MAY_NAME_A_FOLDER = (CALIBRATION_FILE, TOKENIZER_CONFIG_FILE)
-_FOLDER = re.compile(r'"embedder": "(/|\w:)|"pkuseg=')
+_MAY_NAME_A_FOLDER = (CALIBRATION_FILE, TOKENIZER_CONFIG_FILE, RECIPE_FILE)
+_FOLDER = re.compile(r'"(embedder|name)": "(/|\w:)|"pkuseg=')
 # A word that few training texts hold may be a name or an account number. Left out, it still counts as the rarest.
 _LEAST_TEXTS_FOR_A_WORD = 5
 
@@ -74,14 +75,16 @@ class Destination:
             f"The model in {folder} is whole. With a token in HF_TOKEN or from `hf auth login`, "
             f"push it again with: {shlex.join(again)}",
         ):
-            files = [CommitOperationAdd(path.name, self._content(path)) for path in model_files(folder)]
+            files = [
+                CommitOperationAdd(path.relative_to(folder).as_posix(), self._content(path))
+                for path in model_files(folder)
+            ]
             api: Any = HfApi(token=self.token)
             # An earlier model's calibration or export would be taken for this one's.
             there = set(api.list_repo_files(self.repo_id, revision=self.revision)) - {CARD_FILE}
+            patterns = [*MODEL_PATTERNS, *(f"{name}/*" for name in JOINED_FOLDERS if RECIPE_FILE in there)]
             stale = [
-                name
-                for name in there
-                if not (folder / name).exists() and any(fnmatch(name, own) for own in MODEL_PATTERNS)
+                name for name in there if not (folder / name).exists() and any(fnmatch(name, own) for own in patterns)
             ]
             commit = api.create_commit(
                 self.repo_id,

@@ -8,14 +8,18 @@ from transformers.tokenization_utils_base import TOKENIZER_CONFIG_FILE
 from matchwise import modeling
 from matchwise.errors import MatchwiseError
 from matchwise.inference.calibration.storing import CALIBRATION_FILE
+from matchwise.inference.ready.recipe import ENTAILMENT_FOLDER, FIRST_CALIBRATION_FILE, RECIPE_FILE
 from matchwise.inference.signals.manifest import MANIFEST_FILE, ONNX_FILE, ONNX_WEIGHTS_FILE, OPENVINO_FILES
 from matchwise.lexicons.keywords import EXTRACTOR_FILE
 from matchwise.modeling.tokenization_dasa import LEXICON_FILE
+from matchwise.retrieval.embedder_files import EMBEDDERS_FOLDER
 from matchwise.training.artifacts.card import CARD_FILE
 
 # What a run writes beside the config, the weights and the code.
 SIDE_FILES = ("tokenizer.json", TOKENIZER_CONFIG_FILE, LEXICON_FILE, CALIBRATION_FILE, EXTRACTOR_FILE)
+JOINED_FILES, JOINED_FOLDERS = (RECIPE_FILE, FIRST_CALIBRATION_FILE), (ENTAILMENT_FOLDER, EMBEDDERS_FOLDER)
 MODEL_PATTERNS = (
+    *JOINED_FILES,
     *("config.json", "model.safetensors", "model-*-of-*.safetensors", "model.safetensors.index.json"),
     *("adapter_config.json", "adapter_model.safetensors"),
     *(*SIDE_FILES, "special_tokens_map.json", CARD_FILE),
@@ -29,7 +33,10 @@ def code_files() -> list[str]:
 
 
 def model_files(folder: Path) -> list[Path]:
-    return sorted({path for pattern in (*MODEL_PATTERNS, *code_files()) for path in folder.glob(pattern)})
+    """A saved embedder is one only where the matcher is made of it."""
+    parts = [f"{name}/**/*" for name in JOINED_FOLDERS] if (folder / RECIPE_FILE).exists() else []
+    patterns = (*MODEL_PATTERNS, *code_files(), *parts)
+    return sorted({path for pattern in patterns for path in folder.glob(pattern) if path.is_file()})
 
 
 def fingerprint(folder: Path, pattern: str) -> dict[str, bytes]:
@@ -43,6 +50,8 @@ def fingerprint(folder: Path, pattern: str) -> dict[str, bytes]:
 
 def check_can_travel(folder: Path) -> None:
     """A stock classifier in an older format loads, but its weights or its vocabulary would stay behind."""
+    if (folder / RECIPE_FILE).exists():
+        return
     has_weights = any(folder.glob("*model*.safetensors")) or (folder / MANIFEST_FILE).exists()
     if not has_weights or not (folder / "tokenizer.json").exists():
         raise MatchwiseError(

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from matchwise.errors import MatchwiseError
 from matchwise.files.output import write_text
+from matchwise.inference.ready.recipe import RECIPE_FILE
 
 RESULTS_FILE = "all_results.json"
 PREDICTIONS_FILE = "test_predictions.csv"
 
-_TRACES_OF_A_RUN = (RESULTS_FILE, "config.json", "model*.safetensors", PREDICTIONS_FILE, "checkpoint-*")
+_TRACES_OF_A_RUN = (RESULTS_FILE, "config.json", RECIPE_FILE, "model*.safetensors", PREDICTIONS_FILE, "checkpoint-*")
 
 
 def check_output_folder(folder: Path, *, resumes: bool) -> None:

@@ -4,11 +4,16 @@ from pathlib import Path
 
 from matchwise.data.run_pairs import HELD_OUT_FILE, TRAINED_ON_FILE
 from matchwise.errors import MatchwiseError
-from matchwise.training.artifacts.model_files import SIDE_FILES, code_files
+from matchwise.training.artifacts.model_files import JOINED_FILES, JOINED_FOLDERS, SIDE_FILES, code_files
 
 
 def check_room_for_model(folder: Path) -> None:
     for name in (*SIDE_FILES, "trainer_state.json", TRAINED_ON_FILE, *code_files()):
+        _check_free(folder / name)
+
+
+def check_room_for_joined(folder: Path) -> None:
+    for name in (*JOINED_FILES, *JOINED_FOLDERS):
         _check_free(folder / name)
 
 

@@ -6,6 +6,8 @@ from matchwise.training.methods.dasa import DASAMethod
 from matchwise.training.methods.dcmatch import DCMatchMethod
 
 METHODS: dict[str, type[Method]] = {method.name: method for method in (DCMatchMethod, DASAMethod)}
+# What `train auto` trains in each language.
+METHOD_FOR: dict[str, type[Method]] = {"en": DCMatchMethod, "zh": DASAMethod}
 
 
 def method_of(config: MatchingConfig) -> Method:

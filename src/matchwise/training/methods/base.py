@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from matchwise.data_collators.base import PairCollator
 from matchwise.modeling.modeling_base import MatchingModel
@@ -49,6 +49,13 @@ class Method(ABC):
     def lexicon_name(self, source: ModelSource) -> str | None:
         """The lexicon that the run puts into the model, for the card."""
         return None
+
+    def with_what_is_installed(self, language: str) -> Self:
+        """For `train auto`, which goes on without an optional resource that no flag asked for."""
+        return self
+
+    def changed_flags(self) -> list[str]:
+        return [field.name for field in fields(self) if getattr(self, field.name) != field.default]
 
     def _given(self, names: tuple[str, ...]) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}

@@ -2,9 +2,9 @@
 
 import logging
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import torch
 
@@ -109,19 +109,35 @@ class DASAMethod(Method):
         return lattice_digest(collator.tokenizer), {}
 
     def lexicon_name(self, source: ModelSource) -> str | None:
-        return None if source.trained else Path(self.lexicon or DEFAULT_LEXICONS[source.language]).name
+        if source.trained:
+            return None
+        return Path(self.lexicon or DEFAULT_LEXICONS[source.language]).name if self._needs_lexicon(source) else "none"
+
+    def with_what_is_installed(self, language: str) -> Self:
+        if not self._given(_FIXED_BY_TRAINING):
+            try:
+                load_senses(DEFAULT_LEXICONS[language])
+            except MatchwiseError as error:
+                logger.warning("Going on without word senses. %s", error)
+                return replace(self, no_senses=True, segmenters=list(DEFAULT_SEGMENTERS[language][:1]))
+        return self
 
     def _tokenizer(self, source: ModelSource) -> DASATokenizer:
-        listed = self.segmenters or DEFAULT_SEGMENTERS[source.language]
-        segmenters = [_with_absolute_folder(name) for names in listed for name in names.split(",")]
-        sources = []
-        if self.lexicon or not self.no_senses or set(segmenters) & set(LEXICON_SEGMENTERS):
+        segmenters, sources = self._segmenters(source), []
+        if self._needs_lexicon(source):
             sources.append(load_senses(self.lexicon or DEFAULT_LEXICONS[source.language]))
         if self.user_lexicon is not None:
             sources.append(read_senses(self.user_lexicon, bare_words=True))
         return DASATokenizer.from_encoder(
             source.name, lexicon=Lexicon.build(*sources), segmenters=segmenters, **source.flags.hub_options()
         )
+
+    def _segmenters(self, source: ModelSource) -> list[str]:
+        listed = self.segmenters or DEFAULT_SEGMENTERS[source.language]
+        return [_with_absolute_folder(name) for names in listed for name in names.split(",")]
+
+    def _needs_lexicon(self, source: ModelSource) -> bool:
+        return bool(self.lexicon or not self.no_senses or set(self._segmenters(source)) & set(LEXICON_SEGMENTERS))
 
     def _start_from(self, vectors: dict[str, list[float]], model: DASAForSequenceMatching, lexicon: Lexicon) -> None:
         known = {FIRST_SEMEME + index: vectors[name] for index, name in enumerate(lexicon.sememes) if name in vectors}
