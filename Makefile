@@ -3,7 +3,6 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest
-SAMPLES := src/matchwise/data/samples
 
 .PHONY: demo demo-zh test test-slow test-deepspeed lint install
 
@@ -14,20 +13,11 @@ $(INSTALLED): pyproject.toml setup.cfg constraints.txt
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
-demo: runs/demo/all_results.json
-	$(BIN)/matchwise predict runs/demo $(SAMPLES)/en/new.csv
+demo: $(INSTALLED)
+	@$(BIN)/python run_scripts/demo.py en
 
-demo-zh: runs/demo-zh/all_results.json
-	$(BIN)/matchwise predict runs/demo-zh $(SAMPLES)/zh/new.csv
-
-# A finished demo is used again. What an interrupted one left is cleared first.
-runs/demo/all_results.json: | $(INSTALLED)
-	rm -rf $(@D)
-	$(BIN)/matchwise train dcmatch run_scripts/configs/demo.yaml --output_dir $(@D)
-
-runs/demo-zh/all_results.json: | $(INSTALLED)
-	rm -rf $(@D)
-	$(BIN)/matchwise train dasa run_scripts/configs/demo-zh.yaml --output_dir $(@D)
+demo-zh: $(INSTALLED)
+	@$(BIN)/python run_scripts/demo.py zh
 
 test: $(INSTALLED)
 	$(PYTEST) --numprocesses 2 -m "not slow and not deepspeed"

@@ -4,6 +4,5 @@ validation_file: src/matchwise/data/samples/zh/dev.csv
 lexicon: src/matchwise/data/samples/zh/lexicon.txt
 num_train_epochs: 3
 save_only_model: true
-# A hundred dev pairs cannot vouch for the default of 0.9, and the demo does not search.
-target_precision: 0.6
+# The demo does not search.
 search_embedder: none

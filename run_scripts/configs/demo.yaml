@@ -4,6 +4,5 @@ validation_file: src/matchwise/data/samples/en/dev.csv
 learning_rate: 1e-4
 num_train_epochs: 4
 save_only_model: true
-# A hundred dev pairs cannot vouch for the default of 0.9, and the demo does not search.
-target_precision: 0.6
+# The demo does not search.
 search_embedder: none
