@@ -1,4 +1,4 @@
-"""Writes what the records show: the accuracy table of docs/results.md, its plot, and the cards that the plan names."""
+"""Writes what the records show: the accuracy table of results/README.md, its plot, and the cards that the plan names."""
 
 import argparse
 import json
@@ -91,7 +91,7 @@ def table(recipes: Sequence[Recipe], missing: int) -> str:
     before = ""
     for recipe in recipes:
         setting = f"{recipe.data}; `{recipe.encoder}`"
-        arm = f"[{recipe.arm}](../model_cards/{recipe.name}.md)" if recipe.has_card else recipe.arm
+        arm = f"[{recipe.arm}](../../model_cards/{recipe.name}.md)" if recipe.has_card else recipe.arm
         figures = [recipe.precision(), str(len(recipe.records)), *map(recipe.figure, METRICS), recipe.against_plain()]
         lines.append(f"| {' | '.join([setting * (setting != before), arm, *figures])} |")
         before = setting
@@ -146,11 +146,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--plan", type=Path, default=PLAN)
     parser.add_argument("--records", type=Path, default=RECORDS)
-    parser.add_argument("--root", type=Path, default=Path(__file__).parents[1], help="holds docs/ and model_cards/")
+    parser.add_argument("--root", type=Path, default=Path(__file__).parents[1], help="the clone to write into")
     options = parser.parse_args()
     recipes, missing = read_recipes(options.plan, options.records)
 
-    page = options.root / "docs" / "results.md"
+    page = options.root / "benchmarks" / "results" / "README.md"
     text, found = TABLE.subn(lambda marks: marks[1] + table(recipes, missing) + marks[2], page.read_text("utf-8"))
     if not found:
         parser.error(f"{page} lacks the two comments between which the table goes.")

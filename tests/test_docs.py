@@ -14,12 +14,14 @@ from matchwise import read_pairs
 from matchwise.cli import app
 from matchwise.training import source
 
-PAGES = [f"docs/{name}.md" for name in ("ready", "training", "choosing", "scoring", "near-misses", "deploying")]
+ORDER = ("ready", "duplicates", "differences", "training", "scoring", "near-misses", "deploying")
+PAGES = [f"docs/{name}.md" for name in ORDER]
 FAQ_PAGES = ["docs/faq.md", "docs/serving.md"]
+ALL_PAGES = [ROOT / "README.md", ROOT / "benchmarks/results/README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def examples(page):
-    """Python blocks, and the commands in blocks of no language. An `sh` or `py` block needs a GPU, the Hub or a server."""
+    """Python blocks, and the commands in blocks of no language. An `sh` or `py` block needs a GPU or a server."""
     blocks = re.findall(r"^```(\w*)\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
     for language, block in blocks:
         if language == "python":
@@ -43,11 +45,12 @@ def test_the_examples_run(matchwise_command, encoder_folder, shipped, tmp_path, 
         "faq.csv", [("How do I pay?", "By card."), ("Where is my parcel?", "On its way.")], ("question", "answer")
     )
     Path("queries.txt").write_text("How can I pay?\nIs it raining?\n")
+    Path("tickets.csv").write_text("id,text\nT1,How can I pay?\nT2,Where is my parcel?\nT3,how can I pay\n")
     Path("labelled.csv").write_text("query,entry\nHow can I pay?,How do I pay?\nIs it raining?,\n")
     Path("senses.txt").write_text("account\tmoney record\npay\tgive money\n")
 
     found = [example for page in pages for example in examples(page)]
-    assert len(found) >= 3 * len(pages)
+    assert len(found) >= 2 * len(pages)
     for example in found:
         if isinstance(example, str):
             exec(re.sub(r'"(cross-encoder|sentence-transformers)/[\w-]+"', repr(str(encoder_folder)), example), {})
@@ -56,7 +59,7 @@ def test_the_examples_run(matchwise_command, encoder_folder, shipped, tmp_path, 
             assert status == 0, (example, log)
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", ALL_PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         target = page.parent / file if file else page

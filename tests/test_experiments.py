@@ -43,9 +43,11 @@ def test_records_are_made_once_reported_and_outdated_by_a_setting(benchmark, enc
     plan["experiments"] = {f"toy-tiny-{arm}": seeds for arm, seeds in arms.items()}
     plan["cards"] = ["toy-tiny-plain"]
     (tmp_path / "plan.yaml").write_text(yaml.safe_dump(plan, sort_keys=False))
-    for folder in ("docs", "model_cards"):
-        (tmp_path / folder).mkdir()
-    (tmp_path / "docs/results.md").write_text("Before\n<!-- report_experiments.py writes this -->\n<!-- end -->\n")
+    for folder in ("benchmarks/results", "model_cards"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "benchmarks/results/README.md").write_text(
+        "Before\n<!-- report_experiments.py writes this -->\n<!-- end -->\n"
+    )
     options = ["--plan", "plan.yaml", "--records", "records"]
 
     benchmark("run_experiments.py", *options, "--data", ".", "--bf16", "*-random_keywords-*")
@@ -59,12 +61,12 @@ def test_records_are_made_once_reported_and_outdated_by_a_setting(benchmark, enc
     for record in records.values():
         assert pairs_right(record).mean() == pytest.approx(record["metrics"]["test_accuracy"])
     assert 0 < records["toy-tiny-plain_three_best-1"]["metrics"]["test_accuracy_of_best_checkpoints"] <= 1
-    page = (tmp_path / "docs/results.md").read_text()
+    page = (tmp_path / "benchmarks/results/README.md").read_text()
     assert page.startswith("Before") and page.count(" (p ") == 3 and "5 of the 5" in page
     assert [name for name, record in records.items() if record["settings"]["bf16"]] == ["toy-tiny-random_keywords-1"]
     assert page.count("†") == page.count("| bf16 |") == 1
     (card,) = tmp_path.glob("model_cards/*")
-    assert "±" in card.read_text() and page.count("](") == page.count(f"](../model_cards/{card.name})") == 1
+    assert "±" in card.read_text() and page.count("](") == page.count(f"](../../model_cards/{card.name})") == 1
 
     assert benchmark("run_experiments.py", *options, "--data", ".", "--list") == []
     plan["arms"]["random_keywords"]["dc_weight"] = 0.7
@@ -73,14 +75,14 @@ def test_records_are_made_once_reported_and_outdated_by_a_setting(benchmark, enc
 
 
 def test_the_results_page_shows_the_records(benchmark, tmp_path):
-    (tmp_path / "docs").mkdir()
+    (tmp_path / "benchmarks/results").mkdir(parents=True)
     (tmp_path / "model_cards").mkdir()
-    (tmp_path / "docs/results.md").write_bytes((ROOT / "docs/results.md").read_bytes())
+    (tmp_path / "benchmarks/results/README.md").write_bytes((ROOT / "benchmarks/results/README.md").read_bytes())
 
     benchmark("report_experiments.py", "--root", tmp_path)
 
     assert {card.name for card in tmp_path.glob("*/*-*-*.md")} == {
         card.name for card in ROOT.glob("model_cards/*-*-*.md")
     }
-    for made in tmp_path.glob("*/*.md"):
+    for made in tmp_path.rglob("*.md"):
         assert made.read_bytes() == (ROOT / made.relative_to(tmp_path)).read_bytes(), "run report_experiments.py"
