@@ -44,6 +44,8 @@ LAYOUTS = {
     f"店,{PAY},{CARDS}##,Can I be paid?,{BY_CARD},FALSE\n店,{LATE},,,{ON_ITS_WAY},\n店,Old?,,,Gone.,TRUE\n",
     "JSON": json.dumps([{"questions": questions, "answer": answer} for questions, answer in SHOP]),
     "Rasa": RASA,
+    "Rasa with CRLF": RASA.replace("\n", "\r\n"),
+    "Rasa with CR": RASA.replace("\n", "\r"),
 }
 
 
@@ -81,6 +83,18 @@ def test_the_log_says_what_was_understood(write, caplog):
         "left out line 4",
     ):
         assert part in caplog.text
+
+
+@pytest.mark.parametrize("id", ["PAY", "pay.", "ｐａｙ"])
+def test_ids_that_differ_only_in_spelling_stay_apart_with_a_warning(write, caplog, id):
+    entries = read_faq(write(f"question,intent\n{PAY},pay\n{LATE},late\n{CARDS},{id}\n"))
+    assert [entry.id for entry in entries] == ["pay", "late", id]
+    assert f"'pay' and '{id}' are read as two entries" in caplog.text
+
+
+def test_other_yaml_is_not_read_as_a_question_a_line(write):
+    with pytest.raises(MatchwiseError, match="no `nlu:` section"):
+        read_faq(write("intents:\n- pay\n- late\n", "domain.yml"))
 
 
 def test_a_bare_yes_joins_no_questions(write):
@@ -163,3 +177,13 @@ def test_bad_rows_can_be_skipped_and_are_listed(write, caplog):
 def test_a_labelled_query_names_its_entry_or_nothing(write, content):
     queries = read_labelled_queries(str(write(content)), {"1", "2", "3"})
     assert (queries.texts, queries.ids) == ([PAY, "Is it raining?"], ["3", None])
+
+
+def test_cases(shared_data):
+    folder = shared_data.parent / "cases" / "faq"
+    if not folder.is_dir():
+        pytest.skip("there is no `cases/faq` folder beside MATCHWISE_DATA")
+    for name, expected in json.loads((folder / "expected.json").read_text(encoding="utf-8")).items():
+        assert contents(read_faq(folder / name)) == [(own["questions"], own["answer"]) for own in expected], name
+        searched = read_searched(str(folder / name), ReadOptions())
+        assert searched.texts == [question for own in expected for question in own["questions"]], name

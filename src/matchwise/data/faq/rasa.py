@@ -12,7 +12,7 @@ from matchwise.files.rows import Fault, Row, Table
 
 FORMAT = "Rasa YAML"
 
-_NLU = re.compile(r"^nlu:[ \t]*(#.*|\[\])?\r?$", re.MULTILINE)
+_NLU = re.compile(r"(?:^|\r)nlu:[ \t]*(?:#|\[\]|\r|$)", re.MULTILINE)
 _HEAD_CHARACTERS = 1 << 16
 # `[Paris](city)`, `[Paris]{"entity": "city"}`, or a list of the latter.
 _ENTITY = re.compile(r"\[([^][]+)\](?:\([^()]+\)|\{[^{}]+\}|\[\{[^][]+\}\])")
@@ -32,7 +32,9 @@ def read_rasa(file: TextFile) -> Table:
         place = f", line {mark.line + 1}" if mark else ""
         problem = getattr(error, "problem", None) or "it cannot be parsed"
         raise MatchwiseError(f"{file.name}{place}: this is not valid YAML ({problem}). Correct it.") from error
-    blocks = _items(document.get("nlu"))
+    if "nlu" not in document:
+        raise MatchwiseError(f"{file.name}: this YAML has no `nlu:` section. Give Rasa's nlu.yml, or a table.")
+    blocks = _items(document["nlu"])
     intents = [block for block in blocks if not _mapping(block).keys() & {"synonym", "regex", "lookup"}]
     responses = _mapping(document.get("responses"))
     rows = [row for block in intents for row in _rows(block, responses)]

@@ -2,11 +2,13 @@
 
 import logging
 import os
+import unicodedata
 from collections.abc import Sequence
 from statistics import fmean
 
+from matchwise.data.cleaning import wording
 from matchwise.data.faq.entries import Entry
-from matchwise.data.faq.grouping import Gatherer
+from matchwise.data.faq.grouping import Draft, Gatherer
 from matchwise.data.faq.layout import Layout, choose_layout, sound_rows
 from matchwise.data.faq.options import FAQOptions
 from matchwise.data.faq.rasa import is_rasa, read_rasa
@@ -50,7 +52,7 @@ def read_faq(
 
 
 def read_entries(path: str, options: FAQOptions) -> list[Entry]:
-    with open_table(path, options.for_table(), read_plain) as table:
+    with open_table(path, options.for_table(), _read_faq_text) as table:
         _, gatherer = gather(table, options)
     return [draft.entry() for draft in gatherer.drafts.values()]
 
@@ -74,8 +76,30 @@ def gather(table: Table, options: FAQOptions) -> tuple[Layout, Gatherer]:
     if not gatherer.drafts:
         raise bad_rows.nothing_left("entries")
     logger.info("%s: %s", table.name, _in_words(table, layout, gatherer))
+    if layout.group:
+        _warn_of_like_ids(table, gatherer)
     bad_rows.report()
     return layout, gatherer
+
+
+def _warn_of_like_ids(table: Table, gatherer: Gatherer) -> None:
+    """`Pay` beside `pay` is most often a slip, but generated ids may differ in their case alone."""
+    firsts: dict[str, Draft] = {}
+    for draft in gatherer.drafts.values():
+        first = firsts.setdefault(wording(unicodedata.normalize("NFKC", draft.id)), draft)
+        if first is not draft:
+            logger.warning(
+                "%s, %s: %s and %s are read as two entries. If they are one, spell its id in one way.",
+                table.name,
+                at_lines([min(first.rows), min(draft.rows)], table.unit),
+                shown(first.id),
+                shown(draft.id),
+            )
+
+
+def _read_faq_text(file: TextFile, options: ReadOptions) -> Table:
+    """Any other YAML, such as Rasa's `domain.yml`, would be read as a question a line."""
+    return read_rasa(file) if file.name.lower().endswith((".yml", ".yaml")) else read_plain(file, options)
 
 
 def read_plain(file: TextFile, options: ReadOptions) -> Table:
