@@ -93,7 +93,8 @@ def _tuned(
 ) -> tuple[Encoder, Calibration]:
     groups, names = list(map(texts_of, entries)), tunable_weights(encoder.plain)
     encoder, steps, calibration = encoder.with_copy_of(names), steps_for(groups), Calibration()
-    tuner = Tuner(encoder.views[1], names, steps, seed)
+    titles = {text for entry, group in zip(entries, groups, strict=True) for text in group[len(entry.questions) :]}
+    tuner = Tuner(encoder.views[1], names, steps, seed, titles)
     with progress(steps, "Tuning", "step") as advance:
         if trial:
             first = round(steps * _BEFORE_THE_TRIAL)

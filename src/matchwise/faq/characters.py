@@ -20,8 +20,8 @@ BUCKETS = 1 << 20
 
 _READ_CHARACTERS = 2000
 # Chinese and Japanese, which put no space between words.
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]+|[^\W_{_UNSPACED}]+")
+UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[{UNSPACED}]+|[^\W_{UNSPACED}]+")
 # `AB-120` is `AB120`.
 _INSIDE_A_CODE = re.compile(r"(?<=[a-z])[-_](?=\d)|(?<=\d)[-_](?=[a-z\d])")
 
@@ -103,6 +103,6 @@ def _grams(text: str) -> list[int]:
 
 @lru_cache(1 << 15)
 def _grams_of_word(word: str) -> tuple[int, ...]:
-    padded, sizes = (word, (1, 2)) if re.match(f"[{_UNSPACED}]", word) else (f" {word} ", (3, 4, 5))
+    padded, sizes = (word, (1, 2)) if re.match(f"[{UNSPACED}]", word) else (f" {word} ", (3, 4, 5))
     grams = (padded[start : start + size] for size in sizes for start in range(len(padded) - size + 1))
     return tuple(zlib.crc32(gram.encode()) % BUCKETS for gram in grams)

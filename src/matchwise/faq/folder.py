@@ -46,7 +46,9 @@ class Build:
             about, counts = stored.setting("build"), Bag.from_bytes(stored.setting("rarity"))
         folder = store.path.parent / _EMBEDDERS / about["name"]
         encoder = Encoder.load(folder, about["embedder"], is_tuned=about["is_tuned"], device=device)
-        scorer = Scorer(encoder.plain.width, about["floor"], Rarity(about["entries"], counts))
+        scorer = Scorer(
+            encoder.plain.width, about["floor"], Rarity(about["entries"], counts), about.get("nearest", 0.0)
+        )
         return cls(about["name"], encoder, scorer, about["guard"])
 
     def is_current(self, stored: Transaction) -> bool:
@@ -80,8 +82,8 @@ class Build:
 
     def _fill(self, stored: Transaction, profiles: Sequence[Profile], calibration: Calibration) -> None:
         about = {"name": self.name, "embedder": self.encoder.plain.name, "is_tuned": self.encoder.tuned is not None}
-        rarity = self.scorer.rarity
-        stored.set("build", about | {"floor": self.scorer.floor, "entries": rarity.entries, "guard": self.guard})
+        rarity, scoring = self.scorer.rarity, {"floor": self.scorer.floor, "nearest": self.scorer.nearest}
+        stored.set("build", about | scoring | {"entries": rarity.entries, "guard": self.guard})
         stored.set("rarity", rarity.counts.to_bytes())
         stored.set("calibration", asdict(calibration))
         stored.set("calibrated_on", None)

@@ -11,10 +11,9 @@ from matchwise.faq.characters import Bag, Rarity
 from matchwise.faq.profiles import Profile, Vectors
 
 # The shares of a score. Tuning parts the entries, but blurs what is out of scope, so the untuned view keeps a part.
+# They are part of the stored format, since stored thresholds were fitted with them.
 _TUNED = 0.5
 _CHARACTERS = 0.25
-# Within a view, the nearest phrasing's share beside the centre's.
-_NEAREST = 0.0
 
 
 @dataclass(frozen=True)
@@ -40,11 +39,15 @@ class Ranking:
 
 @dataclass(frozen=True)
 class Scorer:
-    """`floor` is the cosine that the untuned embedder gives unrelated texts. It is 0.7 for some, and counts as 0."""
+    """`floor` is the cosine that the untuned embedder gives unrelated texts. It is 0.7 for some, and counts as 0.
+
+    `nearest` is the nearest phrasing's share beside the centre's. It finds a phrasing that is unlike its entry's others.
+    """
 
     width: int
     floor: float
     rarity: Rarity
+    nearest: float = 0.25
 
     def queries(self, texts: Sequence[str], vectors: Vectors) -> list[Query]:
         return [Query(text, own, self.rarity.bag(clean(text))) for text, own in zip(texts, vectors, strict=True)]
@@ -56,7 +59,7 @@ class Scorer:
         centres = np.stack([profile.summary.centre for profile in profiles])
         starts = np.cumsum([0, *(len(profile.vectors) for profile in profiles[:-1])])
         nearest = np.maximum.reduceat(self._cosines(query, np.vstack([each.vectors for each in profiles])), starts)
-        meaning = (1 - _NEAREST) * self._cosines(query, centres) + _NEAREST * nearest
+        meaning = (1 - self.nearest) * self._cosines(query, centres) + self.nearest * nearest
         scores = _joined(meaning, query.characters.cosines([profile.summary.characters for profile in profiles]))
         is_owner = np.array([profile is owner for profile in profiles])
         order = np.lexsort((-scores, ~is_owner))

@@ -1,7 +1,8 @@
 """Tunes an embedder on an FAQ's own phrasings, with a supervised contrastive loss (Khosla et al. 2020)."""
 
 import math
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from matchwise.faq.characters import UNSPACED
 from matchwise.faq.encoding import model_of
 from matchwise.progress import Advance
 from matchwise.retrieval.embedders import Embedder
@@ -19,15 +21,19 @@ Groups = Sequence[Sequence[str]]
 _ENTRIES_A_STEP = 32
 _TEXTS_AN_ENTRY = 2
 _TEMPERATURE = 0.1
-_RATE = 1e-4
+_RATE = 1.5e-4
+# The chance that a title is drawn before the phrasings, since it says what they have in common.
+_TITLE_FIRST = 0.3
 _WARM_UP = 0.1
 _FEWEST_ENTRIES = 3
 _PASSES = 16
 _MOST_STEPS = 150
 _TEXTS_A_PASS = 16
 _LONGEST_TEXT = 300
-_DROPOUT = True
-_WORD_DROP = 0.0
+# Leaving words out takes the place of dropout, which is slow on a CPU. A Chinese character counts as a word.
+_WORD = re.compile(rf"[{UNSPACED}]\s*|[^\s{UNSPACED}]+\s*")
+_WORDS_LEFT_OUT = 0.1
+_FEWEST_WORDS = 4
 
 
 def tunable_weights(embedder: Embedder) -> list[str]:
@@ -48,9 +54,11 @@ def steps_for(groups: Groups) -> int:
 class Tuner:
     """One schedule of `steps`, which may be run in parts and on other texts each time."""
 
-    def __init__(self, embedder: Embedder, names: Sequence[str], steps: int, seed: int) -> None:
+    def __init__(
+        self, embedder: Embedder, names: Sequence[str], steps: int, seed: int, titles: Collection[str] = ()
+    ) -> None:
         self._model: Any = model_of(embedder)
-        self._random = np.random.default_rng(seed)
+        self._random, self._titles = np.random.default_rng(seed), titles
         own = set(names)
         for name, weight in self._model.named_parameters():
             weight.requires_grad_(name in own)
@@ -61,9 +69,8 @@ class Tuner:
         )
 
     def run(self, groups: Groups, steps: int, advance: Advance) -> None:
-        with torch.random.fork_rng(), torch.enable_grad():
-            torch.manual_seed(int(self._random.integers(1 << 31)))
-            self._model.train(_DROPOUT)
+        self._model.eval()
+        with torch.enable_grad():
             for texts, owners in islice(self._batches(groups), steps):
                 contrastive_loss(self._embed(texts), torch.tensor(owners)).backward()
                 nn.utils.clip_grad_norm_(self._weights, 1.0)
@@ -71,24 +78,25 @@ class Tuner:
                 self._optimizer.zero_grad()
                 self._schedule.step()
                 advance(1)
-        self._model.eval()
 
     def _batches(self, groups: Groups) -> Iterator[tuple[list[str], list[int]]]:
         count = min(len(groups), _ENTRIES_A_STEP)
         each = _ENTRIES_A_STEP * _TEXTS_AN_ENTRY // count
         while True:
             owners = self._random.choice(len(groups), count, replace=False)
-            chosen = [
-                (groups[own][at], int(own))
-                for own in owners
-                for at in self._random.permutation(len(groups[own]))[:each]
-            ]
-            yield [self._noised(text[:_LONGEST_TEXT]) for text, _ in chosen], [own for _, own in chosen]
+            chosen = [(text, int(own)) for own in owners for text in self._drawn(groups[own], each)]
+            yield [text for text, _ in chosen], [own for _, own in chosen]
+
+    def _drawn(self, group: Sequence[str], count: int) -> list[str]:
+        texts = [group[at] for at in self._random.permutation(len(group))]
+        if self._random.random() < _TITLE_FIRST:
+            texts.sort(key=lambda text: text not in self._titles)
+        return [(text if text in self._titles else self._noised(text))[:_LONGEST_TEXT] for text in texts[:count]]
 
     def _noised(self, text: str) -> str:
-        parts, gap = (text.split(), " ") if " " in text.strip() and text.isascii() else (list(text), "")
-        kept = [part for part in parts if self._random.random() >= _WORD_DROP]
-        return gap.join(kept) if len(parts) > 3 and kept and _WORD_DROP else text
+        words = _WORD.findall(text)
+        kept = [word for word in words if self._random.random() >= _WORDS_LEFT_OUT]
+        return "".join(kept).strip() if len(words) >= _FEWEST_WORDS and kept else text
 
     def _embed(self, texts: list[str]) -> torch.Tensor:
         """Texts of like length go together, since padding would be most of the work."""

@@ -1,0 +1,185 @@
+"""Builds FAQ bots from public intent sets, and measures them beside nearest neighbour.
+
+A run is named SET-ARM-SEED, such as banking77-default-42. It leaves a record and is not repeated, so a killed benchmark
+resumes. The arms:
+
+  default, untuned, mpnet  `FAQ.build` as it is, with tune=False, and with all-mpnet-base-v2
+  single                   one phrasing an entry, and no title
+  titled                   one phrasing an entry, with the intent's name as its title
+  added                    every fifth entry is left out of the build, and added afterwards
+
+Choose defaults with --dev, which never reads the test queries. `faq_figures.py` turns the records into tables.
+"""
+
+import argparse
+import csv
+import json
+import shutil
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from faq_negations import negated
+from machine import add_data_option, commit, hardware
+
+from matchwise import FAQ, read_faq
+from matchwise.data.faq.entries import Entry
+from matchwise.retrieval.embedders import Embedder, Vectors
+
+ARMS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "untuned": {"tune": False},
+    "mpnet": {"embedder": "sentence-transformers/all-mpnet-base-v2"},
+    "single": {},
+    "titled": {},
+    "added": {},
+}
+_FIGURES = (
+    *("accuracy", "precision", "coverage", "answered_rightly", "in_scope_refused"),
+    *("out_of_scope_recall", "out_of_scope_unanswered", "out_of_scope_auc"),
+)
+# These arms are about the ranking, so they spare the time of a calibration.
+_UNCALIBRATED = ("single", "titled", "added", "mpnet")
+
+Labelled = list[tuple[str, str | None]]
+
+_untuned_vectors: dict[str, dict[str, Vectors]] = {}
+
+
+@dataclass(frozen=True)
+class Run:
+    set: str
+    arm: str
+    seed: int
+
+    @classmethod
+    def named(cls, name: str) -> "Run":
+        own_set, arm, seed = name.split("-")
+        if arm not in ARMS:
+            raise ValueError(arm)
+        return cls(own_set, arm, int(seed))
+
+    def __str__(self) -> str:
+        return f"{self.set}-{self.arm}-{self.seed}"
+
+
+def labelled(path: Path) -> Labelled:
+    with path.open(encoding="utf-8", newline="") as file:
+        return [(row["query"], row["intent"] or None) for row in csv.DictReader(file)]
+
+
+def entries_of(run: Run, folder: Path) -> list[Entry]:
+    entries = read_faq(folder / "faq.csv")
+    if run.arm not in ("single", "titled"):
+        return entries
+    random = np.random.default_rng(run.seed)
+    kept = [replace(entry, questions=[str(random.choice(entry.questions))]) for entry in entries]
+    # A title that repeats the phrasing adds nothing, and keeps the id from being searched.
+    return kept if run.arm == "titled" else [replace(entry, title=entry.questions[0]) for entry in kept]
+
+
+def remember_vectors(embedder: Embedder, known: dict[str, Vectors]) -> None:
+    """The same queries are asked several times, and embedding them is most of the work."""
+    embed = embedder.embed
+
+    def remembering(texts: Sequence[str]) -> Vectors:
+        if new := [text for text in dict.fromkeys(texts) if text not in known]:
+            known.update(zip(new, embed(new), strict=True))
+        return np.stack([known[text] for text in texts])
+
+    embedder.embed = remembering
+
+
+def evaluation(faq: FAQ, queries: Labelled) -> dict[str, Any]:
+    figures = faq.evaluate(queries)
+    return {name: figures[name] for name in (*_FIGURES, "thresholds")} | {
+        "nearest_neighbour": {name: figures["nearest_neighbour"][name] for name in _FIGURES}
+    }
+
+
+def accuracy_by_age(faq: FAQ, queries: Labelled, late: set[str]) -> dict[str, float]:
+    """`late` are the entries that the arm `added` adds after the build."""
+    asked = [(text, id) for text, id in queries if id]
+    replies = faq.ask([text for text, _ in asked], top_k=1)
+    is_right = np.array([reply.candidates[0].id == id for reply, (_, id) in zip(replies, asked, strict=True)])
+    is_held = np.array([reply.decision == "review" and reply.reason is not None for reply in replies])
+    is_late = np.array([id in late for _, id in asked])
+    return {
+        "accuracy_of_every_fifth": is_right[is_late].mean(),
+        "accuracy_of_the_others": is_right[~is_late].mean(),
+        "right_but_held_by_guard": (is_right & is_held).mean(),
+        "wrong_and_held_by_guard": (~is_right & is_held).mean(),
+    }
+
+
+def negations(faq: FAQ, seed: int) -> dict[str, float]:
+    asked = [(text, entry.id) for entry in faq.entries() for text in negated(entry.questions, seed)]
+    replies = faq.ask([text for text, _ in asked], top_k=1)
+    own = [reply for reply, (_, id) in zip(replies, asked, strict=True) if reply.entry and reply.entry.id == id]
+    answered = sum(reply.decision == "match" for reply in own)
+    held = sum(reply.reason is not None for reply in own)
+    return {"asked": len(asked), "answered": answered / len(asked), "unguarded": (answered + held) / len(asked)}
+
+
+def measure(run: Run, data: Path, bot: Path, is_dev: bool) -> dict[str, Any]:
+    folder = data / "faq" / run.set
+    entries = entries_of(run, folder)
+    late = entries[4::5]
+    first = [entry for entry in entries if entry not in late] if run.arm == "added" else entries
+    shutil.rmtree(bot, ignore_errors=True)
+    start = time.process_time()
+    faq = FAQ.build(first, bot, seed=run.seed, **ARMS[run.arm])
+    record: dict[str, Any] = {"build_cpu_seconds": time.process_time() - start}
+    if run.arm == "added":
+        faq.add(late)
+
+    plain, *tuned = faq._answerer.build.encoder.views
+    remember_vectors(plain, _untuned_vectors.setdefault(plain.name, {}))
+    for view in tuned:
+        remember_vectors(view, {})
+    fitting = labelled(folder / "dev.csv") if (folder / "dev.csv").exists() else []
+    fitting, queries = (fitting[::2], fitting[1::2]) if is_dev else (fitting, labelled(folder / "test.csv"))
+    record["estimated"] = evaluation(faq, queries)
+    if run.arm == "default":
+        record["negations_estimated"] = negations(faq, run.seed)
+    if fitting and run.arm not in _UNCALIBRATED:
+        faq.calibrate(fitting, target_precision=0.9)
+        record["calibrated"] = evaluation(faq, queries)
+    if run.arm == "default":
+        record["negations"] = negations(faq, run.seed)
+    if run.arm in ("default", "added"):
+        record |= accuracy_by_age(faq, queries, {entry.id for entry in late})
+    return record
+
+
+def write_record(path: Path, record: dict[str, Any]) -> None:
+    rounded = json.loads(json.dumps(record), parse_float=lambda digits: round(float(digits), 4))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(".part")
+    draft.write_text(json.dumps(rounded | {"commit": commit(), "hardware": hardware()}, indent=1) + "\n", "utf-8")
+    draft.replace(path)
+
+
+def add_work_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--work", type=Path, default=Path("runs/faq-benchmark"), help="the folder of bots and records")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("runs", nargs="+", type=Run.named, metavar="SET-ARM-SEED")
+    parser.add_argument("--dev", action="store_true", help="calibrate on half of dev, and score the other half")
+    add_data_option(parser)
+    add_work_option(parser)
+    options = parser.parse_args()
+    for run in options.runs:
+        path = options.work / "records" / ("dev" if options.dev else "test") / f"{run}.json"
+        if not path.exists():
+            write_record(path, measure(run, options.data, options.work / "bots" / str(run), options.dev))
+        print(path, flush=True)
+
+
+if __name__ == "__main__":
+    main()
