@@ -1,7 +1,7 @@
 """Builds FAQ bots from public intent sets, and measures them beside nearest neighbour.
 
 A run is named SET-ARM-SEED, such as banking77-default-42. It leaves a record and is not repeated, so a killed benchmark
-resumes. The arms:
+resumes. Its bot is kept too, so empty the work folder after a change to the build. The arms:
 
   default, untuned, mpnet  `FAQ.build` as it is, with tune=False, and with all-mpnet-base-v2
   single                   one phrasing an entry, and no title
@@ -124,15 +124,26 @@ def negations(faq: FAQ, seed: int) -> dict[str, float]:
     return {"asked": len(asked), "answered": answered / len(asked), "unguarded": (answered + held) / len(asked)}
 
 
+def fresh_bot(run: Run, entries: list[Entry], bot: Path) -> tuple[FAQ, dict[str, Any]]:
+    """Builds it once. A later call undoes its calibration and its additions."""
+    note, store, as_built = bot / "build.json", bot / "faq.sqlite", bot / "as_built.sqlite"
+    if not note.exists():
+        shutil.rmtree(bot, ignore_errors=True)
+        start = time.process_time()
+        FAQ.build(entries, bot, seed=run.seed, **ARMS[run.arm])
+        seconds = time.process_time() - start
+        shutil.copyfile(store, as_built)
+        write_record(note, {"build_cpu_seconds": seconds})
+    shutil.copyfile(as_built, store)
+    return FAQ.open(bot), json.loads(note.read_text("utf-8"))
+
+
 def measure(run: Run, data: Path, bot: Path, is_dev: bool) -> dict[str, Any]:
     folder = data / "faq" / run.set
     entries = entries_of(run, folder)
     late = entries[4::5]
     first = [entry for entry in entries if entry not in late] if run.arm == "added" else entries
-    shutil.rmtree(bot, ignore_errors=True)
-    start = time.process_time()
-    faq = FAQ.build(first, bot, seed=run.seed, **ARMS[run.arm])
-    record: dict[str, Any] = {"build_cpu_seconds": time.process_time() - start}
+    faq, record = fresh_bot(run, first, bot)
     if run.arm == "added":
         faq.add(late)
 

@@ -41,7 +41,7 @@ class Ranking:
 class Scorer:
     """`floor` is the cosine that the untuned embedder gives unrelated texts. It is 0.7 for some, and counts as 0.
 
-    `nearest` is the nearest phrasing's share beside the centre's. It finds a phrasing that is unlike its entry's others.
+    `nearest` is the nearest phrasing's share beside the centre's. It finds one that is unlike its entry's others.
     """
 
     width: int
