@@ -10,8 +10,11 @@ from shop import ENTRIES, IN_SCOPE
 from matchwise import FAQ, MatchwiseError
 from matchwise.data.faq.entries import checked_entries
 from matchwise.faq import store, tuning
+from matchwise.faq.encoding import Encoder, model_of
 from matchwise.faq.estimating import Trial
 from matchwise.faq.profiles import texts_of
+from matchwise.retrieval.embedders import Embedder
+from matchwise.retrieval.tuning import tunable_weights
 
 QUERIES = [query for query, _ in IN_SCOPE[::9]]
 
@@ -38,14 +41,11 @@ def test_a_tuned_folder_opens_elsewhere_without_its_source_and_follows_its_seed(
 
 
 def test_tuning_draws_an_entrys_phrasings_together_and_leaves_the_plain_view_alone(shop_embedder, monkeypatch):
-    from matchwise.faq.encoding import Encoder
-    from matchwise.retrieval.embedders import Embedder
-
     monkeypatch.setattr(tuning, "_RATE", 3e-3)
     groups = [entry["questions"] for entry in ENTRIES]
     texts, owners = [text for group in groups for text in group], torch.arange(len(groups)).repeat_interleave(3)
     plain = Embedder.load(str(shop_embedder))
-    before, names = plain.embed(texts), tuning.tunable_weights(plain)
+    before, names = plain.embed(texts), tunable_weights(model_of(plain))
     tuned = Encoder(plain).with_copy_of(names).tuned
     tuning.Tuner(tuned, names, 30, 0).run(groups, 30, lambda _: None)
     losses = [tuning.contrastive_loss(torch.tensor(vectors), owners) for vectors in (before, tuned.embed(texts))]

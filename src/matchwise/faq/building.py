@@ -11,17 +11,18 @@ from matchwise.data.language import script_of
 from matchwise.errors import MatchwiseError
 from matchwise.faq.calibration import Calibration
 from matchwise.faq.characters import Rarity
-from matchwise.faq.encoding import Encoder
+from matchwise.faq.encoding import Encoder, model_of
 from matchwise.faq.estimating import Trial
 from matchwise.faq.folder import Build, calibration_in
 from matchwise.faq.profiles import texts_of
 from matchwise.faq.ranking import Scorer
 from matchwise.faq.store import Store, Transaction
-from matchwise.faq.tuning import Tuner, steps_for, tunable_weights
+from matchwise.faq.tuning import Tuner, steps_for
 from matchwise.files.messages import quoted_list
 from matchwise.files.output import check_new_folder
 from matchwise.progress import progress
 from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS, Embedder, resolved
+from matchwise.retrieval.tuning import tunable_weights
 
 logger = logging.getLogger(__name__)
 
@@ -82,7 +83,7 @@ def _can_tune(entries: Sequence[Entry], encoder: Encoder) -> bool:
     if not steps_for(list(map(texts_of, entries))):
         logger.info("Too few entries have a second phrasing or a title to learn from, so the embedder is not tuned.")
         return False
-    if not tunable_weights(encoder.plain):
+    if not tunable_weights(model_of(encoder.plain)):
         logger.info("%s has only word embeddings, so it is not tuned.", encoder.plain.name)
         return False
     return True
@@ -91,7 +92,7 @@ def _can_tune(entries: Sequence[Entry], encoder: Encoder) -> bool:
 def _tuned(
     entries: Sequence[Entry], encoder: Encoder, scorer: Scorer, trial: Trial | None, seed: int
 ) -> tuple[Encoder, Calibration]:
-    groups, names = list(map(texts_of, entries)), tunable_weights(encoder.plain)
+    groups, names = list(map(texts_of, entries)), tunable_weights(model_of(encoder.plain))
     encoder, steps, calibration = encoder.with_copy_of(names), steps_for(groups), Calibration()
     titles = {text for entry, group in zip(entries, groups, strict=True) for text in group[len(entry.questions) :]}
     tuner = Tuner(encoder.views[1], names, steps, seed, titles)

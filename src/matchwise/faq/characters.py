@@ -34,7 +34,7 @@ class Bag:
     weights: NDArray[np.float32]
 
     @classmethod
-    def of(cls, grams: NDArray[np.integer], weights: NDArray[np.floating]) -> Self:
+    def of(cls, grams: NDArray[np.integer], weights: NDArray[np.number]) -> Self:
         return cls(grams.astype(np.int32), (weights / (np.linalg.norm(weights) or 1)).astype(np.float32))
 
     @classmethod

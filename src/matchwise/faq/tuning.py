@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import torch
@@ -14,6 +13,7 @@ from matchwise.faq.characters import UNSPACED
 from matchwise.faq.encoding import model_of
 from matchwise.progress import Advance
 from matchwise.retrieval.embedders import Embedder
+from matchwise.retrieval.tuning import Descent
 
 # Each entry's texts.
 Groups = Sequence[Sequence[str]]
@@ -24,24 +24,14 @@ _TEMPERATURE = 0.1
 _RATE = 1.5e-4
 # The chance that a title is drawn before the phrasings, since it says what they have in common.
 _TITLE_FIRST = 0.3
-_WARM_UP = 0.1
 _FEWEST_ENTRIES = 3
 _PASSES = 16
 _MOST_STEPS = 150
-_TEXTS_A_PASS = 16
 _LONGEST_TEXT = 300
 # Leaving words out takes the place of dropout, which is slow on a CPU. A Chinese character counts as a word.
 _WORD = re.compile(rf"[{UNSPACED}]\s*|[^\s{UNSPACED}]+\s*")
 _WORDS_LEFT_OUT = 0.1
 _FEWEST_WORDS = 4
-
-
-def tunable_weights(embedder: Embedder) -> list[str]:
-    """All but the word embeddings, which a few phrasings would only set apart from the words that they lack."""
-    model = model_of(embedder)
-    tables = [module for module in model.modules() if isinstance(module, nn.Embedding | nn.EmbeddingBag)]
-    frozen = {id(table.weight) for table in tables}
-    return [name for name, weight in model.named_parameters() if id(weight) not in frozen]
 
 
 def steps_for(groups: Groups) -> int:
@@ -57,26 +47,13 @@ class Tuner:
     def __init__(
         self, embedder: Embedder, names: Sequence[str], steps: int, seed: int, titles: Collection[str] = ()
     ) -> None:
-        self._model: Any = model_of(embedder)
+        self._descent, self._seed = Descent(model_of(embedder), names, steps, _RATE), seed
         self._random, self._titles = np.random.default_rng(seed), titles
-        own = set(names)
-        for name, weight in self._model.named_parameters():
-            weight.requires_grad_(name in own)
-        self._weights = [weight for weight in self._model.parameters() if weight.requires_grad]
-        self._optimizer = torch.optim.AdamW(self._weights, _RATE, fused=True)
-        self._schedule = torch.optim.lr_scheduler.LambdaLR(
-            self._optimizer, lambda step: min((step + 1) / (_WARM_UP * steps + 1), (1 - step / steps) / (1 - _WARM_UP))
-        )
 
     def run(self, groups: Groups, steps: int, advance: Advance) -> None:
-        self._model.eval()
-        with torch.enable_grad():
+        with self._descent.training(self._seed, dropout=False):
             for texts, owners in islice(self._batches(groups), steps):
-                contrastive_loss(self._embed(texts), torch.tensor(owners)).backward()
-                nn.utils.clip_grad_norm_(self._weights, 1.0)
-                self._optimizer.step()
-                self._optimizer.zero_grad()
-                self._schedule.step()
+                self._descent.step(contrastive_loss(self._descent.embed(texts), torch.tensor(owners)))
                 advance(1)
 
     def _batches(self, groups: Groups) -> Iterator[tuple[list[str], list[int]]]:
@@ -97,20 +74,6 @@ class Tuner:
         words = _WORD.findall(text)
         kept = [word for word in words if self._random.random() >= _WORDS_LEFT_OUT]
         return "".join(kept).strip() if len(words) >= _FEWEST_WORDS and kept else text
-
-    def _embed(self, texts: list[str]) -> torch.Tensor:
-        """Texts of like length go together, since padding would be most of the work."""
-        order = np.argsort([len(text) for text in texts], kind="stable")
-        prompt = self._model.prompts.get(self._model.default_prompt_name)
-        parts = []
-        for start in range(0, len(texts), _TEXTS_A_PASS):
-            features = self._model.preprocess([texts[at] for at in order[start : start + _TEXTS_A_PASS]], prompt=prompt)
-            moved = {
-                name: value.to(self._model.device) if torch.is_tensor(value) else value
-                for name, value in features.items()
-            }
-            parts.append(self._model(moved)["sentence_embedding"])
-        return torch.cat(parts)[np.argsort(order)]
 
 
 def contrastive_loss(vectors: torch.Tensor, owners: torch.Tensor) -> torch.Tensor:

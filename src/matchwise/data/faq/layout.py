@@ -36,7 +36,7 @@ class Layout:
     fields: list[Column]
 
     def in_words(self) -> list[str]:
-        parts = {
+        parts: dict[str, Sequence[Column | None]] = {
             "phrasings in": self.questions,
             "answers in": [self.answer],
             "ids in": [self.group or self.row_id],

@@ -72,7 +72,7 @@ def _leaves_answers_out(layout: Layout, rows: list[Cells]) -> bool:
 
 def _a_row_a_phrasing(table: Table, layout: Layout, gatherer: Gatherer) -> TextList:
     """Each with its entry's cells."""
-    texts, lines, rows = [], [], []
+    texts, lines, rows = [], [], list[Cells]()
     text, *variants = layout.questions
     kept = [position for position in range(len(table.columns)) if position not in {c.position for c in variants}]
     for draft in gatherer.drafts.values():
