@@ -16,9 +16,9 @@ from timing import speedup, spread, time_in_turns
 from transformers import AutoTokenizer
 
 from matchwise import Matcher
-from matchwise.data_collators.base import count_tokens
 from matchwise.files.output import write_table
 from matchwise.inference.export.exporting import export
+from matchwise.modeling.text_bounds import count_tokens
 
 Pairs = list[tuple[str, str]]
 

@@ -14,8 +14,6 @@ from matchwise.modeling.text_bounds import bounded
 
 DEFAULT_MAX_LENGTH = 128
 TOKEN_INPUTS = ("input_ids", "token_type_ids", "attention_mask")
-_COUNTING_CHUNK = 512
-_COUNTED_EXACTLY = 4096
 
 Row = Mapping[str, Any]
 Columns = Mapping[str, Sequence[Any]]
@@ -74,20 +72,6 @@ def swap_sides(row: Row) -> dict[str, Any]:
         if name.endswith("_a") and (twin := f"{name[:-2]}_b") in row:
             swapped[name], swapped[twin] = row[twin], row[name]
     return swapped
-
-
-def count_tokens(tokenizer: PreTrainedTokenizerBase, text_a: Sequence[str], text_b: Sequence[str]) -> list[int]:
-    """Each pair's length before truncation, special tokens included. Past 8,192 tokens a text's is an estimate."""
-    texts = list(dict.fromkeys([*text_a, *text_b]))
-    lengths: dict[str, int] = {}
-    for start in range(0, len(texts), _COUNTING_CHUNK):
-        chunk = texts[start : start + _COUNTING_CHUNK]
-        openings = bounded(tokenizer, chunk, _COUNTED_EXACTLY)
-        input_ids = tokenizer(openings, add_special_tokens=False, truncation=False, verbose=False)["input_ids"]
-        for text, opening, ids in zip(chunk, openings, input_ids, strict=True):
-            lengths[text] = len(ids) * len(text) // len(opening) if opening else len(ids)
-    special = tokenizer.num_special_tokens_to_add(pair=True)
-    return [lengths[a] + lengths[b] + special for a, b in zip(text_a, text_b, strict=True)]
 
 
 def _labels(rows: Sequence[Row]) -> dict[str, torch.Tensor]:

@@ -3,7 +3,10 @@
 The names in `__all__` and the `matchwise` command are the public surface; everything else may change.
 """
 
+import sys
 from importlib import import_module
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
 from typing import TYPE_CHECKING, Any
 
 from matchwise.errors import MatchwiseError
@@ -71,3 +74,19 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
+
+
+def _load_without_their_package(*names: str) -> None:
+    """Importing `matchwise.modeling` loads torch, to register the models. These files of it need no such library.
+
+    Python leaves a package alone when the module that is asked of it is loaded already. Each may import those before.
+    """
+    package: Any = find_spec("matchwise.modeling")
+    for name in names:
+        spec: Any = PathFinder.find_spec(f"{package.name}.{name}", package.submodule_search_locations)
+        if spec.name not in sys.modules:
+            sys.modules[spec.name] = module_from_spec(spec)
+            spec.loader.exec_module(sys.modules[spec.name])
+
+
+_load_without_their_package("errors", "words", "negators", "segmenters", "text_bounds")

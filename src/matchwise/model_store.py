@@ -9,14 +9,14 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from huggingface_hub import HfApi, RepoFile, constants, get_cached_repo_tree, snapshot_download, try_to_load_from_cache
-from huggingface_hub.errors import CachedRepoTreeNotFoundError, RepositoryNotFoundError, RevisionNotFoundError
-from huggingface_hub.utils import httpx, validate_repo_id
+# It loads its parts at their first use, and a folder needs none of them.
+import huggingface_hub as hub
+from huggingface_hub import constants
 
 from matchwise.errors import MatchwiseError
 from matchwise.files.disk import writing_to
 from matchwise.files.output import write_text
-from matchwise.modeling.pretrained import first_line, reporting_load_errors, similar_folder
+from matchwise.modeling.errors import first_line, reporting_load_errors, similar_folder
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +47,8 @@ def fetch(
     """
     if Path(name).is_dir():
         return Path(name)
+    from huggingface_hub.utils import httpx, validate_repo_id
+
     with reporting_load_errors(name):
         validate_repo_id(name)
     revision = revision or "main"
@@ -58,7 +60,7 @@ def fetch(
     timeout = _SECONDS_TO_WAIT_WITH_A_COPY if cached else constants.HF_HUB_ETAG_TIMEOUT
     try:
         # Unlike a download, this is not tried again for minutes while the Hub is down.
-        commit = HfApi().model_info(name, revision=revision, timeout=timeout, token=hub_options.get("token")).sha
+        commit = hub.HfApi().model_info(name, revision=revision, timeout=timeout, token=hub_options.get("token")).sha
         if cached and is_sure and cached.name == commit:
             return cached
         folder = _download(name, str(commit), hub_options)
@@ -83,7 +85,7 @@ def is_from_hub(folder: Path) -> bool:
 def is_known(snapshot: Path, file: str) -> bool:
     """Whether a model in the cache has the file, or is known to have none. Other programs cache only what they read."""
     name = snapshot.parents[1].name.removeprefix("models--").replace("--", "/")
-    found = try_to_load_from_cache(name, file, snapshot.parents[2], snapshot.name)
+    found = hub.try_to_load_from_cache(name, file, snapshot.parents[2], snapshot.name)
     listed = _listed(name, snapshot)
     return found is not None or (listed is not None and file not in listed)
 
@@ -96,7 +98,7 @@ def how_to_supply(name: str, revision: str | None) -> str:
 
 
 def _cached(name: str, revision: str, cache_dir: Any) -> Path | None:
-    found = (try_to_load_from_cache(name, file, cache_dir, revision) for file in _FIRST_FILES)
+    found = (hub.try_to_load_from_cache(name, file, cache_dir, revision) for file in _FIRST_FILES)
     if (folder := next((Path(path).parent for path in found if isinstance(path, str)), None)) is None:
         return None
     listed = _listed(name, folder)
@@ -105,8 +107,12 @@ def _cached(name: str, revision: str, cache_dir: Any) -> Path | None:
 
 
 def _listed(name: str, snapshot: Path) -> list[str] | None:
+    from huggingface_hub.errors import CachedRepoTreeNotFoundError
+
     try:
-        return [file.path for file in get_cached_repo_tree(name, revision=snapshot.name, cache_dir=snapshot.parents[2])]
+        return [
+            file.path for file in hub.get_cached_repo_tree(name, revision=snapshot.name, cache_dir=snapshot.parents[2])
+        ]
     except CachedRepoTreeNotFoundError:
         return None
 
@@ -144,18 +150,24 @@ def _weights(held: list[str]) -> list[str]:
 
 def _download(name: str, commit: str, hub_options: dict[str, Any]) -> Path:
     token, cache_dir = hub_options.get("token"), hub_options.get("cache_dir")
-    tree = HfApi().list_repo_tree(name, recursive=True, revision=commit, token=token)
-    sizes = {file.path: file.size for file in tree if isinstance(file, RepoFile)}
+    tree = hub.HfApi().list_repo_tree(name, recursive=True, revision=commit, token=token)
+    sizes = {file.path: file.size for file in tree if isinstance(file, hub.RepoFile)}
     if not (needed := _needed(sizes)):
         raise MatchwiseError(f"Cannot load the model {name!r}: its repository on the Hub holds no model.")
-    if new := [file for file in needed if not isinstance(try_to_load_from_cache(name, file, cache_dir, commit), str)]:
+    if new := [
+        file for file in needed if not isinstance(hub.try_to_load_from_cache(name, file, cache_dir, commit), str)
+    ]:
         logger.warning("Downloading %s, up to %s MB.", name, f"{max(1, sum(map(sizes.__getitem__, new)) / 1e6):,.0f}")
     patterns = list(map(glob.escape, needed))
     with writing_to(cache_dir or constants.HF_HUB_CACHE):
-        return Path(snapshot_download(name, revision=commit, allow_patterns=patterns, token=token, cache_dir=cache_dir))
+        return Path(
+            hub.snapshot_download(name, revision=commit, allow_patterns=patterns, token=token, cache_dir=cache_dir)
+        )
 
 
 def _unavailable(name: str, revision: str, error: Exception) -> MatchwiseError:
+    from huggingface_hub.errors import RepositoryNotFoundError, RevisionNotFoundError
+
     cause, fix = f"it is not cached, and the download failed ({first_line(error)})", how_to_supply(name, revision)
     if isinstance(error, RevisionNotFoundError):
         cause, fix = f"the Hub has no revision {revision!r} of it", "Give one of its branches, tags or commits."

@@ -50,7 +50,7 @@ def test_predict_streams_in_chunks_and_a_stopped_or_bad_job_writes_nothing(
         calls.append(1)
         return run(self, batch)
 
-    monkeypatch.setattr(TorchBackend, "logits", interrupted)
+    monkeypatch.setattr(TorchBackend, "run", interrupted)
     assert matchwise_command("predict", dcmatch_folder, source, "--output", output)[0] == 130
     assert list(tmp_path.iterdir()) == [source]
 

@@ -20,8 +20,8 @@ from tiny import (
 from transformers import AutoModelForSequenceClassification
 
 from matchwise import Matcher, MatchwiseError
-from matchwise.inference.signals.manifest import MANIFEST_FILE, Manifest
-from matchwise.inference.signals.runtimes import OnnxBackend, import_openvino
+from matchwise.runtimes.graphs import OnnxBackend, import_openvino
+from matchwise.runtimes.manifest import MANIFEST_FILE, Manifest
 
 PAIRS = [*text_pairs(ENGLISH_PAIRS + CHINESE_PAIRS), ("密码 " * 90, "a"), ("?", "?")]
 
@@ -93,8 +93,8 @@ def test_graphs_load_in_matcher_and_agree(matchwise_command, request, tmp_path, 
 def test_an_export_that_is_wrong_at_another_batch_size_leaves_nothing(
     matchwise_command, dcmatch_folder, tmp_path, monkeypatch
 ):
-    run = OnnxBackend.logits
-    monkeypatch.setattr(OnnxBackend, "logits", lambda self, batch: run(self, batch) * (len(batch["input_ids"]) > 1))
+    run = OnnxBackend.run
+    monkeypatch.setattr(OnnxBackend, "run", lambda self, batch: run(self, batch) * (len(batch["input_ids"]) > 1))
     status, _, log = matchwise_command("export", dcmatch_folder, tmp_path / "export", "--format", "onnx")
     assert status == 2 and "disagrees" in log and list(tmp_path.iterdir()) == []
 
@@ -145,11 +145,11 @@ def test_openvinos_usage_statistics_are_never_loaded():
     assert [name for name in sys.modules if name.startswith("openvino_telemetry")] == []
 
 
-@pytest.mark.parametrize(("changes", "message"), [({"format": 2}, "Upgrade"), ({"runtime": "other"}, "is damaged")])
+@pytest.mark.parametrize(("changes", "message"), [({"format": 3}, "Upgrade"), ({"runtime": "other"}, "is damaged")])
 def test_a_manifest_that_cannot_be_read_is_refused(tmp_path, changes, message):
     manifest, path = Manifest("onnx", False, ["model.onnx"], 128), tmp_path / MANIFEST_FILE
     manifest.save(tmp_path)
-    assert Manifest.load(path) == manifest
+    assert Manifest.of(tmp_path) == manifest
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
     with pytest.raises(MatchwiseError, match=message):
-        Manifest.load(path)
+        Manifest.of(tmp_path)

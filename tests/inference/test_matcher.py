@@ -26,7 +26,7 @@ def matcher(dcmatch_folder):
 
 
 def test_the_given_order_gives_the_models_own_probabilities(dcmatch_folder, monkeypatch):
-    monkeypatch.setattr("matchwise.inference.signals.cross_encoder._TOKENS_A_BATCH", 40)
+    monkeypatch.setattr("matchwise.inference.signals.cross_encoder.TOKENS_A_BATCH", 40)
     raw = Matcher.from_pretrained(dcmatch_folder, calibrated=False, order="given")
     expected = logits(DCMatchForSequenceClassification.from_pretrained(dcmatch_folder)).softmax(dim=1)[:, 1].tolist()
     assert raw.score(PAIRS * 2) == pytest.approx(expected * 2, abs=1e-5)

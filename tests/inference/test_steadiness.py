@@ -42,7 +42,7 @@ def test_a_batch_scores_like_single_pairs_and_threads_share_a_matcher(folder):
 
 def test_a_repeated_pair_is_scored_once_and_running_out_of_memory_halves_the_batch(dcmatch_folder, monkeypatch):
     expected = Matcher.from_pretrained(dcmatch_folder).score(PAIRS * 3)
-    sizes, room, run = [], [2], TorchBackend.logits
+    sizes, room, run = [], [2], TorchBackend.run
 
     def on_a_small_device(self, batch):
         sizes.append(len(batch["input_ids"]))
@@ -50,7 +50,7 @@ def test_a_repeated_pair_is_scored_once_and_running_out_of_memory_halves_the_bat
             raise torch.OutOfMemoryError("CUDA out of memory")
         return run(self, batch)
 
-    monkeypatch.setattr(TorchBackend, "logits", on_a_small_device)
+    monkeypatch.setattr(TorchBackend, "run", on_a_small_device)
     matcher = Matcher.from_pretrained(dcmatch_folder)
     assert matcher.score(PAIRS * 3) == pytest.approx(expected, abs=1e-5)
     assert sizes[:3] == [8, 4, 2] and sum(size for size in sizes if size <= 2) == len(PAIRS)

@@ -12,9 +12,8 @@ from tokenizers import ByteLevelBPETokenizer
 from transformers import TokenizersBackend
 
 from matchwise import DASACollator, DASAForSequenceMatching, DCMatchCollator, KeywordExtractor
-from matchwise.data_collators.base import count_tokens
 from matchwise.modeling import lattice
-from matchwise.modeling.text_bounds import ANALYSED_CHARACTERS, bounded
+from matchwise.modeling.text_bounds import ANALYSED_CHARACTERS, bounded, count_tokens
 
 LONGEST = 100_000
 UNITS = {

@@ -13,7 +13,6 @@ from matchwise.augmentation.llm.backends import open_llm
 from matchwise.augmentation.llm.translation import back_translate
 from matchwise.augmentation.near_misses.wordnet_synonyms import replace_with_wordnet_synonyms
 from matchwise.data.pairs import PairFile
-from matchwise.data_collators.base import count_tokens
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation import baselines, statistics
 from matchwise.evaluation.metrics import classification_metrics
@@ -24,6 +23,7 @@ from matchwise.inference.explain.evidence import Evidence
 from matchwise.inference.loading import load_engine
 from matchwise.inference.notices import Notices, judge_aloud
 from matchwise.inference.ready.recipe import TUNED
+from matchwise.modeling.text_bounds import count_tokens
 from matchwise.results import Pair
 from matchwise.retrieval.embedders import Embedder
 

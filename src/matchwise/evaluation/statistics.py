@@ -1,11 +1,12 @@
-"""Intervals, AUC, and figures of calibration and decisions. Each is a plain number, or `None` where undefined."""
+"""Intervals, AUC, and figures of calibration and decisions. Each is a plain number, or `None` where undefined.
+
+scipy and scikit-learn are imported late, since an FAQ loads this file, and asking it needs neither.
+"""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import binomtest
-from sklearn.metrics import roc_auc_score
 
 Flags = NDArray[np.bool_]
 Scores = NDArray[np.floating]
@@ -16,6 +17,8 @@ _LENGTH_GROUPS = 5
 
 def accuracy_of(right: Flags) -> dict[str, Any]:
     """With Wilson's 95% interval."""
+    from scipy.stats import binomtest
+
     if not len(right):
         return {"pairs": 0, "accuracy": None, "accuracy_interval": None}
     low, high = binomtest(int(right.sum()), len(right)).proportion_ci(method="wilson")
@@ -23,6 +26,8 @@ def accuracy_of(right: Flags) -> dict[str, Any]:
 
 
 def auc(scores: Scores, is_match: Flags) -> float | None:
+    from sklearn.metrics import roc_auc_score
+
     return float(roc_auc_score(is_match, scores)) if 0 < is_match.sum() < len(is_match) else None
 
 
@@ -60,5 +65,7 @@ def accuracy_by_length(right: Flags, lengths: NDArray[np.int64]) -> list[dict[st
 
 def paired_p_value(first_is_right: Flags, second_is_right: Flags) -> float:
     """McNemar's exact test: the chance of so uneven a split of the pairs that only one of two systems gets right."""
+    from scipy.stats import binomtest
+
     differ = first_is_right != second_is_right
     return float(binomtest(int(first_is_right[differ].sum()), int(differ.sum())).pvalue) if differ.any() else 1.0

@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logsumexp
 
 from matchwise.faq.ranking import Ranking
 from matchwise.inference.calibration.decisions import Cuts
+from matchwise.probabilities import expit, logsumexp
 from matchwise.results import Decision
 
 Numbers = NDArray[np.float64]

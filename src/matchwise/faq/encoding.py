@@ -16,7 +16,7 @@ from matchwise.data.cleaning import clean
 from matchwise.data.faq.entries import Entry
 from matchwise.faq.characters import Rarity
 from matchwise.faq.profiles import Profile, Vectors, texts_of
-from matchwise.modeling.pretrained import reporting_load_errors, require_files
+from matchwise.modeling.errors import reporting_load_errors, require_files
 from matchwise.retrieval.embedder_files import save_copy
 from matchwise.retrieval.embedders import Embedder
 

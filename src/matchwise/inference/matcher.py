@@ -2,12 +2,10 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from matchwise.errors import MatchwiseError
 from matchwise.inference import inputs
@@ -20,10 +18,14 @@ from matchwise.inference.inputs import Pairs
 from matchwise.inference.loading import load_engine
 from matchwise.inference.notices import Notices, judge_aloud
 from matchwise.inference.searching import Searcher, dedupe
-from matchwise.inference.signals.opening import ModelFiles, torch_cross_encoder
+from matchwise.inference.signals.opening import ModelFiles
 from matchwise.inference.single_model import engine_of
 from matchwise.results import GroupMember, Prediction, SearchResult
 from matchwise.retrieval.embedders import EmbedderChoice
+
+if TYPE_CHECKING:
+    import torch
+    from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 
 class Matcher:
@@ -31,12 +33,14 @@ class Matcher:
 
     def __init__(
         self,
-        model: PreTrainedModel | Engine,
-        tokenizer: PreTrainedTokenizerBase | None = None,
+        model: "PreTrainedModel | Engine",
+        tokenizer: "PreTrainedTokenizerBase | None" = None,
         *,
         order: Order = "canonical",
     ) -> None:
         if not isinstance(model, Engine):
+            from matchwise.inference.signals.checkpoints import torch_cross_encoder
+
             if tokenizer is None:
                 raise MatchwiseError("Pass the model's tokenizer too, as in Matcher(model, tokenizer).")
             model = engine_of(torch_cross_encoder(model, tokenizer), ModelFiles(model.name_or_path or "", {}), order)
@@ -49,8 +53,8 @@ class Matcher:
         *,
         order: Order = "canonical",
         calibrated: bool = True,
-        device: str | torch.device | None = None,
-        dtype: str | torch.dtype | None = None,
+        device: "str | torch.device | None" = None,
+        dtype: "str | torch.dtype | None" = None,
         revision: str | None = None,
         token: str | bool | None = None,
         cache_dir: str | os.PathLike[str] | None = None,

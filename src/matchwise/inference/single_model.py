@@ -5,13 +5,12 @@ from typing import get_args
 from matchwise.errors import MatchwiseError
 from matchwise.inference.engine import Engine, Order, Traits
 from matchwise.inference.explain.evidence import Evidence
-from matchwise.inference.kinds import kind_of
-from matchwise.inference.signals.backends import TorchBackend
 from matchwise.inference.signals.base import MODEL
 from matchwise.inference.signals.classifier import Classifier
 from matchwise.inference.signals.cross_encoder import CrossEncoder
 from matchwise.inference.signals.opening import ModelFiles
 from matchwise.retrieval.embedders import Embedders
+from matchwise.runtimes.graphs import Graph
 
 _AN_EXPORT = "An export holds only what scoring needs. The model that it was made from may explain more."
 
@@ -19,16 +18,24 @@ _AN_EXPORT = "An export holds only what scoring needs. The model that it was mad
 def engine_of(model: CrossEncoder, files: ModelFiles, order: Order) -> Engine:
     """With no calibration."""
     classifier = Classifier.of(model, averages_orders=checked_order(order) == "average")
-    is_export = not isinstance(model.backend, TorchBackend)
     return Engine(
         {MODEL: classifier},
         Traits(
             files.name, classifier.labels, model.language, classifier.is_directed, model.tokenizer, model.max_length
         ),
         order=order,
-        evidence=Evidence(_AN_EXPORT) if is_export else kind_of(model.config).evidence(model, files.hub_options),
+        evidence=_evidence_of(model, files),
         embedders=Embedders(model.backend.device, model_folder=model.config.name_or_path or ""),
     )
+
+
+def _evidence_of(model: CrossEncoder, files: ModelFiles) -> Evidence:
+    if isinstance(model.backend, Graph):
+        return Evidence(_AN_EXPORT)
+    # Here, since it brings in torch.
+    from matchwise.inference.kinds import kind_of
+
+    return kind_of(model.config).evidence(model, files.hub_options)
 
 
 def checked_order(order: Order) -> Order:

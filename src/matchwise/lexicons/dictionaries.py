@@ -30,7 +30,7 @@ def chinese_frequency(word: str) -> int:
 
 @cache
 def _jieba() -> Any:
-    # Imported late: the taggers bring in torch, which English does without.
+    # Imported late: English does without the taggers.
     from matchwise.lexicons.taggers import jieba_with_tags
 
     return jieba_with_tags()

@@ -15,7 +15,7 @@ from matchwise.files.cache import digest
 from matchwise.lexicons.span_cache import cached_spans
 from matchwise.lexicons.taggers import jieba_tagger, nltk_tagger, pattern_tagger
 from matchwise.lexicons.terms import TermList
-from matchwise.modeling.pretrained import reporting_load_errors
+from matchwise.modeling.errors import reporting_load_errors
 from matchwise.modeling.words import Span, places
 
 EXTRACTOR_FILE = "keyword_extractor.json"

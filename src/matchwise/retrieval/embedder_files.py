@@ -4,7 +4,8 @@ import json
 import os
 import re
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,19 +13,23 @@ from typing import Any
 from matchwise.errors import MatchwiseError
 from matchwise.files.disk import writing_to
 from matchwise.model_store import fetch
-from matchwise.modeling.pretrained import lacking, require_files
+from matchwise.modeling.errors import lacking, require_files
 
 EMBEDDERS_FOLDER = "embedders"
 _MODULES_FILE = "modules.json"
 _LONGEST_FOLDER_NAME = 80
 
 
+class LoadedEncoder:
+    """One that came from a folder, so that its `tokenizer` and `max_length` are known, unlike a user's object's."""
+
+
 def fetch_embedder(name: str, revision: str | None = None, *, token: Any = None, cache_dir: Any = None) -> Path:
     """Takes a short name, and finds the cache, as sentence-transformers does."""
-    from sentence_transformers.util import ORIGINAL_TRANSFORMER_MODELS
+    if "/" not in name and not Path(name).exists():
+        from sentence_transformers.util import ORIGINAL_TRANSFORMER_MODELS
 
-    if "/" not in name and not Path(name).exists() and name.lower() not in ORIGINAL_TRANSFORMER_MODELS:
-        name = f"sentence-transformers/{name}"
+        name = name if name.lower() in ORIGINAL_TRANSFORMER_MODELS else f"sentence-transformers/{name}"
     cache_dir = cache_dir or os.getenv("SENTENCE_TRANSFORMERS_HOME")
     return fetch(name, revision, optional=[_MODULES_FILE], token=token, cache_dir=cache_dir)
 
@@ -35,15 +40,20 @@ def saved_folder(model_folder: Path, name: str) -> Path:
 
 
 def save_copy(model: Any, folder: Path) -> None:
-    """Whole or not at all, in the place of any earlier copy."""
+    with replacing(folder) as draft:
+        model.save(str(draft), create_model_card=False)
+        # safetensors writes for the owner alone.
+        for weights in draft.rglob("*.safetensors"):
+            with suppress(OSError):
+                shutil.copymode(draft / _MODULES_FILE, weights)
+
+
+@contextmanager
+def replacing(folder: Path) -> Iterator[Path]:
+    """A path to make a folder at. It takes the place of any earlier copy, whole or not at all."""
     try:
         with writing_to(folder), TemporaryDirectory(prefix=".matchwise-", dir=folder.parents[1]) as scratch:
-            draft = Path(scratch, "new")
-            model.save(str(draft), create_model_card=False)
-            # safetensors writes for the owner alone.
-            for weights in draft.rglob("*.safetensors"):
-                with suppress(OSError):
-                    shutil.copymode(draft / _MODULES_FILE, weights)
+            yield (draft := Path(scratch, "new"))
             folder.parent.mkdir(exist_ok=True)
             if folder.exists():
                 folder.rename(Path(scratch, "old"))
@@ -54,10 +64,10 @@ def save_copy(model: Any, folder: Path) -> None:
 
 def carry_embedders(source: Path, folder: Path) -> None:
     """A model that needs no network gives a copy that needs none."""
-    for path in filter(Path.is_file, (source / EMBEDDERS_FOLDER).rglob("*")):
-        if not (copy := folder / path.relative_to(source)).exists():
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, copy)
+    missing = [own for own in source.glob(f"{EMBEDDERS_FOLDER}/*") if not (folder / own.relative_to(source)).exists()]
+    for path in (path for own in missing for path in own.rglob("*") if path.is_file()):
+        (copy := folder / path.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, copy)
 
 
 def encoder_folder(folder: Path) -> Path:

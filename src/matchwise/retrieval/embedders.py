@@ -1,28 +1,22 @@
 """Sentence embeddings, from a sentence-transformers model by name or from any object of the user's."""
 
-import hashlib
 import logging
-import math
 import os
-import sys
 from collections.abc import Mapping, Sequence
-from contextlib import redirect_stdout
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from transformers import PreTrainedTokenizerBase
 
 from matchwise.data.cleaning import clean
 from matchwise.errors import MatchwiseError
 from matchwise.locks import Lock
-from matchwise.model_store import is_from_hub
-from matchwise.modeling.pretrained import check_tokenizer, quiet_loading, reporting_load_errors, whole_weights
-from matchwise.modeling.text_bounds import bounded
 from matchwise.results import Pair
-from matchwise.retrieval.embedder_files import check_whole, encoder_folder, fetch_embedder, save_copy, saved_folder
+from matchwise.retrieval.embedder_files import LoadedEncoder, fetch_embedder, saved_folder
+from matchwise.retrieval.graph_encoder import GraphEncoder
+from matchwise.runtimes.manifest import is_export
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +24,6 @@ DEFAULT_EMBEDDERS = {
     "en": "sentence-transformers/all-MiniLM-L6-v2",
     "zh": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
-_TEXTS_BEFORE_A_PROGRESS_BAR = 2000
 
 Vectors = NDArray[np.float32]
 
@@ -56,15 +49,20 @@ class Embedder:
 
     def __init__(self, encoder: Encoder, name: str, fingerprint: str | None = None) -> None:
         self.encoder, self.name, self.fingerprint = encoder, name, fingerprint
-        self.tokenizer: Any = encoder.tokenizer if isinstance(encoder, _SentenceEncoder) else None
-        self.max_length = encoder.max_length if isinstance(encoder, _SentenceEncoder) else None
+        loaded: Any = encoder if isinstance(encoder, LoadedEncoder) else None
+        self.tokenizer: Any = loaded and loaded.tokenizer
+        self.max_length: int | None = loaded and loaded.max_length
         self.lock = Lock()
 
     @classmethod
     def load(cls, name: str, device: str | None = None, folder: Path | None = None) -> Self:
         """`folder` holds its files, where they are not to be found by its name."""
-        encoder = _SentenceEncoder.load(name, folder or fetch_embedder(name), device)
+        encoder = _load_encoder(name, folder or fetch_embedder(name), device)
         return cls(encoder, name, encoder.fingerprint(name))
+
+    @property
+    def is_exported(self) -> bool:
+        return isinstance(self.encoder, GraphEncoder)
 
     @cached_property
     def width(self) -> int:
@@ -127,14 +125,16 @@ class Embedders:
 
     def copy_of(self, name: str) -> Embedder:
         """One whose weights may be changed."""
-        return Embedder(_SentenceEncoder.load(name, self._folder_of(name), self._device), name)
+        if is_export(folder := self._folder_of(name)):
+            raise MatchwiseError(f"The embedder {name!r} is an export, which cannot be tuned. Give its source.")
+        return Embedder(_load_encoder(name, folder, self._device), name)
 
     def save(self, name: str, model_folder: str | os.PathLike[str]) -> None:
         """Keep a copy in a model's folder, so that the model needs no network."""
         encoder: Any = self.get(name).encoder
         # The copy that it was loaded from is mapped, and would only be written as it is.
         if (folder := saved_folder(Path(model_folder), name)).resolve() != encoder.folder.resolve():
-            save_copy(encoder.model, folder)
+            encoder.save(folder)
 
     def _folder_of(self, name: str) -> Path:
         if self._model_folder and (saved := saved_folder(self._model_folder, name)).is_dir():
@@ -153,44 +153,11 @@ def resolved(choice: Any) -> EmbedderChoice:
     return choice
 
 
-class _SentenceEncoder:
-    def __init__(self, model: Any, folder: Path) -> None:
-        self.model, self.folder = model, folder
-        # Static embeddings read a text of any length.
-        has_limit = (model.max_seq_length or math.inf) < sys.maxsize
-        is_known = has_limit and isinstance(getattr(model, "tokenizer", None), PreTrainedTokenizerBase)
-        self.tokenizer: Any = model.tokenizer if is_known else None
-        self.max_length: int | None = model.max_seq_length if is_known else None
+def _load_encoder(name: str, folder: Path, device: str | None) -> Any:
+    """An export runs on the CPU, wherever the model beside it runs."""
+    if is_export(folder):
+        return GraphEncoder.load(folder)
+    # Here, since it takes seconds.
+    from matchwise.retrieval.sentence_encoder import SentenceEncoder
 
-    @classmethod
-    def load(cls, name: str, folder: Path, device: str | None) -> Self:
-        # Here, since it takes seconds and most work with a trained model needs no embedder.
-        from sentence_transformers import SentenceTransformer
-
-        with reporting_load_errors(folder), quiet_loading(), whole_weights():
-            # What is on the Hub is as its author made it.
-            if not is_from_hub(folder):
-                check_whole(folder)
-            encoder = cls(SentenceTransformer(str(folder), device=device), folder)
-        if encoder.tokenizer is not None:
-            check_tokenizer(encoder.tokenizer, encoder_folder(folder))
-        try:
-            # The first call imports DeepSpeed where it is installed, which talks on standard output.
-            with redirect_stdout(sys.stderr):
-                encoder.encode(["text"])
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise MatchwiseError(f"{name!r} does not embed texts. Name a sentence-transformers model.") from error
-        return encoder
-
-    def encode(self, texts: list[str], /) -> ArrayLike:
-        if self.max_length is not None:
-            texts = bounded(self.tokenizer, texts, self.max_length)
-        return self.model.encode(texts, batch_size=64, show_progress_bar=len(texts) >= _TEXTS_BEFORE_A_PROGRESS_BAR)
-
-    def fingerprint(self, name: str) -> str:
-        """Changes with the weights and the settings, which a name does not: a folder may be trained again."""
-        digest = hashlib.blake2b(f"{name} {self.model} {self.model.max_seq_length}".encode(), digest_size=12)
-        for weight in self.model.parameters():
-            sample = weight.detach().flatten()[:: max(1, weight.numel() // 4096)]
-            digest.update(sample.float().cpu().numpy().tobytes())
-        return digest.hexdigest()
+    return SentenceEncoder.load(name, folder, device)

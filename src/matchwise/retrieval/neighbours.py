@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
-import torch
 
 from matchwise.retrieval.embedders import Vectors
+from matchwise.runtimes.threads import thread_count
 
 Hits = list[tuple[float, int]]
 
@@ -74,7 +74,7 @@ class GraphIndex:
 
     def add(self, keys: Sequence[int], vectors: Vectors) -> None:
         if len(keys):
-            self._graph.add(np.array(keys, dtype=np.uint64), vectors, threads=torch.get_num_threads())
+            self._graph.add(np.array(keys, dtype=np.uint64), vectors, threads=thread_count())
 
     def remove(self, keys: Iterable[int]) -> None:
         self._removed.update(keys)
@@ -85,7 +85,7 @@ class GraphIndex:
             return [[] for _ in queries]
         asked = wanted
         while True:
-            found = self._graph.search(queries, asked, threads=torch.get_num_threads())
+            found = self._graph.search(queries, asked, threads=thread_count())
             # It answers a single query without the list around it.
             rows = [found] if len(queries) == 1 else found
             hits = (zip((1 - row.distances).tolist(), row.keys.tolist(), strict=True) for row in rows)

@@ -12,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 from transformers import AutoConfig, PreTrainedConfig, TrainingArguments
 
 from matchwise.errors import MatchwiseError
-from matchwise.modeling.pretrained import reporting_load_errors
+from matchwise.modeling.errors import reporting_load_errors
 
 logger = logging.getLogger(__name__)
 

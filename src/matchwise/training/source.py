@@ -9,8 +9,9 @@ from transformers import AutoConfig
 from matchwise.data.labels import LabelScheme
 from matchwise.errors import MatchwiseError
 from matchwise.modeling.configuration_base import MatchingConfig
+from matchwise.modeling.errors import reporting_load_errors
 from matchwise.modeling.modeling_base import MatchingModel
-from matchwise.modeling.pretrained import load_tokenizer, quiet_loading, reporting_load_errors, whole_weights
+from matchwise.modeling.pretrained import load_tokenizer, quiet_loading, whole_weights
 from matchwise.training.flags import ModelFlags
 
 logger = logging.getLogger(__name__)

@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import betaincinv
 
 from matchwise.results import Decision
 
@@ -33,6 +32,9 @@ class Thresholds:
 
 def _precision_bound(right: NDArray[np.number], decided: NDArray[np.number]) -> NDArray[np.float64]:
     """The one-sided 95% lower bound of Clopper and Pearson."""
+    # Here, since scoring has no use for the time that it takes to load.
+    from scipy.special import betaincinv
+
     return np.where(right > 0, betaincinv(np.maximum(right, 1e-9), decided - right + 1, RISK), 0.0)
 
 

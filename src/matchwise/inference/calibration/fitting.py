@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_softmax
 
 from matchwise.inference.calibration.decisions import Thresholds
 from matchwise.inference.calibration.rules import Regression, Rule, Scaling, features_of
 from matchwise.inference.calibration.thresholding import Targets, with_thresholds
 from matchwise.inference.signals.base import COSINE, MODEL, Readings
+from matchwise.probabilities import log_softmax
 
 # The spreads of the priors that keep a fit on a few pairs near the model's own answer. Many pairs outweigh them.
 _LOG_TEMPERATURE_SPREAD = 1.0

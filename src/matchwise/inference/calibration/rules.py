@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, softmax
 
 from matchwise.errors import MatchwiseError
 from matchwise.inference.calibration.decisions import Thresholds
 from matchwise.inference.signals.base import COSINE, ENTAILMENT, MODEL, Reading, Readings
+from matchwise.probabilities import expit, softmax
 
 # By signal, and then by feature.
 Weights = Mapping[str, Mapping[str, float]]

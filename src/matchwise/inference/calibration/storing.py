@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from matchwise.errors import MatchwiseError
+from matchwise.files.formats import SIGNS_OF_DAMAGE, read_fields
 from matchwise.files.output import write_text
 from matchwise.inference.calibration.decisions import Thresholds
 from matchwise.inference.calibration.rules import Calibration, Combination, Regression, Scaling, Shortcut
-from matchwise.inference.formats import SIGNS_OF_DAMAGE, read_fields
 from matchwise.inference.signals.base import COSINE, MODEL
 
 CALIBRATION_FILE = "calibration.json"

@@ -14,6 +14,7 @@ from matchwise.modeling.lattice import most_words
 from matchwise.modeling.lexicon import FIRST_SEMEME, NEGATOR_SEMEME
 from matchwise.modeling.tokenization_dasa import analyser_of
 from matchwise.modeling.words import Span, overlap
+from matchwise.runtimes.batches import padded
 
 
 class Lattice(Evidence):
@@ -55,7 +56,7 @@ class Lattice(Evidence):
             return {}
         selector, caught = backend.model.graph.selectors[-1], []
         with self._model.lock, selector.register_forward_pre_hook(lambda _, x: caught.append(selector.weights(*x))):
-            backend.logits(self._model.padded(encoded, [0]))
+            backend.run(padded(self._model.tokenizer, encoded, [0]))
         senses: dict[int, list[WeightedSense]] = {}
         for row, (word, ids) in enumerate(zip(encoded["sense_words"][0], encoded["sense_sememes"][0], strict=True)):
             if word and (names := self._sememe_names(ids)):

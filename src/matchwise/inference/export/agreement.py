@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 from matchwise.inference.signals.classifier import as_classes
 from matchwise.inference.signals.cross_encoder import CrossEncoder
+from matchwise.probabilities import softmax
 from matchwise.progress import unwatched
 from matchwise.results import Pair
 

@@ -26,12 +26,13 @@ from matchwise.inference.ready.recipe import ENTAILMENT_FOLDER, FIRST_CALIBRATIO
 from matchwise.inference.signals.backends import TorchBackend
 from matchwise.inference.signals.base import ENTAILMENT, MODEL
 from matchwise.inference.signals.cross_encoder import CrossEncoder
-from matchwise.inference.signals.manifest import ONNX_FILE, Manifest
 from matchwise.inference.signals.opening import ModelFiles, open_cross_encoder
-from matchwise.inference.signals.runtimes import import_onnxruntime, import_openvino
 from matchwise.results import Pair
 from matchwise.retrieval.embedder_files import carry_embedders
 from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS, Embedders
+from matchwise.runtimes.batches import padded
+from matchwise.runtimes.graphs import import_onnxruntime, import_openvino
+from matchwise.runtimes.manifest import ONNX_FILE, Manifest
 
 logger = logging.getLogger(__name__)
 
@@ -153,7 +154,7 @@ def _write_graph(source: CrossEncoder, folder: Path, form: Format, int8: bool, p
         )
     # Three pairs of unlike lengths, since the exporter takes a size of 1, or two equal sizes, for a rule.
     example = [(" ".join([a] * times), b) for times, (a, b) in enumerate([*pairs] * 3, 1) if times <= 3]
-    inputs = backend.tensors(source.padded(source.tokenize(example), range(3)))
+    inputs = backend.tensors(padded(source.tokenizer, source.tokenize(example), range(3)))
     # Beside the draft, so that it is removed only when no runtime has it mapped.
     traced = Path(mkdtemp(dir=folder.parent), ONNX_FILE)
     logger.info("Tracing the model. That takes under a minute for a small encoder, and several for DASA.")
@@ -163,7 +164,7 @@ def _write_graph(source: CrossEncoder, folder: Path, form: Format, int8: bool, p
     if form == "onnx":
         names = for_onnxruntime(traced, folder, products if int8 else None)
     else:
-        samples = [source.padded(source.tokenize([pair]), [0]) for pair in pairs]
+        samples = [padded(source.tokenizer, source.tokenize([pair]), [0]) for pair in pairs]
         names = for_openvino(traced, folder, products if int8 else None, samples)
     source.config.save_pretrained(folder)
     Manifest(form, int8, names, source.max_length).save(folder)

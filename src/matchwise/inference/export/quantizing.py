@@ -5,9 +5,9 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from matchwise.inference.signals.backends import Batch
-from matchwise.inference.signals.manifest import ONNX_FILE, ONNX_WEIGHTS_FILE, OPENVINO_FILES
-from matchwise.inference.signals.runtimes import import_onnxruntime, import_openvino
+from matchwise.runtimes.batches import Batch
+from matchwise.runtimes.graphs import import_onnxruntime, import_openvino
+from matchwise.runtimes.manifest import ONNX_FILE, ONNX_WEIGHTS_FILE, OPENVINO_FILES
 
 
 def for_onnxruntime(traced: Path, folder: Path, int8_products: list[str] | None) -> list[str]:

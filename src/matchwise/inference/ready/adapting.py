@@ -7,7 +7,6 @@ from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import binom
 
 from matchwise.errors import MatchwiseError
 from matchwise.files.output import check_new_folder, draft_folder
@@ -60,6 +59,9 @@ def _is_plausible(
     right = (is_match[is_decided] == (decision == "match")).sum()
     # The promise is rough, so it is held to the target only as closely as a small sample could be.
     promised = len(confidence) == 0 or 1 - confidence.mean() <= 2 * (1 - target)
+    # Here, since scoring has no use for the time that it takes to load.
+    from scipy.stats import binom
+
     return bool(promised and binom.cdf(right, len(confidence), target) > RISK)
 
 

@@ -21,7 +21,7 @@ from matchwise.inference.signals.entailment import Entailment
 from matchwise.inference.signals.opening import ModelFiles, open_cross_encoder
 from matchwise.inference.single_model import engine_of
 from matchwise.model_store import fetch
-from matchwise.modeling.pretrained import lacking
+from matchwise.modeling.errors import lacking
 from matchwise.progress import progress, unwatched
 from matchwise.results import Pair
 from matchwise.retrieval.embedder_files import saved_folder

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Self
 
 from matchwise.errors import MatchwiseError
+from matchwise.files.formats import SIGNS_OF_DAMAGE, read_fields
 from matchwise.files.output import write_text
-from matchwise.inference.formats import SIGNS_OF_DAMAGE, read_fields
 
 RECIPE_FILE = "matchwise_recipe.json"
 # An export keeps its own copy of the entailment model here.

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from matchwise.inference.calibration.decisions import Thresholds
 from matchwise.inference.calibration.rules import Regression, Shortcut, features_of
 from matchwise.inference.signals.base import COSINE, DIFFERENCES, ENTAILMENT, Readings
+from matchwise.probabilities import expit
 
 # The spreads of the priors. What most sets apart one user's pairs is how strict their labels are, and then how well
 # the score as a whole parts them. A single weight moves by a share of its own size, so that it keeps its sign for long.

@@ -1,8 +1,7 @@
-"""What runs a batch: a torch model here, and an export's runtime in `runtimes.py`."""
+"""Runs a batch on a torch model."""
 
 import copy
-from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,24 +11,18 @@ from transformers import PreTrainedModel
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 from matchwise.modeling.unpadded import can_run_unpadded, encode_unpadded, is_exact_unpadded
-
-Batch = Mapping[str, NDArray[np.int64]]
-
-
-class Backend(Protocol):
-    device: str
-
-    def logits(self, batch: Batch) -> NDArray[np.float32]:
-        """The tokenizer's padded outputs to (pairs, outputs)."""
+from matchwise.runtimes.batches import Batch
 
 
 class TorchBackend:
+    takes_padding = True
+
     def __init__(self, model: PreTrainedModel) -> None:
         self.model, self.device = model.eval(), str(model.device)
         self._scoring_model = _reading_first_states(model)
 
     @torch.inference_mode()
-    def logits(self, batch: Batch) -> NDArray[np.float32]:
+    def run(self, batch: Batch) -> NDArray[np.float32]:
         return self._scoring_model(**self.tensors(batch)).logits.float().cpu().numpy()
 
     def tensors(self, batch: Batch) -> dict[str, Tensor]:

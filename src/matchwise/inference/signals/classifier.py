@@ -7,13 +7,12 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_softmax, logsumexp
 
 from matchwise.data.spellings import spelling, two_class_id
 from matchwise.errors import MatchwiseError
 from matchwise.inference.signals.base import Reading
 from matchwise.inference.signals.cross_encoder import CrossEncoder
-from matchwise.modeling.configuration_base import label_names
+from matchwise.probabilities import log_softmax, logsumexp
 from matchwise.progress import Advance
 from matchwise.results import Pair
 
@@ -34,7 +33,7 @@ class Classifier:
 
     @classmethod
     def of(cls, model: CrossEncoder, *, averages_orders: bool = False) -> Self:
-        names = label_names(model.config)
+        names = model.labels
         is_directed = getattr(model.config, "directed", len(names) > 2)
         if is_directed and averages_orders:
             raise MatchwiseError("The model is directed, so its two orders cannot be averaged. Leave the order out.")

@@ -5,28 +5,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from transformers import PreTrainedConfig
 
-from matchwise.data_collators.base import count_tokens
 from matchwise.errors import MatchwiseError
-from matchwise.inference.signals.backends import Backend, Batch
 from matchwise.inference.signals.unread import Extent, Unread, gaps_in, unread_between
 from matchwise.locks import Lock
-from matchwise.modeling.configuration_base import label_names
-from matchwise.modeling.text_bounds import bounded
+from matchwise.modeling.text_bounds import bounded, count_tokens
 from matchwise.progress import Advance
 from matchwise.results import Pair
+from matchwise.runtimes.batches import TOKENS_A_BATCH, Backend, batch_size, padded
 
 logger = logging.getLogger(__name__)
 
-# On a CPU, larger batches fall out of its caches.
-_TOKENS_A_BATCH = 1024
 _TOKENS_A_BATCH_ON_A_GPU = 16_384
 # Pairs are tokenized and sorted by length this many at a time, which bounds the memory that their tokens take.
 _PAIRS_A_WINDOW = 4096
-_AS_LONG_AS_THE_TOKENS = ("input_ids", "token_type_ids", "attention_mask", "sentence_ids")
 
 
 class Outputs(NamedTuple):
@@ -38,13 +31,14 @@ class Outputs(NamedTuple):
 class CrossEncoder:
     """Threads may share one: they take turns, batch by batch, since each batch uses every core."""
 
-    def __init__(self, backend: Backend, tokenizer: Any, config: PreTrainedConfig, max_length: int) -> None:
+    def __init__(self, backend: Backend, tokenizer: Any, config: Any, max_length: int) -> None:
         self.backend, self.tokenizer, self.config, self.max_length = backend, tokenizer, config, max_length
-        self.num_outputs = len(label_names(config))
+        self.labels = tuple(name for _, name in sorted(config.id2label.items()))
+        self.num_outputs = len(self.labels)
         # Other libraries have a field of this name too.
         self.language = language if (language := getattr(config, "language", None)) in ("en", "zh") else None
         self.lock = Lock()
-        self._tokens_a_batch = _TOKENS_A_BATCH if backend.device == "cpu" else _TOKENS_A_BATCH_ON_A_GPU
+        self._tokens_a_batch = TOKENS_A_BATCH if backend.device == "cpu" else _TOKENS_A_BATCH_ON_A_GPU
 
     def run(self, pairs: Sequence[Pair], advance: Advance) -> Outputs:
         # Sorted, so that a pair's batch, and with it the last digit of its score, does not depend on the input's order.
@@ -76,20 +70,6 @@ class CrossEncoder:
                 first, second, truncation=True, max_length=self.max_length, return_attention_mask=True
             )
 
-    def padded(self, encoded: Mapping[str, Any], rows: Sequence[int]) -> Batch:
-        """The tokenizer's own `pad` takes as long as a quantized model does."""
-        fillers = {"input_ids": self.tokenizer.pad_token_id, "token_type_ids": self.tokenizer.pad_token_type_id}
-        batch = {}
-        for name, column in encoded.items():
-            values = [column[row] for row in rows]
-            longest = max(map(len, values))
-            on_left = self.tokenizer.padding_side == "left" and name in _AS_LONG_AS_THE_TOKENS
-            batch[name] = np.full((len(rows), longest, *np.shape(values[0][0])), fillers.get(name) or 0, dtype=np.int64)
-            for target, value in zip(batch[name], values, strict=True):
-                start = longest - len(value) if on_left else 0
-                target[start : start + len(value)] = value
-        return batch
-
     def _truncated(self, pairs: Sequence[Pair], input_ids: Sequence[Sequence[int]]) -> NDArray[np.bool_]:
         truncated = np.array([len(ids) >= self.max_length for ids in input_ids])
         full = [pair for pair, is_full in zip(pairs, truncated, strict=True) if is_full]
@@ -118,10 +98,10 @@ class CrossEncoder:
         # Lowered for these pairs alone: what took the device's memory may have given it back by the next call.
         tokens_a_batch = self._tokens_a_batch
         while len(waiting):
-            rows = waiting[: max(1, tokens_a_batch // lengths[waiting[0]])]
+            rows = waiting[: batch_size(self.backend, lengths[waiting], tokens_a_batch)]
             try:
                 with self.lock:
-                    logits = self.backend.logits(self.padded(encoded, rows.tolist()))
+                    logits = self.backend.run(padded(self.tokenizer, encoded, rows.tolist()))
             except (RuntimeError, MemoryError) as error:
                 if not _is_out_of_memory(error):
                     raise
@@ -140,6 +120,6 @@ class CrossEncoder:
 
 
 def _is_out_of_memory(error: Exception) -> bool:
-    # MPS and the CPU raise a plain RuntimeError.
+    # MPS and the CPU raise a plain RuntimeError, and CUDA a subclass of it.
     signs = ("out of memory", "can't allocate memory", "failed to allocate")
-    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(sign in str(error).lower() for sign in signs)
+    return type(error).__name__.endswith("MemoryError") or any(sign in str(error).lower() for sign in signs)

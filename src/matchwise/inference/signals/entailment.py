@@ -6,12 +6,11 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import logsumexp
 
 from matchwise.errors import MatchwiseError
 from matchwise.inference.signals.base import Reading
 from matchwise.inference.signals.cross_encoder import CrossEncoder
-from matchwise.modeling.configuration_base import label_names
+from matchwise.probabilities import logsumexp
 from matchwise.progress import Advance
 from matchwise.results import Pair
 
@@ -27,7 +26,7 @@ class Entailment:
 
     @classmethod
     def of(cls, model: CrossEncoder, name: str) -> Self:
-        labels = [label.lower() for label in label_names(model.config)]
+        labels = [label.lower() for label in model.labels]
         classes = {
             meaning: number
             for meaning, spellings in _SPELLINGS.items()

@@ -1,31 +1,20 @@
 """Opens a checkpoint, a stock classifier or an export. None of them gets to run code of its own."""
 
+import json
 import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
-import torch
-from transformers import AutoConfig, AutoModelForSequenceClassification, PreTrainedModel
-
 from matchwise.errors import MatchwiseError
-from matchwise.inference.signals.backends import TorchBackend
 from matchwise.inference.signals.cross_encoder import CrossEncoder
-from matchwise.inference.signals.manifest import MANIFEST_FILE, ONNX_FILE, OPENVINO_FILES, Manifest
-from matchwise.inference.signals.runtimes import OnnxBackend, OpenVINOBackend
 from matchwise.model_store import fetch, how_to_supply, is_known
-from matchwise.modeling.encoders import token_limit
-from matchwise.modeling.pretrained import (
-    TOKENIZER_FILES,
-    load_tokenizer,
-    quiet_loading,
-    reporting_load_errors,
-    require_files,
-    whole_weights,
-)
-
-_DTYPES = ("float32", "float16", "bfloat16")
+from matchwise.modeling.errors import reporting_load_errors, require_files
+from matchwise.runtimes.graphs import open_graph, require_the_cpu
+from matchwise.runtimes.manifest import Manifest, is_export
+from matchwise.runtimes.tokenizer import open_tokenizer
 
 
 @dataclass(frozen=True)
@@ -55,41 +44,20 @@ class ModelFiles:
 def open_cross_encoder(files: ModelFiles, device: Any, dtype: Any, max_length: int | None = None) -> CrossEncoder:
     """`max_length` is for a torch model. An export keeps its own."""
     folder = files.folder
-    has_graph = (folder / ONNX_FILE).exists() or (folder / OPENVINO_FILES[0]).exists()
-    has_weights = any(folder.glob("*model*.safetensors")) or any(folder.glob("pytorch_model*.bin"))
-    if not os.path.lexists(folder / MANIFEST_FILE) and (has_weights or not has_graph):
-        model = _load_model(folder, files.name, device, dtype)
-        return torch_cross_encoder(model, load_tokenizer(folder, trust_remote_code=False), max_length)
-    require_files(folder, MANIFEST_FILE, *TOKENIZER_FILES)
-    manifest = Manifest.load(str(folder / MANIFEST_FILE))
+    if not is_export(folder):
+        # Here, since an export does without torch.
+        from matchwise.inference.signals.checkpoints import open_checkpoint
+
+        return open_checkpoint(folder, files.name, device, dtype, max_length)
+    manifest = Manifest.of(folder)
+    require_the_cpu(files.name, device, dtype)
+    return CrossEncoder(open_graph(folder, manifest), open_tokenizer(folder), _config_in(folder), manifest.max_length)
+
+
+def _config_in(folder: Path) -> SimpleNamespace:
+    require_files(folder, "config.json")
     with reporting_load_errors(folder):
-        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
-    if str(device or "cpu") != "cpu" or dtype is not None:
-        raise MatchwiseError(f"{files.name!r} is an export for a CPU, as it was made. Leave out device and dtype.")
-    require_files(folder, *manifest.files)
-    backend = (OnnxBackend if manifest.runtime == "onnx" else OpenVINOBackend)(str(folder / manifest.files[0]))
-    return CrossEncoder(backend, load_tokenizer(folder, trust_remote_code=False), config, manifest.max_length)
-
-
-def torch_cross_encoder(model: PreTrainedModel, tokenizer: Any, max_length: int | None = None) -> CrossEncoder:
-    return CrossEncoder(TorchBackend(model), tokenizer, model.config, max_length or token_limit(model, tokenizer))
-
-
-def _load_model(folder: Path, name: str, device: Any, dtype: Any) -> PreTrainedModel:
-    device = device or torch.accelerator.current_accelerator(check_available=True) or "cpu"
-    dtype = str(dtype or ("float16" if str(device).startswith("cuda") else "float32")).removeprefix("torch.")
-    if dtype not in _DTYPES:
-        raise MatchwiseError(f"dtype is {dtype!r}. Choose from {', '.join(_DTYPES)}.")
-    with reporting_load_errors(folder), quiet_loading(), whole_weights():
-        model, report = AutoModelForSequenceClassification.from_pretrained(
-            folder, output_loading_info=True, dtype=dtype, trust_remote_code=False
-        )
-    if missing := sorted(report["missing_keys"]):
-        raise MatchwiseError(
-            f"{name!r} is not a trained classifier: it lacks {missing[0]}, so its scores would be random. "
-            "Train it first, with `matchwise train dcmatch`."
-        )
-    try:
-        return model.to(device)
-    except (AssertionError, RuntimeError) as error:
-        raise MatchwiseError(f"Cannot use the device {device}: {error}. Try device='cpu'.") from error
+        fields = json.loads((folder / "config.json").read_bytes())
+        # transformers does not save its default labels.
+        names = {int(id): name for id, name in fields.get("id2label", {0: "LABEL_0", 1: "LABEL_1"}).items()}
+    return SimpleNamespace(**fields | {"id2label": names, "name_or_path": str(folder)})

@@ -9,10 +9,10 @@ from matchwise import modeling
 from matchwise.errors import MatchwiseError
 from matchwise.inference.calibration.storing import CALIBRATION_FILE
 from matchwise.inference.ready.recipe import ENTAILMENT_FOLDER, FIRST_CALIBRATION_FILE, RECIPE_FILE
-from matchwise.inference.signals.manifest import MANIFEST_FILE, ONNX_FILE, ONNX_WEIGHTS_FILE, OPENVINO_FILES
 from matchwise.lexicons.keywords import EXTRACTOR_FILE
 from matchwise.modeling.tokenization_dasa import LEXICON_FILE
 from matchwise.retrieval.embedder_files import EMBEDDERS_FOLDER
+from matchwise.runtimes.manifest import MANIFEST_FILE, ONNX_FILE, ONNX_WEIGHTS_FILE, OPENVINO_FILES
 from matchwise.training.artifacts.card import CARD_FILE
 
 # What a run writes beside the config, the weights and the code.

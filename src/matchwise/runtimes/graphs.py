@@ -1,4 +1,4 @@
-"""Runs exports with ONNX Runtime and OpenVINO, on as many threads as torch has, and with their usage statistics off."""
+"""Runs exports with ONNX Runtime and OpenVINO, with their usage statistics off."""
 
 import os
 import sys
@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from matchwise.errors import MatchwiseError
 from matchwise.extras import import_extra
-from matchwise.inference.signals.backends import Batch
+from matchwise.modeling.errors import require_files
+from matchwise.runtimes.batches import Backend, Batch
+from matchwise.runtimes.manifest import Manifest
+from matchwise.runtimes.threads import thread_count
 
 _TELEMETRY = "openvino_telemetry"
 
@@ -34,22 +36,33 @@ def import_openvino(module: str = "openvino") -> Any:
             sys.modules[_TELEMETRY] = before
 
 
-class _Runtime:
+def open_graph(folder: Path, manifest: Manifest) -> Backend:
+    require_files(folder, *manifest.files)
+    kind = OnnxBackend if manifest.runtime == "onnx" else OpenVINOBackend
+    return kind(str(folder / manifest.files[0]), manifest.takes_padding)
+
+
+def require_the_cpu(name: str, device: Any, dtype: Any = None) -> None:
+    if str(device or "cpu") != "cpu" or dtype is not None:
+        raise MatchwiseError(f"{name!r} is an export for a CPU, as it was made. Leave out device and dtype.")
+
+
+class Graph:
     device = "cpu"
 
-    def __init__(self, path: str) -> None:
-        self._path = str(Path(path).absolute())
+    def __init__(self, path: str, takes_padding: bool) -> None:
+        self._path, self.takes_padding = str(Path(path).absolute()), takes_padding
 
     def __reduce__(self) -> Any:
-        return type(self), (self._path,)
+        return type(self), (self._path, self.takes_padding)
 
 
-class OnnxBackend(_Runtime):
-    def __init__(self, path: str) -> None:
-        super().__init__(path)
+class OnnxBackend(Graph):
+    def __init__(self, path: str, takes_padding: bool) -> None:
+        super().__init__(path, takes_padding)
         runtime = import_onnxruntime()
         options = runtime.SessionOptions()
-        options.intra_op_num_threads = torch.get_num_threads()
+        options.intra_op_num_threads = thread_count()
         # Idle threads would spin while the tokenizer needs their cores.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         try:
@@ -58,16 +71,16 @@ class OnnxBackend(_Runtime):
             raise _unreadable(path, error) from error
         self._inputs = [argument.name for argument in self._session.get_inputs()]
 
-    def logits(self, batch: Batch) -> NDArray[np.float32]:
+    def run(self, batch: Batch) -> NDArray[np.float32]:
         return self._session.run(None, {name: batch[name] for name in self._inputs})[0]
 
 
-class OpenVINOBackend(_Runtime):
-    def __init__(self, path: str) -> None:
-        super().__init__(path)
+class OpenVINOBackend(Graph):
+    def __init__(self, path: str, takes_padding: bool) -> None:
+        super().__init__(path, takes_padding)
         core = import_openvino().Core()
         # Left to itself it takes bf16 where the CPU has it, and its scores would depend on the machine.
-        settings = {"INFERENCE_NUM_THREADS": torch.get_num_threads(), "INFERENCE_PRECISION_HINT": "f32"}
+        settings = {"INFERENCE_NUM_THREADS": thread_count(), "INFERENCE_PRECISION_HINT": "f32"}
         weights = Path(path).with_suffix(".bin")
         try:
             model = core.compile_model(core.read_model(path, weights), "CPU", settings)
@@ -76,7 +89,7 @@ class OpenVINOBackend(_Runtime):
         self._inputs = [argument.any_name for argument in model.inputs]
         self._request = model.create_infer_request()
 
-    def logits(self, batch: Batch) -> NDArray[np.float32]:
+    def run(self, batch: Batch) -> NDArray[np.float32]:
         return self._request.infer({name: batch[name] for name in self._inputs})[0]
 
 

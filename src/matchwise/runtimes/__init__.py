@@ -1,0 +1,1 @@
+"""Runs exported graphs on tokenized texts. Nothing here imports torch or transformers."""
