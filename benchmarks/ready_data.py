@@ -25,7 +25,7 @@ SETS = {
     "qqp_dev": ("qqp/dev.tsv", 0, 2000),
     "qqp_test": ("qqp/dev.tsv", 5000, 10_000),
     "paws_en_dev": ("paws/en_dev.tsv", 0, 500),
-    "paws_en_test": ("paws/en_dev.tsv", 500, None),
+    "paws_en_test": ("paws/en_dev.tsv", 500, 2000),
     "mrpc_dev": ("mrpc/dev.tsv", 0, None),
     "mrpc_test": ("mrpc/test.tsv", 0, None),
     "lcqmc_dev": ("lcqmc/dev.tsv", 0, 3000),

@@ -1,4 +1,4 @@
-"""Writes what the records show: the accuracy table of results/README.md, its plot, and the cards that the plan names."""
+"""Writes what the records show: the table of results/README.md, its plot, and the cards that the plan names."""
 
 import argparse
 import json

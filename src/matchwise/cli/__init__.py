@@ -18,6 +18,7 @@ from matchwise.cli.evaluate import evaluate
 from matchwise.cli.explain import explain
 from matchwise.cli.export import export
 from matchwise.cli.faq import faq
+from matchwise.cli.help import GroupedHelp
 from matchwise.cli.predict import predict
 from matchwise.cli.push import push
 from matchwise.cli.search import search
@@ -34,7 +35,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 app.add_typer(train, name="train")
 app.add_typer(faq, name="faq")
 for command in (predict, evaluate, calibrate, explain, search, dedupe, serve, augment, export, push, check):
-    app.command()(command)
+    app.command(cls=GroupedHelp)(command)
 
 
 @app.callback()

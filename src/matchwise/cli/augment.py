@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from matchwise.cli.options import Encoding, LabelColumn, LabelOrder, LabelThreshold, SkipBadRows, TextColumns
+from matchwise.cli.options import Encoding, LabelColumn, LabelOrder, LabelThreshold, SkipBadRows, TextColumns, Threads
 from matchwise.cli.printing import print_text
 from matchwise.errors import MatchwiseError
 
@@ -46,6 +46,7 @@ def augment(
     label_threshold: LabelThreshold = None,
     skip_bad_rows: SkipBadRows = False,
     encoding: Encoding = None,
+    threads: Threads = None,
 ) -> None:
     """Add matching pairs to a training file, from an LLM's paraphrases. A stopped job resumes from the cache."""
     from matchwise.augmentation.llm.backends import open_llm

@@ -16,6 +16,7 @@ from matchwise.cli.options import (
     SaveEmbedder,
     SkipBadRows,
     TextColumns,
+    Threads,
 )
 from matchwise.cli.printing import print_text
 from matchwise.errors import MatchwiseError
@@ -51,6 +52,7 @@ def calibrate(
         ),
     ] = None,
     device: Device = None,
+    threads: Threads = None,
     text_columns: TextColumns = None,
     label_column: LabelColumn = None,
     label_order: LabelOrder = None,

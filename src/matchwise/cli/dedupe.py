@@ -1,19 +1,23 @@
 """`matchwise dedupe`."""
 
 import os
+from functools import partial
 from typing import Annotated
 
 import typer
 
+from matchwise.cli.on_ray import cluster_at
 from matchwise.cli.options import (
     Candidates,
     Device,
     Encoding,
     Model,
     Output,
+    Ray,
     Retriever,
     SkipBadRows,
     TextColumns,
+    Threads,
     Threshold,
 )
 from matchwise.errors import MatchwiseError
@@ -26,6 +30,8 @@ def dedupe(
     candidates: Candidates = 5,
     embedder: Retriever = None,
     device: Device = None,
+    threads: Threads = None,
+    ray: Ray = None,
     text_columns: TextColumns = None,
     skip_bad_rows: SkipBadRows = False,
     encoding: Encoding = None,
@@ -58,8 +64,16 @@ def dedupe(
     from matchwise.inference.notices import Notices
     from matchwise.inference.result_files import write_groups, write_undecided
 
-    engine = load_engine(model, threshold=threshold, device=device)
-    groups = searching.dedupe(engine, Notices(engine), listed.texts, embedder, candidates)
+    with cluster_at(ray, device) as cluster:
+        engine = load_engine(model, threshold=threshold, device="cpu" if cluster else device)
+        group = partial(searching.dedupe, engine, Notices(engine), listed.texts, embedder, candidates)
+        if cluster is None:
+            groups = group()
+        else:
+            from matchwise.serving.cluster_jobs import MatcherJob, from_anywhere, grouping_on
+
+            job = MatcherJob(from_anywhere(model), "canonical", threshold, device or "cpu")
+            groups = group(partial(grouping_on, cluster, job))
     if review is not None:
         write_undecided(review, listed, groups, ids)
     write_groups(output, listed, groups, ids)

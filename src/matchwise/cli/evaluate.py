@@ -15,6 +15,7 @@ from matchwise.cli.options import (
     Order,
     SkipBadRows,
     TextColumns,
+    Threads,
 )
 from matchwise.cli.printing import print_json, print_text
 from matchwise.errors import MatchwiseError
@@ -50,6 +51,7 @@ def evaluate(
     ] = 200,
     order: Order = "canonical",
     device: Device = None,
+    threads: Threads = None,
     text_columns: TextColumns = None,
     label_column: LabelColumn = None,
     label_order: LabelOrder = None,

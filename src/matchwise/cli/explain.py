@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from matchwise.cli.options import AsJson, Device, Model
+from matchwise.cli.options import AsJson, Device, Model, Threads
 from matchwise.cli.printing import harmless, print_json, print_text
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ def explain(
     text_b: Annotated[str, typer.Argument(metavar="TEXT_B")],
     as_json: AsJson = False,
     device: Device = None,
+    threads: Threads = None,
 ) -> None:
     """Decide one pair, and say why."""
     from rich.console import Console

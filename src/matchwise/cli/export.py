@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from matchwise.cli.options import Encoding, SaveEmbedder, TextColumns
+from matchwise.cli.options import Encoding, SaveEmbedder, TextColumns, Threads
 from matchwise.cli.printing import print_text
 from matchwise.files.disk import writing_to
 
@@ -29,6 +29,7 @@ def export(
     text_columns: TextColumns = None,
     encoding: Encoding = None,
     save_embedder: SaveEmbedder = False,
+    threads: Threads = None,
 ) -> None:
     """Write a model for another server or runtime, and check it against its source."""
     from matchwise.data.options import ReadOptions

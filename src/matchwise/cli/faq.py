@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from matchwise.cli.options import AsJson, Device, Encoding, Output, SkipBadRows
+from matchwise.cli.help import GroupedHelp
+from matchwise.cli.on_ray import cluster_at
+from matchwise.cli.options import AsJson, Device, Encoding, Output, Ray, SkipBadRows, Threads
 from matchwise.cli.printing import print_json, print_text
 from matchwise.cli.search import refuse_a_query_as_path
 from matchwise.files.messages import quoted_list
@@ -47,7 +49,7 @@ _GUARD = "What checks a query that looks like a phrasing: rules, none, or a matc
 Guard = Annotated[str | None, typer.Option("--guard", metavar="NAME", help=f"{_GUARD} By default the build's.")]
 
 
-@faq.command()
+@faq.command(cls=GroupedHelp)
 def build(
     file: File,
     folder: Folder,
@@ -64,6 +66,7 @@ def build(
         bool, typer.Option("--overwrite", help="Go on though entries that were added after the last build are lost.")
     ] = False,
     device: Device = None,
+    threads: Threads = None,
     question_columns: QuestionColumns = None,
     answer_column: AnswerColumn = None,
     id_column: IdColumn = None,
@@ -86,7 +89,7 @@ def build(
     )
 
 
-@faq.command()
+@faq.command(cls=GroupedHelp)
 def ask(
     folder: Folder,
     queries: Annotated[
@@ -96,6 +99,8 @@ def ask(
     top_k: Annotated[int, typer.Option("--top_k", min=1, metavar="N", help="How many candidates to list.")] = 3,
     guard: Guard = None,
     device: Device = None,
+    threads: Threads = None,
+    ray: Ray = None,
     query_column: QueryColumn = None,
     skip_bad_rows: SkipBadRows = False,
     encoding: Encoding = None,
@@ -114,10 +119,18 @@ def ask(
     from matchwise.faq.bot import FAQ
     from matchwise.faq.result_files import write_replies
 
-    write_replies(output, asked, FAQ.open(folder, guard=guard, device=device).ask(asked.texts, top_k=top_k))
+    with cluster_at(ray, device) as cluster:
+        if cluster is None:
+            replies = FAQ.open(folder, guard=guard, device=device).ask(asked.texts, top_k=top_k)
+        else:
+            from matchwise.serving.cluster_jobs import FAQJob, ask_on, from_anywhere
+
+            job = FAQJob(from_anywhere(folder), guard and from_anywhere(guard), device or "cpu", top_k)
+            replies = ask_on(cluster, job, asked.texts)
+    write_replies(output, asked, replies)
 
 
-@faq.command()
+@faq.command(cls=GroupedHelp)
 def calibrate(
     folder: Folder,
     labelled: Labelled,
@@ -125,6 +138,7 @@ def calibrate(
         float, typer.Option("--target_precision", metavar="P", help="What match must reach.")
     ] = 0.9,
     device: Device = None,
+    threads: Threads = None,
     query_column: QueryColumn = None,
     id_column: IdColumn = None,
     skip_bad_rows: SkipBadRows = False,
@@ -138,7 +152,7 @@ def calibrate(
     print_json(FAQ.open(folder, device=device).calibrate(queries, target_precision=target_precision))
 
 
-@faq.command()
+@faq.command(cls=GroupedHelp)
 def evaluate(
     folder: Folder,
     labelled: Labelled,
@@ -148,6 +162,7 @@ def evaluate(
     ] = None,
     guard: Guard = None,
     device: Device = None,
+    threads: Threads = None,
     query_column: QueryColumn = None,
     id_column: IdColumn = None,
     skip_bad_rows: SkipBadRows = False,
@@ -173,11 +188,12 @@ def evaluate(
         print_text(inert(in_words(figures)))
 
 
-@faq.command()
+@faq.command(cls=GroupedHelp)
 def add(
     folder: Folder,
     file: File,
     device: Device = None,
+    threads: Threads = None,
     question_columns: QuestionColumns = None,
     answer_column: AnswerColumn = None,
     id_column: IdColumn = None,
@@ -201,7 +217,7 @@ def add(
     logger.info("%s: %d added, and %d replaced%s.", folder, len(entries) - len(replaced), len(replaced), which)
 
 
-@faq.command()
+@faq.command(cls=GroupedHelp)
 def remove(folder: Folder, ids: Annotated[list[str], typer.Argument(metavar="ID", help="The entries' ids.")]) -> None:
     """Remove entries, all or none."""
     from matchwise.data.faq.entries import checked_ids
@@ -221,7 +237,7 @@ def list_entries(folder: Folder, output: Output = None) -> None:
     write_entries(output, entries)
 
 
-@faq.command()
+@faq.command(cls=GroupedHelp)
 def check(folder: Folder, output: Output = None) -> None:
     """Find entries that overlap, and phrasings that sit in the wrong entry."""
     from matchwise.faq.bot import FAQ

@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from matchwise.threads import use_threads
+
 TextColumns = Annotated[
     str | None,
     typer.Option("--text_columns", metavar="FIRST,SECOND", help="The text columns, by name or by position from 1."),
@@ -40,6 +42,16 @@ Order = Annotated[
 ]
 Device = Annotated[
     str | None, typer.Option("--device", metavar="NAME", help="Such as cpu or cuda:1. By default the GPU, if any.")
+]
+Threads = Annotated[
+    int | None,
+    typer.Option(
+        "--threads", min=1, metavar="N", callback=use_threads, help="By default one for each core that may be used."
+    ),
+]
+Ray = Annotated[
+    str | None,
+    typer.Option("--ray", metavar="ADDRESS", help="Share the work on a Ray cluster: HOST:PORT, auto or local."),
 ]
 Retriever = Annotated[
     str | None,

@@ -1,10 +1,23 @@
 """`matchwise predict`."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from matchwise.cli.options import Device, Encoding, Model, Order, Output, SkipBadRows, TextColumns, Threshold
+from matchwise.cli.on_ray import cluster_at
+from matchwise.cli.options import (
+    Device,
+    Encoding,
+    Model,
+    Order,
+    Output,
+    Ray,
+    SkipBadRows,
+    TextColumns,
+    Threads,
+    Threshold,
+)
 
 
 def predict(
@@ -13,6 +26,8 @@ def predict(
     output: Output = None,
     order: Order = "canonical",
     device: Device = None,
+    threads: Threads = None,
+    ray: Ray = None,
     text_columns: TextColumns = None,
     skip_bad_rows: SkipBadRows = False,
     encoding: Encoding = None,
@@ -25,8 +40,16 @@ def predict(
 
     # The files first, so that a mistake in them is reported before torch has to load.
     check_output_path(output)
-    with spool_pairs(file, ReadOptions(text_columns, skip_bad_rows=skip_bad_rows, encoding=encoding)) as pairs:
+    options = ReadOptions(text_columns, skip_bad_rows=skip_bad_rows, encoding=encoding)
+    with spool_pairs(file, options) as pairs, cluster_at(ray, device) as cluster:
         from matchwise.inference.loading import load_engine
         from matchwise.inference.result_files import write_streamed_predictions
 
-        write_streamed_predictions(output, load_engine(model, order=order, threshold=threshold, device=device), pairs)
+        engine = load_engine(model, order=order, threshold=threshold, device="cpu" if cluster else device)
+        if cluster is None:
+            write_streamed_predictions(output, engine, pairs)
+        else:
+            from matchwise.serving.cluster_jobs import MatcherJob, from_anywhere, predict_on
+
+            job = MatcherJob(from_anywhere(model), order, threshold, device or "cpu")
+            write_streamed_predictions(output, engine, pairs, partial(predict_on, cluster, job))

@@ -6,7 +6,17 @@ from typing import Annotated
 
 import typer
 
-from matchwise.cli.options import Candidates, Device, Encoding, Model, Output, Retriever, SkipBadRows, Threshold
+from matchwise.cli.options import (
+    Candidates,
+    Device,
+    Encoding,
+    Model,
+    Output,
+    Retriever,
+    SkipBadRows,
+    Threads,
+    Threshold,
+)
 from matchwise.errors import MatchwiseError
 
 
@@ -19,6 +29,7 @@ def search(
     candidates: Candidates = 10,
     embedder: Retriever = None,
     device: Device = None,
+    threads: Threads = None,
     entry_column: Annotated[
         str | None, typer.Option("--entry_column", metavar="NAME", help="The entries' text column.")
     ] = None,

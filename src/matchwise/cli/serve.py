@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from matchwise.cli.options import Device, Threshold
+from matchwise.cli.options import Device, Threads, Threshold
 from matchwise.errors import MatchwiseError
 from matchwise.extras import import_extra
 
@@ -39,6 +39,7 @@ def serve(
     ] = 256,
     threshold: Threshold = None,
     device: Device = None,
+    threads: Threads = None,
 ) -> None:
     """Serve a matcher, an FAQ or both over HTTP, with a page for trying and reviewing."""
     from matchwise.serving.address import KEY_VARIABLE, bind

@@ -8,6 +8,7 @@ from functools import partial
 
 import typer
 
+from matchwise.cli.options import Threads
 from matchwise.files.disk import writing_to
 
 logger = logging.getLogger(__name__)
@@ -19,19 +20,19 @@ _PASS_THROUGH = {"allow_extra_args": True, "ignore_unknown_options": True, "help
 
 
 @train.command(context_settings=_PASS_THROUGH)
-def auto(context: typer.Context) -> None:
+def auto(context: typer.Context, threads: Threads = None) -> None:
     """Start here: train what the pairs are enough for, and join it with a ready matcher."""
     _train("auto", context.args)
 
 
 @train.command(context_settings=_PASS_THROUGH)
-def dcmatch(context: typer.Context) -> None:
+def dcmatch(context: typer.Context, threads: Threads = None) -> None:
     """DC-Match: match keywords and intents apart, on any encoder."""
     _train("dcmatch", context.args)
 
 
 @train.command(context_settings=_PASS_THROUGH)
-def dasa(context: typer.Context) -> None:
+def dasa(context: typer.Context, threads: Threads = None) -> None:
     """DASA: match with a word lattice, word senses and negators."""
     _train("dasa", context.args)
 

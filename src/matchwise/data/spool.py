@@ -17,7 +17,7 @@ from matchwise.files.rows import Cells
 
 logger = logging.getLogger(__name__)
 
-_ROWS_A_CHUNK = 16_384
+ROWS_A_CHUNK = 16_384
 
 _Chunk = list[tuple[int, str, str, Cells]]
 
@@ -31,7 +31,7 @@ class SpooledPairs:
     def chunks(self) -> Iterator[_Chunk]:
         """Lists of (line, text_a, text_b, all the row's cells)."""
         self._file.seek(0)
-        for _ in range(0, self.count, _ROWS_A_CHUNK):
+        for _ in range(0, self.count, ROWS_A_CHUNK):
             # The file has no name, and holds only what this process wrote.
             yield pickle.load(self._file)
 
@@ -43,7 +43,7 @@ def spool_pairs(path: str | Path, options: ReadOptions) -> Iterator[SpooledPairs
     def pickled(reading: Reading) -> Iterator[bytes]:
         nonlocal count
         rows = reading.pairs()
-        while chunk := list(islice(rows, _ROWS_A_CHUNK)):
+        while chunk := list(islice(rows, ROWS_A_CHUNK)):
             count += len(chunk)
             yield pickle.dumps(chunk)
 

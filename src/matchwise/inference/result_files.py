@@ -2,25 +2,28 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice, tee
 from pathlib import Path
 
 from matchwise.data.labels import LabelScheme
 from matchwise.data.options import ReadOptions
 from matchwise.data.pairs import PairFile, read_pair_files
 from matchwise.data.run_pairs import warn_if_trained_on
-from matchwise.data.spool import SpooledPairs
+from matchwise.data.spool import ROWS_A_CHUNK, SpooledPairs
 from matchwise.data.texts import TextList
 from matchwise.files.messages import counted
 from matchwise.files.output import output_columns, write_table
 from matchwise.files.rows import Cells
 from matchwise.inference.engine import Engine
 from matchwise.inference.notices import Notices, warn_of_language, warn_of_lost_text
-from matchwise.progress import progress
-from matchwise.results import Prediction, SearchResult
+from matchwise.progress import Advance, progress
+from matchwise.results import Pair, Prediction, SearchResult
 from matchwise.retrieval.dedupe import Groups
 
 logger = logging.getLogger(__name__)
+
+Predict = Callable[[Iterator[Pair], Advance], Iterator[Prediction]]
 
 _PREDICTION_FIELDS = ("score", "prediction", "decision", "truncated")
 _SEARCH_FIELDS = ("query", "entry", "entry_row", "score", "decision", "query_row", "rank", "nearest_row", "truncated")
@@ -40,18 +43,24 @@ def write_predictions(path: str | Path | None, pairs: PairFile, predictions: Seq
     write_table(path, _prediction_columns(pairs.columns), (_prediction_row(*row) for row in rows))
 
 
-def write_streamed_predictions(path: str | None, engine: Engine, pairs: SpooledPairs) -> None:
+def write_streamed_predictions(
+    path: str | None, engine: Engine, pairs: SpooledPairs, predict: Predict | None = None
+) -> None:
+    """`predict` scores in the engine's place."""
+
+    def in_chunks(waiting: Iterator[Pair], advance: Advance) -> Iterator[Prediction]:
+        while chunk := list(islice(waiting, ROWS_A_CHUNK)):
+            yield from engine.judge(chunk, advance).predictions()
+
     def rows() -> Iterator[list[object]]:
         truncated = unread = 0
+        warn_of_language(engine, [text for _, a, b, _ in next(pairs.chunks(), []) for text in (a, b)])
+        to_write, to_score = tee(chain.from_iterable(pairs.chunks()))
         with progress(pairs.count) as advance:
-            for number, chunk in enumerate(pairs.chunks()):
-                if number == 0:
-                    warn_of_language(engine, [text for _, a, b, _ in chunk for text in (a, b)])
-                predictions = engine.judge([(a, b) for _, a, b, _ in chunk], advance).predictions()
-                unread += sum(prediction.unread for prediction in predictions)
-                truncated += sum(prediction.truncated for prediction in predictions)
-                for (*_, cells), prediction in zip(chunk, predictions, strict=True):
-                    yield _prediction_row(cells, prediction)
+            predictions = (predict or in_chunks)(((a, b) for _, a, b, _ in to_score), advance)
+            for prediction, (*_, cells) in zip(predictions, to_write, strict=True):
+                truncated, unread = truncated + prediction.truncated, unread + prediction.unread
+                yield _prediction_row(cells, prediction)
         warn_of_lost_text(engine, truncated, unread, pairs.count)
 
     # Now, or it would land among the rows or on the progress bar's line.

@@ -1,6 +1,7 @@
 """Puts an engine behind search and de-duplication, to verify what an embedder proposes."""
 
 import math
+from collections.abc import Callable
 
 from matchwise.inference.calibration.rules import Rule
 from matchwise.inference.engine import Engine
@@ -46,8 +47,14 @@ class Searcher:
 
 
 def dedupe(
-    engine: Engine, notices: Notices, texts: list[str], embedder: EmbedderChoice | None, candidates: int
+    engine: Engine,
+    notices: Notices,
+    texts: list[str],
+    embedder: EmbedderChoice | None,
+    candidates: int,
+    share_out: Callable[[Grouping], Grouping] = lambda grouping: grouping,
 ) -> Groups:
+    """`share_out` may give the embedding and the verifying to other machines."""
     if not texts:
         return Groups([], [])
     notices.about_pairs()
@@ -57,12 +64,15 @@ def dedupe(
     # A threshold this low asks for more than the matches that the calibration saw.
     if engine.threshold is not None and engine.threshold < 0.5:
         least_cosine = None
-    verify = _verifier(engine, engine.pair_rule, choice)
-    grouping = Grouping(engine.embedder(choice), verify, candidates, least_cosine or -math.inf)
-    groups = grouping.run(Entries.of(texts))
+    grouping = Grouping(engine.embedder(choice), pair_verifier(engine, choice), candidates, least_cosine or -math.inf)
+    groups = share_out(grouping).run(Entries.of(texts))
     truncated = sum(member.truncated for member in groups.members)
     warn_of_lost_text(engine, truncated, sum(pair.verdict.unread for pair in groups.undecided), len(texts))
     return groups
+
+
+def pair_verifier(engine: Engine, proposer: EmbedderChoice) -> Verify:
+    return _verifier(engine, engine.pair_rule, proposer)
 
 
 def _verifier(engine: Engine, rule: Rule, proposer: EmbedderChoice) -> Verify:

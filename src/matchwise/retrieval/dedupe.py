@@ -17,8 +17,6 @@ from matchwise.retrieval.index import Entries
 from matchwise.retrieval.neighbours import ExactIndex, GraphIndex, Hits, is_worth_a_graph, largest
 from matchwise.retrieval.search import SAME_TEXT, Verify
 
-_TEXTS_A_BLOCK = 512
-
 
 class Undecided(NamedTuple):
     """A text that may belong to the group of an earlier one. Both are given by their rows."""
@@ -49,6 +47,7 @@ class Grouping:
     verify: Verify
     candidates: int
     least_cosine: float
+    block_size: int = 512
 
     def run(self, entries: Entries) -> Groups:
         texts = [first for first, *_ in entries.spellings.values()]
@@ -56,8 +55,8 @@ class Grouping:
         representatives = (GraphIndex if is_worth_a_graph(len(texts), len(texts)) else ExactIndex)(vectors.shape[1])
         joined: list[_Place] = []
         with progress(len(texts), "Grouping", "text") as advance:
-            for start in range(0, len(texts), _TEXTS_A_BLOCK):
-                block = vectors[start : start + _TEXTS_A_BLOCK]
+            for start in range(0, len(texts), self.block_size):
+                block = vectors[start : start + self.block_size]
                 joined += self._settle(texts, start, block, representatives.nearest(block, self.candidates))
                 new = [own for own in range(start, len(joined)) if joined[own].representative == own]
                 representatives.add(new, vectors[new])

@@ -83,7 +83,7 @@ def _parse(name: str, own_groups: list[Any], arguments: Sequence[str]) -> tuple[
     groups: list[Any] = [DataFlags, ModelFlags, *own_groups, CalibrationFlags, TrainingArguments]
     # No abbreviations: a flag added later would make them ambiguous.
     parser = _Parser(groups, prog=f"matchwise train {name}", usage="%(prog)s [FILE] [FLAGS]", allow_abbrev=False)
-    parser.description = "Train, evaluate and predict. FILE is JSON or YAML that holds flags."
+    parser.description = "FILE is JSON or YAML that holds flags. --threads N sets a CPU's threads."
     parser.set_defaults(**_DEFAULTS)
     parser._option_string_actions["--near_misses"].type = near_miss_share
     resume = parser._option_string_actions["--resume_from_checkpoint"]
