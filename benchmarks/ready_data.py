@@ -1,9 +1,10 @@
 """The pairs that the ready matchers are fitted and measured on, and a store for what the models say of them."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +15,10 @@ from matchwise.data.pairs import read_pair_files
 from matchwise.inference.reading import read
 from matchwise.inference.ready.engine import Opening, ReadyEngine
 from matchwise.inference.ready.recipe import Recipe
-from matchwise.inference.signals.base import COSINE, ENTAILMENT, Reading, Signal
+from matchwise.inference.signals.base import COSINE, ENTAILMENT, Reading
 from matchwise.inference.signals.cosine import Cosine
+from matchwise.inference.signals.cross_encoder import CrossEncoder, Outputs
+from matchwise.inference.signals.entailment import Entailment
 from matchwise.progress import Advance, progress, unwatched
 from matchwise.results import Pair
 
@@ -58,23 +61,38 @@ def load_set(name: str, data: Path) -> Labelled:
 
 
 class Stored:
-    """A model's signal, whose features are kept in a file. A run that is stopped goes on where it was."""
+    """A model's answers, which are kept in a file. A run that is stopped goes on where it was."""
 
-    def __init__(self, signal: Signal, path: Path) -> None:
-        self._signal, self._path = signal, path
+    def __init__(self, ask: Callable[[Sequence[Pair], Advance], NDArray[Any]], path: Path) -> None:
+        self._ask, self._path = ask, path
         lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
-        self._known = {(a, b): features for a, b, features in map(json.loads, lines)}
+        self._known = {(a, b): answer for a, b, answer in map(json.loads, lines)}
 
-    def read(self, pairs: Sequence[Pair], advance: Advance) -> Reading:
+    def answers(self, pairs: Sequence[Pair], advance: Advance) -> NDArray[np.float64]:
         new = [pair for pair in dict.fromkeys(pairs) if pair not in self._known]
         for start in range(0, len(new), _PAIRS_A_STEP):
             step = new[start : start + _PAIRS_A_STEP]
-            features = self._signal.read(step, advance).features
-            found = {pair: {name: float(own[row]) for name, own in features.items()} for row, pair in enumerate(step)}
+            found = dict(zip(step, self._ask(step, advance).astype(float).round(6).tolist(), strict=True))
             with self._path.open("a") as file:
                 file.write("".join(json.dumps([*pair, own]) + "\n" for pair, own in found.items()))
             self._known |= found
-        return Reading({name: np.array([self._known[pair][name] for pair in pairs]) for name in self._known[pairs[0]]})
+        return np.array([self._known[pair] for pair in pairs])
+
+
+class StoredCosine(Stored):
+    def __init__(self, cosine: Cosine, path: Path) -> None:
+        super().__init__(lambda pairs, advance: cosine.read(pairs, advance).features["cosine"], path)
+
+    def read(self, pairs: Sequence[Pair], advance: Advance) -> Reading:
+        return Reading({"cosine": self.answers(pairs, advance)})
+
+
+class StoredModel(Stored):
+    def __init__(self, model: CrossEncoder, path: Path) -> None:
+        super().__init__(lambda pairs, advance: model.run(pairs, advance).logits, path)
+
+    def run(self, pairs: Sequence[Pair], advance: Advance) -> Outputs:
+        return Outputs(self.answers(pairs, advance), np.zeros(len(pairs), dtype=bool), [None] * len(pairs))
 
 
 class Bench:
@@ -85,9 +103,11 @@ class Bench:
         engine = ReadyEngine.of(f"ready-{recipe.language}", recipe, Opening(recipe.shipped_folder))
         signals = dict(engine.signals)
         if recipe.entailment:
-            signals[ENTAILMENT] = Stored(signals[ENTAILMENT], work / f"{Path(recipe.entailment.name).name}.jsonl")
+            entailment = cast(Entailment, signals[ENTAILMENT])
+            model: Any = StoredModel(entailment.model, work / f"{Path(recipe.entailment.name).name}.jsonl")
+            signals[ENTAILMENT] = replace(entailment, model=model)
         cosine = Cosine(engine.embedder(recipe.embedder.name))
-        self.cosine = Stored(cosine, work / f"{Path(recipe.embedder.name).name}.jsonl")
+        self.cosine = StoredCosine(cosine, work / f"{Path(recipe.embedder.name).name}.jsonl")
         self.engine, self.data = replace(engine, signals=signals), data
 
     def readings(self, pairs: Sequence[Pair]) -> dict[str, Reading]:

@@ -7,6 +7,7 @@ from tiny import CHINESE_PAIRS, ENGLISH_PAIRS, save_tiny_nli, text_pairs
 from unsteady_hub import commit_of, files_of
 
 from matchwise import Matcher, MatchwiseError
+from matchwise.inference.loading import load_engine
 from matchwise.inference.ready.recipe import RECIPE_FILE, SHIPPED, Recipe
 from matchwise.inference.signals.entailment import Entailment
 from matchwise.inference.signals.opening import ModelFiles, open_cross_encoder
@@ -51,8 +52,8 @@ def test_explain_gives_what_search_gave(shipped, name):
 
 def test_pairs_that_are_plainly_unlike_never_reach_the_entailment_model(shipped, monkeypatch):
     pairs, path, asked = PAIRS["ready-en"], shipped["ready-en"] / "calibration.json", []
-    stored, read = json.loads(path.read_text()), Entailment.read
-    monkeypatch.setattr(Entailment, "read", lambda self, some, advance: asked.extend(some) or read(self, some, advance))
+    stored, read = json.loads(path.read_text()), Entailment.read_first_way
+    monkeypatch.setattr(Entailment, "read_first_way", lambda self, *own: asked.extend(own[0]) or read(self, *own))
 
     def scores(cosine, score):
         path.write_text(json.dumps(stored | {"shortcut": stored["shortcut"] | {"cosine": cosine, "score": score}}))
@@ -64,6 +65,26 @@ def test_pairs_that_are_plainly_unlike_never_reach_the_entailment_model(shipped,
     mixed, some_asked = scores(2, float(np.median(rough)))
     assert some_asked == len(pairs) // 2
     assert mixed == pytest.approx(np.where(rough < np.median(rough), rough, full), abs=1e-5)
+
+
+def test_only_doubtful_pairs_are_asked_the_second_way(shipped, monkeypatch):
+    pairs, path, asked = PAIRS["ready-en"], shipped["ready-en"] / "calibration.json", []
+    stored, add = json.loads(path.read_text()), Entailment.add_second_way
+    monkeypatch.setattr(Entailment, "add_second_way", lambda self, *own: asked.extend(own[1]) or add(self, *own))
+
+    def scores(*doubtful):
+        path.write_text(json.dumps(stored | {"shortcut": stored["shortcut"] | {"cosine": -1, "doubtful": doubtful}}))
+        asked.clear()
+        return Matcher.from_pretrained("ready-en").score(pairs), len(asked)
+
+    (full, all_asked), (one_way, none_asked) = scores(0, 1), scores(1, 0)
+    assert (all_asked, none_asked) == (len(pairs), 0) and (full != one_way).all()
+    mixed, some_asked = scores(float(np.median(one_way)), 1)
+    assert some_asked == len(pairs) // 2
+    assert mixed == pytest.approx(np.where(one_way < np.median(one_way), one_way, full), abs=1e-5)
+    # A calibration sees both ways of every pair, and must be fitted on the scores that will be given.
+    engine = load_engine("ready-en")
+    assert engine.pair_rule.probabilities(engine.readings(pairs))[:, -1] == pytest.approx(mixed, abs=1e-5)
 
 
 def test_every_command_takes_a_ready_matcher(shipped, matchwise_command, tmp_path):

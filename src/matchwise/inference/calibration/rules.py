@@ -1,7 +1,7 @@
 """What turns signals into probabilities and decisions."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -38,14 +38,21 @@ class Scaling:
 
 @dataclass(frozen=True)
 class Shortcut:
-    """Spares the entailment model the pairs that are plainly unlike.
+    """Spares the entailment model the pairs that are plainly unlike, and its second way where the first is enough.
 
-    They have a cosine under `cosine`, and a score under `score` with `features` in the place of that model's.
+    The former have a cosine under `cosine`, and a score under `score` with `features` in the place of that model's.
+    The latter have a score outside of `doubtful` if the second way is taken to agree with the first.
     """
 
     cosine: float
     score: float
     features: Mapping[str, float]
+    doubtful: tuple[float, float]
+
+    def mirrored(self, entailment: Reading) -> Reading:
+        """As if the second way had said what the first did."""
+        features = {name: entailment.features[f"first_{name.partition('_')[2]}"] for name in self.features}
+        return replace(entailment, features=features)
 
     def stand_in(self, pairs: int) -> Reading:
         return Reading({name: np.full(pairs, float(value)) for name, value in self.features.items()})
@@ -72,7 +79,8 @@ class Regression:
 
     def probabilities(self, readings: Readings) -> NDArray[np.float64]:
         """The best match gets the regression's probability, and a model's other classes share the rest as they did."""
-        best = np.where(self.is_settled(readings), self._rough_scores(readings), self._scores(readings))[:, None]
+        scores = np.where(self.needs_second_way(readings), self._scores(readings), self._one_way_scores(readings))
+        best = np.where(self.is_settled(readings), self._rough_scores(readings), scores)[:, None]
         classes = readings[MODEL].log_probabilities if MODEL in readings else None
         return np.hstack([(1 if classes is None else softmax(classes[:, :-1], axis=1)) * (1 - best), best])
 
@@ -82,6 +90,16 @@ class Regression:
         if self.shortcut is None:
             return np.zeros(len(scores), dtype=bool)
         return (readings[COSINE].features["cosine"] < self.shortcut.cosine) & (scores < self.shortcut.score)
+
+    def needs_second_way(self, readings: Readings) -> NDArray[np.bool_]:
+        """`readings` need hold only the entailment model's first way."""
+        scores, (low, high) = self._one_way_scores(readings), self.shortcut.doubtful if self.shortcut else (0, 1)
+        return (low <= scores) & (scores <= high)
+
+    def _one_way_scores(self, readings: Readings) -> NDArray[np.float64]:
+        if self.shortcut is None or ENTAILMENT not in readings:
+            return self._scores(readings)
+        return self._scores({**readings, ENTAILMENT: self.shortcut.mirrored(readings[ENTAILMENT])})
 
     def _rough_scores(self, readings: Readings) -> NDArray[np.float64]:
         if self.shortcut is None:

@@ -77,17 +77,19 @@ def _regression(content: dict[str, Any]) -> Regression:
         MODEL: {"log_odds": content["matcher_weight"]},
         COSINE: {"cosine": content["cosine_weight"]},
     }
-    shortcut = content.get("shortcut")
     return Regression(
         {signal: _numbers(own) for signal, own in stored.items()},
         _number(content["bias"]),
         _thresholds(content),
         _optional(content["least_cosine"]),
         _numbers(content.get("estimates", {})),
-        Shortcut(_number(shortcut["cosine"]), _number(shortcut["score"]), _numbers(shortcut["features"]))
-        if shortcut
-        else None,
+        _shortcut(content["shortcut"]) if content.get("shortcut") else None,
     )
+
+
+def _shortcut(content: dict[str, Any]) -> Shortcut:
+    low, high = map(_number, content["doubtful"])
+    return Shortcut(_number(content["cosine"]), _number(content["score"]), _numbers(content["features"]), (low, high))
 
 
 def _numbers(values: dict[str, Any]) -> dict[str, float]:

@@ -23,6 +23,8 @@ _PAIRS_FOR_HALF_THE_SPREADS = 50
 # Fewer do not show the lowest cosine that a match has.
 _MATCHES_FOR_A_FLOOR = 100
 _HIGHEST_SETTLED_SCORE = 0.1
+# Beyond these scores, the entailment model's second way changed no decision on the validation pairs.
+_DOUBTFUL_SCORES = (0.15, 0.93)
 
 
 @dataclass(frozen=True)
@@ -93,4 +95,4 @@ def _floors(readings: Readings, is_match: NDArray[np.bool_], prior: Prior | None
     if ENTAILMENT not in readings or not (is_low := cosines < least).any():
         return least, None
     usual = {name: float(values[is_low].mean()) for name, values in readings[ENTAILMENT].features.items()}
-    return least, Shortcut(least, _HIGHEST_SETTLED_SCORE, usual)
+    return least, Shortcut(least, _HIGHEST_SETTLED_SCORE, usual, _DOUBTFUL_SCORES)

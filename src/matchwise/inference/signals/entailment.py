@@ -1,7 +1,7 @@
 """Whether each text follows from the other, or contradicts it, by a natural language inference (NLI) model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -41,12 +41,32 @@ class Entailment:
         return cls(model, classes)
 
     def read(self, pairs: Sequence[Pair], advance: Advance) -> Reading:
-        logits, truncated, unread = self.model.run_both_ways(pairs, advance)
-        features: dict[str, NDArray[np.float64]] = {}
+        first = self.read_first_way(pairs, lambda done: advance(done / 2))
+        return self.add_second_way(first, pairs, lambda done: advance(done / 2))
+
+    def read_first_way(self, pairs: Sequence[Pair], advance: Advance) -> Reading:
+        """Whether the longer text follows from the shorter, which is the harder of the two tests."""
+        asked = list(map(_shorter_first, pairs))
+        logits, truncated, unread = self.model.run(asked, advance)
+        features = {f"first_{meaning}": _log_odds(logits, number) for meaning, number in self.classes.items()}
+        as_given = [
+            lost if lost is None or pair == own else replace(lost, spans=(lost.spans[1], lost.spans[0]))
+            for lost, pair, own in zip(unread, pairs, asked, strict=True)
+        ]
+        return Reading(features, None, truncated, as_given)
+
+    def add_second_way(self, first: Reading, pairs: Sequence[Pair], advance: Advance) -> Reading:
+        logits = self.model.run([(b, a) for a, b in map(_shorter_first, pairs)], advance).logits
+        features = dict(first.features)
         for meaning, number in self.classes.items():
-            both_ways = _log_odds(logits, number)
+            both_ways = np.stack([features[f"first_{meaning}"], _log_odds(logits, number)])
             features |= {f"lower_{meaning}": both_ways.min(axis=0), f"higher_{meaning}": both_ways.max(axis=0)}
-        return Reading(features, None, truncated, unread)
+        return replace(first, features=features)
+
+
+def _shorter_first(pair: Pair) -> Pair:
+    a, b = sorted(pair, key=lambda text: (len(text), text))
+    return a, b
 
 
 def _log_odds(logits: NDArray[np.float64], number: int) -> NDArray[np.float64]:
