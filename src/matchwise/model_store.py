@@ -59,16 +59,14 @@ def fetch(
         return cached
     timeout = _SECONDS_TO_WAIT_WITH_A_COPY if cached else constants.HF_HUB_ETAG_TIMEOUT
     try:
-        # Unlike a download, this is not tried again for minutes while the Hub is down.
-        commit = hub.HfApi().model_info(name, revision=revision, timeout=timeout, token=hub_options.get("token")).sha
+        commit = _commit(name, revision, timeout, hub_options)
         if cached and is_sure and cached.name == commit:
             return cached
-        folder = _download(name, str(commit), hub_options)
+        folder = _download(name, commit, hub_options)
     except (OSError, RuntimeError, httpx.HTTPError) as error:
         if cached is None:
             raise _unavailable(name, revision, error) from error
-        doubt = f"may lack {unknown[0]}" if unknown else "may not be the newest"
-        logger.warning("Using the cached copy of %s, which %s: %s.", name, doubt, first_line(error))
+        _warn_of_copy(name, f"may lack {unknown[0]}" if unknown else "may not be the newest", error)
         return cached
     if revision != commit:
         # Only now, so that a broken download leaves the branch on the last whole copy.
@@ -76,6 +74,25 @@ def fetch(
             (reference := folder.parents[1] / "refs" / revision).parent.mkdir(parents=True, exist_ok=True)
             write_text(reference, folder.name)
     return folder
+
+
+def through_an_outage(name: str, **hub_options: Any) -> dict[str, Any]:
+    """The options for a model that transformers loads by its name, and would ask a silent Hub about for minutes."""
+    from huggingface_hub.utils import httpx, validate_repo_id
+
+    revision = hub_options.get("revision") or "main"
+    try:
+        validate_repo_id(name)
+    except ValueError:
+        return hub_options
+    if Path(name).is_dir() or constants.HF_HUB_OFFLINE or not _cached(name, revision, hub_options.get("cache_dir")):
+        return hub_options
+    try:
+        _commit(name, revision, _SECONDS_TO_WAIT_WITH_A_COPY, hub_options)
+    except (OSError, RuntimeError, httpx.HTTPError) as error:
+        _warn_of_copy(name, "may not be the newest", error)
+        return hub_options | {"local_files_only": True}
+    return hub_options
 
 
 def is_from_hub(folder: Path) -> bool:
@@ -95,6 +112,15 @@ def how_to_supply(name: str, revision: str | None) -> str:
         f"On a machine with a network, run `hf download {name} --revision {revision or 'main'}`. Then copy its "
         "Hugging Face cache (~/.cache/huggingface) here, or point HF_HOME at the copy."
     )
+
+
+def _commit(name: str, revision: str, timeout: float, hub_options: dict[str, Any]) -> str:
+    """Unlike a download, this is not tried again for minutes while the Hub is down."""
+    return str(hub.HfApi().model_info(name, revision=revision, timeout=timeout, token=hub_options.get("token")).sha)
+
+
+def _warn_of_copy(name: str, doubt: str, error: Exception) -> None:
+    logger.warning("Using the cached copy of %s, which %s: %s.", name, doubt, first_line(error))
 
 
 def _cached(name: str, revision: str, cache_dir: Any) -> Path | None:

@@ -2,12 +2,14 @@
 
 import logging
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 from transformers import AutoConfig
 
 from matchwise.data.labels import LabelScheme
 from matchwise.errors import MatchwiseError
+from matchwise.model_store import through_an_outage
 from matchwise.modeling.configuration_base import MatchingConfig
 from matchwise.modeling.errors import reporting_load_errors
 from matchwise.modeling.modeling_base import MatchingModel
@@ -30,7 +32,7 @@ def trained_config(flags: ModelFlags, method_name: str) -> MatchingConfig | None
     if name is None:
         return None
     with reporting_load_errors(name):
-        config = AutoConfig.from_pretrained(name, **flags.hub_options())
+        config = AutoConfig.from_pretrained(name, **through_an_outage(name, **flags.hub_options()))
     if not isinstance(config, MatchingConfig):
         return None
     if config.model_type != method_name:
@@ -51,13 +53,17 @@ class ModelSource:
     def name(self) -> str:
         return self.flags.model_name_or_path or DEFAULT_ENCODERS[self.language]
 
+    @cached_property
+    def hub_options(self) -> dict[str, Any]:
+        return through_an_outage(self.name, **self.flags.hub_options())
+
     def load_tokenizer(self) -> Any:
-        return load_tokenizer(self.name, **self.flags.hub_options())
+        return load_tokenizer(self.name, **self.hub_options)
 
     def load_model(self, model_class: type[Model], **settings: Any) -> Model:
         """`settings` are config fields. Those that are `None` keep the default, or the trained model's value."""
         settings |= {"directed": self.flags.directed, "pack_tokens": self.flags.pack_tokens, "language": self.language}
-        given = {name: value for name, value in settings.items() if value is not None} | self.flags.hub_options()
+        given = {name: value for name, value in settings.items() if value is not None} | self.hub_options
         if self.trained is not None:
             logger.info("Model: %s, already trained", self.name)
             with reporting_load_errors(self.name), quiet_loading(), whole_weights():

@@ -1,9 +1,11 @@
 import os
+from pathlib import Path
 
 import pytest
 import torch
 from tiny import VOCABULARY, save_livened
 from transformers import GPT2Config, GPT2LMHeadModel
+from unsteady_hub import files_of
 
 from matchwise import MatchwiseError
 from matchwise.augmentation.llm import backends, local
@@ -76,3 +78,11 @@ def test_unfit_models_are_explained(chat_model, tmp_path):
         ask(save_model(tmp_path / "plain", template=None))
     with pytest.raises(MatchwiseError, match=r"No system role.*--prompts"):
         ask(chat_model, [Request((("system", "why"), ("user", "why")), 2)])
+
+
+def test_a_cached_model_answers_without_waiting_for_the_hub(chat_model, unsteady_hub, monkeypatch, tmp_path):
+    unsteady_hub.repos["team/chat"] = files_of(Path(chat_model))
+    expected, _ = ask("team/chat")
+    monkeypatch.setenv("MATCHWISE_CACHE", str(tmp_path / "other"))
+    unsteady_hub.down, unsteady_hub.requests = ["/"], []
+    assert ask("team/chat")[0] == expected and len(unsteady_hub.requests) == 1

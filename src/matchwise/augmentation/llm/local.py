@@ -8,6 +8,7 @@ from transformers import AutoModelForCausalLM
 
 from matchwise.augmentation.llm.calls import Answer, Fault, Record, Request
 from matchwise.errors import MatchwiseError
+from matchwise.model_store import through_an_outage
 from matchwise.modeling.errors import reporting_load_errors
 from matchwise.modeling.pretrained import load_tokenizer
 
@@ -21,7 +22,8 @@ class LocalModel:
 
     def __init__(self, name: str) -> None:
         self._name = name
-        self._tokenizer = load_tokenizer(name, trust_remote_code=False)
+        options = through_an_outage(name, trust_remote_code=False)
+        self._tokenizer = load_tokenizer(name, **options)
         if not self._tokenizer.chat_template:
             raise MatchwiseError(
                 f"{name!r} has no chat template, so it is not a chat model. Give --llm an instruction-tuned one."
@@ -30,7 +32,7 @@ class LocalModel:
         with reporting_load_errors(name):
             # Most CPUs only emulate half precision, several times more slowly.
             dtype = "auto" if device else torch.float32
-            model = AutoModelForCausalLM.from_pretrained(name, dtype=dtype, trust_remote_code=False)
+            model = AutoModelForCausalLM.from_pretrained(name, dtype=dtype, **options)
         self._model = model.to(device or "cpu").eval()
         self._context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
         own_ends = model.generation_config.eos_token_id

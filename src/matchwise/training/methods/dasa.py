@@ -129,7 +129,7 @@ class DASAMethod(Method):
         if self.user_lexicon is not None:
             sources.append(read_senses(self.user_lexicon, bare_words=True))
         return DASATokenizer.from_encoder(
-            source.name, lexicon=Lexicon.build(*sources), segmenters=segmenters, **source.flags.hub_options()
+            source.name, lexicon=Lexicon.build(*sources), segmenters=segmenters, **source.hub_options
         )
 
     def _segmenters(self, source: ModelSource) -> list[str]:

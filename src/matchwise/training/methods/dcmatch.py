@@ -70,7 +70,7 @@ class DCMatchMethod(Method):
             logger.info("Keywords: none, since both weights are 0. This is plain fine-tuning")
         elif corpus.train is not None or chooses_keywords:
             texts = to_analyse(tokenizer, corpus.texts, length)
-            extractor = self._extractor(config, source.language, texts, **source.flags.hub_options())
+            extractor = self._extractor(config, source.language, texts, **source.hub_options)
         collator = DCMatchCollator(tokenizer, extractor, max_length=length)
         if extractor is not None:
             collator.prepare(corpus.texts)

@@ -1,0 +1,30 @@
+"""A run from a model on the Hub, while the Hub is down."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from unsteady_hub import files_of
+
+
+@pytest.mark.parametrize(("method", "flags"), [("dcmatch", "--keyword_share 0.5"), ("dasa", "--lexicon lexicon.txt")])
+def test_a_cached_model_trains_without_waiting_for_the_hub(train, unsteady_hub, steady_encoder, method, flags):
+    def run(name, flags=""):
+        shutil.rmtree("run", ignore_errors=True)
+        status, _, log = train(
+            f"--model_name_or_path {name} --train_file zh.csv --max_steps 1 --search_embedder none {flags}", method
+        )
+        assert status == 0, log
+        assert f"base_model: {name}" in Path("run/README.md").read_text(encoding="utf-8")
+        return Path("run/model.safetensors").read_bytes(), log
+
+    start = steady_encoder
+    for name, own_flags in [("team/encoder", flags), ("team/trained", "")]:
+        unsteady_hub.repos[name], unsteady_hub.down = files_of(start), []
+        weights, log = run(name, own_flags)
+        assert "cached copy" not in log
+        unsteady_hub.down, unsteady_hub.requests = ["/"], []
+        again, log = run(name, own_flags)
+        assert len(unsteady_hub.requests) <= 2
+        assert again == weights and f"Using the cached copy of {name}" in log
+        start = Path("run")
