@@ -92,13 +92,14 @@ def command(words):
         assert found is not None, f"`matchwise {words}` is no command"
     arguments = [parameter for parameter in found.params if parameter.param_type_name == "argument"]
     options = [parameter for parameter in found.params if parameter.param_type_name == "option"]
+    annotations = typing.get_type_hints(found.callback)
     return {
         "arguments": [
             {"name": argument.metavar.strip("[]"), "required": argument.required, "many": argument.nargs == -1}
             for argument in arguments
         ],
         "flags": {
-            name: _flag(option.default, 0 if option.is_flag else 1, _choices(option))
+            name: _flag(option.default, 0 if option.is_flag else 1, _choices(annotations[option.name]))
             | ({"required": True} if option.required else {})
             for option in options
             for name in option.opts
@@ -106,8 +107,7 @@ def command(words):
     }
 
 
-def _choices(option):
-    annotation = option.type_descriptor.annotation
+def _choices(annotation):
     return typing.get_args(annotation) if typing.get_origin(annotation) is typing.Literal else None
 
 
