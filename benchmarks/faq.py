@@ -8,7 +8,7 @@ resumes. Its bot is kept too, so empty the work folder after a change to the bui
   titled                   one phrasing an entry, with the intent's name as its title
   added                    every fifth entry is left out of the build, and added afterwards
 
-Choose defaults with --dev, which never reads the test queries. `faq_figures.py` turns the records into tables.
+Choose defaults with --dev, which never reads the test queries. `faq_figures.py` averages the records over seeds.
 """
 
 import argparse
