@@ -10,6 +10,7 @@ from typing import Any, Self
 from matchwise.data.faq.entries import Entry
 from matchwise.errors import MatchwiseError
 from matchwise.faq.characters import words
+from matchwise.faq.negations import is_reversal, likeness
 from matchwise.inference.engine import Engine
 from matchwise.inference.loading import load_engine
 from matchwise.lexicons.differences import Difference, compare
@@ -52,19 +53,29 @@ class Guard:
         found: list[str | None] = [None] * len(proposals)
         look_alikes = {}
         for position, proposal in enumerate(proposals if self.name != NONE else ()):
-            compared = {text: compare(proposal.query, text) for text in proposal.phrasings[:_PHRASINGS_COMPARED]}
-            kinds = {text: _telling_kind(compared[text].differences, proposal.entry) for text in compared}
-            # Of two that look as much alike, the one that agrees with the query speaks for the entry.
-            likest = max(compared, key=lambda text: (compared[text].overlap, kinds[text] is None))
-            if compared[likest].overlap >= _LOOK_ALIKE:
-                found[position] = kinds[likest]
-                if kinds[likest] is None:
-                    look_alikes[position] = (proposal.query, likest)
+            if (phrasing := _look_alike(proposal)) is not None:
+                text, differences = phrasing
+                found[position] = _telling_kind(differences, proposal.entry)
+                if found[position] is None:
+                    look_alikes[position] = (proposal.query, text)
         if self.matcher is not None and look_alikes:
             verdicts = self.matcher.judge(list(look_alikes.values())).predictions()
             for position, verdict in zip(look_alikes, verdicts, strict=True):
                 found[position] = "matcher" if verdict.decision == "no_match" else None
         return found
+
+
+def _look_alike(proposal: Proposal) -> tuple[str, list[Difference]] | None:
+    """The phrasing that the query looks most like, if any, with the differences that count."""
+    query, entry = proposal.query, proposal.entry
+    compared = {text: compare(query, text) for text in proposal.phrasings[:_PHRASINGS_COMPARED]}
+    agrees = {text: _telling_kind(compared[text].differences, entry) is None for text in compared}
+    # Of two that look as much alike, the one that agrees with the query speaks for the entry.
+    likest = max(compared, key=lambda text: (compared[text].overlap, agrees[text], likeness(query, text)))
+    if compared[likest].overlap < _LOOK_ALIKE:
+        return None
+    is_reversed = is_reversal(query, likest, entry.questions)
+    return likest, [one for one in compared[likest].differences if is_reversed or one.kind != "negation"]
 
 
 def _telling_kind(differences: Sequence[Difference], entry: Entry) -> str | None:

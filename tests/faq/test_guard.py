@@ -1,0 +1,27 @@
+import pytest
+
+from matchwise.data.faq.entries import Entry
+from matchwise.faq.guard import RULES, Guard, Proposal
+
+ACTIVATE = ["The app won't let me activate my card.", "Where do I enter the code from the letter?"]
+SHIP = ["我的订单怎么还没有发货呢", "什么时候寄出"]
+
+
+@pytest.mark.parametrize(
+    ("query", "phrasings", "objection"),
+    [
+        ("How do I activate my card in the app?", ACTIVATE, None),
+        ("Activate my card with the app", ACTIVATE, None),
+        ("The app will let me activate my card.", ACTIVATE, "negation"),
+        ("Activate my card with the app", ACTIVATE[:1], "negation"),
+        ("My order isn't cancelled", ["How do I cancel my order?", "I can't undo a purchase"], None),
+        ("My order isn't cancelled", ["How do I cancel my order?", "Undo a purchase"], "negation"),
+        ("I don’t want to cancel my order", ["How do I cancel my order?", "I can't undo a purchase"], "negation"),
+        ("Please do not cancel the order", ["How do I cancel my order?", "I can't undo a purchase"], "negation"),
+        ("订单可以发货吗", SHIP, None),
+        ("订单别发货", ["订单可以发货吗", "怎么还没寄出"], "negation"),
+    ],
+)
+def test_a_negation_counts_where_it_reverses_and_not_where_it_complains(query, phrasings, objection):
+    proposal = Proposal(query, Entry(id="entry", questions=phrasings), phrasings)
+    assert Guard(RULES).objections([proposal]) == [objection]
