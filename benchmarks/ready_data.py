@@ -95,20 +95,23 @@ class StoredModel(Stored):
         return Outputs(self.answers(pairs, advance), np.zeros(len(pairs), dtype=bool), [None] * len(pairs))
 
 
+def with_stored_entailment(engine: ReadyEngine, work: Path) -> ReadyEngine:
+    if (source := engine.recipe.entailment) is None:
+        return engine
+    entailment = cast(Entailment, engine.signals[ENTAILMENT])
+    model: Any = StoredModel(entailment.model, work / f"{Path(source.name).name}.jsonl")
+    return replace(engine, signals={**engine.signals, ENTAILMENT: replace(entailment, model=model)})
+
+
 class Bench:
     """A recipe's engine, which asks its models about a pair only once."""
 
     def __init__(self, recipe: Recipe, data: Path, work: Path) -> None:
         work.mkdir(parents=True, exist_ok=True)
         engine = ReadyEngine.of(f"ready-{recipe.language}", recipe, Opening(recipe.shipped_folder))
-        signals = dict(engine.signals)
-        if recipe.entailment:
-            entailment = cast(Entailment, signals[ENTAILMENT])
-            model: Any = StoredModel(entailment.model, work / f"{Path(recipe.entailment.name).name}.jsonl")
-            signals[ENTAILMENT] = replace(entailment, model=model)
         cosine = Cosine(engine.embedder(recipe.embedder.name))
         self.cosine = StoredCosine(cosine, work / f"{Path(recipe.embedder.name).name}.jsonl")
-        self.engine, self.data = replace(engine, signals=signals), data
+        self.engine, self.data = with_stored_entailment(engine, work), data
 
     def readings(self, pairs: Sequence[Pair]) -> dict[str, Reading]:
         prepared = list(map(self.engine.preparation.pair, pairs))

@@ -8,14 +8,14 @@ import json
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from machine import add_data_option
 from numpy.typing import NDArray
-from ready_data import Labelled, Stored, load_set
+from ready_data import Labelled, load_set, with_stored_entailment
 
 from matchwise import cli
 from matchwise.data.corpus.splits import hold_out
@@ -24,7 +24,6 @@ from matchwise.evaluation.baselines import best_threshold
 from matchwise.evaluation.statistics import auc, decision_figures
 from matchwise.inference.loading import load_engine
 from matchwise.inference.ready.engine import ReadyEngine
-from matchwise.inference.signals.base import ENTAILMENT
 from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS, Embedder
 from matchwise.training.auto.embedder import tune
 
@@ -76,9 +75,8 @@ class Trial:
             cli.main(["train", *METHODS[arm], *(f"--{name}={value}" for name, value in settings.items()), *flags])
         figures: dict[str, Any] = {"training_seconds": time.process_time() - started}
         engine, (ordinary, _) = load_engine(str(folder)), self.tests()
-        if isinstance(engine, ReadyEngine) and (source := engine.recipe.entailment):
-            kept = Stored(engine.signals[ENTAILMENT], answers / f"{Path(source.name).name}.jsonl")
-            engine = replace(engine, signals={**engine.signals, ENTAILMENT: kept})
+        if isinstance(engine, ReadyEngine):
+            engine = with_stored_entailment(engine, answers)
 
         def scores(labelled: Labelled) -> NDArray[np.float64]:
             verdicts = engine.judge(labelled.pairs)

@@ -93,6 +93,7 @@ SAME = [
     "{In winter, the road closes|The road closes in winter}",
     "She was born {in Graz in 1950|in 1950 in Graz}",
     "Buses {from Ely to York|to York from Ely}",
+    "Send me {last week's bill|my bill for last week}",
     "Does {salt cause rust|rust get caused by salt}?",
     "Is {tin lighter than lead|lead heavier than tin}?",
     "{猫比狗小|狗比猫大}吗",

@@ -175,7 +175,8 @@ def _by_owner(alignment: Alignment) -> Iterator[Finding]:
     for words, others in alignment.both_ways():
         for owner, sign, thing in zip(words, words[1:], words[2:], strict=False):
             same_owner, same_thing = alignment.partners.get(owner), alignment.partners.get(thing)
-            if sign.text == "'s" and same_owner and same_thing and same_thing.index:
+            # After its thing, it is still the owner: "last month's bill" is "my bill for last month".
+            if sign.text == "'s" and same_owner and same_thing and same_owner.index < same_thing.index:
                 new_owner = others[same_thing.index - 1]
                 if _is(new_owner, "own"):
                     yield alignment.found("roles", [owner, thing], [new_owner, same_thing])

@@ -1,0 +1,33 @@
+"""A fitted ready matcher and a folder from `train auto` still answer as they did, and can be fitted again."""
+
+import shutil
+
+import pytest
+from release.stored import CHECKPOINTS, EMBEDDER, assert_same_answers, expected_of
+from runs import learnable
+
+from matchwise import Matcher
+
+
+@pytest.fixture(params=["format1-ready", "format1-auto"])
+def stored(request, tmp_path):
+    folder = shutil.copytree(CHECKPOINTS / request.param, tmp_path / "stored")
+    # A recipe records a model's folder by its absolute path.
+    recipe = folder / "model" / "matchwise_recipe.json"
+    paths = {"EMBEDDER_FOLDER": EMBEDDER.resolve(), "ENTAILMENT_FOLDER": folder / "nli"}
+    for name, path in paths.items():
+        recipe.write_text(recipe.read_text().replace(name, path.as_posix()))
+    return Matcher.from_pretrained(folder / "model"), expected_of(request.param)
+
+
+def test_it_answers_as_it_did(stored):
+    matcher, expected = stored
+    assert_same_answers(matcher.predict(expected["pairs"]), expected["predictions"])
+
+
+def test_it_takes_a_new_fit(stored):
+    matcher, expected = stored
+    matcher.calibrate([(a, b, 1 - label) for a, b, label in learnable(100)])
+    assert matcher.score(expected["pairs"]) != pytest.approx(
+        [one["score"] for one in expected["predictions"]], abs=0.01
+    )
