@@ -47,8 +47,8 @@ def measure(path: Path, language: str) -> dict[str, object]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--dev", action="store_true", help="measure on the dev part")
-    part = "dev" if parser.parse_args().dev else "test"
+    parser.add_argument("--part", choices=["dev", "test", "fresh"], default="test", help="of the look-alikes")
+    part = parser.parse_args().part
     folder = Path(__file__).with_name("lookalikes")
     print(json.dumps({name: measure(folder / f"{name}_{part}.tsv", name) for name in ("en", "zh")}, indent=1))
 
