@@ -6,6 +6,7 @@ The models are tiny and random, so that what is measured is the work around them
 import argparse
 import itertools
 import os
+import random
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -20,6 +21,9 @@ from transformers import AutoModel, AutoTokenizer, BertConfig
 from matchwise import DCMatchForSequenceClassification, Matcher, read_pairs
 from matchwise.cli import main as matchwise
 from matchwise.files.output import write_table
+from matchwise.retrieval.embedders import Embedder
+from matchwise.retrieval.embedding_cache import cached_embeddings
+from matchwise.retrieval.neighbours import ExactIndex, GraphIndex
 
 TOKENIZER = "google-bert/bert-base-chinese"
 
@@ -69,10 +73,30 @@ def predicting(work: Path, texts: list[str]) -> Iterator[tuple[str, tuple[object
 
 
 def deduplicating(work: Path, texts: list[str]) -> Iterator[tuple[str, tuple[object, ...]]]:
-    for start, count in ((0, 10_000), (10_000, 100_000)):
-        write_table(work / "texts.jsonl", ["text"], ([text] for text in texts[start : start + count]))
+    for count in (100_000, 1_000_000):
+        write_table(work / "texts.jsonl", ["text"], ([text] for text in made_up(texts, count)))
         files = (work / "model", work / "texts.jsonl", "--output", work / "out.tsv")
-        yield f"dedupe, {count:,} texts", ("dedupe", *files, "--embedder", work / "encoder")
+        yield f"dedupe, {count:,} texts", ("dedupe", *files, "--embedder", work / "encoder", "--candidates", 1)
+        print(f"Recall of the 5 nearest among {count:,} texts: {recall(work, made_up(texts, count)):.3f}", flush=True)
+
+
+def made_up(texts: list[str], count: int) -> list[str]:
+    """The first half of one text and the second half of another, since LCQMC has too few."""
+    draw, made = random.Random(count), {}
+    while len(made) < count:
+        first, second = draw.sample(texts, 2)
+        made[first[: len(first) // 2] + second[len(second) // 2 :]] = None
+    return list(made)
+
+
+def recall(work: Path, texts: list[str]) -> float:
+    """Of the graph against exact search, for a thousand texts that neither holds."""
+    vectors = cached_embeddings(Embedder.load(str(work / "encoder")), texts)
+    queries, held, found = vectors[:1000], vectors[1000:], []
+    for index in (ExactIndex(held.shape[1]), GraphIndex(held.shape[1])):
+        index.add(range(len(held)), held)
+        found.append({(row, key) for row, hits in enumerate(index.nearest(queries, 5)) for _, key in hits})
+    return len(found[0] & found[1]) / len(found[0])
 
 
 def main() -> None:

@@ -1,11 +1,12 @@
 import json
+import re
 import signal
 import subprocess
 import sys
 import threading
 
 import pytest
-from runs import read_jsonl
+from runs import ROOT, read_jsonl
 
 from matchwise.augmentation.llm.server import _CONCURRENT_CALLS
 from matchwise.data.options import ReadOptions
@@ -145,3 +146,10 @@ def test_a_killed_job_repeats_no_finished_call_and_loses_no_row(augment_command,
     augment_command(path, "--output", tmp_path / "unbroken.jsonl")
     assert read_jsonl(output) == read_jsonl(tmp_path / "unbroken.jsonl")
     assert len(read_jsonl(output)) == 6 + 12 * 5
+
+
+def test_the_manuals_command_runs(augment_command, tmp_path, monkeypatch):
+    (line,) = re.findall(r"^matchwise augment (.+)", (ROOT / "docs/augmentation.md").read_text(), re.MULTILINE)
+    monkeypatch.chdir(write_train_file(tmp_path).parent)
+    assert augment_command(*line.split())[0] == 0
+    assert len(read_pair_files(["augmented.csv"])[0].text_a) > len(ROWS)
