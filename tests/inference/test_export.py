@@ -16,14 +16,17 @@ from tiny import (
     text_pairs,
     tiny_config,
     tiny_dcmatch,
+    tiny_tokenizer,
 )
 from transformers import AutoModelForSequenceClassification
 
 from matchwise import Matcher, MatchwiseError
+from matchwise.inference.signals.lean import lean_encoder
 from matchwise.runtimes.graphs import OnnxBackend, import_openvino
 from matchwise.runtimes.manifest import MANIFEST_FILE, Manifest
 
 PAIRS = [*text_pairs(ENGLISH_PAIRS + CHINESE_PAIRS), ("密码 " * 90, "a"), ("?", "?")]
+DEBERTA_V3 = {"share_att_key": True, "position_buckets": 16, "norm_rel_ebd": "layer_norm", "type_vocab_size": 0}
 
 
 def save(folder, kind, **settings):
@@ -63,7 +66,10 @@ def test_a_stock_head_that_cannot_hold_ours_is_refused(matchwise_command, dasa_f
         ("dcmatch", "openvino --int8"),
         ("distilbert", "openvino"),
         ("stock", "onnx"),
+        ("deberta-v3", "onnx"),
+        ("deberta-v3", "onnx --int8"),
         ("dasa", "onnx"),
+        ("dasa", "onnx --int8"),
     ],
 )
 def test_graphs_load_in_matcher_and_agree(matchwise_command, request, tmp_path, model, flags):
@@ -71,6 +77,8 @@ def test_graphs_load_in_matcher_and_agree(matchwise_command, request, tmp_path, 
     if model == "stock":
         config = tiny_config("roberta", id2label={0: "duplicate", 1: "not_duplicate"})
         save_livened(AutoModelForSequenceClassification.from_config(config), source)
+    elif model == "deberta-v3":
+        save_livened(AutoModelForSequenceClassification.from_config(tiny_config("deberta-v2", **DEBERTA_V3)), source)
     else:
         source = save(source, model) if model == "distilbert" else request.getfixturevalue(f"{model}_folder")
     status, printed, log = matchwise_command("export", source, export, "--format", *flags.split())
@@ -78,6 +86,9 @@ def test_graphs_load_in_matcher_and_agree(matchwise_command, request, tmp_path, 
     assert printed.startswith(f"{export} agrees") and not list(export.glob("*.safetensors"))
     if "--int8" in flags:
         assert 1e-5 < differences(source, export).mean() < 0.03
+        matcher = Matcher.from_pretrained(export)
+        pairs = PAIRS + [(a, b) for a, b, _ in learnable(40)]
+        assert matcher.score(pairs) == pytest.approx([matcher.score([pair])[0] for pair in pairs], abs=1e-5)
     else:
         assert differences(source, export).max() < 1e-4
     assert all(sys.prefix.encode() not in path.read_bytes() for path in export.iterdir())
@@ -87,6 +98,15 @@ def test_graphs_load_in_matcher_and_agree(matchwise_command, request, tmp_path, 
     graph.write_bytes(graph.read_bytes()[:100])
     with pytest.raises(MatchwiseError, match="export again"):
         Matcher.from_pretrained(export)
+
+
+@pytest.mark.parametrize("settings", [{}, {"position_buckets": -1}, {"max_relative_positions": 24}])
+def test_the_faster_pass_of_deberta_scores_as_transformers_does(tmp_path, settings):
+    model = AutoModelForSequenceClassification.from_config(tiny_config("deberta-v2", **DEBERTA_V3 | settings))
+    save_livened(model, tmp_path, model_max_length=64)
+    assert lean_encoder(model.deberta, all_states=False) is not None
+    expected = Matcher(model, tiny_tokenizer(model_max_length=64)).score(PAIRS)
+    assert Matcher.from_pretrained(tmp_path).score(PAIRS) == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.slow

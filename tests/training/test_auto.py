@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from exports import run_without_torch
 from hub_stand_in import TOKEN, running_hub
 from huggingface_hub import ModelCard, constants
 from runs import learnable, stored, write_pairs
@@ -91,6 +92,17 @@ def test_the_folder_is_one_matcher_and_one_transformers_model(auto, enough, ship
     shutil.rmtree("moved/embedders")
     with pytest.raises(MatchwiseError, match="lacks embedders/"):
         Matcher.from_pretrained("moved")
+
+
+@pytest.mark.slow
+def test_its_export_scores_without_torch(auto, enough, matchwise_command):
+    assert auto(f"--train_file pairs.csv {LEARNS} --embedder_learning_rate 3e-3 --embedder_epochs 6")[0] == 0
+    expected = Matcher.from_pretrained("run").score(PAIRS)
+    assert matchwise_command("export", "run", "export", "--format", "onnx")[0] == 0
+    shutil.rmtree("run")
+    assert Path("export/model.onnx").exists() and not list(Path("export").rglob("*.safetensors"))
+    assert Matcher.from_pretrained("export").score(PAIRS) == pytest.approx(expected, abs=1e-4)
+    run_without_torch(["predict", "export", "test.csv"])
 
 
 def test_a_tuned_embedder_retrieves_and_is_no_baseline(auto, enough, matchwise_command, embedder_folder, monkeypatch):

@@ -12,7 +12,6 @@ from matchwise.modeling.errors import require_files
 
 MANIFEST_FILE = "matchwise_export.json"
 ONNX_FILE = "model.onnx"
-# A large model keeps its weights apart, since ONNX's own format ends at 2 GB.
 ONNX_WEIGHTS_FILE = "model.onnx.data"
 OPENVINO_FILES = ("openvino_model.xml", "openvino_model.bin")
 _FORMAT = 2

@@ -164,11 +164,6 @@ def test_an_export_needs_nothing_but_its_folder(
         Matcher.from_pretrained(tmp_path / "export")
 
 
-def test_a_format_with_nothing_to_convert_is_refused(shipped, matchwise_command, tmp_path):
-    status, _, log = matchwise_command("export", "ready-zh", tmp_path / "export", "--format", "onnx")
-    assert status == 2 and "Choose --format stock" in log and not (tmp_path / "export").exists()
-
-
 @pytest.mark.parametrize(
     ("file", "content", "message"),
     [

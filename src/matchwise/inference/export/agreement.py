@@ -1,7 +1,8 @@
 """Checks an export against the model that it was made from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import cycle, islice
 from typing import Any, Self
 
@@ -33,14 +34,10 @@ class Agreement:
     @classmethod
     def measure(cls, source: CrossEncoder, export: CrossEncoder, pairs: Sequence[Pair]) -> Self:
         """On the pairs, on a very short one and on a very long one, in batches of several sizes."""
-        characters = _CHARACTERS_A_TOKEN * min(source.max_length, _LONGEST) // 2
-        longest = [" ".join(pair[side] for pair in islice(cycle(pairs), characters))[:characters] for side in (0, 1)]
+        longest = [longest_text([pair[side] for pair in pairs], source.max_length) for side in (0, 1)]
         all_pairs = [(pairs[0][0][0], "?"), (longest[0], longest[1]), *pairs]
-        ends = np.cumsum(_SMALL_BATCHES).tolist()
-        parts = [all_pairs[start:end] for start, end in zip([0, *ends], [*ends, None], strict=True)]
-        expected = _probabilities(source, all_pairs)
-        found = np.concatenate([_probabilities(export, part) for part in parts if part])
-        return cls.between(expected, found)
+        found = in_unlike_batches(partial(_probabilities, export), all_pairs)
+        return cls.between(_probabilities(source, all_pairs), found)
 
     @classmethod
     def between(cls, expected: NDArray[np.float64], found: NDArray[np.float64]) -> Self:
@@ -59,6 +56,18 @@ class Agreement:
             f"on {self.pairs} pairs, {self.same_prediction:.1%} of predictions are the same, and probabilities differ "
             f"by {self.mean_difference:.2g} on average and {self.largest_difference:.2g} at most"
         )
+
+
+def longest_text(texts: Sequence[str], tokens: int) -> str:
+    """Two of it fill about that many tokens."""
+    characters = _CHARACTERS_A_TOKEN * min(tokens, _LONGEST) // 2
+    return " ".join(islice(cycle(texts), characters))[:characters]
+
+
+def in_unlike_batches(run: Callable[[Sequence[Any]], Any], items: Sequence[Any]) -> Any:
+    ends = np.cumsum(_SMALL_BATCHES).tolist()
+    parts = [items[start:end] for start, end in zip([0, *ends], [*ends, None], strict=True)]
+    return np.concatenate([run(part) for part in parts if part])
 
 
 def _probabilities(model: CrossEncoder, pairs: Sequence[Pair]) -> Any:

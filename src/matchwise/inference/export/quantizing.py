@@ -1,58 +1,79 @@
-"""The files that each runtime opens, in fp32 or with the encoder's linear layers in int8."""
+"""Rewrites a graph for ONNX Runtime, with the encoder's linear layers and its word embeddings in int8.
 
-import logging
-import shutil
-from collections.abc import Sequence
-from pathlib import Path
+The runtime's own quantizer takes one scale for all of a batch's activations, so that a score moves with the other pairs
+in its batch. Here each token has its own scale, which is also more exact.
+"""
 
-from matchwise.runtimes.batches import Batch
-from matchwise.runtimes.graphs import import_onnxruntime, import_openvino
-from matchwise.runtimes.manifest import ONNX_FILE, ONNX_WEIGHTS_FILE, OPENVINO_FILES
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+from onnxscript import ir
 
-def for_onnxruntime(traced: Path, folder: Path, int8_products: list[str] | None) -> list[str]:
-    """Returns the names of the files. Activations are scaled as each batch comes, so int8 needs no sample."""
-    target, is_large = folder / ONNX_FILE, traced.with_name(ONNX_WEIGHTS_FILE).exists()
-    if int8_products is None:
-        for path in traced.parent.iterdir():
-            shutil.move(path, folder)
-    else:
-        quantization = import_onnxruntime("onnxruntime.quantization")
-        handlers = list(logging.root.handlers)
-        # It advises, through the root logger, a step that the exporter has already taken.
-        logging.root.handlers = [logging.NullHandler()]
-        try:
-            # Weights of 7 bits, since a CPU without VNNI would overflow on 8.
-            quantization.quantize_dynamic(
-                traced,
-                target,
-                op_types_to_quantize=["MatMul"],
-                nodes_to_quantize=int8_products,
-                per_channel=True,
-                reduce_range=True,
-                use_external_data_format=is_large,
-            )
-        finally:
-            logging.root.handlers = handlers
-    return [target.name, *[ONNX_WEIGHTS_FILE] * is_large]
+from matchwise.inference.export.graph import Traced
+
+_RUNTIME = "com.microsoft"
+_LARGEST = 127
+# Weights have 7 bits, since a CPU without VNNI would overflow on 8.
+_LARGEST_WEIGHT = 63
+# The runtime's fast kernels take activations without a sign.
+_ZERO = np.uint8(128)
+_LEAST_SCALE = np.float32(1e-12)
 
 
-def for_openvino(traced: Path, folder: Path, int8_products: list[str] | None, samples: Sequence[Batch]) -> list[str]:
-    """Returns the names of the files. With int8, the activations' scales are fixed from `samples`."""
-    openvino = import_openvino()
-    model = openvino.Core().read_model(traced)
-    if int8_products is not None:
-        nncf = import_openvino("nncf")
-        nncf.set_log_level(logging.ERROR)
-        names = [argument.any_name for argument in model.inputs]
-        others = [node.friendly_name for node in model.get_ops() if node.friendly_name not in int8_products]
-        model = nncf.quantize(
-            model,
-            nncf.Dataset([{name: batch[name] for name in names} for batch in samples]),
-            model_type=nncf.ModelType.TRANSFORMER,
-            subset_size=len(samples),
-            ignored_scope=nncf.IgnoredScope(names=others, validate=False),
-            advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=nncf.OverflowFix.ENABLE),
-        )
-    openvino.save_model(model, folder / OPENVINO_FILES[0], compress_to_fp16=False)
-    return list(OPENVINO_FILES)
+def quantize(traced: Traced) -> None:
+    """In place."""
+    graph = traced.model.graph
+    graph.opset_imports[_RUNTIME] = 1
+    rewriter = _Rewriter(graph)
+    for node in traced.products:
+        rewriter.replace(node, rewriter.product(*node.inputs))
+    for node in traced.lookups:
+        rewriter.replace(node, rewriter.lookup(*node.inputs))
+    ir.passes.common.RemoveUnusedNodesPass()(traced.model)
+
+
+class _Rewriter:
+    def __init__(self, graph: Any) -> None:
+        self._graph, self._waiting = graph, list[Any]()
+        # Queries, keys and values read the same states, and ALBERT's layers have the same weights.
+        self._made: dict[Any, tuple[Any, Any]] = {}
+        self._last_axis, self._zero = self._constant(np.array([-1])), self._constant(_ZERO)
+        self._step, self._least = self._constant(np.float32(1 / _LARGEST)), self._constant(_LEAST_SCALE)
+
+    def product(self, states: Any, weights: Any) -> Any:
+        if states not in self._made:
+            peaks = self._node("Max", self._node("ReduceMax", self._node("Abs", states), self._last_axis), self._least)
+            scaled = self._node("Div", states, peaks)
+            self._made[states] = self._node("QuantizeLinear", scaled, self._step, self._zero), peaks
+        if weights not in self._made:
+            whole, scales = _rounded(weights.const_value.numpy(), 0, _LARGEST_WEIGHT)
+            self._made[weights] = self._constant(whole), self._constant(scales[0])
+        (tokens, peaks), (columns, scales) = self._made[states], self._made[weights]
+        found = self._node("MatMulIntegerToFloat", tokens, columns, self._step, scales, self._zero, domain=_RUNTIME)
+        return self._node("Mul", found, peaks)
+
+    def lookup(self, table: Any, ids: Any) -> Any:
+        if table not in self._made:
+            whole, scales = _rounded(table.const_value.numpy(), 1, _LARGEST)
+            self._made[table] = self._constant(whole), self._constant(scales)
+        rows, scales = (self._node("Gather", part, ids) for part in self._made[table])
+        return self._node("Mul", self._node("Cast", rows, to=int(ir.DataType.FLOAT)), scales)
+
+    def replace(self, node: Any, value: Any) -> None:
+        ir.convenience.replace_nodes_and_values(self._graph, node, [node], self._waiting, node.outputs, [value])
+        self._waiting = []
+
+    def _node(self, operator: str, *inputs: Any, domain: str = "", **attributes: Any) -> Any:
+        self._waiting.append(node := ir.node(operator, inputs, attributes, domain=domain))
+        return node.outputs[0]
+
+    def _constant(self, values: Any) -> Any:
+        value = ir.val(f"int8_{len(self._graph.initializers)}", const_value=ir.tensor(np.asarray(values)))
+        self._graph.register_initializer(value)
+        return value
+
+
+def _rounded(weights: NDArray[np.float32], axis: int, largest: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    scales = np.maximum(np.abs(weights).max(axis=axis, keepdims=True) / largest, _LEAST_SCALE)
+    return np.rint(weights / scales).astype(np.int8, order="C"), scales

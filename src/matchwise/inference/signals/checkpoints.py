@@ -18,11 +18,14 @@ _DTYPES = ("float32", "float16", "bfloat16")
 
 def open_checkpoint(folder: Path, name: str, device: Any, dtype: Any, max_length: int | None) -> CrossEncoder:
     model = _load_model(folder, name, device, dtype)
-    return torch_cross_encoder(model, load_tokenizer(folder, trust_remote_code=False), max_length)
+    return torch_cross_encoder(model, load_tokenizer(folder, trust_remote_code=False), max_length, is_frozen=True)
 
 
-def torch_cross_encoder(model: PreTrainedModel, tokenizer: Any, max_length: int | None = None) -> CrossEncoder:
-    return CrossEncoder(TorchBackend(model), tokenizer, model.config, max_length or token_limit(model, tokenizer))
+def torch_cross_encoder(
+    model: PreTrainedModel, tokenizer: Any, max_length: int | None = None, *, is_frozen: bool = False
+) -> CrossEncoder:
+    backend = TorchBackend(model, is_frozen=is_frozen)
+    return CrossEncoder(backend, tokenizer, model.config, max_length or token_limit(model, tokenizer))
 
 
 def _load_model(folder: Path, name: str, device: Any, dtype: Any) -> PreTrainedModel:
