@@ -52,6 +52,16 @@ def test_requests_share_a_batch_fail_alone_and_are_refused_past_the_queue(dcmatc
         assert match(client, *"abcdef").status_code == 200 and waiting(client, 0)
 
 
+def test_on_a_cpu_short_pairs_are_not_padded_to_a_long_one(dcmatch_folder, monkeypatch):
+    pairs = [("how do i pay", "pay"), ("cancel my order " * 24, "pay"), ("where is it", "pay"), ("a " * 190, "pay")]
+    expected = Matcher.from_pretrained(dcmatch_folder, device="cpu").score(pairs)
+    matching, judged, judge = Service.load(str(dcmatch_folder), None, device="cpu").matching, [], Engine.judge
+    monkeypatch.setattr(Engine, "judge", lambda self, own: judged.append(own) or judge(self, own))
+    results = matching.run(list(map(PairJob, pairs)))
+    assert [own.score for own in results] == pytest.approx(expected, abs=1e-5)
+    assert judged == [[pairs[1], pairs[3]], [pairs[0], pairs[2]]]
+
+
 def test_a_warning_comes_again_after_an_hour_and_not_with_each_request(dcmatch_folder, monkeypatch, caplog):
     matching, now = Service.load(str(dcmatch_folder), None).matching, notices.time.monotonic()
     for later, count in ((0, 1), (3599, 1), (3601, 2)):

@@ -11,8 +11,12 @@ from matchwise.inference.engine import Engine
 from matchwise.inference.explain.explanation import Explanation
 from matchwise.inference.loading import load_engine
 from matchwise.inference.notices import Notices
+from matchwise.inference.signals.cross_encoder import CrossEncoder
 from matchwise.results import Pair, Prediction
 from matchwise.serving.review_queue import ReviewQueue
+
+# This much padding costs about as much as one more pass through the model.
+_MOST_PADDING_BYTES = 250
 
 
 class PairJob(NamedTuple):
@@ -30,8 +34,17 @@ class Matching:
 
     def __init__(self, engine: Engine) -> None:
         self.engine, self._notices = engine, Notices(engine)
+        self._pays_for_padding = _has_a_cross_encoder_on_the_cpu(engine)
 
     def run(self, jobs: Sequence[PairJob]) -> list[Prediction | Explanation]:
+        if not self._pays_for_padding:
+            return self._run_together(jobs)
+        results: dict[int, Prediction | Explanation] = {}
+        for rows in _of_like_length([job.pair for job in jobs]):
+            results.update(zip(rows, self._run_together([jobs[row] for row in rows]), strict=True))
+        return [results[row] for row in range(len(jobs))]
+
+    def _run_together(self, jobs: Sequence[PairJob]) -> list[Prediction | Explanation]:
         engine, pairs = self.engine, [job.pair for job in jobs]
         verdicts = engine.judge(pairs)
         self._notices.about_judged(pairs, verdicts)
@@ -44,6 +57,26 @@ class Matching:
         """What loads at its first use would otherwise hold up the first request, or fail there."""
         self._notices.about_pairs()
         self.run([PairJob(("付款", "退款") if self.engine.traits.language == "zh" else ("pay", "refund"), True)])
+
+
+def _has_a_cross_encoder_on_the_cpu(engine: Engine) -> bool:
+    models = (getattr(signal, "model", None) for signal in engine.signals.values())
+    return any(isinstance(model, CrossEncoder) and model.backend.device == "cpu" for model in models)
+
+
+def _of_like_length(pairs: Sequence[Pair]) -> list[list[int]]:
+    """Rows, in groups. A few dozen pairs that are padded to the longest cost a CPU as much as they do one by one."""
+    # A token has about as many bytes in English as in Chinese.
+    lengths = [len("".join(pair).encode(errors="replace")) for pair in pairs]
+    groups: list[list[int]] = []
+    longest = padding = 0
+    for row in sorted(range(len(pairs)), key=lambda own: -lengths[own]):
+        padding += longest - lengths[row]
+        if not groups or padding > _MOST_PADDING_BYTES:
+            groups.append([])
+            longest, padding = lengths[row], 0
+        groups[-1].append(row)
+    return groups
 
 
 @dataclass(frozen=True)
