@@ -9,6 +9,7 @@ import argparse
 import asyncio
 import itertools
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -28,7 +29,7 @@ from machine import add_data_option, hardware
 from matchwise import FAQ, read_pairs
 
 CLIENTS = 32
-ROUNDS = 4
+KILLS = 4
 UNBATCHED = """
 import sys, fastapi, uvicorn
 from matchwise import Matcher
@@ -46,7 +47,9 @@ SERVE = ["-m", "matchwise", "serve"]
 async def started(*arguments: str) -> AsyncIterator[tuple[psutil.Process, aiohttp.ClientSession]]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    with subprocess.Popen([sys.executable, *arguments, "--port", str(port)]) as process:
+    # Progress bars would slow the unbatched route.
+    environment = os.environ | {"TQDM_DISABLE": "1"}
+    with subprocess.Popen([sys.executable, *arguments, "--port", str(port)], env=environment) as process:
         try:
             connector, patience = aiohttp.TCPConnector(limit=0), aiohttp.ClientTimeout(total=600)
             async with aiohttp.ClientSession(f"http://127.0.0.1:{port}", connector=connector, timeout=patience) as own:
@@ -78,14 +81,14 @@ async def pairs_a_second(client: aiohttp.ClientSession, pairs: list[list[str]]) 
     return len(pairs) / (time.perf_counter() - start)
 
 
-async def throughput(model: str, pairs: list[list[str]]) -> dict[str, Any]:
+async def throughput(model: str, pairs: list[list[str]], rounds: int) -> dict[str, Any]:
     """The servers take turns to go first. Their CPU time shows how much other programs have disturbed the rates."""
     async with started(*SERVE, model) as batched, started("-c", UNBATCHED, model) as plain:
         arms = [("batched", *batched), ("unbatched", *plain)]
         rates, cpu_seconds, loads = defaultdict(list), defaultdict(list), []
         for _, _, client in arms:
             await pairs_a_second(client, pairs[:4])
-        for _ in range(ROUNDS):
+        for _ in range(rounds):
             for name, process, client in arms:
                 before = sum(process.cpu_times()[:2])
                 rates[name].append(await pairs_a_second(client, pairs))
@@ -96,8 +99,8 @@ async def throughput(model: str, pairs: list[list[str]]) -> dict[str, Any]:
     return {"pairs_a_second": rates, "ratios": ratios, "cpu_seconds": cpu_seconds, "load_averages": loads}
 
 
-async def overload(model: str, pairs: list[list[str]], seconds: int) -> dict[str, Any]:
-    async with started(*SERVE, model) as (process, client):
+async def overload(model: str, pairs: list[list[str]], seconds: int, max_queue: int) -> dict[str, Any]:
+    async with started(*SERVE, model, "--max_queue", str(max_queue)) as (process, client):
         rate, sent, megabytes = 10 * await pairs_a_second(client, pairs), [], []
         start = time.perf_counter()
         for number, pair in zip(range(int(rate * seconds)), itertools.cycle(pairs)):
@@ -133,14 +136,14 @@ async def kill(folder: Path) -> dict[str, Any]:
                     reply.raise_for_status()
                     acknowledged.add(str(number))
 
-    for seconds in np.random.default_rng(0).uniform(1, 3, ROUNDS):
+    for seconds in np.random.default_rng(0).uniform(1, 3, KILLS):
         async with started(*SERVE, "--faq", str(folder)) as (process, client):
             writers = asyncio.gather(*(write(client) for _ in range(8)))
             await asyncio.sleep(seconds)
             process.kill()
             await writers
     missing = acknowledged - {entry.id for entry in FAQ.open(folder).entries()}
-    return {"kills": ROUNDS, "acknowledged": len(acknowledged), "missing": len(missing)}
+    return {"kills": KILLS, "acknowledged": len(acknowledged), "missing": len(missing)}
 
 
 def main() -> None:
@@ -148,15 +151,17 @@ def main() -> None:
     parser.add_argument("task", choices=["throughput", "overload", "kill"])
     parser.add_argument("--model", default="ready-en")
     parser.add_argument("--pairs", type=int, default=128, help="how many requests measure a rate")
+    parser.add_argument("--rounds", type=int, default=4, help="how many times each server's throughput is measured")
     parser.add_argument("--seconds", type=int, default=120, help="how long the overload lasts")
+    parser.add_argument("--max_queue", type=int, default=256, help=f"the overloaded server's, at least {CLIENTS}")
     add_data_option(parser)
     options = parser.parse_args()
     rows = read_pairs(options.data / "qqp/dev.tsv").select(range(options.pairs))
     pairs = [[row["text_a"], row["text_b"]] for row in rows]
     with tempfile.TemporaryDirectory() as folder:
         tasks = {
-            "throughput": lambda: throughput(options.model, pairs),
-            "overload": lambda: overload(options.model, pairs, options.seconds),
+            "throughput": lambda: throughput(options.model, pairs, options.rounds),
+            "overload": lambda: overload(options.model, pairs, options.seconds, options.max_queue),
             "kill": lambda: kill(Path(folder, "bot")),
         }
         print(json.dumps({"hardware": hardware(), options.task: asyncio.run(tasks[options.task]())}, indent=1))
