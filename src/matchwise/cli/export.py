@@ -11,7 +11,7 @@ from matchwise.files.disk import writing_to
 
 
 def export(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="ready-en, ready-zh, a folder or a Hub id.")],
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="ready-en, ready-zh, a model, a Hub id or an FAQ.")],
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
     form: Annotated[
         Literal["stock", "onnx", "openvino"],
@@ -31,7 +31,7 @@ def export(
     save_embedder: SaveEmbedder = False,
     threads: Threads = None,
 ) -> None:
-    """Write a model for another server or runtime, and check it against its source."""
+    """Write a model or an FAQ for another server or runtime, and check it against its source."""
     from matchwise.data.options import ReadOptions
     from matchwise.data.pairs import read_pair_files
 
@@ -40,8 +40,13 @@ def export(
     )
     pairs = [pair for sample in samples for pair in zip(sample.text_a, sample.text_b, strict=True)]
 
+    from matchwise.faq.exporting import export as export_faq
+    from matchwise.faq.store import Store
     from matchwise.inference.export import exporting
 
     with writing_to(folder):
-        agreement = exporting.export(model, folder, form, int8=int8, pairs=pairs, save_embedder=save_embedder)
+        if Store(Path(model).expanduser()).exists():
+            agreement = export_faq(model, folder, form, int8=int8, pairs=pairs)
+        else:
+            agreement = exporting.export(model, folder, form, int8=int8, pairs=pairs, save_embedder=save_embedder)
     print_text(f"{folder} agrees with its source: {agreement}.")

@@ -65,6 +65,9 @@ def build(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Go on though entries that were added after the last build are lost.")
     ] = False,
+    int8: Annotated[
+        bool, typer.Option("--int8", help="Keep the models as int8 graphs, which answer faster and without torch.")
+    ] = False,
     device: Device = None,
     threads: Threads = None,
     question_columns: QuestionColumns = None,
@@ -85,7 +88,15 @@ def build(
     from matchwise.faq.bot import FAQ
 
     FAQ.build(
-        entries, folder, tune=not no_tune, embedder=embedder, guard=guard, device=device, seed=seed, overwrite=overwrite
+        entries,
+        folder,
+        tune=not no_tune,
+        embedder=embedder,
+        guard=guard,
+        device=device,
+        seed=seed,
+        overwrite=overwrite,
+        int8=int8,
     )
 
 

@@ -11,7 +11,6 @@ from matchwise.data.faq.entries import Entry, checked_entries, checked_ids
 from matchwise.data.faq.queries import LabelledQueries, labelled_queries
 from matchwise.errors import MatchwiseError
 from matchwise.faq.answering import Answerer, RebuiltError
-from matchwise.faq.building import build
 from matchwise.faq.calibrating import calibrate
 from matchwise.faq.checking import check
 from matchwise.faq.evaluating import evaluate
@@ -50,6 +49,7 @@ class FAQ:
         device: str | None = None,
         seed: int = 42,
         overwrite: bool = False,
+        int8: bool = False,
     ) -> Self:
         """Write an FAQ's folder, whole or not at all. It takes the place of an FAQ that is there.
 
@@ -60,7 +60,11 @@ class FAQ:
             guard: What checks a query that looks like a phrasing: `"rules"`, `"none"`, or a matcher's name or folder.
             device: By default the GPU where there is one, else the CPU.
             overwrite: Go on though entries that were added or changed after the last build would be lost.
+            int8: Keep the models as int8 graphs, which answer faster and without torch. It needs the `onnx` extra.
         """
+        # Here, since it brings in torch, which an export does without.
+        from matchwise.faq.building import build
+
         checked, path = checked_entries(entries), Path(folder).expanduser()
         if not isinstance(embedder, str | os.PathLike | None):
             raise MatchwiseError(f"The embedder is {embedder!r:.80}. Give a model's name or folder, so it can be kept.")
@@ -68,8 +72,18 @@ class FAQ:
             raise MatchwiseError(f"The seed is {seed!r}. Give a whole number, 0 or more.")
         name, own_guard = None if embedder is None else os.fspath(embedder), Guard.load(os.fspath(guard), device)
         built = build(
-            checked, path, tune=tune, embedder=name, guard=own_guard.name, device=device, seed=seed, overwrite=overwrite
+            checked,
+            path,
+            tune=tune,
+            embedder=name,
+            guard=own_guard.name,
+            device=device,
+            seed=seed,
+            overwrite=overwrite,
+            int8=int8,
         )
+        if int8:
+            return cls.open(path)
         store = Store(path)
         return cls(store, Answerer(store, built, own_guard), partial(_load, store, None, device))
 

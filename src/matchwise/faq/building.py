@@ -13,6 +13,7 @@ from matchwise.faq.calibration import Calibration
 from matchwise.faq.characters import Rarity
 from matchwise.faq.encoding import Encoder, model_of
 from matchwise.faq.estimating import Trial
+from matchwise.faq.exporting import export_models
 from matchwise.faq.folder import Build, calibration_in
 from matchwise.faq.profiles import texts_of
 from matchwise.faq.ranking import Scorer
@@ -20,6 +21,8 @@ from matchwise.faq.store import Store, Transaction
 from matchwise.faq.tuning import Tuner, steps_for
 from matchwise.files.messages import quoted_list
 from matchwise.files.output import check_new_folder
+from matchwise.inference.export.embedder import require_a_graph
+from matchwise.inference.export.writing import check_format
 from matchwise.progress import progress
 from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS, Embedder, resolved
 from matchwise.retrieval.tuning import tunable_weights
@@ -42,9 +45,12 @@ def build(
     device: str | None,
     seed: int,
     overwrite: bool,
+    int8: bool,
 ) -> Build:
     if not entries:
         raise MatchwiseError("The FAQ has no entries. Give it one or more, each with a question.")
+    if int8:
+        check_format("onnx", int8)
     check = partial(_refuse_to_lose_edits, entries, folder, overwrite)
     was_calibrated = False
     if (store := Store(folder)).exists():
@@ -56,6 +62,10 @@ def build(
 
     language = _language_of(entries)
     encoder = Encoder(Embedder.load(str(resolved(embedder or DEFAULT_EMBEDDERS[language])), device))
+    if encoder.plain.is_exported:
+        raise MatchwiseError(f"The embedder {encoder.plain.name} is an export. Give its source, and --int8 for speed.")
+    if int8:
+        require_a_graph(encoder.plain)
     scorer = Scorer(encoder.plain.width, encoder.floor(language), Rarity.among(list(map(texts_of, entries))))
     trial = Trial.draw(entries, seed)
     if tune and _can_tune(entries, encoder):
@@ -63,7 +73,9 @@ def build(
     else:
         calibration = trial.calibration(encoder, scorer) if trial else Calibration()
     built = Build.new(encoder, scorer, guard)
-    built.write(folder, encoder.profiles(entries, scorer.rarity), calibration, check)
+    profiles = encoder.profiles(entries, scorer.rarity)
+    export = partial(export_models, built, profiles, form="onnx", int8=True) if int8 else None
+    built.write(folder, profiles, calibration, check, export)
 
     counts = count_in_words(len(entries), sum(len(entry.questions) for entry in entries))
     logger.info("%s: %s, on %s, %s.", folder, counts, encoder.plain.name, "tuned" if encoder.tuned else "untuned")

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from safetensors.torch import load_file, save
 
 from matchwise.data.cleaning import clean
 from matchwise.data.faq.entries import Entry
@@ -19,7 +18,10 @@ from matchwise.faq.profiles import Profile, Vectors, texts_of
 from matchwise.modeling.errors import reporting_load_errors, require_files
 from matchwise.retrieval.embedder_files import save_copy
 from matchwise.retrieval.embedders import Embedder
+from matchwise.retrieval.graph_encoder import GraphEncoder
 
+# An export has a whole graph for each view.
+TUNED_FOLDER = "tuned"
 _TUNED_FILE = "tuned.safetensors"
 _HIGHEST_FLOOR = 0.8
 _UNRELATED = {
@@ -41,6 +43,9 @@ class Encoder:
 
     @classmethod
     def load(cls, folder: Path, name: str, *, is_tuned: bool, device: str | None) -> Self:
+        # Here and in `save`, since an export does without torch.
+        from safetensors.torch import load_file
+
         require_files(folder, "modules.json", *[_TUNED_FILE] * is_tuned)
         encoder = cls(Embedder.load(name, device, folder))
         if is_tuned:
@@ -49,6 +54,13 @@ class Encoder:
                 encoder = encoder.with_copy_of(list(weights))
                 model_of(encoder.views[1]).load_state_dict(weights, strict=False)
         return encoder
+
+    @classmethod
+    def load_export(cls, folder: Path, name: str, *, is_tuned: bool) -> Self:
+        plain = Embedder(GraphEncoder.load(folder), name)
+        if not is_tuned:
+            return cls(plain)
+        return cls(plain, Embedder(GraphEncoder.load(folder / TUNED_FOLDER, plain.tokenizer), name, lock=plain.lock))
 
     @property
     def views(self) -> list[Embedder]:
@@ -75,6 +87,8 @@ class Encoder:
         return float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean().clip(0, _HIGHEST_FLOOR))
 
     def save(self, folder: Path) -> None:
+        from safetensors.torch import save
+
         save_copy(model_of(self.plain), folder)
         if self.tuned is not None:
             plain = dict(model_of(self.plain).named_parameters())

@@ -17,13 +17,18 @@ from matchwise.errors import MatchwiseError
 from matchwise.faq.calibration import Calibration
 from matchwise.faq.characters import Bag, Rarity
 from matchwise.faq.encoding import Encoder
+from matchwise.faq.guard import NONE, RULES
 from matchwise.faq.profiles import Profile
 from matchwise.faq.ranking import Scorer
 from matchwise.faq.store import Store, Transaction
 from matchwise.files.disk import writing_to
 from matchwise.files.output import draft_folder
+from matchwise.runtimes.graphs import require_the_cpu
 
+# An export keeps its guard's matcher here, inside its embedder's folder.
+GUARD_FOLDER = "guard"
 _EMBEDDERS = "embedder"
+_FORMAT_OF_AN_EXPORT = 2
 _LOCK_FILE = ".build.lock"
 
 
@@ -45,42 +50,60 @@ class Build:
         with store.reading() as stored:
             about, counts = stored.setting("build"), Bag.from_bytes(stored.setting("rarity"))
         folder = store.path.parent / _EMBEDDERS / about["name"]
-        encoder = Encoder.load(folder, about["embedder"], is_tuned=about["is_tuned"], device=device)
+        guard = about["guard"]
+        if about.get("is_exported"):
+            require_the_cpu(str(store.folder), device)
+            encoder = Encoder.load_export(folder, about["embedder"], is_tuned=about["is_tuned"])
+            guard = guard if guard in (RULES, NONE) else str(folder / GUARD_FOLDER)
+        else:
+            encoder = Encoder.load(folder, about["embedder"], is_tuned=about["is_tuned"], device=device)
         scorer = Scorer(
             encoder.plain.width, about["floor"], Rarity(about["entries"], counts), about.get("nearest", 0.0)
         )
-        return cls(about["name"], encoder, scorer, about["guard"])
+        return cls(about["name"], encoder, scorer, guard)
+
+    def folder_in(self, faq: Path) -> Path:
+        """That of its models."""
+        return faq / _EMBEDDERS / self.name
 
     def is_current(self, stored: Transaction) -> bool:
         return stored.setting("build")["name"] == self.name
 
     def write(
-        self, folder: Path, profiles: Sequence[Profile], calibration: Calibration, check: Callable[[Transaction], None]
+        self,
+        folder: Path,
+        profiles: Sequence[Profile],
+        calibration: Calibration,
+        check: Callable[[Transaction], None],
+        export: Callable[[Path], object] | None = None,
     ) -> None:
-        """Whole or not at all. `check` sees the FAQ that is about to be replaced, and may raise."""
+        """Whole or not at all. `check` sees the FAQ that is about to be replaced, and may raise.
+
+        `export` writes the models as graphs, into the folder that it is given.
+        """
+        save, is_exported = export or self.encoder.save, export is not None
         if not (store := Store(folder)).exists():
             with draft_folder(folder) as draft:
-                self._save_embedder(draft)
+                save(self.folder_in(draft))
                 with Store.create(draft).changing() as stored:
-                    self._fill(stored, profiles, calibration)
+                    self._fill(stored, profiles, calibration, is_exported)
             return
         try:
             with writing_to(folder), FileLock(folder / _LOCK_FILE):
                 try:
-                    self._save_embedder(folder)
+                    save(self.folder_in(folder))
                     with store.changing() as stored:
                         check(stored)
                         stored.clear()
-                        self._fill(stored, profiles, calibration)
+                        self._fill(stored, profiles, calibration, is_exported)
                 finally:
                     _remove_unused_embedders(store)
         except OSError as error:
             raise MatchwiseError(f"Cannot write {folder}: {error.strerror or error}. Choose another place.") from error
 
-    def _save_embedder(self, folder: Path) -> None:
-        self.encoder.save(folder / _EMBEDDERS / self.name)
-
-    def _fill(self, stored: Transaction, profiles: Sequence[Profile], calibration: Calibration) -> None:
+    def _fill(
+        self, stored: Transaction, profiles: Sequence[Profile], calibration: Calibration, is_exported: bool
+    ) -> None:
         about = {"name": self.name, "embedder": self.encoder.plain.name, "is_tuned": self.encoder.tuned is not None}
         rarity, scoring = self.scorer.rarity, {"floor": self.scorer.floor, "nearest": self.scorer.nearest}
         stored.set("build", about | scoring | {"entries": rarity.entries, "guard": self.guard})
@@ -88,6 +111,13 @@ class Build:
         stored.set("calibration", asdict(calibration))
         stored.set("calibrated_on", None)
         stored.put(profiles, edited=False)
+        if is_exported:
+            mark_as_exported(stored)
+
+
+def mark_as_exported(stored: Transaction) -> None:
+    stored.set("build", stored.setting("build") | {"is_exported": True})
+    stored.set_format(_FORMAT_OF_AN_EXPORT)
 
 
 def calibration_in(stored: Transaction) -> Calibration:

@@ -21,7 +21,8 @@ from matchwise.faq.characters import Bag
 from matchwise.faq.profiles import Profile, Summary
 from matchwise.files.disk import writing_to
 
-FORMAT = 1
+# Only an export has format 2, so that earlier releases open every other FAQ.
+FORMAT = 2
 STORE_FILE = "faq.sqlite"
 
 _SECONDS_TO_WAIT = 60
@@ -29,8 +30,8 @@ _VECTOR = "<f2"
 _ENTRY = "id, questions, answer, fields, title"
 # A changed entry gets a new key and keeps its position. So a reader catches up from the keys and the removals that are
 # higher than those it has seen.
-_SCHEMA = f"""
-PRAGMA user_version = {FORMAT};
+_SCHEMA = """
+PRAGMA user_version = 1;
 CREATE TABLE settings (name TEXT PRIMARY KEY, value NOT NULL);
 CREATE TABLE entries (
     key INTEGER PRIMARY KEY AUTOINCREMENT, position INTEGER, edited INTEGER NOT NULL,
@@ -52,6 +53,12 @@ class Store:
         with closing(sqlite3.connect(folder / STORE_FILE)) as connection:
             connection.executescript(_SCHEMA)
         return cls(folder)
+
+    def copy_to(self, folder: Path) -> "Store":
+        """As it is at one moment."""
+        with self._connection() as connection, closing(sqlite3.connect(folder / STORE_FILE)) as copy:
+            connection.backup(copy)
+        return Store(folder)
 
     def exists(self) -> bool:
         return self.path.is_file()
@@ -112,6 +119,9 @@ class Transaction:
         stored = value if isinstance(value, bytes) else json.dumps(value, allow_nan=False)
         self._run("INSERT OR REPLACE INTO settings VALUES (?, ?)", [name, stored])
 
+    def set_format(self, number: int) -> None:
+        self._run(f"PRAGMA user_version = {number:d}")
+
     def ids(self, *, only_edited: bool = False) -> list[str]:
         """An entry is edited if it was added or changed after the build."""
         return [id for (id,) in self._run(f"SELECT id FROM entries{' WHERE edited' * only_edited}")]
@@ -164,6 +174,7 @@ class Transaction:
     def clear(self) -> None:
         for table in ("entries", "wordings", "removals", "settings"):
             self._run(f"DELETE FROM {table}")
+        self.set_format(1)
 
     def remove(self, ids: Iterable[str]) -> None:
         ids = list(dict.fromkeys(ids))

@@ -47,12 +47,12 @@ class Embedder:
     Both are None where they are not known, as for a user's own object.
     """
 
-    def __init__(self, encoder: Encoder, name: str, fingerprint: str | None = None) -> None:
+    def __init__(self, encoder: Encoder, name: str, fingerprint: str | None = None, lock: Lock | None = None) -> None:
         self.encoder, self.name, self.fingerprint = encoder, name, fingerprint
         loaded: Any = encoder if isinstance(encoder, LoadedEncoder) else None
         self.tokenizer: Any = loaded and loaded.tokenizer
         self.max_length: int | None = loaded and loaded.max_length
-        self.lock = Lock()
+        self.lock = lock or Lock()
 
     @classmethod
     def load(cls, name: str, device: str | None = None, folder: Path | None = None) -> Self:

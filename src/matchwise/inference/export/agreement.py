@@ -24,12 +24,14 @@ _SMALL_BATCHES = (1, 1, 2, 5)
 
 @dataclass(frozen=True)
 class Agreement:
-    """Differences are between two models' own probabilities, before calibration, or two ready matchers' scores."""
+    """Differences are between two models' own probabilities, before calibration, or else between two scores."""
 
-    pairs: int
+    count: int
     same_prediction: float
     mean_difference: float
     largest_difference: float
+    inputs: str = "pairs"
+    outputs: str = "probabilities"
 
     @classmethod
     def measure(cls, source: CrossEncoder, export: CrossEncoder, pairs: Sequence[Pair]) -> Self:
@@ -53,8 +55,8 @@ class Agreement:
 
     def __str__(self) -> str:
         return (
-            f"on {self.pairs} pairs, {self.same_prediction:.1%} of predictions are the same, and probabilities differ "
-            f"by {self.mean_difference:.2g} on average and {self.largest_difference:.2g} at most"
+            f"on {self.count} {self.inputs}, {self.same_prediction:.1%} of predictions are the same, and "
+            f"{self.outputs} differ by {self.mean_difference:.2g} on average and {self.largest_difference:.2g} at most"
         )
 
 

@@ -28,17 +28,24 @@ _TEXTS_FOR_SCALES = 128
 _EXACT, _INT8_MEAN, _INT8_LARGEST = 1e-3, 0.3, 0.6
 
 
-def export_embedder(source: Embedder, folder: Path, target: Target, given: Sequence[str]) -> None:
-    """Into a new folder. It is checked on the texts, which also set OpenVINO's int8 scales."""
+def require_a_graph(source: Embedder) -> None:
+    """Refuses what can be told without tracing."""
     if source.is_exported:
         raise MatchwiseError(f"The embedder {source.name!r} is an export already. Give the one that it was made from.")
     encoder: Any = source.encoder
-    model, tokenizer, limit = encoder.model, source.tokenizer, source.max_length or 0
-    if not (hasattr(model[0], "auto_model") and tokenizer and tokenizer.is_fast and tokenizer.padding_side == "right"):
+    is_plain = source.tokenizer is not None and source.tokenizer.is_fast and source.tokenizer.padding_side == "right"
+    if not (is_plain and hasattr(encoder.model[0], "auto_model")):
         raise UntraceableError(
             f"{source.name} is not a transformer with a fast tokenizer that pads on the right, so it has no graph. "
             "Use it with torch, or choose another embedder."
         )
+
+
+def export_embedder(source: Embedder, folder: Path, target: Target, given: Sequence[str]) -> None:
+    """Into a new folder. It is checked on the texts, which also set OpenVINO's int8 scales."""
+    require_a_graph(source)
+    encoder: Any = source.encoder
+    model, tokenizer, limit = encoder.model, source.tokenizer, source.max_length or 0
     texts = random.Random(0).sample(list(given), len(given))
     prompt = model.prompts.get(model.default_prompt_name) or ""
 
