@@ -48,9 +48,10 @@ class Agreement:
         same = expected.argmax(axis=1) == found.argmax(axis=1)
         return cls(len(expected), float(same.mean()), float(differences.mean()), float(differences.max()))
 
-    def holds(self, *, int8: bool) -> bool:
+    def holds(self, *, int8: bool, is_a_part: bool = False) -> bool:
+        """Rounding may move one pair far in a model that `is_a_part` of a matcher, whose own score is checked."""
         if int8:
-            return self.mean_difference <= _INT8_MEAN and self.largest_difference <= _INT8_LARGEST
+            return self.mean_difference <= _INT8_MEAN and (is_a_part or self.largest_difference <= _INT8_LARGEST)
         return self.largest_difference <= _EXACT
 
     def __str__(self) -> str:

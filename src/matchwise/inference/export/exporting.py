@@ -80,12 +80,12 @@ def _export_ready(source: ReadyEngine, folder: Path, target: Target, pairs: Sequ
     if recipe.has_model:
         model: Any = source.signals[MODEL]
         _refuse_an_export(model.model, source.traits.name)
-        _export_model(model.model, folder, target, pairs)
+        _export_model(model.model, folder, target, pairs, is_a_part=True)
     if recipe.entailment:
         entailment: Any = source.signals[ENTAILMENT]
         _refuse_an_export(entailment.model, source.traits.name)
         (folder / ENTAILMENT_FOLDER).mkdir()
-        _export_model(entailment.model, folder / ENTAILMENT_FOLDER, target, pairs)
+        _export_model(entailment.model, folder / ENTAILMENT_FOLDER, target, pairs, is_a_part=True)
         recipe = replace(recipe, entailment=replace(recipe.entailment, is_copied=True))
     if recipe.has_model or recipe.entailment or target.form == "stock":
         _keep_embedder(source.embedders, recipe.embedder.name, folder, target, pairs)
@@ -106,7 +106,9 @@ def _export_ready(source: ReadyEngine, folder: Path, target: Target, pairs: Sequ
     return agreement
 
 
-def _export_model(source: CrossEncoder, folder: Path, target: Target, given: Sequence[Pair]) -> Agreement:
+def _export_model(
+    source: CrossEncoder, folder: Path, target: Target, given: Sequence[Pair], *, is_a_part: bool = False
+) -> Agreement:
     backend: Any = source.backend
     pairs = list(given)
     random.Random(0).shuffle(pairs)
@@ -123,7 +125,7 @@ def _export_model(source: CrossEncoder, folder: Path, target: Target, given: Seq
     # Windows neither renames nor removes a folder whose files are mapped.
     del exported
     gc.collect()
-    if not agreement.holds(int8=target.int8):
+    if not agreement.holds(int8=target.int8, is_a_part=is_a_part):
         raise MatchwiseError(f"The export disagrees with its source: {agreement}. {_advice(source, target)}")
     return agreement
 

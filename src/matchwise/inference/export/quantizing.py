@@ -2,13 +2,18 @@
 
 The runtime's own quantizer takes one scale for all of a batch's activations, so that a score moves with the other pairs
 in its batch. Here each token has its own scale, which is also more exact.
+
+A few activations are fifty times the others, and would take all of a token's range. So blocks of them are first rotated
+by a Hadamard matrix, and the weights with them, which leaves the product as it is (QuaRot, Ashkboos et al. 2024).
 """
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from onnxscript import ir
+from scipy.linalg import hadamard
 
 from matchwise.inference.export.graph import Traced
 
@@ -19,6 +24,8 @@ _LARGEST_WEIGHT = 63
 # The runtime's fast kernels take activations without a sign.
 _ZERO = np.uint8(128)
 _LEAST_SCALE = np.float32(1e-12)
+# Larger blocks cost more, and were no more exact.
+_BLOCK = 16
 
 
 def quantize(traced: Traced) -> None:
@@ -42,12 +49,14 @@ class _Rewriter:
         self._step, self._least = self._constant(np.float32(1 / _LARGEST)), self._constant(_LEAST_SCALE)
 
     def product(self, states: Any, weights: Any) -> Any:
+        matrix = weights.const_value.numpy()
+        size = math.gcd(len(matrix), _BLOCK)
+        rotation = (hadamard(size) / math.sqrt(size)).astype(np.float32)
         if states not in self._made:
-            peaks = self._node("Max", self._node("ReduceMax", self._node("Abs", states), self._last_axis), self._least)
-            scaled = self._node("Div", states, peaks)
-            self._made[states] = self._node("QuantizeLinear", scaled, self._step, self._zero), peaks
+            self._made[states] = self._tokens(states, rotation)
         if weights not in self._made:
-            whole, scales = _rounded(weights.const_value.numpy(), 0, _LARGEST_WEIGHT)
+            rotated = (rotation @ matrix.reshape(-1, size, matrix.shape[1])).reshape(matrix.shape)
+            whole, scales = _rounded(rotated, 0, _LARGEST_WEIGHT)
             self._made[weights] = self._constant(whole), self._constant(scales[0])
         (tokens, peaks), (columns, scales) = self._made[states], self._made[weights]
         found = self._node("MatMulIntegerToFloat", tokens, columns, self._step, scales, self._zero, domain=_RUNTIME)
@@ -63,6 +72,15 @@ class _Rewriter:
     def replace(self, node: Any, value: Any) -> None:
         ir.convenience.replace_nodes_and_values(self._graph, node, [node], self._waiting, node.outputs, [value])
         self._waiting = []
+
+    def _tokens(self, states: Any, rotation: NDArray[np.float32]) -> tuple[Any, Any]:
+        """The states in int8, and each token's largest."""
+        blocks = self._node("Reshape", states, self._constant(np.array([-1, len(rotation)])))
+        states = self._node(
+            "Reshape", self._node("MatMul", blocks, self._constant(rotation)), self._node("Shape", states)
+        )
+        peaks = self._node("Max", self._node("ReduceMax", self._node("Abs", states), self._last_axis), self._least)
+        return self._node("QuantizeLinear", self._node("Div", states, peaks), self._step, self._zero), peaks
 
     def _node(self, operator: str, *inputs: Any, domain: str = "", **attributes: Any) -> Any:
         self._waiting.append(node := ir.node(operator, inputs, attributes, domain=domain))
