@@ -77,7 +77,7 @@ class Tokenizer:
         # The file holds the settings of the last call before it was saved.
         self.backend.no_padding()
         self.backend.no_truncation()
-        if truncation:
+        if truncation and max_length is not None:
             self.backend.enable_truncation(max_length, direction=self.truncation_side)
         self.backend.encode_special_tokens = bool(self.settings.get("split_special_tokens"))
         texts = [text] if isinstance(text, str) else list(text)

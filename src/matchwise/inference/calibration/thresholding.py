@@ -54,7 +54,7 @@ class Targets:
 def shown_thresholds(scores: NDArray[np.float64], is_match: NDArray[np.bool_], targets: Targets) -> Thresholds:
     """Those at which the pairs show the targets with 95% confidence."""
     cuts = cuts_by_decision(scores, is_match)
-    match, no_match = (own and own.least_confidence(targets.aim(decision)) for decision, own in cuts.items())
+    match, no_match = (own.least_confidence(targets.aim(name)) if own else None for name, own in cuts.items())
     return Thresholds(match, None if no_match is None else 1 - no_match)
 
 

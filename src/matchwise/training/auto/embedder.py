@@ -37,7 +37,7 @@ def tune(embedder: Embedder, train: PairFile, epochs: int, rate: float, seed: in
     with descent.training(seed), progress(epochs * len(train), "Tuning the embedder") as advance:
         for _ in range(epochs):
             for rows in np.array_split(random.permutation(len(train)), steps):
-                texts = [side[row] for side in (train.text_a, train.text_b) for row in rows]
+                texts: list[str] = [side[row] for side in (train.text_a, train.text_b) for row in rows]
                 if embedder.max_length:
                     texts = bounded(embedder.tokenizer, texts, embedder.max_length)
                 logits = _SCALE * (functional.cosine_similarity(*descent.embed(texts).float().chunk(2)) - centre)
