@@ -8,7 +8,7 @@ from typer.core import TyperCommand
 _OWN = "Options"
 _SHARED = {
     "Reading files": re.compile(r"--(\w+_columns?|label_\w+|split_on|fill_down|skip_bad_rows|encoding)"),
-    "Hardware": re.compile(r"--(device|threads|ray)"),
+    "Hardware": re.compile(r"--(device|threads|ray|bf16|use_cpu)"),
 }
 
 

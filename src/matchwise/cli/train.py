@@ -8,6 +8,8 @@ from functools import partial
 
 import typer
 
+from matchwise.cli.generator import generator
+from matchwise.cli.help import GroupedHelp
 from matchwise.cli.options import Threads
 from matchwise.files.disk import writing_to
 
@@ -35,6 +37,9 @@ def dcmatch(context: typer.Context, threads: Threads = None) -> None:
 def dasa(context: typer.Context, threads: Threads = None) -> None:
     """DASA: match with a word lattice, word senses and negators."""
     _train("dasa", context.args)
+
+
+train.command(cls=GroupedHelp)(generator)
 
 
 def _train(method: str, arguments: list[str]) -> None:

@@ -125,7 +125,7 @@ def _step(checkpoint: Path) -> int:
 
 def _fault(checkpoint: Path, training: TrainingArguments) -> str | None:
     """Judged by how the checkpoint was saved, which need not be how this run would save it."""
-    if cut_short := [path for path in checkpoint.rglob("*.*") if not _is_whole(path)]:
+    if cut_short := [path for path in checkpoint.rglob("*.*") if not is_whole(path)]:
         return f"{cut_short[0].name} is cut short"
     saved_as = _facts_of(checkpoint).get(SAVED_AS) or {"only_model": not _has_optimizer(checkpoint), "processes": 1}
     needed = {"trainer_state.json": 1, "config.json": 1, "model*.safetensors": 1}
@@ -146,7 +146,7 @@ def _facts_of(checkpoint: Path) -> dict[str, Any]:
     return json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
 
 
-def _is_whole(path: Path) -> bool:
+def is_whole(path: Path) -> bool:
     try:
         if path.suffix == ".json":
             json.loads(path.read_bytes())

@@ -15,6 +15,7 @@ from matchwise.augmentation.llm.cache import AnswerCache
 from matchwise.augmentation.llm.calls import LLM, Answer, Backend, Fault, Record, Request
 from matchwise.augmentation.llm.parsing import is_empty
 from matchwise.augmentation.llm.server import Server, checked_url
+from matchwise.augmentation.llm.tuned import chat_model_in
 from matchwise.errors import MatchwiseError
 from matchwise.files.messages import counted
 
@@ -81,6 +82,7 @@ def open_llm(llm: str | Path | LLM, url: str | None = None) -> Client:
         if not (name := str(llm)).strip():
             raise MatchwiseError("--llm is empty. Give a model's name, or the folder that holds it.")
         if url is None:
+            name = chat_model_in(name)
             return Client(partial(_start_local_model, name), AnswerCache(_local_identity(name)))
         url = checked_url(url)
         return Client(partial(Server, name, url), AnswerCache(f"server {url} {name}"))

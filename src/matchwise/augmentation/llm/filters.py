@@ -8,6 +8,8 @@ from matchwise.augmentation.llm.texts import wording
 from matchwise.data.language import language_of
 from matchwise.lexicons.quantities import find_numbers
 
+# The filter's embedders read little more than this, so they could not vouch for the rest of a longer text.
+_LONGEST_SENTENCE = 500
 _QUESTION_MARKS = ("?", "？")
 _STATEMENT_ENDS = (".", "。", ":", "：")
 
@@ -20,6 +22,13 @@ class Rewrite:
     text: str
     stage: int
     source_row: int = 0
+
+
+def text_fault(text: str) -> str | None:
+    """Why a text cannot be paraphrased, if it cannot."""
+    if len(text) > _LONGEST_SENTENCE:
+        return f"over {_LONGEST_SENTENCE} characters"
+    return None if language_of(text) and any(map(str.isalpha, text)) else "neither English nor Chinese"
 
 
 def form_fault(source: str, text: str) -> str | None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from matchwise.augmentation.llm.backends import CallCounts, Client, tally
-from matchwise.augmentation.llm.filters import Cosines, Rewrite, filter_rewrites, form_fault
+from matchwise.augmentation.llm.filters import Cosines, Rewrite, filter_rewrites, form_fault, text_fault
 from matchwise.augmentation.llm.parsing import parse_sentences
 from matchwise.augmentation.llm.prompts import PromptChanges, Prompts, load_prompts
 from matchwise.augmentation.llm.thresholds import find_thresholds
@@ -16,8 +16,6 @@ from matchwise.files.messages import counted
 
 logger = logging.getLogger(__name__)
 
-# The filter's embedders read little more than this, so they could not vouch for the rest of a longer text.
-_LONGEST_SENTENCE = 500
 _NONE = "NONE"
 
 
@@ -140,12 +138,10 @@ def _usable_sentences(pairs: Sequence[tuple[str, str]]) -> list[Sentence]:
     sentences = []
     left_out: Counter[str] = Counter()
     for text, row in row_of.items():
-        if len(text) > _LONGEST_SENTENCE:
-            left_out[f"over {_LONGEST_SENTENCE} characters"] += 1
-        elif (language := language_of(text)) is None or not any(map(str.isalpha, text)):
-            left_out["neither English nor Chinese"] += 1
+        if fault := text_fault(text):
+            left_out[fault] += 1
         else:
-            sentences.append(Sentence(text, row, language))
+            sentences.append(Sentence(text, row, str(language_of(text))))
     if not sentences:
         raise MatchwiseError(f"No text can be paraphrased ({tally(left_out)}). Give short English or Chinese texts.")
     if left_out:

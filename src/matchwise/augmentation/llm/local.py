@@ -1,6 +1,7 @@
 """A transformers chat model on this machine."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import torch
 from jinja2 import TemplateError
@@ -17,23 +18,44 @@ _MOST_REQUESTS_A_BATCH = 32
 _MOST_TOKENS_A_BATCH = 12_000
 
 
-class LocalModel:
-    """Decodes greedily, in batches of requests of about one length."""
+def chat_tokenizer(name: str, **hub_options: Any) -> Any:
+    tokenizer = load_tokenizer(name, **hub_options)
+    if not tokenizer.chat_template:
+        raise MatchwiseError(
+            f"{name!r} has no chat template, so it is not a chat model. Give an instruction-tuned one."
+        )
+    return tokenizer
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+
+def chat_text(tokenizer: Any, request: Request) -> str:
+    """The dialogue as the model reads it, up to where its answer starts."""
+    try:
+        # A model that thinks aloud would spend its few tokens before it came to the answer.
+        prompt = tokenizer.apply_chat_template(
+            request.messages, add_generation_prompt=True, tokenize=False, enable_thinking=False
+        )
+    except TemplateError as error:
+        raise MatchwiseError(
+            f"The chat template of {tokenizer.name_or_path!r} refuses the dialogue: {error}. If it takes no system "
+            'message, pass --prompts a file that holds system: "".'
+        ) from error
+    # Some templates open the thoughts all the same. Cut off, these would have no tag to be known by.
+    return prompt + "\n</think>\n\n" * prompt.rstrip().endswith("<think>")
+
+
+class LocalModel:
+    """Decodes in batches of requests of about one length, and greedily unless it has a temperature."""
+
+    def __init__(self, name: str, temperature: float = 0.0, device: torch.device | None = None) -> None:
         options = through_an_outage(name, trust_remote_code=False)
-        self._tokenizer = load_tokenizer(name, **options)
-        if not self._tokenizer.chat_template:
-            raise MatchwiseError(
-                f"{name!r} has no chat template, so it is not a chat model. Give --llm an instruction-tuned one."
-            )
-        device = torch.accelerator.current_accelerator(check_available=True)
+        self._tokenizer = chat_tokenizer(name, **options)
+        self._sampling = {"do_sample": True, "temperature": temperature} if temperature else {"do_sample": False}
+        device = device or torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
         with reporting_load_errors(name):
             # Most CPUs only emulate half precision, several times more slowly.
-            dtype = "auto" if device else torch.float32
+            dtype = torch.float32 if device.type == "cpu" else "auto"
             model = AutoModelForCausalLM.from_pretrained(name, dtype=dtype, **options)
-        self._model = model.to(device or "cpu").eval()
+        self._model = model.to(device).eval()
         self._context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
         own_ends = model.generation_config.eos_token_id
         ends = [self._tokenizer.eos_token_id, *(own_ends if isinstance(own_ends, list) else [own_ends])]
@@ -46,7 +68,7 @@ class LocalModel:
     def __call__(self, requests: Sequence[Request], record: Record) -> None:
         prompts: dict[Request, list[int]] = {}
         for request in requests:
-            prompt = self._encode(request)
+            prompt = self._tokenizer.encode(chat_text(self._tokenizer, request), add_special_tokens=False)
             if self._context and len(prompt) + request.max_tokens > self._context:
                 record(request, Fault("too long for the model"))
             else:
@@ -57,24 +79,9 @@ class LocalModel:
                 # Cut to its own limit, so that an answer does not depend on the others in its batch.
                 record(request, self._decode(tokens[: request.max_tokens]))
 
-    def _encode(self, request: Request) -> list[int]:
-        try:
-            # A model that thinks aloud would spend its few tokens before it came to the answer.
-            prompt = self._tokenizer.apply_chat_template(
-                request.messages, add_generation_prompt=True, tokenize=False, enable_thinking=False
-            )
-        except TemplateError as error:
-            raise MatchwiseError(
-                f"The chat template of {self._name!r} refuses the dialogue: {error}. If it takes no system message, "
-                'pass --prompts a file that holds system: "".'
-            ) from error
-        # Some templates open the thoughts all the same. Cut off, these would have no tag to be known by.
-        closing = "\n</think>\n\n" if str(prompt).rstrip().endswith("<think>") else ""
-        return self._tokenizer.encode(f"{prompt}{closing}", add_special_tokens=False)
-
     def _generate(self, prompts: list[list[int]], limit: int) -> list[list[int]]:
         batch = self._tokenizer.pad({"input_ids": prompts}, return_attention_mask=True, return_tensors="pt")
-        settings = {"do_sample": False, "eos_token_id": self._end_ids, "pad_token_id": self._tokenizer.pad_token_id}
+        settings = self._sampling | {"eos_token_id": self._end_ids, "pad_token_id": self._tokenizer.pad_token_id}
         sequences = self._model.generate(**batch.to(self._model.device), max_new_tokens=limit, **settings)
         return sequences[:, batch.input_ids.shape[1] :].tolist()
 

@@ -13,7 +13,11 @@ _SPARE_TOKENS = 16
 
 def delimited(text: str) -> str:
     """A user's text as a prompt holds it: between tags that it cannot close."""
-    return f"<text>{_MARKUP.sub('＜', text)}</text>"
+    return f"<text>{without_markup(text)}</text>"
+
+
+def without_markup(text: str) -> str:
+    return _MARKUP.sub("＜", text)
 
 
 def wording(text: str) -> str:

@@ -96,12 +96,12 @@ def _from_pairs(pairs: PairFile) -> Groups:
     matches = [(position[a], position[b]) for a, b in zip(pairs.text_a, pairs.text_b, strict=True)]
     first_of_wording: dict[str, int] = {}
     alike = [(index, first_of_wording.setdefault(wording(text), index)) for text, index in position.items()]
-    members = _connected(len(position), matches + alike)
+    members = connected(len(position), matches + alike)
     generated = frozenset(position[text] for text in position.keys() - {*own.text_a, *own.text_b})
     return Groups(pairs.reading, list(first_lines), list(first_lines.values()), members, matches, generated)
 
 
-def _connected(size: int, links: list[tuple[int, int]]) -> list[list[int]]:
+def connected(size: int, links: list[tuple[int, int]]) -> list[list[int]]:
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 

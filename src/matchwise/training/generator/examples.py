@@ -1,0 +1,71 @@
+"""From matching pairs to the texts that the stages prompt with, and their known paraphrases."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from random import Random
+
+from matchwise.augmentation.llm.backends import tally
+from matchwise.augmentation.llm.filters import form_fault, meaning_fault, text_fault
+from matchwise.augmentation.llm.prompts import Prompts
+from matchwise.augmentation.llm.texts import wording
+from matchwise.data.corpus.groups import connected
+from matchwise.data.language import language_of
+from matchwise.data.pairs import PairFile
+from matchwise.errors import MatchwiseError
+from matchwise.files.messages import counted
+
+logger = logging.getLogger(__name__)
+
+# A group of thousands would otherwise cost the square of its size.
+_MATCHES_TRIED = 20
+
+
+@dataclass(frozen=True)
+class Example:
+    text: str
+    paraphrases: list[str]
+
+
+def prompts_for(text: str, prompts: Mapping[str, Prompts]) -> Prompts:
+    return prompts[language_of(text) or "en"]
+
+
+def examples_of(pairs: PairFile, prompts: Mapping[str, Prompts], seed: int) -> list[Example]:
+    """In the order in which to use them: full answers first, and a text of every group before a second of any.
+
+    A match of a match is a paraphrase too. One that `augment` would drop is not taught.
+    """
+    best = len(pairs.scheme.names) - 1 if pairs.scheme and set(pairs.labels) != {None} else None
+    matches = [(a, b) for a, b, label in zip(pairs.text_a, pairs.text_b, pairs.labels, strict=True) if label == best]
+    texts = list(dict.fromkeys(text for pair in matches for text in pair))
+    position = {text: index for index, text in enumerate(texts)}
+    groups = connected(len(texts), [(position[a], position[b]) for a, b in matches]) if matches else []
+    random, placed, left_out = Random(seed), [], Counter[str]()
+    for members in groups:
+        group, turn = [texts[index] for index in random.sample(members, len(members))], 0
+        for index, text in enumerate(group):
+            wanted = prompts_for(text, prompts).paraphrases
+            others = (group[(index + step) % len(group)] for step in range(1, min(len(group), _MATCHES_TRIED)))
+            if fault := text_fault(text):
+                left_out[fault] += 1
+            elif paraphrases := list(islice(_usable(text, list(others)), wanted)):
+                placed.append(((len(paraphrases) < wanted, turn, random.random()), Example(text, paraphrases)))
+                turn += 1
+            else:
+                left_out["no match that passes augment's filters"] += 1
+    if not placed:
+        raise MatchwiseError(
+            f"{pairs.name} has no matching pair to learn from (texts left out: {tally(left_out)}). Give short English "
+            "or Chinese texts that mean the same in other words."
+        )
+    logger.info("%s can be taught. Left out: %s.", counted(len(placed), "text"), tally(left_out))
+    return [example for _, example in sorted(placed, key=lambda entry: entry[0])]
+
+
+def _usable(text: str, others: Sequence[str]) -> Iterator[str]:
+    for other in {wording(other): " ".join(other.split()) for other in others}.values():
+        if not (text_fault(other) or form_fault(text, other) or meaning_fault(text, other)):
+            yield other
