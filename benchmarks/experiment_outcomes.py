@@ -10,6 +10,7 @@ from experiment_plan import Flags
 from numpy.typing import NDArray
 
 from matchwise import Matcher
+from matchwise.data.options import ReadOptions
 from matchwise.data.pairs import read_pair_files
 from matchwise.evaluation.baselines import best_threshold
 from matchwise.evaluation.metrics import classification_metrics
@@ -22,7 +23,7 @@ def of_run(folder: Path, flags: Flags) -> dict[str, Any]:
     results = json.loads((folder / RESULTS_FILE).read_text(encoding="utf-8"))
     metrics = {name: value for name, value in results.items() if name.endswith(("accuracy", "f1", "samples"))}
     (predicted,) = read_pair_files([folder / PREDICTIONS_FILE], labels=False)
-    pairs, labels, rows = _labelled(flags["test_file"])
+    pairs, labels, rows = _labelled(flags, "test_file")
     predictions, scores = (
         np.array(predicted.cells[predicted.columns.index(name)], dtype=float)[rows] for name in ("prediction", "score")
     )
@@ -35,7 +36,7 @@ def of_run(folder: Path, flags: Flags) -> dict[str, Any]:
 def of_embedder(flags: Flags) -> dict[str, Any]:
     """The untuned encoder's cosine, with the threshold that is best on dev."""
     embedder = Embedder.load(flags["model_name_or_path"])
-    (dev, dev_labels, _), (test, labels, _) = (_labelled(flags[name]) for name in ("validation_file", "test_file"))
+    (dev, dev_labels, _), (test, labels, _) = (_labelled(flags, name) for name in ("validation_file", "test_file"))
     dev_cosines, cosines = embedder.cosines(dev), embedder.cosines(test)
     threshold = best_threshold(dev_cosines, dev_labels == 1)
     metrics: dict[str, float] = {}
@@ -59,9 +60,9 @@ def _outcome(metrics: dict[str, float], predictions: NDArray, scores: NDArray, l
     }
 
 
-def _labelled(path: Path) -> tuple[list[tuple[str, str]], NDArray[np.int64], list[int]]:
+def _labelled(flags: Flags, name: str) -> tuple[list[tuple[str, str]], NDArray[np.int64], list[int]]:
     """The pairs that have a label, with their labels and their rows."""
-    (file,) = read_pair_files([path])
+    (file,) = read_pair_files([flags[name]], ReadOptions(label_threshold=flags.get("label_threshold")))
     rows = [row for row, label in enumerate(file.labels) if label is not None]
     return [(file.text_a[row], file.text_b[row]) for row in rows], np.array([file.labels[row] for row in rows]), rows
 

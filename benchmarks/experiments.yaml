@@ -30,6 +30,10 @@ data:
     {title: "KUAKE-QQR, first 5,000", train_file: kuake_qqr/train.json, max_train_samples: 5000,
      validation_file: "kuake_qqr/dev.json[0:800]", test_file: "kuake_qqr/dev.json[800:1600]",
      per_device_train_batch_size: 32, num_train_epochs: 2}
+  jsts:
+    {title: "JSTS, first 5,000", train_file: jsts/train.json, max_train_samples: 5000, label_threshold: 3.5,
+     validation_file: jsts/dev.json, test_file: jsts/test.json,
+     per_device_train_batch_size: 32, num_train_epochs: 1}
 
 encoders:
   marco: {title: ms-marco-MiniLM-L6-v2, model_name_or_path: cross-encoder/ms-marco-MiniLM-L6-v2}
@@ -57,6 +61,7 @@ arms:
   no_negators: {<<: *dasa, title: "DASA-SA, no negators", no_negators: true}
   lstm: {<<: *dasa, title: "DASA-SA, LSTM", graph: lstm}
   one_segmenter: {<<: *dasa, title: "DASA-SA, one segmenter", segmenters: jieba}
+  dasa_ja: {<<: *dasa, lexicon: wordnet_ja/wn-data-jpn.tab}
   dasa_en: {title: DASA-SA, method: dasa}
   dasa_augmented: &augmented
     {title: DASA, method: dasa, augment: {llm: HuggingFaceTB/SmolLM2-135M-Instruct, max_sentences: 500}}
@@ -102,6 +107,9 @@ experiments:
   afqmc-multi-embedder: [42]
   afqmc-multi-plain: [42]
   afqmc-multi-dasa: [42]
+  jsts-multi-embedder: [42]
+  jsts-multi-plain: [42]
+  jsts-multi-dasa_ja: [42]
   kuake-multi-plain: [42]
   kuake-multi-dcmatch: [42]
   qqp2k-minilm-dasa_en: [42]

@@ -11,6 +11,7 @@ import json
 import logging
 from collections import defaultdict
 from dataclasses import replace
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,9 @@ import numpy as np
 from machine import add_data_option
 from numpy.typing import NDArray
 from ready_data import Bench, Labelled, load_set
+from scipy.cluster.hierarchy import DisjointSet
 
+from matchwise.data.pairs import read_pair_files
 from matchwise.evaluation.statistics import auc, decision_figures
 from matchwise.inference.calibration.decisions import Thresholds
 from matchwise.inference.calibration.rules import Calibration, Regression
@@ -110,15 +113,29 @@ def adapt(bench: Bench, shipped: Calibration, name: str) -> dict[str, Any]:
 
 
 def deduplicate(bench: Bench, engine: Engine) -> dict[str, Any]:
-    """The questions of 750 test pairs. A merge is right if QQP labels it a duplicate, and otherwise counts as wrong."""
+    """The questions of 750 test pairs. A merge is right if a chain of QQP's matches joins its two questions.
+
+    Many others are true duplicates that nobody was asked about, so those that QQP labels as no match are counted too.
+    """
     labelled = load_set("qqp_test", bench.data)
     texts = list(dict.fromkeys(text for pair in labelled.pairs for text in pair))[:1500]
-    duplicates = {frozenset(pair) for pair, is_match in zip(labelled.pairs, labelled.is_match, strict=True) if is_match}
+    files = read_pair_files([bench.data / "qqp/train.csv", bench.data / "qqp/dev.tsv"])
+    known, chains = [triple for file in files for triple in file.cleaned().triples()], DisjointSet(texts)
+    refuted = {frozenset((a, b)) for a, b, label in known if not label}
+    for a, b, _ in filter(itemgetter(2), known):
+        chains.add(a)
+        chains.add(b)
+        chains.merge(a, b)
 
     def counted(groups: Groups) -> dict[str, Any]:
         merged = [(one.text, texts[one.group]) for row, one in enumerate(groups.members) if one.group != row]
-        right = sum(frozenset(pair) in duplicates for pair in merged)
-        return {"merged": len(merged), "right": right, "precision": right / max(1, len(merged))}
+        right, wrong = sum(chains.connected(*pair) for pair in merged), len(refuted & set(map(frozenset, merged)))
+        return {
+            "merged": len(merged),
+            "right": right,
+            "labelled_wrong": wrong,
+            "precision": right / max(1, len(merged)),
+        }
 
     def by_cosine(least: float) -> Groups:
         def verify(cosines: Any, _: Any) -> list[Prediction]:
@@ -127,7 +144,7 @@ def deduplicate(bench: Bench, engine: Engine) -> dict[str, Any]:
 
         return Grouping(engine.embedder(bench.engine.recipe.embedder.name), verify, 5, least).run(Entries.of(texts))
 
-    figures = {"duplicates": sum(pair <= set(texts) for pair in duplicates)}
+    figures = {"duplicates": len(texts) - len({chains[text] for text in texts})}
     for threshold in (None, 0.9, 0.7, 0.5):
         own = replace(engine, threshold=threshold)
         figures[f"matcher at {threshold or 'its own threshold'}"] = counted(dedupe(own, Notices(own), texts, None, 5))

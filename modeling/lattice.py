@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+from .japanese import SPLIT_MODES, dictionary_forms
 from .lexicon import NEGATOR_SEMEME, Lexicon, Sense
 from .segmenters import load_segmenter
 from .text_bounds import ANALYSED_CHARACTERS
@@ -48,11 +49,13 @@ class Analyser:
         # A server meets new texts for ever.
         if len(self._sentences) >= _REMEMBERED_SENTENCES:
             self._sentences.clear()
-        negators = tuple(self.lexicon.negators.find(text))
+        rules, is_japanese = self.lexicon.negators, not SPLIT_MODES.keys().isdisjoint(self.segmenters)
+        negators = tuple(rules.find_japanese(text) if is_japanese else rules.find(text))
+        forms = dictionary_forms(text) if is_japanese else {}
         negated = places(negators)
         words = []
         for start, end in self.segmented.get(text) or self.segment(text):
-            senses = self.lexicon.senses(text[start:end])
+            senses = next(filter(None, map(self.lexicon.senses, forms.get((start, end), [text[start:end]]))), ())
             if not negated.isdisjoint(range(start, end)):
                 senses = tuple((NEGATOR_SEMEME, *sense) for sense in senses or [()])
             words.append(Word(start, end, senses))

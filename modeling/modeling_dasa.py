@@ -20,6 +20,7 @@ from .operators_dasa import Attention, FeedForward, Pooling
 # isort: split
 # From a local folder, early releases of transformers 5 copy only the files that this one imports directly.
 from .file_modes import follow_umask  # noqa: F401
+from .japanese import morphemes  # noqa: F401
 from .lexicon import Lexicon  # noqa: F401
 from .negators import NEGATORS  # noqa: F401
 from .packing_probe import find_packing  # noqa: F401

@@ -1,10 +1,12 @@
 """Finds the negators in a sentence, whatever a segmenter makes of it. Their number is z in DASA's Eq. 8."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from .words import Span
+from .japanese import morphemes
+from .words import Span, places
 
 # Modern and classical, in simplified and traditional characters.
 _NEGATORS = "不 没 沒 别 別 未 无 無 非 勿 毋 弗 莫 否 甭 冇"
@@ -48,6 +50,16 @@ _ENGLISH = (
     r"|\b(?:not|no|never|none|nothing|nobody|nowhere|neither|without|cannot|unable|non"
     r"|(?:ca|wo|ai|do|does|did|is|are|was|were|has|have|had|could|would|should)nt)\b"
 )
+# By standard form, under which ません ends in ず. 少ない and 危ない are single morphemes, and none of these.
+_JAPANESE_WORDS = ("ない", "無い", "ず", "まい", "なし", "無し")
+_JAPANESE_PREFIXES = ("不", "未", "非", "無")
+_JAPANESE_IDIOMS = (
+    "す[みい]ません|申し訳(?:ない|ありません|ございません)|かも(?:しれ|知れ)(?:ない|ません)|に違い(?:ない|ありません)"
+    # Must.
+    "|な(?:ければ|くては|くちゃ|きゃ|いと)(?:な[らり]|いけ)(?:な[いかく]|ません)"
+    # A polite request, or a tag question.
+    "|(?:もらえ|いただけ|頂け|くれ|ください)(?:ません|ない)(?:でしょう)?か|じゃない(?:です)?か"
+)
 
 
 @dataclass(frozen=True)
@@ -58,11 +70,16 @@ class Negators:
         entries: Chinese words for longest match, with brackets around each negator that they hold.
         question_forms: A pattern for the Chinese forms that ask with a negator and negate nothing.
         english: A pattern for English negators, whose group `exception` takes what only looks like one.
+        japanese_words: The morphemes that negate, and `japanese_prefixes` those that do so as prefixes.
+        japanese_idioms: A pattern for the phrases in which they do not.
     """
 
     entries: list[str]
     question_forms: str
     english: str
+    japanese_words: Sequence[str] = ()
+    japanese_prefixes: Sequence[str] = ()
+    japanese_idioms: str = ""
 
     def find(self, text: str) -> list[Span]:
         """The spans of the negators in `text`, in order. A double negative gives two."""
@@ -75,6 +92,16 @@ class Negators:
         ]
         spans += [word.span() for word in re.finditer(self.english, text) if not word["exception"]]
         return sorted(spans)
+
+    def find_japanese(self, text: str) -> list[Span]:
+        """In place of `find`, whose Chinese negators are in many plain Japanese words, such as 無料 and 別."""
+        idioms = places(idiom.span() for idiom in re.finditer(self.japanese_idioms, text))
+        return [
+            (start, end)
+            for start, end, _, standard, tags in morphemes(text, "A")
+            if start not in idioms
+            and standard in (self.japanese_prefixes if tags[0] == "接頭辞" else self.japanese_words)
+        ]
 
     def find_question_forms(self, text: str) -> list[Span]:
         return [question.span() for question in re.finditer(self.question_forms, text)]
@@ -98,4 +125,7 @@ NEGATORS = Negators(
     [*(f"[{word}]" for word in (_NEGATORS + _COMPOUNDS).split()), *_EXCEPTIONS.split(), *_PHRASES.split()],
     _QUESTION_FORMS,
     _ENGLISH,
+    list(_JAPANESE_WORDS),
+    list(_JAPANESE_PREFIXES),
+    _JAPANESE_IDIOMS,
 )

@@ -10,8 +10,8 @@ optim: sgd
 # The new layers learn at 0.0015, and the encoder at a thirtieth of that.
 learning_rate: 5e-5
 head_lr_multiplier: 30
-# The rate falls by 5% whenever the dev loss does not. Trainer has no warm-up for this schedule; the paper's is 10%.
+# After the warm-up, the rate falls by 5% whenever the dev loss does not.
 lr_scheduler_type: reduce_lr_on_plateau
 lr_scheduler_kwargs: {factor: 0.95, patience: 0}
-warmup_steps: 0
+warmup_steps: 0.1
 metric_for_best_model: loss

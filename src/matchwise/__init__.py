@@ -89,4 +89,4 @@ def _load_without_their_package(*names: str) -> None:
             spec.loader.exec_module(sys.modules[spec.name])
 
 
-_load_without_their_package("errors", "words", "negators", "segmenters", "text_bounds")
+_load_without_their_package("errors", "words", "japanese", "negators", "segmenters", "text_bounds")

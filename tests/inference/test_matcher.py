@@ -174,8 +174,9 @@ def test_a_threshold_takes_the_place_of_the_calibrations(matcher, dcmatch_folder
     ("pair", "warning"),
     [
         (("怎么修改密码", "如何更改密码"), "look like Chinese, so their scores mean little. Use ready-zh"),
-        (("Wie kann ich meine Bestellung stornieren?", "Bestellung stornieren"), "neither English nor Chinese"),
-        (("Как отменить заказ?", "Отмена заказа"), "neither English nor Chinese"),
+        (("Wie kann ich meine Bestellung stornieren?", "Bestellung stornieren"), "another language"),
+        (("注文を取り消したい", "注文のキャンセル"), "Japanese, so their scores mean little. For them, train"),
+        (("Как отменить заказ?", "Отмена заказа"), "another language"),
         (("Is Narendra Modi on Instagram?", "reset wifi pasword pls help me"), None),
     ],
 )

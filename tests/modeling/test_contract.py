@@ -202,6 +202,12 @@ def test_checkpoints_run_where_matchwise_cannot_be_imported(version, encoder_fol
         MatchingTrainer(model, TrainingArguments(tmp_path / variant, use_cpu=True), collator).save_model()
         expected[str(tmp_path / variant)] = model.eval()(**collator(CHINESE_PAIRS)).logits.softmax(-1)[:, 1].tolist()
 
+    japanese = DASATokenizer.from_encoder(encoder_folder, lexicon=LEXICON, segmenters=["sudachi-a", "sudachi-c"])
+    model = AutoModel.from_pretrained(tmp_path / "dasa")
+    for part in (model, japanese):
+        part.save_pretrained(tmp_path / "ja")
+    expected[str(tmp_path / "ja")] = model(**DASACollator(japanese)(CHINESE_PAIRS)).logits.softmax(-1)[:, 1].tolist()
+
     monkeypatch.setenv("HF_MODULES_CACHE", str(tmp_path / "modules"))
     pairs = json.dumps(text_pairs(CHINESE_PAIRS))
     command = [sys.executable, "-c", code, pairs, *expected]

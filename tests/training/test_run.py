@@ -183,3 +183,11 @@ def test_sentence_transformers_loads_both_models(train, method, flags):
     assert found == pytest.approx(
         Matcher.from_pretrained("run", calibrated=False, order="given").score(pairs), abs=1e-5
     )
+
+
+def test_the_rate_warms_up_before_plateaus_lower_it(train, monkeypatch):
+    rates, step = [], torch.optim.SGD.step
+    monkeypatch.setattr(torch.optim.SGD, "step", lambda self, _: rates.append(self.param_groups[0]["lr"]) or step(self))
+    schedule = "--optim sgd --lr_scheduler_type reduce_lr_on_plateau --learning_rate 0.04 --warmup_steps 0.5"
+    assert train(f"--train_file pairs.csv --max_steps 8 {schedule}")[0] == 0
+    assert rates == pytest.approx([0.01, 0.02, 0.03, 0.04, 0.04, 0.04, 0.04, 0.04])

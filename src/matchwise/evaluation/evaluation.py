@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from matchwise.augmentation.llm.backends import open_llm
 from matchwise.augmentation.llm.translation import back_translate
 from matchwise.augmentation.near_misses.wordnet_synonyms import replace_with_wordnet_synonyms
+from matchwise.data.language import LANGUAGES
 from matchwise.data.pairs import PairFile
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation import baselines, statistics
@@ -22,7 +23,7 @@ from matchwise.inference.engine import Engine
 from matchwise.inference.explain.evidence import Evidence
 from matchwise.inference.loading import load_engine
 from matchwise.inference.notices import Notices, judge_aloud
-from matchwise.inference.ready.recipe import TUNED
+from matchwise.inference.ready.recipe import SHIPPED, TUNED
 from matchwise.modeling.text_bounds import count_tokens
 from matchwise.results import Pair
 from matchwise.retrieval.embedders import Embedder
@@ -60,12 +61,18 @@ class Helpers:
     ) -> Self:
         untuned = replace(engine, partner=None) if str(engine.partner).startswith(TUNED) else engine
         choice, judge = optional_embedder(untuned, embedder, pairs.text_a), open_llm(llm, llm_url) if llm else None
+        if judge and not (language := LANGUAGES[engine.language_of(pairs.text_a)]).has_rules:
+            raise MatchwiseError(
+                f"There are no prompts in {language.name} for an LLM to be judged by. Leave --llm out."
+            )
         ready = _ready_matcher(engine, pairs) if ready_pairs else None
         return cls(engine.embedder(choice) if choice else None, judge, llm or "", llm_pairs, ready, ready_pairs)
 
 
 def _ready_matcher(engine: Engine, pairs: PairFile) -> Engine | None:
-    name = f"ready-{engine.language_of(pairs.text_a)}"
+    if (name := f"ready-{engine.language_of(pairs.text_a)}") not in SHIPPED:
+        logger.info("There is no ready matcher for this language to compare with.")
+        return None
     try:
         return None if engine.traits.name == name else load_engine(name)
     except MatchwiseError as error:
@@ -180,7 +187,10 @@ def _baselines(
 
 def _measure_edits(edits: Robustness, engine: Engine, helpers: Helpers, texts: list[str], solved: list[Triple]) -> None:
     language, attacked = engine.language_of(texts), _sample(solved, _PAIRS_A_SAMPLE)
-    edits.add_near_misses(engine, texts, language)
+    if LANGUAGES[language].has_rules:
+        edits.add_near_misses(engine, texts, language)
+    else:
+        edits.skip("near_misses", f"There are no rules for {LANGUAGES[language].name}.")
     if language != "en":
         edits.skip("wordnet_synonym", "WordNet is English.")
     else:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from matchwise.data.faq.entries import Entry
 from matchwise.data.faq.reading import count_in_words
-from matchwise.data.language import script_of
+from matchwise.data.language import LANGUAGES, script_of
 from matchwise.errors import MatchwiseError
 from matchwise.faq.calibration import Calibration
 from matchwise.faq.characters import Rarity
@@ -15,6 +15,7 @@ from matchwise.faq.encoding import Encoder, model_of
 from matchwise.faq.estimating import Trial
 from matchwise.faq.exporting import export_models
 from matchwise.faq.folder import Build, calibration_in
+from matchwise.faq.guard import RULES
 from matchwise.faq.profiles import texts_of
 from matchwise.faq.ranking import Scorer
 from matchwise.faq.store import Store, Transaction
@@ -80,6 +81,12 @@ def build(
     counts = count_in_words(len(entries), sum(len(entry.questions) for entry in entries))
     logger.info("%s: %s, on %s, %s.", folder, counts, encoder.plain.name, "tuned" if encoder.tuned else "untuned")
     logger.info("%s For a precision that holds, run `matchwise faq calibrate` on real queries.", calibration.in_words())
+    if not LANGUAGES[language].has_rules and guard == RULES:
+        logger.warning(
+            "The guard has no rules for %s, so it sees a changed number but no negation. Give a matcher that was "
+            "trained on the language with --guard.",
+            LANGUAGES[language].name,
+        )
     if was_calibrated:
         logger.warning("%s was calibrated on labelled queries, which a build undoes. Calibrate it again.", folder)
     return built
@@ -88,7 +95,9 @@ def build(
 def _language_of(entries: Sequence[Entry]) -> str:
     """The default Chinese embedder is multilingual, so it serves mixed FAQs and other scripts too."""
     scripts = [script_of(entry.questions[0]) for entry in entries]
-    return "zh" if scripts.count("zh") + scripts.count("other") >= _NOT_ENGLISH * len(scripts) else "en"
+    if sum(script not in ("en", None) for script in scripts) < _NOT_ENGLISH * len(scripts):
+        return "en"
+    return "ja" if scripts.count("ja") > scripts.count("zh") / 2 else "zh"
 
 
 def _can_tune(entries: Sequence[Entry], encoder: Encoder) -> bool:

@@ -10,7 +10,8 @@ from matchwise.lexicons.dictionaries import dictionary_tags
 _GREETING = re.compile(
     r"(h+i+|he+y+a?|h[ae]l+o+|hiya|howdy|yo|hola|greetings|(good)?(morning|afternoon|evening)|good(day|night)"
     r"|howareyou(doing)?(today)?|thanks?(you)?(verymuch|somuch|alot)?|thx|cheers|(good)?bye"
-    r"|[你您]们?好|[哈嗨][喽啰罗]?|在[吗么嘛]|在不在|有人在?[吗么]|(早上|上午|中午|下午|晚上)好|早安?|晚安|谢谢[你您]?|多谢|再见|拜拜)"
+    r"|[你您]们?好|[哈嗨][喽啰罗]?|在[吗么嘛]|在不在|有人在?[吗么]|(早上|上午|中午|下午|晚上)好|早安?|晚安|谢谢[你您]?|多谢|再见|拜拜"
+    r"|こんにち[はわ]|こんばん[はわ]|おはよう(ございます)?|(どうも)?ありがとう(ございま(す|した))?|さようなら|はじめまして)"
 )
 _ADDRESS = r"(there|all|everyone|team|bot|sir|madam|guys|friend|亲|老板|客服|[啊呀哦啦])"
 _ONLY_GREETINGS = re.compile(rf"{_ADDRESS}?({_GREETING.pattern}{_ADDRESS}?){{1,3}}")

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Sequence
 
-from matchwise.data.language import LANGUAGE_NAMES
+from matchwise.data.language import LANGUAGE_NAMES, LANGUAGES
 from matchwise.inference.calibration.rules import Rule
 from matchwise.inference.engine import Engine
 from matchwise.inference.signals.base import COSINE
@@ -77,10 +77,9 @@ class Notices:
 def warn_of_language(engine: Engine, texts: Sequence[str]) -> None:
     if (own := engine.traits.language) is None or (found := foreign_language(texts, own)) is None:
         return
-    if found in LANGUAGE_NAMES:
-        what, better = LANGUAGE_NAMES[found], f"Use ready-{found} for them"
-    else:
-        what, better = "neither English nor Chinese", "For them, train a multilingual encoder on pairs of your own"
+    what, better = LANGUAGE_NAMES.get(found, "another language"), f"Use ready-{found} for them"
+    if found not in LANGUAGES or not LANGUAGES[found].has_rules:
+        better = "For them, train a multilingual encoder on pairs of your own"
     message = "This matcher is for %s, but many of the texts look like %s, so their scores mean little. %s."
     logger.warning(message, LANGUAGE_NAMES[own], what, better)
 

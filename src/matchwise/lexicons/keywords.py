@@ -10,27 +10,28 @@ from typing import Any, Self
 
 from transformers.utils import cached_file
 
+from matchwise.data.language import LANGUAGES
 from matchwise.errors import MatchwiseError
 from matchwise.files.cache import digest
 from matchwise.lexicons.span_cache import cached_spans
-from matchwise.lexicons.taggers import jieba_tagger, nltk_tagger, pattern_tagger
+from matchwise.lexicons.taggers import jieba_tagger, nltk_tagger, pattern_tagger, sudachi_tagger
 from matchwise.lexicons.terms import TermList
 from matchwise.modeling.errors import reporting_load_errors
 from matchwise.modeling.words import Span, places
 
 EXTRACTOR_FILE = "keyword_extractor.json"
-_TAGGERS = {"pattern": pattern_tagger, "nltk": nltk_tagger, "jieba": jieba_tagger}
+_TAGGERS = {"pattern": pattern_tagger, "nltk": nltk_tagger, "jieba": jieba_tagger, "sudachi": sudachi_tagger}
 _EXTRACTOR_NAMES = (*_TAGGERS, "terms")
-TAGGER_LANGUAGES = {"pattern": "en", "nltk": "en", "jieba": "zh"}
-DEFAULT_EXTRACTORS = {"en": "pattern", "zh": "jieba"}
+DEFAULT_EXTRACTORS = {code: language.tagger for code, language in LANGUAGES.items()}
+TAGGER_LANGUAGES = {tagger: code for code, tagger in DEFAULT_EXTRACTORS.items()} | {"nltk": "en"}
 
 
 class KeywordExtractor:
     """Maps a text to the character spans of its keywords. The rest of the text is its intent.
 
     Args:
-        name: `"pattern"` (English, no download), `"nltk"` (English, the paper's tagger), `"jieba"` (Chinese), or
-            `"terms"` (no tagger: the terms alone).
+        name: `"pattern"` (English, no download), `"nltk"` (English, the paper's tagger), `"jieba"` (Chinese),
+            `"sudachi"` (Japanese), or `"terms"` (no tagger: the terms alone).
         terms: Terms, or a file with one on each line. Beside a tagger they are its knowledge base: a term is a
             keyword if it holds a noun, verb or adjective, and of the other words only numbers are.
         share: Keep only this share of each text's keywords, the rarest. Below 1, call `fit` first.

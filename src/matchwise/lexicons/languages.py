@@ -17,10 +17,13 @@ _WORDS_TO_TELL = 3
 
 
 def foreign_language(texts: Sequence[str], own: str) -> str | None:
-    """`"en"`, `"zh"` or `"other"`, where a good share of the texts are in that language and not in `own`."""
+    """A language's code or `"other"`, where a good share of the texts are in that language and not in `own`."""
     # An odd step meets both texts of the pairs.
     sample = texts[:: len(texts) // _SAMPLE_SIZE | 1]
     found = Counter(_language(text[:_CHARACTERS_A_TEXT]) for text in sample)
+    if own == "ja" and found["ja"]:
+        # Among Japanese texts, those with no kana are Japanese too.
+        del found["zh"]
     foreign = [name for name, count in found.most_common() if name != own and count >= _SHARE_TO_NOTICE * len(sample)]
     return next(filter(None, foreign), None)
 

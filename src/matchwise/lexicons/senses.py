@@ -3,18 +3,29 @@
 import io
 from contextlib import redirect_stdout
 
+from matchwise.data.language import LANGUAGES
 from matchwise.errors import MatchwiseError
+from matchwise.lexicons.omw import is_omw_file, read_omw_senses
 from matchwise.lexicons.wordnet import WordNet
 from matchwise.modeling.lexicon_files import Senses, read_senses
 
-DEFAULT_LEXICONS = {"zh": "hownet", "en": "wordnet"}
+
+def default_lexicon(language: str) -> str:
+    if (lexicon := LANGUAGES[language].lexicon) is None:
+        raise MatchwiseError(
+            f"DASA needs a sense lexicon for {LANGUAGES[language].name}. Give the language's tab file of the Open "
+            "Multilingual Wordnet, such as wn-data-jpn.tab, with --lexicon FILE; or train with --no_senses."
+        )
+    return lexicon
 
 
 def load_senses(source: str) -> Senses:
     """`source` is `hownet`, `wordnet`, or the path of a lexicon file."""
     if source == "wordnet":
         return WordNet("English DASA", "give a lexicon of your own with --lexicon FILE").senses()
-    return _open_hownet() if source == "hownet" else read_senses(source)
+    if source == "hownet":
+        return _open_hownet()
+    return read_omw_senses(source) if is_omw_file(source) else read_senses(source)
 
 
 def _open_hownet() -> Senses:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.unknown_words import UnknownWords
+from matchwise.modeling.japanese import dictionary, morphemes
 from matchwise.modeling.negators import NEGATORS
 from matchwise.modeling.segmenters import jieba_tokenizer
 from matchwise.modeling.words import places
@@ -23,7 +24,7 @@ class Candidate(NamedTuple):
 Tagger = Callable[[str], list[Candidate]]
 
 # Raised whenever a tagger comes to find other words, so that a run which resumes across the change can say so.
-RULE_VERSIONS = {"pattern": 2, "nltk": 2, "jieba": 1}
+RULE_VERSIONS = {"pattern": 2, "nltk": 2, "jieba": 1, "sudachi": 1}
 
 # Penn Treebank tokens, with their offsets: "can't" is "ca" and "n't".
 _ENGLISH_TOKEN = re.compile(
@@ -45,6 +46,11 @@ _CHINESE_INTENT = re.compile(
     "是|有|能|能够|会|要|需要|想|想要|可|可以|可能|应|应该|该|得|请|请问|必须|愿意|一下|[是能可有]否"
     "|(?:怎[么样]|什么|为[什啥何]|如何|多[少久长大远]|几|哪|啥|咋|何时).{0,2}"
 )
+
+# Sudachi's nouns, verbs and two kinds of adjective, but for those that also serve as auxiliaries, such as する.
+_JAPANESE_CONTENT_TAGS = ("名詞", "動詞", "形容詞", "形状詞")
+_JAPANESE_AUXILIARY_TAGS = ("非自立可能", "助動詞語幹")
+_JAPANESE_INTENT = frozenset({"何", "幾", "幾ら", "こと", "事", "もの", "物"})
 
 
 @cache
@@ -122,6 +128,21 @@ def jieba_tagger() -> Tagger:
             start += len(word)
 
     return lambda text: _without_negators(text, content_words(text))
+
+
+def sudachi_tagger() -> Tagger:
+    dictionary()
+
+    def content_words(text: str) -> list[Candidate]:
+        negated = places(NEGATORS.find_japanese(text))
+        return [
+            Candidate(start, end, tags[1] == "数詞")
+            for start, end, _, standard, tags in morphemes(text, "A")
+            if tags[0] in _JAPANESE_CONTENT_TAGS and tags[1] not in _JAPANESE_AUXILIARY_TAGS
+            if standard not in _JAPANESE_INTENT and start not in negated
+        ]
+
+    return content_words
 
 
 def _without_negators(text: str, candidates: Iterator[Candidate]) -> list[Candidate]:

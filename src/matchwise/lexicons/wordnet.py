@@ -1,6 +1,8 @@
 """WordNet, through NLTK's reader: senses for DASA (A.3.3 of its paper), and synonyms and antonyms."""
 
 from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 from matchwise.errors import MatchwiseError
@@ -9,7 +11,7 @@ _FILE_NAMES = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
 # By the Penn Treebank tag of a word in its plain form.
 _PARTS_OF_SPEECH = {"NN": "n", "VB": "v", "JJ": "a", "RB": "r"}
 # WordNet lists a word's senses from the commonest down, and gives some verbs over fifty.
-_SENSES_A_PART_OF_SPEECH = 4
+SENSES_A_PART_OF_SPEECH = 4
 
 
 class WordNet:
@@ -41,7 +43,6 @@ class WordNet:
 
     def senses(self) -> dict[str, list[tuple[str, ...]]]:
         """Synsets are the senses. Their sememes are their hypernyms and their lexicographer file."""
-        files = {name: f"file.{number}" for number, name, _ in self._lines("lexnames")}
         senses: dict[str, list[tuple[str, ...]]] = defaultdict(list)
         for part, name in _FILE_NAMES.items():
             data = self._reader.raw(f"data.{name}")
@@ -49,11 +50,25 @@ class WordNet:
             for irregular, *bases in self._lines(f"{name}.exc"):
                 synsets[irregular] = [synset for word in (irregular, *bases) for synset in synsets.get(word, ())]
             for word, found in synsets.items():
-                senses[word] += [
-                    (files[synset.lexname()], *(_name(each, part) for each in _broader(synset, data)))
-                    for synset in found[:_SENSES_A_PART_OF_SPEECH]
-                ]
+                senses[word] += [self._sememes(synset, part, data) for synset in found[:SENSES_A_PART_OF_SPEECH]]
         return {word: found for word, found in senses.items() if found}
+
+    def sememes(self, synsets: Iterable[str]) -> dict[str, tuple[str, ...]]:
+        """Of those synsets, such as `00001740-n`, that WordNet has."""
+        data, found = {part: self._reader.raw(f"data.{name}") for part, name in _FILE_NAMES.items()}, {}
+        for name in synsets:
+            offset, part = name[:8], name[-1].replace("s", "a")
+            if data[part].startswith(f"{offset} ", int(offset)):
+                synset = self._reader.synset_from_pos_and_offset(part, int(offset))
+                found[name] = self._sememes(synset, part, data[part])
+        return found
+
+    def _sememes(self, synset: Any, part: str, data: str) -> tuple[str, ...]:
+        return self._files[synset.lexname()], *(_name(each, part) for each in _broader(synset, data))
+
+    @cached_property
+    def _files(self) -> dict[str, str]:
+        return {name: f"file.{number}" for number, name, _ in self._lines("lexnames")}
 
     def _lines(self, file: str) -> list[list[str]]:
         return [line.split() for line in self._reader.raw(file).splitlines()]

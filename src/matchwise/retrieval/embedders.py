@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from matchwise.data.cleaning import clean
+from matchwise.data.language import LANGUAGES
 from matchwise.errors import MatchwiseError
 from matchwise.locks import Lock
 from matchwise.results import Pair
@@ -20,10 +21,7 @@ from matchwise.runtimes.manifest import is_export
 
 logger = logging.getLogger(__name__)
 
-DEFAULT_EMBEDDERS = {
-    "en": "sentence-transformers/all-MiniLM-L6-v2",
-    "zh": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-}
+DEFAULT_EMBEDDERS = {code: language.embedder for code, language in LANGUAGES.items()}
 
 Vectors = NDArray[np.float32]
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from matchwise.data.corpus.hub import PRESETS, HubData
+from matchwise.data.language import LANGUAGES
 from matchwise.data.options import ReadOptions
 from matchwise.errors import MatchwiseError
 from matchwise.inference.calibration.thresholding import Targets
@@ -55,7 +56,7 @@ class DataFlags:
     max_train_samples: int | None = flag(None, "Use only the first N training rows.")
     max_eval_samples: int | None = flag(None, "Use only the first N dev rows.")
     max_predict_samples: int | None = flag(None, "Use only the first N test rows.")
-    language: Literal["en", "zh"] | None = flag(None, "The language of the texts. By default it is detected.")
+    language: str | None = flag(None, "The language of the texts. By default it is detected.", choices=list(LANGUAGES))
     text_columns: list[str] | None = flag(None, "The two columns that hold the texts.")
     label_column: str | None = flag(None, "The column that holds the label.")
     label_order: list[str] | None = flag(None, "The label words, from no match to the best match.")

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from transformers import AutoConfig
 
 from matchwise.data.labels import LabelScheme
+from matchwise.data.language import LANGUAGES
 from matchwise.errors import MatchwiseError
 from matchwise.model_store import through_an_outage
 from matchwise.modeling.configuration_base import MatchingConfig
@@ -18,10 +19,7 @@ from matchwise.training.flags import ModelFlags
 
 logger = logging.getLogger(__name__)
 
-DEFAULT_ENCODERS = {
-    "en": "cross-encoder/ms-marco-MiniLM-L6-v2",
-    "zh": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-}
+DEFAULT_ENCODERS = {code: language.encoder for code, language in LANGUAGES.items()}
 
 Model = TypeVar("Model", bound=MatchingModel)
 

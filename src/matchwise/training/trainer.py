@@ -32,6 +32,7 @@ from matchwise.training.derived import data_seed
 from matchwise.training.lora import merged_weights
 from matchwise.training.methods import method_of
 from matchwise.training.shuffling import EpochSeed, SwappingCollator
+from matchwise.training.warm_up import PlateauWarmUp
 
 logger = logging.getLogger(__name__)
 
@@ -84,6 +85,7 @@ class MatchingTrainer(Trainer):
             config._check()
         self._chance = EpochSeed(data_seed(self.args))
         self.add_callback(self._chance)
+        self.add_callback(PlateauWarmUp())
         # The calibration that the output folder held when training ended, if it has.
         self._outdated_calibration: dict[str, bytes] | None = None
         # Each term's sum over the pairs since the last log. They stay tensors, so that no step waits for the device.

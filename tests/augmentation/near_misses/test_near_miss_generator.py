@@ -105,7 +105,8 @@ def test_odd_texts_do_no_harm(language):
 @pytest.mark.parametrize(
     ("language", "settings", "message"),
     [
-        ("fr", {}, "Use en or zh"),
+        ("fr", {}, "only for en and zh"),
+        ("ja", {}, "only for en and zh"),
         ("en", {"count": -1}, "0 or more"),
         ("zh", {"wordnet": True}, "are English"),
         ("zh", {"lexicon": "words.txt"}, "both files"),

@@ -12,7 +12,7 @@ from matchwise.augmentation.near_misses.editors import KINDS, SECOND_EDITS, View
 from matchwise.augmentation.near_misses.frames import framed_pairs
 from matchwise.augmentation.near_misses.sentences import Edit, Editor, Sentence
 from matchwise.augmentation.near_misses.word_lists import WordTable, table_of_pairs
-from matchwise.data.language import LANGUAGE_NAMES
+from matchwise.data.language import LANGUAGES
 from matchwise.errors import MatchwiseError
 
 # One changed word says little about a longer text, and the patterns would be slow on it.
@@ -75,8 +75,8 @@ def make_near_misses(
 def _check_settings(
     language: str, count: int, hownet_relations: str | None, lexicon: str | None, wordnet: bool
 ) -> None:
-    if language not in LANGUAGE_NAMES:
-        raise MatchwiseError(f"There are no near misses for the language {language!r}. Use en or zh.")
+    if language not in LANGUAGES or not LANGUAGES[language].has_rules:
+        raise MatchwiseError(f"There are no near misses for the language {language!r}, only for en and zh.")
     if count < 0:
         raise MatchwiseError(f"The number of near misses is {count}. Give 0 or more.")
     if (hownet_relations is None) != (lexicon is None):

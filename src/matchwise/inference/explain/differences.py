@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import zip_longest
 
+from matchwise.data.language import lacks_rules
 from matchwise.data.sameness import sameness_key
 from matchwise.inference.explain.evidence import in_users_text
 from matchwise.inference.explain.explanation import Explanation
@@ -30,7 +31,10 @@ def with_differences(plain: Explanation, preparation: Preparation, unread: Unrea
         # They stand first, since they limit the decision whatever else is found.
         places = {(part.span_a, part.span_b) for part in lost}
         differences = lost + [found for found in differences if (found.span_a, found.span_b) not in places]
-    return replace(plain, differences=differences, summary=_summary(plain.decision, differences))
+    summary = _summary(plain.decision, differences)
+    if lacks_rules(plain.text_a) or lacks_rules(plain.text_b):
+        summary += " In this language, only differences in digits are looked for."
+    return replace(plain, differences=differences, summary=summary)
 
 
 def _unread_parts(plain: Explanation, preparation: Preparation, unread: Unread) -> list[Difference]:

@@ -12,6 +12,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from matchwise.data.language import LANGUAGES
 from matchwise.data.pairs import read_pair_files
 from matchwise.errors import MatchwiseError
 from matchwise.files.output import draft_folder
@@ -137,7 +138,7 @@ def _refuse_an_export(source: CrossEncoder, name: str) -> None:
 
 def _embedders_to_keep(source_files: ModelFiles, source: CrossEncoder, for_search: bool) -> list[str]:
     """The one that its scores need. For a search, the calibration's or else the language's, if it is asked or held."""
-    names = [name for language, name in DEFAULT_EMBEDDERS.items() if source.language in (language, None)]
+    names = sorted({name for language, name in DEFAULT_EMBEDDERS.items() if source.language in (language, None)})
     path = source_files.find(CALIBRATION_FILE)
     if path and (combination := load_calibration(path, max(2, source.num_outputs)).combination):
         names, for_search = [str(combination.embedder)], for_search or combination.scores_pairs
@@ -181,6 +182,11 @@ def _advice(source: CrossEncoder, target: Target) -> str:
 
 
 def _bundled_pairs(language: str | None) -> list[Pair]:
+    if language and not LANGUAGES[language].has_rules:
+        name = LANGUAGES[language].name
+        raise MatchwiseError(
+            f"No {name} pairs come with matchwise to check the export on. Give some with --sample_file."
+        )
     logger.info("With no --sample_file, the export is checked on the pairs that come with matchwise.")
     languages = [language] if language else ["en", "zh"]
     samples = read_pair_files([str(files("matchwise.data") / f"samples/{code}/train.csv") for code in languages])

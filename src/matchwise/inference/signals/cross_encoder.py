@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from matchwise.data.language import LANGUAGES
 from matchwise.errors import MatchwiseError
 from matchwise.inference.signals.unread import Extent, Unread, gaps_in, unread_between
 from matchwise.locks import Lock
@@ -36,7 +37,7 @@ class CrossEncoder:
         self.labels = tuple(name for _, name in sorted(config.id2label.items()))
         self.num_outputs = len(self.labels)
         # Other libraries have a field of this name too.
-        self.language = language if (language := getattr(config, "language", None)) in ("en", "zh") else None
+        self.language = language if (language := getattr(config, "language", None)) in list(LANGUAGES) else None
         self.lock = Lock()
         self._tokens_a_batch = TOKENS_A_BATCH if backend.device == "cpu" else _TOKENS_A_BATCH_ON_A_GPU
 

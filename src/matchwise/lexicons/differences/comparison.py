@@ -1,8 +1,10 @@
 """Compares two texts, step by step."""
 
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 from typing import get_args
 
+from matchwise.data.language import lacks_rules
 from matchwise.lexicons.differences.alignment import Alignment, Finding, pair_same_words, pair_synonyms
 from matchwise.lexicons.differences.contrasts import find_contrasts
 from matchwise.lexicons.differences.excerpts import Excerpt, choose_excerpts
@@ -46,11 +48,19 @@ def compare(text_a: str, text_b: str) -> Comparison:
     if excerpt_a.rest or excerpt_b.rest:
         kind: Kind = "subject" if excerpt_a.rest and excerpt_b.rest else "detail"
         differences.append(Difference(kind, _rest(text_a, excerpt_a), _rest(text_b, excerpt_b)))
+    if lacks_rules(text_a) or lacks_rules(text_b):
+        return Comparison(list(filter(_is_of_digits, differences)), SequenceMatcher(None, text_a, text_b).quick_ratio())
     differences.sort(key=lambda difference: get_args(Kind).index(difference.kind))
     # What was not read is the same in both texts, but for the rest past the limit.
     read = sum(map(len, excerpt_a.read + excerpt_b.read))
     rest = sum(map(len, excerpt_a.rest + excerpt_b.rest))
     return Comparison(differences, 1 - (read * (1 - alignment.overlap()) + rest) / (len(text_a) + len(text_b)))
+
+
+def _is_of_digits(difference: Difference) -> bool:
+    """The one kind that is the same in every language."""
+    spans = difference.span_a, difference.span_b
+    return difference.kind == "number" and all(span and span.text[0].isdigit() for span in spans)
 
 
 def _read(text_a: str, excerpt_a: Excerpt, text_b: str, excerpt_b: Excerpt) -> Alignment:

@@ -49,7 +49,7 @@ def compare_tab(matching: Matching) -> None:
     act([button.click, first.submit, second.submit], compare, [first, second], result)
     gr.Markdown("Or try an example:")
     with gr.Row():
-        for name, pair in _EXAMPLES[matching.engine.traits.language or "en"].items():
+        for name, pair in _EXAMPLES.get(matching.engine.traits.language or "en", {}).items():
             act(gr.Button(name, size="sm", min_width=140).click, partial(show, *pair), None, result, first, second)
 
 

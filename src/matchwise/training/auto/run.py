@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from matchwise.data.language import LANGUAGE_NAMES
 from matchwise.data.pairs import PairFile
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation.metrics import classification_metrics
@@ -50,6 +51,11 @@ def run_auto(by_language: Mapping[str, Settings], flags: AutoFlags) -> tuple[dic
         check_room_for_joined(folder)
     given = load_corpus(settings.data, settings.training, None, settings.model, least_to_hold_out=least)
     pairs, language = _checked_pairs(given), given.language(settings.data.language)
+    if language not in by_language:
+        raise MatchwiseError(
+            f"`train auto` builds on a ready matcher, and there is none for {LANGUAGE_NAMES[language]}. Use "
+            "`matchwise train dasa` or `matchwise train dcmatch`."
+        )
     settings, count = by_language[language], len(pairs) + (len(given.dev or ()) if given.dev_is_held_out else 0)
     trains = names_an_encoder or count >= PAIRS_FOR_A_CROSS_ENCODER
     tunes = flags.embedder_epochs > 0 and count >= PAIRS_FOR_THE_EMBEDDER

@@ -8,14 +8,15 @@ from typing import Any, ClassVar, Literal, Self
 
 import torch
 
+from matchwise.data.language import LANGUAGES
 from matchwise.data_collators.dasa import DASACollator, lattice_digest
 from matchwise.errors import MatchwiseError
-from matchwise.lexicons.senses import DEFAULT_LEXICONS, load_senses
+from matchwise.lexicons.senses import default_lexicon, load_senses
 from matchwise.lexicons.vectors import read_vectors
 from matchwise.modeling import DASAConfig, DASAForSequenceMatching, DASATokenizer
 from matchwise.modeling.lexicon import FIRST_SEMEME, NEGATOR_SEMEME, Lexicon
 from matchwise.modeling.lexicon_files import read_senses
-from matchwise.modeling.segmenters import DEFAULT_SEGMENTERS, LEXICON_SEGMENTERS
+from matchwise.modeling.segmenters import LEXICON_SEGMENTERS
 from matchwise.modeling.text_bounds import to_analyse
 from matchwise.modeling.tokenization_dasa import analyser_of
 from matchwise.training.corpus import Corpus
@@ -41,8 +42,8 @@ class DASAMethod(Method):
     sememe_vectors: str | None = flag(None, "Pretrained sememe vectors, in word2vec's text format.")
     segmenters: list[str] | None = flag(
         None,
-        "Any of jieba, forward, backward, words, pkuseg, pkuseg=FOLDER, thulac and snownlp. By default jieba (words, "
-        "for English), forward and backward.",
+        "Any of jieba, forward, backward, words, pkuseg, pkuseg=FOLDER, thulac, snownlp, and sudachi-a, -b and -c. By "
+        "default jieba (words, for English), forward and backward; for Japanese, Sudachi's three.",
     )
     no_senses: bool | None = switch("Leave out the senses and the graph layers.")
     no_negators: bool | None = switch("Leave out the negators.")
@@ -111,21 +112,21 @@ class DASAMethod(Method):
     def lexicon_name(self, source: ModelSource) -> str | None:
         if source.trained:
             return None
-        return Path(self.lexicon or DEFAULT_LEXICONS[source.language]).name if self._needs_lexicon(source) else "none"
+        return Path(self.lexicon or default_lexicon(source.language)).name if self._needs_lexicon(source) else "none"
 
     def with_what_is_installed(self, language: str) -> Self:
         if not self._given(_FIXED_BY_TRAINING):
             try:
-                load_senses(DEFAULT_LEXICONS[language])
+                load_senses(default_lexicon(language))
             except MatchwiseError as error:
                 logger.warning("Going on without word senses. %s", error)
-                return replace(self, no_senses=True, segmenters=list(DEFAULT_SEGMENTERS[language][:1]))
+                return replace(self, no_senses=True, segmenters=list(LANGUAGES[language].segmenters[:1]))
         return self
 
     def _tokenizer(self, source: ModelSource) -> DASATokenizer:
         segmenters, sources = self._segmenters(source), []
         if self._needs_lexicon(source):
-            sources.append(load_senses(self.lexicon or DEFAULT_LEXICONS[source.language]))
+            sources.append(load_senses(self.lexicon or default_lexicon(source.language)))
         if self.user_lexicon is not None:
             sources.append(read_senses(self.user_lexicon, bare_words=True))
         return DASATokenizer.from_encoder(
@@ -133,7 +134,7 @@ class DASAMethod(Method):
         )
 
     def _segmenters(self, source: ModelSource) -> list[str]:
-        listed = self.segmenters or DEFAULT_SEGMENTERS[source.language]
+        listed = self.segmenters or LANGUAGES[source.language].segmenters
         return [_with_absolute_folder(name) for names in listed for name in names.split(",")]
 
     def _needs_lexicon(self, source: ModelSource) -> bool:

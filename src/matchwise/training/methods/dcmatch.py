@@ -39,7 +39,7 @@ class DCMatchMethod(Method):
     classifier_dropout: float | None = flag(
         None, f"Dropout in the head. By default {DCMatchConfig.classifier_dropout}."
     )
-    keywords: Literal["pattern", "nltk", "jieba", "terms", "columns"] | None = flag(
+    keywords: Literal["pattern", "nltk", "jieba", "sudachi", "terms", "columns"] | None = flag(
         None, "The keyword extractor. By default terms where --keyword_terms is given, else the language's tagger."
     )
     keyword_terms: str | None = flag(None, "A file of terms, one a line: the keywords, or a tagger's knowledge base.")
