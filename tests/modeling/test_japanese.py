@@ -65,4 +65,4 @@ def test_the_extra_is_named_where_it_is_missing(monkeypatch):
     monkeypatch.setitem(sys.modules, "sudachipy", None)
     japanese.dictionary.cache_clear()
     with pytest.raises(MatchwiseError, match=r"\.\[ja\]"):
-        KeywordExtractor("sudachi")
+        analysed("注文")

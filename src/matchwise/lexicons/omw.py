@@ -42,7 +42,8 @@ def read_omw_senses(path: str) -> Senses:
             "are that version's."
         )
     # The file does not say which senses are common. A synset with many words is more likely to be.
-    sizes, senses = Counter(synset for own in synsets_of.values() for synset in own), defaultdict(list)
+    sizes = Counter(synset for own in synsets_of.values() for synset in own)
+    senses: Senses = defaultdict(list)
     for (word, _), own in synsets_of.items():
         senses[word] += [sememes[one] for one in sorted(own, key=lambda one: -sizes[one])[:SENSES_A_PART_OF_SPEECH]]
     return dict(senses)

@@ -130,6 +130,7 @@ def jieba_tagger() -> Tagger:
     return lambda text: _without_negators(text, content_words(text))
 
 
+@cache
 def sudachi_tagger() -> Tagger:
     dictionary()
 

@@ -37,10 +37,11 @@ def tune(embedder: Embedder, train: PairFile, epochs: int, rate: float, seed: in
     with descent.training(seed), progress(epochs * len(train), "Tuning the embedder") as advance:
         for _ in range(epochs):
             for rows in np.array_split(random.permutation(len(train)), steps):
-                texts: list[str] = [side[row] for side in (train.text_a, train.text_b) for row in rows]
+                texts = [side[row] for side in (train.text_a, train.text_b) for row in rows]
                 if embedder.max_length:
                     texts = bounded(embedder.tokenizer, texts, embedder.max_length)
-                logits = _SCALE * (functional.cosine_similarity(*descent.embed(texts).float().chunk(2)) - centre)
+                first, second = descent.embed(texts).float().chunk(2)
+                logits = _SCALE * (functional.cosine_similarity(first, second) - centre)
                 labels = torch.tensor(is_match[rows]).to(logits)
                 loss = functional.binary_cross_entropy_with_logits(logits, labels)
                 if not loss.isfinite():

@@ -121,6 +121,7 @@ class Stages:
         shared = self._arguments(REINFORCEMENT)
         # Whole texts to a process, since a copy is ranked against the same text's other outputs.
         texts_a_step = min(shared["per_device_train_batch_size"], max(1, len(texts) // PartialState().num_processes))
+        shared["per_device_train_batch_size"] = texts_a_step * settings.outputs
         arguments = RLOOConfig(
             num_generations=settings.outputs,
             max_completion_length=max(request.max_tokens for request in requests),
@@ -130,7 +131,7 @@ class Stages:
             disable_dropout=True,
             # The γ term is a second pass, before which the first one's buffers must not be overwritten.
             ddp_broadcast_buffers=False,
-            **shared | {"per_device_train_batch_size": texts_a_step * settings.outputs},
+            **shared,
         )
         judge = self._load(AutoModelForSequenceClassification, self.folder(REWARD).model).to(arguments.device).eval()
 
