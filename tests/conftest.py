@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -10,6 +11,13 @@ import pytest
 os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ["HF_TOKEN_PATH"] = os.devnull
 os.environ.pop("HF_TOKEN", None)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def frozen_imports():
+    """Each `Trainer` asks for full garbage collections, which would walk everything that has been imported."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

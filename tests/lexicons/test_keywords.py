@@ -86,7 +86,7 @@ def test_a_share_keeps_the_rarest_and_is_saved(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"name": "spacy"}, "pattern, nltk, jieba, terms"),
+        ({"name": "spacy"}, "pattern, nltk, jieba, sudachi, terms"),
         ({"name": "terms"}, "needs a term list"),
         ({"share": 0}, "above 0"),
         ({"terms": "no-such-file.txt"}, "no-such-file.txt"),
