@@ -9,11 +9,12 @@ from matchwise.lexicons.wordnet import SENSES_A_PART_OF_SPEECH, WordNet
 from matchwise.modeling.lexicon_files import Senses, read_lines, unquoted
 
 _SYNSET = re.compile(r"\d{8}-[nvasr]")
+_OPENING_LINES = 20
 
 
 def is_omw_file(path: str) -> bool:
-    """Its first line is a comment, which may have been removed."""
-    rows = (line.split("\t") for _, line in islice(read_lines(path, "lexicon"), 2))
+    """Its first lines may be comments."""
+    rows = (line.split("\t") for _, line in islice(read_lines(path, "lexicon"), _OPENING_LINES))
     return any(len(cells) > 2 and _SYNSET.fullmatch(unquoted(cells[0])) for cells in rows)
 
 
@@ -32,7 +33,8 @@ def read_omw_senses(path: str) -> Senses:
             )
         # Other rows hold definitions and examples.
         if kind.rpartition(":")[2] == "lemma":
-            synsets_of[word, synset[-1]][synset] = None
+            # The Japanese WordNet writes a noun's use as a verb thus, and a segmenter gives the noun alone.
+            synsets_of[word.removesuffix("+する"), synset[-1]][synset] = None
             first_lines.setdefault(synset, number)
     wordnet = WordNet(f"The lexicon {path}", "train with --no_senses")
     sememes = wordnet.sememes(first_lines)
