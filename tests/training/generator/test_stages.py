@@ -1,4 +1,5 @@
 import math
+import shutil
 from itertools import combinations
 from pathlib import Path
 
@@ -107,6 +108,13 @@ def test_stages_that_run_singly_and_are_stopped_end_as_one_run_does(tune, monkey
     assert tune(*flags)[2].count("is finished already") == 3
     status, _, log = tune(*flags, "--kl_weight=1")
     assert status == 2 and "reinforcement stage with another value of kl_weight" in log
+    shutil.rmtree("run/reward")
+    status, _, log = tune(*flags, "--stages=reward")
+    assert status == 2 and "reinforcement was made from another reward stage" in log
+    shutil.rmtree("run/reinforcement")
+    shutil.copy("rankings.csv", "run/rankings.jsonl")
+    status, _, log = tune("--stages=reward")
+    assert status == 2 and "may hold corrections" in log
 
 
 def stop(*_, **__):

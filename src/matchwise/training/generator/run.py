@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
-from itertools import cycle, islice
+from itertools import combinations, cycle, islice
 from typing import TYPE_CHECKING, Any
 
 from accelerate import PartialState
@@ -103,6 +103,12 @@ def _check_order(settings: Settings) -> None:
                 f"The {STAGES[last]} stage needs the {stage} stage, which {settings.output_dir} does not hold. Add it "
                 "to --stages."
             )
+    for earlier, later in combinations((StageFolder(settings.output_dir, stage) for stage in STAGES), 2):
+        if earlier.stage in settings.stages and not earlier.is_finished and later.is_finished:
+            raise MatchwiseError(
+                f"{later.model} was made from another {earlier.stage} stage than this run would make. Remove it, or "
+                "choose another --output_dir."
+            )
 
 
 def _shares(examples: list[Example], settings: Settings) -> dict[str, list[Example]]:
@@ -115,7 +121,12 @@ def _model_labelled(stages: "Stages", texts: list[str], ranker: str) -> list[Ran
     """Kept in the run's folder, for a resumed run and for a person to correct."""
     path, state, work = stages.settings.output_dir / RANKINGS_FILE, PartialState(), stages.folder(REWARD).work
     is_made = work / "ranked"
-    if not (is_made.exists() and path.exists()):
+    if path.exists() and not is_made.exists():
+        raise MatchwiseError(
+            f"{path} is from an earlier reward stage, and may hold corrections. Give it as --rankings, or remove it."
+        )
+    state.wait_for_everyone()
+    if not path.exists():
         engine = load_engine(ranker, device=state.device)
         answers = stages.sampled(texts)
         if state.is_main_process:
@@ -123,8 +134,8 @@ def _model_labelled(stages: "Stages", texts: list[str], ranker: str) -> list[Ran
             rankings = ranked_by_matcher(
                 answers, stages.prompts, lambda pairs: engine.judge(pairs).probabilities[:, -1]
             )
-            write_rankings(path, rankings, ranker)
             work.mkdir(exist_ok=True)
             is_made.touch()
+            write_rankings(path, rankings, ranker)
         state.wait_for_everyone()
     return read_rankings(path)
