@@ -20,9 +20,10 @@ _MARKED = ("utf-8-sig", "utf-16", "utf-32")
 # Left to choose among all that it knows, chardet takes a short file for some rare code page.
 _ENCODINGS = ("ascii", "utf-8", "utf-16-le", "utf-16-be", *_MARKED, "gb18030", "cp932", "cp1251", "cp1252")
 # A word or two of GBK, such as 支付宝, spell something in these as well, so they need more bytes than that.
-_LIKE_GBK, _BYTES_OF_TWO_WORDS = ("big5", "euc-kr"), 16
+_LIKE_GBK, _BYTES_OF_TWO_WORDS = ("big5", "cp949"), 16
 # What all but never occurs in a legacy file: a word of UTF-8 Chinese or, in Windows-1252, any character of UTF-8.
 _UTF8_WORD = re.compile(rb"(?<![\x80-\xff])(?:[\xe3-\xe9\xef][\x80-\xbf]{2}){2,}+(?![\x80-\xff])")
+_PRIVATE = re.compile("[\ue000-\uf8ff]")
 _UTF8_CHARACTER = re.compile(rb"[\xc2\xc3][\x80-\xbf]|[\xe2-\xe8\xef][\x80-\xbf]{2}|\xf0\x9f")
 
 
@@ -93,6 +94,9 @@ def _detect(stream: IO[bytes]) -> str | None:
         sample = re.sub(b"[\0\x01]", b",", b"".join(islice(lines, SAMPLE_ROWS))[:_SAMPLE_BYTES])
     others = _LIKE_GBK if len(re.findall(rb"[\x80-\xff]", sample)) > _BYTES_OF_TWO_WORDS else ()
     found = chardet.detect(sample, include_encodings=_ENCODINGS + others, compat_names=False)["encoding"]
+    # chardet lacks the Big5 that Excel writes, so one € makes such a file GB18030, and mostly its private area.
+    if found == "gb18030" and len(_PRIVATE.findall(text := sample.decode(found, "ignore"))) * 20 > len(text):
+        return "cp950"
     # A legacy encoding decodes nearly any bytes, so it would hide a mixture. As UTF-8, that is refused at its line.
     utf8 = _UTF8_CHARACTER if found == "cp1252" else _UTF8_WORD
     return "utf-8" if found and not found.startswith("utf") and any(map(utf8.search, _chunks(stream))) else found
