@@ -105,3 +105,19 @@ def test_the_retriever_gives_an_answer_suggestions_or_nothing(bot):
         ("cancel_order", "About cancel_order.", "match")
     ]
     assert [own.metadata["decision"] for own in unsure] == ["review"] * 2 and foreign == []
+
+
+@pytest.mark.parametrize(
+    ("stored", "asked", "is_hit"),
+    [
+        ("What is 2^10?", "What is 2*10?", False),
+        ("What is 5!", "What is 5?", False),
+        ("Convert 5 mW to watts", "Convert 5 MW to watts", False),
+        ("What does ls -r do?", "What does ls -R do?", False),
+        ("Run this:\nif a:\n    b()\n    c()", "Run this:\nif a:\n    b()\nc()", False),
+        ("How do I pay my 2 e-bills?", "how do i pay my 2 E-Bills!", True),
+    ],
+)
+def test_notation_counts(cache, stored, asked, is_hit):
+    cache.update(stored, "model", ANSWER)
+    assert cache.lookup(asked, "model") == (ANSWER if is_hit else None)

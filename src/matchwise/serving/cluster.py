@@ -14,6 +14,7 @@ from unittest import mock
 
 from matchwise.errors import MatchwiseError
 from matchwise.extras import import_extra
+from matchwise.runtimes.threads import thread_count
 from matchwise.threads import use_threads
 
 # Ray Data gets a round of batches at a time, which bounds the driver's memory. Cores idle only at a round's end.
@@ -66,9 +67,10 @@ def connect(address: str, *, uses_gpus: bool = False) -> Iterator[Cluster]:
         import_extra("ray.data", "ray", "--ray")
         import ray
 
+        cores = (thread_count() or None) if address == "local" else None
         try:
             with without_dashboard():
-                ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+                ray.init(address, num_cpus=cores, log_to_driver=False, logging_level=logging.ERROR)
         except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
             raise MatchwiseError(f"Cannot use the Ray cluster at {address}: {' '.join(str(error).split())}") from error
         try:

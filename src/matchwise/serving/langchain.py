@@ -13,6 +13,7 @@ from matchwise.inference.inputs import checked_count
 from matchwise.inference.matcher import Matcher
 from matchwise.lexicons.differences import find_differences
 from matchwise.serving.cache_store import CacheStore
+from matchwise.serving.notation import have_same_notation
 from matchwise.serving.prompts import Prompt
 
 if not TYPE_CHECKING:
@@ -73,7 +74,8 @@ class VerifiedCache(BaseCache):
                 break
             # A miss costs a call to the LLM and a wrong hit a wrong answer, so a difference outweighs any score. Even a
             # detail does, since it may be an instruction: "in one sentence". Only other words are left to the matcher.
-            if all(own.kind == "subject" for own in find_differences(asked.question, found.entry)):
+            kinds = {own.kind for own in find_differences(asked.question, found.entry)}
+            if kinds <= {"subject"} and have_same_notation(asked.question, found.entry):
                 return found.entry
         return None
 
