@@ -34,7 +34,7 @@ def save_shop_embedder(folder):
     """A random bag of the shop's words, so that texts that share some are near. Other words count for nothing."""
     words = sorted({word for own in _PHRASINGS.values() for word in re.findall(r"\w+", " ".join(own).lower())})
     words += ["printer", "printing", "book", "tables", "bike", "bikes", "rent", "rental", "kayak", "canoe", "hire"]
-    vocabulary = {token: index for index, token in enumerate([*SPECIAL, *words])}
+    vocabulary = {token: index for index, token in enumerate([*SPECIAL, *words, "2", "6"])}
     torch.manual_seed(0)
     model = AutoModel.from_config(tiny_config(vocab_size=len(vocabulary), num_hidden_layers=1))
     with torch.no_grad():

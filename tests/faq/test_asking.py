@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from shop import ENTRIES
 
@@ -107,3 +109,28 @@ def test_bad_queries_are_refused(faq, queries, top_k, message):
 
 def test_a_very_long_query_is_answered(faq):
     assert faq.ask(["where is my parcel " * 20_000])[0].candidates[0].id == "track_parcel"
+
+
+@pytest.mark.parametrize(
+    ("phrasing", "query", "reason"),
+    [
+        ("how long does my parcel take 🚲", "how long does my parcel take 🚚", "unread"),
+        ("how long does my parcel take", "how long does my parcel take 😡", None),
+        ("my parcel is late. " * 12 + "refund", "my parcel is late. " * 12 + "cancel", "unread"),
+    ],
+)
+def test_a_difference_that_was_not_read_holds_an_answer_back(faq, phrasing, query, reason):
+    faq.add([{"id": "new", "questions": [phrasing]}])
+    (reply,) = faq.ask([query])
+    assert (reply.entry.id, reply.decision, reply.reason) == ("new", "review" if reason else "match", reason)
+
+
+def test_a_phrasing_is_known_in_any_width_but_not_with_other_numbers(faq):
+    faq.add([{"id": "size", "questions": ["Do you have size 15?"]}])
+    wide, parted = faq.ask(["Ｄｏ ｙｏｕ ｈａｖｅ ｓｉｚｅ １５？", "Do you have size 1 5?"])
+    assert (wide.entry.id, wide.score) == ("size", 1) and parted.score < 1
+
+
+def test_fields_that_are_nested_too_deeply_are_refused(faq):
+    with pytest.raises(MatchwiseError, match="nested over 32 deep"):
+        faq.add([{"questions": ["deep"], "fields": json.loads('{"a":' * 33 + "1" + "}" * 33)}])

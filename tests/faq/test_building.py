@@ -129,6 +129,9 @@ def test_a_rebuild_loses_no_edit_unless_it_is_told_to(faq, folder, shop_embedder
     with pytest.raises(MatchwiseError, match=r"would lose that: 'bikes'.*--overwrite"):
         FAQ.build(ENTRIES, folder, **options)
     assert FAQ.build(faq.entries(), folder, **options).get("bikes")
+    faq.remove(["cancel_order"])
+    with pytest.raises(MatchwiseError, match="would lose that: 'cancel_order'"):
+        FAQ.build(ENTRIES, folder, **options)
     faq.add([ENTRIES[0] | {"answer": "New."}])
     assert FAQ.build(ENTRIES, folder, overwrite=True, **options).get("cancel_order").answer == "About cancel_order."
 

@@ -25,3 +25,19 @@ SHIP = ["我的订单怎么还没有发货呢", "什么时候寄出"]
 def test_a_negation_counts_where_it_reverses_and_not_where_it_complains(query, phrasings, objection):
     proposal = Proposal(query, Entry(id="entry", questions=phrasings), phrasings)
     assert Guard(RULES).objections([proposal]) == [objection]
+
+
+@pytest.mark.parametrize(
+    ("query", "phrasings", "objection"),
+    [
+        ("Deactivate my card", ["Activate my card", "My new card has come"], "opposite"),
+        ("How do I unlock my account?", ["How do I lock my account?"], "opposite"),
+        ("How do I unlock my account?", ["How do I lock my account?", "Can I unlock my account?"], None),
+        ("What does error 500 mean?", ["What does error 404 mean?", "I get error 404"], "number"),
+        ("Where is order 500?", ["Where is order 404?", "Track my order"], None),
+        ("Do you ship to Australia?", ["Do you ship to Austria?"], "name"),
+    ],
+)
+def test_one_changed_word_counts_in_a_short_question(query, phrasings, objection):
+    proposal = Proposal(query, Entry(id="entry", questions=phrasings), phrasings)
+    assert Guard(RULES).objections([proposal]) == [objection]

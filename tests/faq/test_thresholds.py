@@ -39,6 +39,13 @@ def test_a_calibration_is_kept_and_reaches_other_readers(faq, folder):
     assert figures["out_of_scope_recall"] == 1 and figures["precision"] >= 0.9
 
 
+def test_the_faqs_own_phrasings_are_no_evidence(faq):
+    phrasings = [(question, entry.id) for entry in faq.entries() for question in entry.questions]
+    alone, padded = (faq.calibrate(IN_SCOPE[:8] + more) for more in ([], phrasings * 5))
+    assert not padded["vouched"] and padded["no_match_score"] == pytest.approx(alone["no_match_score"])
+    assert not faq.calibrate(phrasings * 5)["vouched"]
+
+
 def test_a_few_queries_vouch_for_nothing(faq, caplog):
     summary = faq.calibrate(IN_SCOPE[:8], target_precision=0.95)
     assert (summary["vouched"], summary["match_confidence"]) == (False, 0.95)

@@ -16,7 +16,7 @@ _TEXT_STEMS = _words(
     "句子 句 文本 问题 问句 问 语句 标题 问法 查询 問題 問句 語句"
 )
 _SINGLE_TEXTS = (_TEXT_STEMS - {"s", "str", "seq", "sen", "sent", "句"}) | _words(
-    "texts sentences questions queries entry content 内容 标准问 标准问题"
+    "texts sentences questions queries entry content 内容 标准问 标准问题 質問"
 )
 # Names that people make up, such as "Customer question" or 候选问题: any of the first words, then one of the second.
 _DESCRIBED_TEXT = re.compile(

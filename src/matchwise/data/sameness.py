@@ -14,7 +14,12 @@ _TOKEN = re.compile(rf"\d+|[^\W\d{_UNSPACED}]+|\S")
 _CLOSING = " .?!,;~…。、"
 
 
+def narrowed(text: str) -> str:
+    """With full-width letters, digits and marks in their usual form."""
+    return text.translate(_NARROWER)
+
+
 def sameness_key(text: str) -> str:
     """Equal for two texts that need no model to be called a match."""
-    folded = normalized("NFC", clean(text).translate(_NARROWER)).lower()
+    folded = normalized("NFC", narrowed(clean(text))).lower()
     return " ".join(_TOKEN.findall(folded.rstrip(_CLOSING) or folded))

@@ -1,9 +1,11 @@
 """Asks a stored FAQ: finds each query's entries as they stand at that moment, and decides."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from matchwise.data.sameness import narrowed
 from matchwise.faq.calibration import Calibration
 from matchwise.faq.folder import Build, calibration_in
 from matchwise.faq.guard import Guard, Proposal
@@ -13,12 +15,14 @@ from matchwise.faq.ranking import Query, Ranking
 from matchwise.faq.results import Candidate, Reply
 from matchwise.faq.small_talk import small_talk_in
 from matchwise.faq.store import Store, Transaction
+from matchwise.faq.unread import differ_unread
 from matchwise.locks import Lock
 from matchwise.progress import progress
 
 # A writer waits while one batch is read.
 _QUERIES_AT_ONCE = 512
 _DIGITS = 6
+_NUMBER = re.compile(r"\d+")
 
 
 class RebuiltError(Exception):
@@ -72,7 +76,7 @@ class Answerer:
         return replies
 
     def objections(self, rankings: Sequence[Ranking], is_proposed: Sequence[bool]) -> list[str | None]:
-        """What the guard has against each best entry that is proposed as the answer."""
+        """What speaks against each best entry that is proposed as the answer."""
         proposals = {
             at: Proposal(
                 each.query.text, each.profiles[0].entry, self.build.scorer.phrasings(each.query, each.profiles[0])
@@ -80,7 +84,9 @@ class Answerer:
             for at, each in enumerate(rankings)
             if is_proposed[at] and not each.is_phrasing
         }
-        found = dict(zip(proposals, self._guard.objections(list(proposals.values())), strict=True))
+        unread = differ_unread(self.build.encoder.plain, [(own.query, own.phrasings[0]) for own in proposals.values()])
+        objections = zip(proposals, self._guard.objections(list(proposals.values())), unread, strict=True)
+        found = {at: reason or ("unread" if is_unread else None) for at, reason, is_unread in objections}
         return [found.get(at) for at in range(len(rankings))]
 
     def _candidates(self, ranking: Ranking, top_k: int) -> list[Candidate]:
@@ -101,7 +107,7 @@ class Answerer:
             calibration, profile = calibration_in(stored), cache(stored.profile)
             found = []
             for query, keys in zip(queries, self._index.shortlists(queries, top_k), strict=True):
-                owner = stored.owner(query.text)
+                owner = _owner(stored, query.text)
                 profiles = [profile(key) for key in sorted({*keys, owner} if owner else keys)]
                 found.append((query, profiles, profile(owner) if owner else None))
         return Batch([self.build.scorer.rank(*each) for each in found], calibration)
@@ -111,3 +117,12 @@ class Answerer:
             self._index.remove(key for _, key in removals)
             self._last_removal = removals[-1][0]
         self._index.add(stored.summaries_after(self._index.last_key))
+
+
+def _owner(stored: Transaction, query: str) -> int | None:
+    """The key of the entry that has the query for a phrasing. The store ignores spaces, but "1 5" is not "15"."""
+    for text in dict.fromkeys((query, narrowed(query))):
+        if key := stored.owner(text):
+            numbers = map(_NUMBER.findall, stored.profile(key).entry.questions)
+            return key if _NUMBER.findall(text) in numbers else None
+    return None

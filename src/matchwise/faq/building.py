@@ -129,9 +129,10 @@ def _tuned(
 def _refuse_to_lose_edits(entries: Sequence[Entry], folder: Path, overwrite: bool, stored: Transaction) -> None:
     given = {entry.id: entry for entry in entries}
     lost = [id for id in stored.ids(only_edited=True) if given.get(id) != stored.entry(id)]
+    lost += [id for id in stored.removed_ids() if id in given]
     if lost and not overwrite:
         raise MatchwiseError(
-            f"{folder} has entries that were added or changed after its build, and this one would lose that: "
+            f"{folder} has entries that were added, changed or removed after its build, and this one would lose that: "
             f"{quoted_list(lost)}. Build from the file that `matchwise faq list {folder} --output FILE` writes, or "
             "pass --overwrite."
         )

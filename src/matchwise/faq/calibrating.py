@@ -46,7 +46,7 @@ def calibrate(store: Store, answerer: Answerer, labelled: LabelledQueries, targe
             "No query is out of scope. If real ones will be, add some with no id, or the precision will fall."
         )
     if (repeats := sum(ranking.is_phrasing for ranking in rankings)) * 2 > len(rankings):
-        logger.warning("%d of the queries are the FAQ's own phrasings, so new ones will do worse than these.", repeats)
+        logger.warning("%d of the queries are the FAQ's own phrasings, which say nothing about new ones.", repeats)
     return calibration.summary() | {"queries": len(rankings), "answered": answered, "right": right}
 
 

@@ -95,7 +95,7 @@ class Sample:
 
 def estimated(sample: Sample, importance: Numbers, target: float) -> Calibration:
     """From phrasings that were held out. `importance` is how many queries each stands for."""
-    no_match = min(_no_match_threshold(sample), _HIGHEST_ESTIMATED_NO_MATCH)
+    no_match = min(_no_match_threshold(sample.scores[sample.is_in_scope]), _HIGHEST_ESTIMATED_NO_MATCH)
     weights = _fit_weights(sample, importance)
     confidences = np.array([Calibration(weights).confidence(ranking) for ranking in sample.rankings])
     is_open = sample.scores >= no_match
@@ -104,10 +104,14 @@ def estimated(sample: Sample, importance: Numbers, target: float) -> Calibration
 
 
 def fitted(sample: Sample, may_match: NDArray[np.bool_], target: float) -> Calibration:
-    """From real queries. `may_match` is False for those that are held back whatever their confidence."""
-    importance = np.array([not ranking.is_phrasing for ranking in sample.rankings], dtype=np.float64)
-    no_match, weights = _no_match_threshold(sample), _fit_weights(sample, importance)
-    is_open = may_match & (sample.scores >= no_match)
+    """From real queries. `may_match` is False for those that are held back whatever their confidence.
+
+    A phrasing is answered under any threshold, so it is no evidence for one.
+    """
+    is_new = np.array([not ranking.is_phrasing for ranking in sample.rankings])
+    no_match = _no_match_threshold(sample.scores[sample.is_in_scope & is_new])
+    weights = _fit_weights(sample, is_new.astype(np.float64))
+    is_open = is_new & may_match & (sample.scores >= no_match)
     confidences = np.array([Calibration(weights).confidence(ranking) for ranking in sample.rankings])[is_open]
     cuts = Cuts.find(confidences, sample.is_right[is_open])
     vouched = cuts.least_confidence(target) if cuts else None
@@ -137,8 +141,10 @@ def _fit_weights(sample: Sample, importance: Numbers) -> list[float]:
     return minimize(cost, prior, bounds=[(None, None), (0, None), (0, None)], tol=1e-12).x.tolist()
 
 
-def _no_match_threshold(sample: Sample) -> float:
-    scores = sample.scores[sample.is_in_scope]
+def _no_match_threshold(scores: Numbers) -> float:
+    """From the scores of queries that are in scope."""
+    if not len(scores):
+        return Calibration.no_match
     trust = len(scores) / (len(scores) + _WEIGHT_OF_THE_DEFAULT)
     return float(trust * np.quantile(scores, _REFUSED_IN_SCOPE) + (1 - trust) * Calibration.no_match)
 

@@ -14,6 +14,7 @@ from matchwise.faq.negations import is_reversal, likeness
 from matchwise.inference.engine import Engine
 from matchwise.inference.loading import load_engine
 from matchwise.lexicons.differences import Difference, compare
+from matchwise.lexicons.differences.results import Comparison
 from matchwise.retrieval.embedders import resolved
 
 RULES, NONE = "rules", "none"
@@ -69,13 +70,19 @@ def _look_alike(proposal: Proposal) -> tuple[str, list[Difference]] | None:
     """The phrasing that the query looks most like, if any, with the differences that count."""
     query, entry = proposal.query, proposal.entry
     compared = {text: compare(query, text) for text in proposal.phrasings[:_PHRASINGS_COMPARED]}
+    if not (compared := {text: own for text, own in compared.items() if _looks_alike(own)}):
+        return None
     agrees = {text: _telling_kind(compared[text].differences, entry) is None for text in compared}
     # Of two that look as much alike, the one that agrees with the query speaks for the entry.
     likest = max(compared, key=lambda text: (compared[text].overlap, agrees[text], likeness(query, text)))
-    if compared[likest].overlap < _LOOK_ALIKE:
-        return None
     is_reversed = is_reversal(query, likest, entry.questions)
     return likest, [one for one in compared[likest].differences if is_reversed or one.kind != "negation"]
+
+
+def _looks_alike(comparison: Comparison) -> bool:
+    """In a short question, the one word that was changed is half of the content."""
+    kinds = {one.kind for one in comparison.differences}
+    return comparison.overlap >= _LOOK_ALIKE or (bool(kinds) and kinds <= {"opposite", *_PARTICULARS})
 
 
 def _telling_kind(differences: Sequence[Difference], entry: Entry) -> str | None:

@@ -27,6 +27,7 @@ STORE_FILE = "faq.sqlite"
 
 _SECONDS_TO_WAIT = 60
 _VECTOR = "<f2"
+_REMOVED = "removed:"
 _ENTRY = "id, questions, answer, fields, title"
 # A changed entry gets a new key and keeps its position. So a reader catches up from the keys and the removals that are
 # higher than those it has seen.
@@ -183,6 +184,12 @@ class Transaction:
             raise MatchwiseError(f"{self._folder}: {cause}, so nothing was removed. `matchwise faq list` has the ids.")
         for id in ids:
             self._delete(id)
+            self.set(_REMOVED + id, True)
+
+    def removed_ids(self) -> list[str]:
+        """Those that were removed after the build, and have not come back."""
+        names = self._run("SELECT name FROM settings WHERE name GLOB ?", [f"{_REMOVED}*"]).fetchall()
+        return [id for (name,) in names if self.entry(id := name.removeprefix(_REMOVED)) is None]
 
     def _delete(self, id: str) -> int | None:
         """Returns the position that the entry had."""

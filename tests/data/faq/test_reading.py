@@ -42,6 +42,7 @@ LAYOUTS = {
     "a category": f"category,question,answer\nShop,{PAY},{BY_CARD}\nShop,{CARDS},{BY_CARD}\nShop,{LATE},{ON_ITS_WAY}\n",
     "notes in Chinese": "分类(必填),问题(必填),相似问题(选填-用##分隔),反例问题(选填),机器人回答(必填),是否停用(选填)\n"
     f"店,{PAY},{CARDS}##,Can I be paid?,{BY_CARD},FALSE\n店,{LATE},,,{ON_ITS_WAY},\n店,Old?,,,Gone.,TRUE\n",
+    "Japanese": f"質問,類似質問,答え,カテゴリ\n{PAY},{CARDS},{BY_CARD},店\n{LATE},,{ON_ITS_WAY},店\n",
     "JSON": json.dumps([{"questions": questions, "answer": answer} for questions, answer in SHOP]),
     "Rasa": RASA,
     "Rasa with CRLF": RASA.replace("\n", "\r\n"),
@@ -117,6 +118,13 @@ def test_a_bare_yes_joins_no_questions(write):
         (f"question,answer\n{PAY},Card.\n{PAY},Cash.\n", "line 3: .* another answer"),
         (f"question,answer\n{PAY},Card.\n,Cash.\n", "line 3: the question .* is empty"),
         ("nlu:\n- intent: [\n", "line 3: this is not valid YAML"),
+        ("nlu:\n- {intent: a, examples: [One]}\nnlu:\n- {intent: b, examples: [Two]}\n", "line 3: 'nlu' .* second"),
+        ("nlu:\n- intent: a\n  examples: [One]\n  examples: [Two]\n", "line 4: 'examples' .* second"),
+        (f"question,answer\n{PAY},Card.\n{LATE},N/A\nWhy?,Because.\n", "line 3: the answer .* is empty"),
+        (
+            f"intent,question,answer\npay,{PAY},Card.\nlate,{LATE},Soon.\nwhy,Why?,Because.\n,{CARDS},\n",
+            "line 5: the id .* is empty.*--fill_down",
+        ),
     ],
 )
 def test_a_fault_is_told_with_its_place(write, content, message):

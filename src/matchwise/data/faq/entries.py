@@ -14,6 +14,8 @@ from matchwise.files.messages import quoted_list, shown
 
 _KEYS = ("id", "questions", "answer", "fields", "title")
 _EXAMPLE = "[{'id': 'pay', 'questions': ['How can I pay?'], 'answer': 'By card.'}, ...]"
+# A server could not send much deeper ones.
+_DEEPEST_FIELDS = 32
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _BETWEEN_WORDS = re.compile(r"[\s_/.:-]+|(?<=[a-z])(?=[A-Z])")
 _SAYS_NOTHING = frozenset({"faq", "intent", "utter", "entry", "item", "question", "answer", "id", "q", "qa", "kb"})
@@ -122,7 +124,16 @@ def _checked_entry(entry: Any, place: str) -> Entry:
     return Entry(entry_id, list(distinct.values()), given.get("answer") or None, fields, given.get("title") or None)
 
 
+def _is_deeper(value: Any, levels: int) -> bool:
+    if not isinstance(value, Mapping | list | tuple):
+        return False
+    items = value.values() if isinstance(value, Mapping) else value
+    return levels == 0 or any(_is_deeper(item, levels - 1) for item in items)
+
+
 def _checked_fields(fields: Any, place: str) -> dict[str, Any]:
+    if _is_deeper(fields, _DEEPEST_FIELDS):
+        raise MatchwiseError(f"{place} has fields that are nested over {_DEEPEST_FIELDS} deep. Flatten them.")
     try:
         return json.loads(json.dumps({**fields}, ensure_ascii=False, allow_nan=False).encode())
     except (TypeError, ValueError) as error:

@@ -147,10 +147,13 @@ def _is_filled_on_first_rows(layout: Layout, rows: list[Cells]) -> bool:
     values = [as_string(cells[column.position]) for cells in rows if not is_blank(cells[column.position])]
     if len(set(values)) < len(values) and layout.group:
         return False
-    if layout.group and layout.answer and layout.answer.values:
-        blanks = [cells for cells in rows if is_blank(cells[column.position])]
-        return all(is_blank(cells[layout.answer.position]) for cells in blanks)
-    return (len(rows) - len(values)) * 3 >= len(rows)
+    # Someone who writes "N/A" does not mean "as above".
+    empty = [cells for cells in rows if not clean(as_string(cells[column.position]))]
+    if len(empty) + len(values) < len(rows):
+        return False
+    if layout.group and layout.answer and not all(is_blank(cells[layout.answer.position]) for cells in empty):
+        return False
+    return len(empty) * 3 >= len(rows)
 
 
 def _answer(cells: Cells, column: Column | None) -> str | None:

@@ -7,7 +7,7 @@ import yaml
 
 from matchwise.errors import MatchwiseError
 from matchwise.files.decoding import TextFile
-from matchwise.files.messages import counted
+from matchwise.files.messages import counted, shown
 from matchwise.files.rows import Fault, Row, Table
 
 FORMAT = "Rasa YAML"
@@ -26,12 +26,14 @@ def read_rasa(file: TextFile) -> Table:
     """An intent with no response has its name for an answer, since that is what a Rasa bot acts on."""
     try:
         # Nodes know their lines, and leave an intent named `no` a string.
-        document = _mapping(yaml.compose(file.read(), Loader=yaml.SafeLoader))
+        root = yaml.compose(file.read(), Loader=yaml.SafeLoader)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f", line {mark.line + 1}" if mark else ""
         problem = getattr(error, "problem", None) or "it cannot be parsed"
         raise MatchwiseError(f"{file.name}{place}: this is not valid YAML ({problem}). Correct it.") from error
+    _refuse_repeated_keys(root, file.name)
+    document = _mapping(root)
     if "nlu" not in document:
         raise MatchwiseError(f"{file.name}: this YAML has no `nlu:` section. Give Rasa's nlu.yml, or a table.")
     blocks = _items(document["nlu"])
@@ -41,6 +43,20 @@ def read_rasa(file: TextFile) -> Table:
     others = len(blocks) - len(intents)
     notes = [f"{counted(others, 'block')} of synonyms, patterns or lookups left out"] if others else []
     return Table(file.name, FORMAT, ["intent", "question", "answer"], iter(rows), file.encoding, notes=notes)
+
+
+def _refuse_repeated_keys(root: yaml.Node | None, name: str) -> None:
+    """The second would hide the first, as where two files were joined."""
+    sections = _mapping(root)
+    for node in (root, sections.get("responses"), *_items(sections.get("nlu"))):
+        seen = set()
+        for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
+            if _text(key) in seen:
+                raise MatchwiseError(
+                    f"{name}, line {key.start_mark.line + 1}: {shown(_text(key))} stands here a second time. Join the "
+                    "two under one."
+                )
+            seen.add(_text(key))
 
 
 def _rows(block: yaml.Node, responses: dict[str, yaml.Node]) -> Iterator[Row]:

@@ -1,4 +1,4 @@
-"""What a column's name says about its role in an FAQ, in English and Chinese."""
+"""What a column's name says about its role in an FAQ, in English, Chinese and Japanese."""
 
 import re
 from typing import Literal
@@ -13,10 +13,13 @@ Role = Literal[
 USUAL_NAMES = (
     *("answer", "answers", "response", "responses", "reply", "completion", "intent", "patterns", "utterances"),
     *("examples", "variants", "phrasings", "prompt", "category", "答案", "回答", "回复", "相似问", "扩展问", "分类"),
+    *("質問", "答え"),
 )
 
-_ASKED = "question|query|phrasing|phrase|utterance|wording|example|sentence|text|问题|问法|问句|说法|問題|問法|问|問"
-_ANSWERED = "answer|response|reply|答案|回答|回复|答复|解答|回覆|答覆|话术"
+_ASKED = (
+    "question|query|phrasing|phrase|utterance|wording|example|sentence|text|问题|问法|问句|说法|問題|問法|问|問|質問"
+)
+_ANSWERED = "answer|response|reply|答案|回答|回复|答复|解答|回覆|答覆|话术|答え"
 # The first that fits a name is its role.
 _PATTERNS: dict[Role, str] = {
     "other": f"(counter|negative|related|followup|suggested|next|反例|负例|排除|关联|相关|推荐)(({_ASKED})s?)?"
@@ -26,7 +29,7 @@ _PATTERNS: dict[Role, str] = {
     "group_id": "(faq|intent|group|cluster|answer|entry|qna|qa|意图|知识点?|标准问题?)(id|no|number|编号)|组号",
     "intent": "intent(name|label)?|意图(名称?)?|知识点(名称)?",
     "variants": "(similar|alternat(e|ive)|alt|other|additional|extra|extended|training|sample|example"
-    f"|相似|扩展|擴展|类似|同义|其他)({_ASKED})s?|(question)?(variant|variation|paraphrase|alternat(e|ive)|alt)s?"
+    f"|相似|扩展|擴展|类似|類似|同义|其他)({_ASKED})s?|(question)?(variant|variation|paraphrase|alternat(e|ive)|alt)s?"
     "|(question|phrasing|phrase|utterance|wording|example|pattern|synonym)s|queries|aliases",
     "question": f"(faq|main|primary|standard|canonical|user|customer|标准|標準|常见|用户|客户|主)?"
     f"({_ASKED})(text|内容|描述)?|q|prompt|pattern|instruction|input|frequentlyaskedquestions?|提问",
@@ -35,7 +38,7 @@ _PATTERNS: dict[Role, str] = {
     "title": "(faq|entry)?(title|name)|heading|(知识)?(标题|標題)|名称",
     "label": "label|tag|class|group|cluster|faq|entry|标签|標籤|分组",
     "category": "(sub)?(category|categories|topic|section|department|product)"
-    "|([一二三]级|问题|所属)?(分类|分類|类别|類別|类目)|主题",
+    "|([一二三]级|问题|所属)?(分类|分類|类别|類別|类目)|主题|カテゴリー?",
 }
 _NOTE = re.compile(r"\s*[(（\[【].*")
 

@@ -15,6 +15,7 @@ _REASONS = {
     "number": "It is close to a known question, but has another number.",
     "name": "It is close to a known question, but has another name.",
     "matcher": "It is close to a known question, but seems to mean something else.",
+    "unread": "It is close to a known question, but differs in a part that the bot could not read.",
     "greeting": "That is a greeting, and asks nothing.",
     "noise": "That does not look like a question.",
 }
