@@ -13,5 +13,5 @@ def import_extra(module: str, extra: str, purpose: str) -> Any:
     except ImportError as error:
         raise MatchwiseError(
             f"{purpose} needs the {extra} extra, and {error.name or module} is not installed. In a clone of "
-            f'matchwise, run: pip install ".[{extra}]"'
+            f'matchwise, run: pip install ".[{extra}]". For a wheel, put its path in place of the dot.'
         ) from error

@@ -8,6 +8,7 @@ from matchwise.data.faq.entries import Entry
 from matchwise.faq.calibration import Sample, fitted
 from matchwise.faq.profiles import Profile
 from matchwise.faq.ranking import Ranking
+from matchwise.faq.report import in_words
 
 
 def simulated(count, seed):
@@ -50,6 +51,15 @@ def test_a_few_queries_vouch_for_nothing(faq, caplog):
     summary = faq.calibrate(IN_SCOPE[:8], target_precision=0.95)
     assert (summary["vouched"], summary["match_confidence"]) == (False, 0.95)
     assert "cannot vouch" in caplog.text and "No query is out of scope" in caplog.text
+    assert "did not show its precision" in in_words(faq.evaluate(IN_SCOPE))
+
+
+def test_a_calibration_says_what_the_earlier_thresholds_did(faq, caplog):
+    caplog.set_level("INFO", "matchwise")
+    first = faq.calibrate(IN_SCOPE + OUT_OF_SCOPE)
+    caplog.clear()
+    assert faq.calibrate(IN_SCOPE + OUT_OF_SCOPE, target_precision=0.9999)["answered"] < first["answered"]
+    assert f"The earlier thresholds answered {first['answered']}, and were right for {first['right']}." in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,9 @@ def test_the_server_and_its_clients(command, matchwise_command, shipped, tmp_pat
         try:
             wait_until(lambda: server.started)
             curl, python = (re.sub(r"[\w.]+:8000", address, block(start)) for start in ("curl", "import cohere"))
-            replies["curl"] = json.loads(subprocess.check_output(curl, shell=True))
+            replies["curl"] = [
+                json.loads(subprocess.check_output(own, shell=True)) for own in re.split("\n(?=curl)", curl)
+            ]
             exec(python, replies)
         finally:
             server.should_exit = True
@@ -46,5 +48,7 @@ def test_the_server_and_its_clients(command, matchwise_command, shipped, tmp_pat
     monkeypatch.setattr("matchwise.serving.running.run", run_the_clients)
     status, _, log = matchwise_command(*shlex.split(command, comments=True)[1:], "--port", 0)
     assert status == 0, log
-    assert replies["curl"]["results"][0]["differences"][0]["kind"] == "negation"
+    matched, asked = replies["curl"]
+    assert matched["results"][0]["differences"][0]["kind"] == "negation"
+    assert asked["results"][0]["query"] == "How can I pay?" if "--faq" in command else "FAQ" in asked["message"]
     assert len(replies["ranked"].results) == 2

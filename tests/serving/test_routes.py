@@ -96,6 +96,7 @@ def test_an_entry_is_added_changed_and_deleted(client, id):
         ("POST /rerank", {"query": LONG[0], "texts": LONG[1:], "truncate": False}, 413, "too long"),
         ("POST /rerank", {"query": LONG[0], "texts": LONG[1:], "truncation_direction": "Left"}, 422, "from the right"),
         ("POST /rerank", {"texts": ["a"]}, 422, "query: Field required"),
+        ("POST /v1/match", {"pair": []}, 422, "pairs: Field required. pair: Extra inputs"),
         ("POST /v1/rerank", {"query": "a", "documents": [{"title": "b"}]}, 400, "Document 0"),
     ],
 )

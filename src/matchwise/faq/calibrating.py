@@ -11,7 +11,8 @@ import numpy as np
 from matchwise.data.faq.queries import LabelledQueries
 from matchwise.errors import MatchwiseError
 from matchwise.faq.answering import Answerer
-from matchwise.faq.calibration import Sample, fitted
+from matchwise.faq.calibration import Calibration, Sample, fitted
+from matchwise.faq.folder import calibration_in
 from matchwise.faq.small_talk import small_talk_in
 from matchwise.faq.store import Store
 
@@ -28,13 +29,18 @@ def calibrate(store: Store, answerer: Answerer, labelled: LabelledQueries, targe
     calibration = fitted(sample, may_match, target)
     with store.changing() as stored:
         answerer.require_current(stored)
+        earlier = calibration_in(stored)
         stored.set("calibration", asdict(calibration))
         stored.set("calibrated_on", fingerprint(labelled))
 
-    is_answered = may_match & [calibration.decide(ranking) == "match" for ranking in rankings]
-    answered, right = int(is_answered.sum()), int((is_answered & sample.is_right).sum())
+    def answers(own: Calibration) -> tuple[int, int]:
+        is_answered = may_match & [own.decide(ranking) == "match" for ranking in rankings]
+        return int(is_answered.sum()), int((is_answered & sample.is_right).sum())
+
+    answered, right = answers(calibration)
     logger.info(calibration.in_words())
     logger.info("`match` is said of %d of the %d queries, and is right for %d.", answered, len(rankings), right)
+    logger.info("The earlier thresholds answered %d, and were right for %d.", *answers(earlier))
     if not calibration.is_vouched:
         logger.warning(
             "These queries cannot vouch for a precision of %g, so `match` needs that confidence of each answer. Label "

@@ -65,7 +65,9 @@ def _findings(figures: Figures) -> list[str]:
             found.append(f"These queries do not show that the FAQ beats plain nearest neighbour, which has {scores}.")
     counts = figures["decisions"]
     found.append("Of all queries, {match:,} get match, {review:,} review and {no_match:,} no_match.".format(**counts))
-    if not thresholds["vouched"]:
+    if thresholds["source"] == "queries" and not thresholds["vouched"]:
+        found.append("The calibration's queries did not show its precision. Calibrate on more, or for a lower one.")
+    elif not thresholds["vouched"]:
         found.append("The thresholds are estimates, and promise no precision. `matchwise faq calibrate` fits them.")
     if figures["precision"] is not None and figures["precision"] < (target := thresholds["target_precision"]):
         found.append(f"The answers miss their target precision here: {figures['precision']:.1%} against {target:.1%}.")

@@ -16,6 +16,7 @@ logger = logging.getLogger(__name__)
 ErrorType = Literal["Validation", "Empty", "Overloaded", "Backend"]
 
 # Steps in pydantic's way to a value that are no part of the body. The last two name the protocol of a rerank.
+_PROBLEMS_NAMED = 3
 _NO_PLACE = ("body", "tei", "cohere")
 
 
@@ -59,12 +60,13 @@ def failure(error: Exception) -> RefusalError:
 
 def invalid(problems: Any, status: int = 422) -> RefusalError:
     """From pydantic's account of a body."""
-    first, *others = problems
-    place = ".".join(str(step) for step in first["loc"] if step not in _NO_PLACE)[:200]
-    if first["type"] == "json_invalid" or not place:
+    named = problems[:_PROBLEMS_NAMED]
+    places = [".".join(str(step) for step in one["loc"] if step not in _NO_PLACE)[:200] for one in named]
+    if named[0]["type"] == "json_invalid" or not places[0]:
         return RefusalError(status, "The body must be a JSON object, sent with Content-Type: application/json.")
-    more = f" There are {len(others)} more problems." if others else ""
-    return RefusalError(status, f"{place}: {first['msg'].removeprefix('Value error, ').rstrip('.')}.{more}")
+    causes = [one["msg"].removeprefix("Value error, ").rstrip(".") for one in named]
+    more = f" There are {len(problems)} problems in all." if len(problems) > len(named) else ""
+    return RefusalError(status, " ".join(map("{}: {}.".format, places, causes)) + more)
 
 
 def answer_errors(app: FastAPI) -> None:
