@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -72,7 +73,7 @@ class Scorer:
         if len(questions) == 1:
             return questions
         meaning = self._cosines(query, profile.vectors[: len(questions)])[:, :1]
-        scores = _joined(meaning, query.characters.cosines([self.rarity.bag(clean(text)) for text in questions]))
+        scores = _joined(meaning, query.characters.cosines([_bag_of(text, self.rarity) for text in questions]))
         return [questions[at] for at in np.argsort(-scores, kind="stable")]
 
     def _cosines(self, query: Query, vectors: Vectors) -> Vectors:
@@ -82,6 +83,12 @@ class Scorer:
         )
         cosines[:, 0] = (cosines[:, 0] - self.floor) / (1 - self.floor)
         return cosines
+
+
+@lru_cache(1 << 12)
+def _bag_of(phrasing: str, rarity: Rarity) -> Bag:
+    """The store has only each entry's mean, and most queries reach the same few entries."""
+    return rarity.bag(clean(phrasing))
 
 
 def _joined(meaning: Vectors, characters: Vectors) -> Vectors:
