@@ -29,6 +29,18 @@ def test_a_match_of_a_match_is_taught_and_full_answers_come_first(tmp_path):
     assert list(map(len, found.values())) == [2, 2, 2, 1, 1]
 
 
+def test_the_nearest_paraphrases_that_open_in_new_ways_are_taught(tmp_path):
+    others = [
+        "How do I pay you?",
+        "How can I pay?",
+        "How can I pay you?",
+        "What is the way to pay?",
+        "Can one settle up?",
+    ]
+    found = examples(tmp_path, [(TEXT, other, 1) for other in others] + [(TEXT, "Where is it?", 0)])
+    assert found[TEXT] == {"How can I pay?", "What is the way to pay?"}
+
+
 def test_a_file_with_no_labels_is_of_matches(tmp_path):
     rows = [(TEXT, "How can I make a payment?"), ("Where is my parcel?", "Has my parcel left?")]
     assert examples(tmp_path, rows, ("text_a", "text_b"))[TEXT] == {"How can I make a payment?"}

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from itertools import islice
 from random import Random
 
@@ -21,6 +22,8 @@ logger = logging.getLogger(__name__)
 
 # A group of thousands would otherwise cost the square of its size.
 _MATCHES_TRIED = 20
+# Six letters, or two Chinese characters.
+_OPENING_BYTES = 6
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ def prompts_for(text: str, prompts: Mapping[str, Prompts]) -> Prompts:
 
 
 def examples_of(pairs: PairFile, prompts: Mapping[str, Prompts], seed: int) -> list[Example]:
-    """In the order in which to use them: full answers first, and a text of every group before a second of any.
+    """In the order in which to use them: full answers, a text of every group before a second of any, the nearest.
 
     A match of a match is a paraphrase too. One that `augment` would drop is not taught.
     """
@@ -45,17 +48,18 @@ def examples_of(pairs: PairFile, prompts: Mapping[str, Prompts], seed: int) -> l
     groups = connected(len(texts), [(position[a], position[b]) for a, b in matches]) if matches else []
     random, placed, left_out = Random(seed), [], Counter[str]()
     for members in groups:
-        group, turn = [texts[index] for index in random.sample(members, len(members))], 0
+        group, own = [texts[index] for index in random.sample(members, len(members))], []
         for index, text in enumerate(group):
             wanted = prompts_for(text, prompts).paraphrases
             others = (group[(index + step) % len(group)] for step in range(1, min(len(group), _MATCHES_TRIED)))
             if fault := text_fault(text):
                 left_out[fault] += 1
             elif paraphrases := list(islice(_usable(text, list(others)), wanted)):
-                placed.append(((len(paraphrases) < wanted, turn, random.random()), Example(text, paraphrases)))
-                turn += 1
+                own.append((len(paraphrases) < wanted, -likeness(text, paraphrases[-1]), Example(text, paraphrases)))
             else:
-                left_out["no match that passes augment's filters"] += 1
+                left_out["no match that opens in another way and passes augment's filters"] += 1
+        for turn, (is_short, distance, example) in enumerate(sorted(own, key=lambda entry: entry[:2])):
+            placed.append(((is_short, turn, distance), example))
     if not placed:
         raise MatchwiseError(
             f"{pairs.name} has no matching pair to learn from (texts left out: {tally(left_out)}). Give short English "
@@ -66,6 +70,23 @@ def examples_of(pairs: PairFile, prompts: Mapping[str, Prompts], seed: int) -> l
 
 
 def _usable(text: str, others: Sequence[str]) -> Iterator[str]:
-    for other in {wording(other): " ".join(other.split()) for other in others}.values():
-        if not (text_fault(other) or form_fault(text, other) or meaning_fault(text, other)):
-            yield other
+    """The nearest first, since pairs are often labelled more loosely than a paraphrase must be.
+
+    Each opens in a new way. Greedy decoding goes on to copy a text once it has begun as that text does.
+    """
+    openings = {_opening(text)}
+    for other in sorted(others, key=lambda other: -likeness(text, other)):
+        other = " ".join(other.split())
+        if _opening(other) in openings or text_fault(other) or form_fault(text, other) or meaning_fault(text, other):
+            continue
+        openings.add(_opening(other))
+        yield other
+
+
+def _opening(text: str) -> bytes:
+    return wording(text).encode()[:_OPENING_BYTES]
+
+
+def likeness(text: str, other: str) -> float:
+    """From 0 to 1, by their characters."""
+    return SequenceMatcher(None, wording(text), wording(other)).ratio()

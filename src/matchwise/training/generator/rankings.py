@@ -3,14 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from pathlib import Path
 
 from matchwise.augmentation.llm.calls import Answer
 from matchwise.augmentation.llm.filters import form_fault, meaning_fault, text_fault
 from matchwise.augmentation.llm.parsing import parse_sentences
 from matchwise.augmentation.llm.prompts import Prompts
-from matchwise.augmentation.llm.texts import wording
 from matchwise.data.columns import column_error, table_columns, text_rows
 from matchwise.data.options import NO_OPTIONS, ReadOptions
 from matchwise.data.tables import open_table
@@ -20,7 +18,7 @@ from matchwise.files.messages import shown
 from matchwise.files.output import write_table
 from matchwise.files.rows import BadRows, Fault
 from matchwise.results import Pair
-from matchwise.training.generator.examples import prompts_for
+from matchwise.training.generator.examples import likeness, prompts_for
 from matchwise.training.generator.settings import MOST_OUTPUTS
 
 _COLUMNS = ("text", "output", "rank")
@@ -64,7 +62,7 @@ def _novelties(text: str, sentences: Sequence[str]) -> dict[str, float]:
     novelties: dict[str, float] = {}
     for sentence in sentences:
         if not (form_fault(text, sentence) or meaning_fault(text, sentence)):
-            alike = max(SequenceMatcher(None, wording(seen), wording(sentence)).ratio() for seen in (text, *novelties))
+            alike = max(likeness(seen, sentence) for seen in (text, *novelties))
             novelties.setdefault(sentence, min(1.0, (1 - alike) / _NEW_ENOUGH))
     return novelties
 
