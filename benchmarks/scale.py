@@ -45,10 +45,10 @@ def save_models(work: Path, pairs: list[tuple[str, str]]) -> None:
     tokenizer.save_pretrained(work / "encoder")
     model = DCMatchForSequenceClassification.from_encoder(work / "encoder", language="zh")
     # One pair in fifty matches, so that most texts become representatives, which is the slow case.
+    logits = torch.from_numpy(Matcher(model, tokenizer).score(pairs)).logit()
     with torch.no_grad():
-        model.classifier.output.bias[1] -= (
-            torch.from_numpy(Matcher(model, tokenizer).score(pairs)).logit().quantile(0.98)
-        )
+        # Equal texts score 1 whatever the model says.
+        model.classifier.output.bias[1] -= logits[logits.isfinite()].quantile(0.98)
     model.save_pretrained(work / "model")
     tokenizer.save_pretrained(work / "model")
 
