@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.functional import pad, scaled_dot_product_attention
 
 from .encoders import encode, token_embeddings
 from .views import Packing
@@ -19,6 +19,8 @@ _DESIGNS = ("bert", "camembert", "roberta", "xlm-roberta")
 # Sequences attend in one call while they fill this share of the longest one's width.
 _LEAST_FILL = 0.8
 _NOISE_LEVELS = 2**16
+# A CPU compiles its bf16 kernels anew for each number of tokens, so a spare sequence rounds that number up.
+_TOKENS_A_SIZE = 32
 
 
 def can_run_unpadded(encoder: Any) -> bool:
@@ -67,6 +69,9 @@ def encode_unpadded(
     sequence, column = sequences.nonzero(as_tuple=True)
     source = sequence % batch_size * length + column
     lengths = sequences.sum(dim=1)
+    if torch.is_autocast_enabled("cpu") and (spare := -len(source) % _TOKENS_A_SIZE):
+        source, lengths = pad(source, (0, spare)), pad(lengths, (0, 1), value=spare)
+        sequence = pad(sequence, (0, spare), value=len(sequences))
 
     embeddings = encoder.embeddings
     positions = Packing(getattr(embeddings, "padding_idx", None), length).position_ids(input_ids)
@@ -82,13 +87,15 @@ def encode_unpadded(
     is_read = torch.zeros_like(source, dtype=torch.bool).index_fill_(0, lengths.cumsum(0) - lengths, True)
     read_lengths = torch.ones_like(lengths)
     if all_states:
-        is_read |= sequence < batch_size
-        read_lengths[:batch_size] = lengths[:batch_size]
+        # With one view, the spare sequence keeps the last layer's size round too.
+        read = len(lengths) if view_count == 1 else batch_size
+        is_read |= sequence < read
+        read_lengths[:read] = lengths[:read]
     queries = states.index_select(0, is_read.nonzero()[:, 0])
     states = _run_layer(last, queries, states, _Layout.build(read_lengths, lengths))
 
     starts = read_lengths.cumsum(0) - read_lengths
-    first_states = states.index_select(0, starts).view(view_count, batch_size, -1)
+    first_states = states.index_select(0, starts[: len(sequences)]).view(view_count, batch_size, -1)
     if not all_states:
         return first_states[0, :, None], first_states
     slots = starts[:batch_size, None] + (views[0].cumsum(dim=1) - 1).clamp(min=0)
@@ -161,13 +168,18 @@ def _attend(attention: Any, queries: Tensor, states: Tensor, layout: _Layout) ->
     contexts = []
     for mask, *flat in zip(layout.masks, *parts, strict=True):
         query, key, value = (part.view(len(mask), -1, heads, size).transpose(1, 2) for part in flat)
-        if _drops(attention.dropout):
-            weights = ((query * size**-0.5) @ key.transpose(-1, -2) + mask).softmax(dim=-1)
-            context = (weights * _dropout_factors(weights, attention.dropout.p)) @ value
-        else:
-            context = scaled_dot_product_attention(query, key, value, mask.to(query.dtype))
-        contexts.append(context.transpose(1, 2).reshape(-1, heads * size))
+        contexts.append(_context(query, key, value, mask, attention.dropout).transpose(1, 2).reshape(-1, heads * size))
     return _moved(contexts[0] if len(contexts) == 1 else torch.cat(contexts), layout.way_back)
+
+
+@torch.autocast("cpu", enabled=False)
+def _context(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, dropout: nn.Dropout) -> Tensor:
+    """Products this small are slower in bf16, and so is the fused kernel where it has to go backward."""
+    query, key, value = query.float(), key.float(), value.float()
+    if not _drops(dropout) and not query.requires_grad:
+        return scaled_dot_product_attention(query, key, value, mask)
+    weights = ((query * query.shape[-1] ** -0.5) @ key.transpose(-1, -2) + mask).softmax(dim=-1)
+    return (weights * _dropout_factors(weights, dropout.p) if _drops(dropout) else weights) @ value
 
 
 def _add_and_norm(block: Any, hidden: Tensor, residual: Tensor) -> Tensor:

@@ -21,7 +21,7 @@ _SCALE = 15
 _PAIRS_FOR_THE_CENTRE = 500
 
 
-def tune(embedder: Embedder, train: PairFile, epochs: int, rate: float, seed: int) -> None:
+def tune(embedder: Embedder, train: PairFile, epochs: int, rate: float, seed: int, *, bf16: bool = False) -> None:
     """In place, by binary cross-entropy on the cosine."""
     encoder: Any = embedder.encoder
     if not (names := tunable_weights(encoder.model)):
@@ -40,7 +40,8 @@ def tune(embedder: Embedder, train: PairFile, epochs: int, rate: float, seed: in
                 texts = [side[row] for side in (train.text_a, train.text_b) for row in rows]
                 if embedder.max_length:
                     texts = bounded(embedder.tokenizer, texts, embedder.max_length)
-                first, second = descent.embed(texts).float().chunk(2)
+                with torch.autocast(encoder.model.device.type, torch.bfloat16, enabled=bf16):
+                    first, second = descent.embed(texts).float().chunk(2)
                 logits = _SCALE * (functional.cosine_similarity(first, second) - centre)
                 labels = torch.tensor(is_match[rows]).to(logits)
                 loss = functional.binary_cross_entropy_with_logits(logits, labels)

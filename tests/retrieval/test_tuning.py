@@ -1,0 +1,21 @@
+import pytest
+import torch
+from sentence_transformers import SentenceTransformer
+from tiny import ENGLISH_PAIRS, save_tiny_encoder
+
+from matchwise.retrieval.embedders import Embedder
+from matchwise.retrieval.tuning import Descent, tunable_weights
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta", "mpnet"])
+def test_tuning_sees_the_vectors_that_the_embedder_gives(kind, tmp_path):
+    model = SentenceTransformer(str(save_tiny_encoder(tmp_path / "encoder", kind)), prompts={"own": "why "})
+    model.default_prompt_name = "own"
+    model.save(str(tmp_path / "embedder"))
+    model = Embedder.load(str(tmp_path / "embedder")).encoder.model
+    texts = [row[side] for row in ENGLISH_PAIRS for side in ("text_a", "text_b")]
+    descent = Descent(model, tunable_weights(model), 1, 0.0)
+    with descent.training(0, dropout=False):
+        found = descent.embed(texts)
+    assert found.requires_grad
+    torch.testing.assert_close(found, model.encode(texts, convert_to_tensor=True), atol=1e-5, rtol=0)
