@@ -7,7 +7,8 @@ from transformers import AutoConfig, PreTrainedConfig, configuration_utils
 
 from .errors import MatchwiseError
 
-CHECKPOINT_FORMAT = 1
+# The newest. A checkpoint has the lowest that can hold it, so that earlier releases load it too.
+CHECKPOINT_FORMAT = 2
 
 
 class MatchingConfig(PreTrainedConfig):
@@ -19,6 +20,8 @@ class MatchingConfig(PreTrainedConfig):
         language: The language of the training data, `"en"` or `"zh"`, where it is known.
         label_smoothing: Smoothing of the classification loss.
         pack_tokens: Train on packed tokens, with no padding, wherever that is exact for the encoder.
+        own_embeddings: Also embed each text alone, and weigh the cosine with the head's answer. For two classes.
+        separator_id: The token that ends each text of a pair, for `own_embeddings`.
         matchwise_format: The version of the checkpoint's format.
 
     Label ids rise with the degree of match, and 0 is "no match".
@@ -37,7 +40,9 @@ class MatchingConfig(PreTrainedConfig):
     language: str | None = None
     label_smoothing: float = 0.0
     pack_tokens: bool = True
-    matchwise_format: int = CHECKPOINT_FORMAT
+    own_embeddings: bool = False
+    separator_id: int | None = None
+    matchwise_format: int = 1
 
     # Before transformers 5.4 a config is no dataclass, so nothing else sets its fields or calls `__post_init__`.
     if not is_dataclass(PreTrainedConfig):
@@ -61,6 +66,8 @@ class MatchingConfig(PreTrainedConfig):
         else:
             super().__init__(**kwargs)
         self._check()
+        if self.own_embeddings:
+            self.matchwise_format = max(self.matchwise_format, 2)
         if self.directed is None:
             self.directed = len(label_names(self)) > 2
 
@@ -68,6 +75,8 @@ class MatchingConfig(PreTrainedConfig):
         if (classes := len(label_names(self))) < 2:
             raise MatchwiseError(f"num_labels is {classes}, but a matcher needs at least two classes. Pass 2 or more.")
         self._require("label_smoothing", 0 <= self.label_smoothing < 1, "Give a share from 0 to below 1.")
+        fix = f"A cosine tells only two classes apart, and there are {classes}. Leave it out."
+        self._require("own_embeddings", classes == 2 or not self.own_embeddings, fix)
 
     def _require(self, name: str, is_valid: bool, fix: str) -> None:
         if not is_valid:

@@ -14,8 +14,9 @@ from transformers.utils import logging
 from .configuration_base import MatchingConfig
 from .errors import MatchwiseError
 from .file_modes import follow_umask
+from .own_embeddings import cosine_logits, texts_alone
 from .packing_probe import find_packing
-from .pretrained import HUB_OPTIONS, load_encoder, only_hub_options, take_pooler, whole_weights
+from .pretrained import HUB_OPTIONS, load_encoder, load_tokenizer, only_hub_options, take_pooler, whole_weights
 from .unpadded import can_run_unpadded, encode_unpadded, is_exact_unpadded
 from .views import Packing, encode_masked, encode_packed
 
@@ -24,6 +25,8 @@ logger = logging.get_logger(__name__)
 _LOADING_OPTIONS = (*HUB_OPTIONS, "attn_implementation", "dtype")
 # The probe borrows the one random generator, and DataParallel runs each replica in a thread of its own.
 _PROBING = threading.Lock()
+# In the logits, with `own_embeddings`. The head starts from nothing, and the cosine from what an embedder knows.
+_SHARE_OF_THE_COSINE = 0.75
 
 
 class MatchingModel(PreTrainedModel):
@@ -78,6 +81,8 @@ class MatchingModel(PreTrainedModel):
         config = cls.config_class(encoder_config=encoder.config, attn_implementation=attention, **kwargs)
         model = cls(config, encoder).to(encoder.dtype)
         model._adopt_pretrained(name_or_path, pooler, only_hub_options(options))
+        if config.own_embeddings and config.separator_id is None:
+            config.separator_id = _separator_id(load_tokenizer(name_or_path, **only_hub_options(options)))
         return model.train()
 
     def _adopt_pretrained(
@@ -125,6 +130,23 @@ class MatchingModel(PreTrainedModel):
         stand_in = getattr(self.config, "mask_token_id", None)
         return encode_masked(self.encoder, input_ids, token_type_ids, views, stand_in)
 
+    def _with_own_embeddings(
+        self, logits: Tensor, input_ids: Tensor, is_real: Tensor, labels: Tensor | None
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        """The head's logits joined with the cosine's, and the cosine's own loss, where the model has them."""
+        if not self.config.own_embeddings:
+            return logits, {}
+        if self.config.separator_id is None:
+            raise MatchwiseError("own_embeddings needs separator_id. Give the tokenizer's sep_token_id.")
+        padding_id = getattr(self.encoder.config, "pad_token_id", None) or 0
+        ids, is_own = texts_alone(input_ids, is_real, self.config.separator_id, padding_id)
+        if not torch.compiler.is_compiling():
+            longest = int(is_own.sum(dim=1).max())
+            ids, is_own = ids[:, :longest], is_own[:, :longest]
+        own = cosine_logits(self._encode(ids, None, is_own[None])[0], is_own)
+        terms = {} if labels is None else {"cosine": self._classification_loss(own, labels)}
+        return (_SHARE_OF_THE_COSINE * own + (1 - _SHARE_OF_THE_COSINE) * logits).to(logits.dtype), terms
+
     def _runs_unpadded(self, views: Tensor) -> bool:
         if not (self.config.pack_tokens and can_run_unpadded(self.encoder) and views.any(dim=-1).all()):
             return False
@@ -149,6 +171,19 @@ class MatchingModel(PreTrainedModel):
 
     def _classification_loss(self, logits: Tensor, labels: Tensor) -> Tensor:
         return nn.functional.cross_entropy(logits.float(), labels, label_smoothing=self.config.label_smoothing)
+
+
+def _separator_id(tokenizer: Any) -> int:
+    """Shows on a short pair that `texts_alone` finds the tokens that this tokenizer gives each text."""
+    texts, separator = ("a b", "c"), tokenizer.sep_token_id
+    if separator is not None:
+        pair = torch.tensor([tokenizer(*texts)["input_ids"]])
+        found = zip(*texts_alone(pair, torch.ones_like(pair, dtype=torch.bool), separator, 0), strict=True)
+        if [ids[is_own].tolist() for ids, is_own in found] == tokenizer(list(texts))["input_ids"]:
+            return separator
+    raise MatchwiseError(
+        "own_embeddings needs a tokenizer that lays out a pair as BERT's or RoBERTa's does. Choose another encoder."
+    )
 
 
 def _class_reference(defined: type) -> str:

@@ -23,6 +23,7 @@ from .file_modes import follow_umask  # noqa: F401
 from .japanese import morphemes  # noqa: F401
 from .lexicon import Lexicon  # noqa: F401
 from .negators import NEGATORS  # noqa: F401
+from .own_embeddings import texts_alone  # noqa: F401
 from .packing_probe import find_packing  # noqa: F401
 from .pretrained import load_encoder  # noqa: F401
 from .unpadded import encode_unpadded  # noqa: F401
@@ -149,8 +150,9 @@ class DASAForSequenceMatching(MatchingModel):
         a, b = self.matcher(tokens, token_in_sentence, negator_counts).unbind(dim=1)  # Eq. 11, 12
         features = [first_token(states, attention_mask), a, b, (a - b).abs(), a * b]
         logits = self.classifier(torch.cat(features, dim=-1))  # Eq. 13
-        loss: Any = None if labels is None else self._classification_loss(logits, labels)
-        return SequenceClassifierOutput(loss=loss, logits=logits)
+        joined, terms = self._with_own_embeddings(logits, input_ids, attention_mask.bool(), labels)
+        loss: Any = None if labels is None else sum(terms.values(), self._classification_loss(logits, labels))
+        return SequenceClassifierOutput(loss=loss, logits=joined)
 
     def _init_weights(self, module: nn.Module) -> None:
         if isinstance(module, nn.Linear):

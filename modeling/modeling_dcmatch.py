@@ -22,6 +22,7 @@ from .pretrained import load_tokenizer
 # From a local folder, early releases of transformers 5 copy only the files that this one imports directly.
 from .encoders import encode  # noqa: F401
 from .file_modes import follow_umask  # noqa: F401
+from .own_embeddings import texts_alone  # noqa: F401
 from .packing_probe import find_packing  # noqa: F401
 from .unpadded import encode_unpadded  # noqa: F401
 from .views import Packing  # noqa: F401
@@ -32,11 +33,12 @@ class DCMatchOutput(ModelOutput):
     """What `DCMatchForSequenceClassification` returns.
 
     Args:
-        loss: L_sm + ds_weight · L_ds + dc_weight · L_dc, where labels are given; and `view_targets` add a term.
+        loss: L_sm + ds_weight · L_ds + dc_weight · L_dc, where labels are given; `view_targets` and
+            `own_embeddings` each add a term.
         logits: (batch, classes), for the whole pair.
         keyword_logits: (batch, classes), for the keywords alone, where masks are given.
         intent_logits: (batch, classes), for the intent alone, where masks are given.
-        loss_terms: The unweighted, detached terms that were computed, under `sm`, `ds`, `dc` and `view`.
+        loss_terms: The unweighted, detached terms that were computed, under `sm`, `ds`, `dc`, `view` and `cosine`.
     """
 
     loss: Tensor | None = None
@@ -106,11 +108,12 @@ class DCMatchForSequenceClassification(MatchingModel):
         # Eq. 1
         states, first_states = self._encode(input_ids, token_type_ids, torch.stack(views), all_states=all_states)
         logits, *view_logits = self.classifier(first_states)  # Eq. 2
-        outputs = dict(zip(("logits", "keyword_logits", "intent_logits"), (logits, *view_logits), strict=False))
+        joined, terms = self._with_own_embeddings(logits, input_ids, whole, labels)
+        outputs = dict(zip(("logits", "keyword_logits", "intent_logits"), (joined, *view_logits), strict=False))
         if labels is None:
             return DCMatchOutput(**outputs)
 
-        terms = {"sm": self._classification_loss(logits, labels)}  # Eq. 3
+        terms["sm"] = self._classification_loss(logits, labels)  # Eq. 3
         token_scores = self.keyword_scorer(states).squeeze(-1)
         if masks is not None:
             terms["ds"] = distant_supervision_loss(token_scores, *masks)  # Eq. 4
@@ -118,8 +121,8 @@ class DCMatchForSequenceClassification(MatchingModel):
             terms["dc"] = divide_and_conquer_loss(logits, *view_logits)  # Eq. 5-7
             if view_targets is not None:
                 terms["view"] = view_loss(view_logits, view_targets)
-        weights = {"sm": 1.0, "ds": self.config.ds_weight, "dc": self.config.dc_weight, "view": self.config.view_weight}
-        loss = torch.stack([weights[name] * term for name, term in terms.items()]).sum()  # Eq. 8
+        weights = {"ds": self.config.ds_weight, "dc": self.config.dc_weight, "view": self.config.view_weight}
+        loss = torch.stack([weights.get(name, 1.0) * term for name, term in terms.items()]).sum()  # Eq. 8
         if masks is None:
             # DDP and ZeRO need every parameter in every step's graph. An empty sum adds W_ds and nothing else.
             loss = loss + token_scores[:, :0].sum()

@@ -35,6 +35,7 @@ DASA_VARIANTS = {
     "lstm": {"graph": "lstm"},
     "heads and residuals": {"attention_heads": 4, "attention_residual": True},
     "one segmenter": {},
+    "own embeddings": {"own_embeddings": True},
 }
 
 
@@ -250,7 +251,7 @@ def test_resized_embeddings_reload(variant, encoder_folder, tmp_path):
 @both_methods
 def test_a_newer_format_is_refused(variant, encoder_folder, tmp_path):
     model, _ = build(variant, encoder_folder)
-    model.config.matchwise_format = 2
+    model.config.matchwise_format = 3
     model.save_pretrained(tmp_path)
     for loader in (type(model), AutoModel):
         with pytest.raises(MatchwiseError, match="Upgrade matchwise"):

@@ -70,3 +70,16 @@ def test_an_encoder_that_computes_something_else_is_not_bypassed():
     found = model(**inputs).logits
     model.config.pack_tokens = False
     torch.testing.assert_close(found, model(**inputs).logits)
+
+
+@pytest.mark.parametrize("own_embeddings", [False, True])
+@pytest.mark.parametrize("masks", [False, True])
+def test_bf16_rounds_the_number_of_tokens_and_keeps_the_answers(masks, own_embeddings):
+    model, inputs = liven(tiny_dcmatch(own_embeddings=own_embeddings, separator_id=3)), dcmatch_batch(masks)
+    expected, counts = model(**inputs), []
+    first_layer = model.encoder.encoder.layer[0].intermediate.dense
+    first_layer.register_forward_pre_hook(lambda module, args: counts.append(len(args[0])))
+    with torch.autocast("cpu", torch.bfloat16):
+        found = model(**inputs)
+    assert {count % 32 for count in counts} == {0}
+    torch.testing.assert_close(dict(found), dict(expected), atol=0.05, rtol=0, check_dtype=False)

@@ -191,3 +191,11 @@ def test_the_rate_warms_up_before_plateaus_lower_it(train, monkeypatch):
     schedule = "--optim sgd --lr_scheduler_type reduce_lr_on_plateau --learning_rate 0.04 --warmup_steps 0.5"
     assert train(f"--train_file pairs.csv --max_steps 8 {schedule}")[0] == 0
     assert rates == pytest.approx([0.01, 0.02, 0.03, 0.04, 0.04, 0.04, 0.04, 0.04])
+
+
+def test_own_embeddings_start_from_the_embedder_and_stay_with_the_model(train, embedder_folder):
+    status, _, log = train("--train_file pairs.csv --own_embeddings")
+    assert status == 0 and f"Encoder: {embedder_folder}" in log and stored("config.json")["own_embeddings"]
+    assert "embeds each text alone" in Path("run/README.md").read_text()
+    status, _, log = train("--train_file pairs.csv --model_name_or_path run --output_dir next --own_embeddings false")
+    assert status == 2 and "keeps its own design" in log

@@ -1,7 +1,7 @@
 """What differs between DC-Match, DASA and a stock classifier when they are used. No other file asks which it has."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from matchwise.inference.explain.evidence import Evidence
@@ -30,4 +30,5 @@ _KINDS = {"dcmatch": Kind(Views), "dasa": Kind(lambda model, _: Lattice(model), 
 
 
 def kind_of(config: Any) -> Kind:
-    return _KINDS.get(config.model_type, _STOCK)
+    kind = _KINDS.get(config.model_type, _STOCK)
+    return replace(kind, reads_every_token=True) if getattr(config, "own_embeddings", False) else kind

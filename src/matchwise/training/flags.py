@@ -30,6 +30,9 @@ class ModelFlags:
     )
     encoder_layers: int | None = flag(None, "Keep only the encoder's first N layers.")
     directed: bool | None = switch("The order of a pair matters. This is the default for more than two classes.")
+    own_embeddings: bool | None = switch(
+        "Also embed each text alone, and weigh the cosine in. The default encoder is then the language's embedder."
+    )
     pack_tokens: bool | None = switch("Give false to train on padded batches even where packing them is exact.")
     lora_rank: int | None = flag(None, "Adapt the encoder with LoRA of this rank. The saved model is merged.")
     early_stopping_patience: int | None = flag(None, "Stop once this many dev scores in a row are no better.")

@@ -15,6 +15,7 @@ from matchwise.modeling.configuration_base import MatchingConfig
 from matchwise.modeling.errors import reporting_load_errors
 from matchwise.modeling.modeling_base import MatchingModel
 from matchwise.modeling.pretrained import load_tokenizer, quiet_loading, whole_weights
+from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS
 from matchwise.training.flags import ModelFlags
 
 logger = logging.getLogger(__name__)
@@ -37,6 +38,8 @@ def trained_config(flags: ModelFlags, method_name: str) -> MatchingConfig | None
         raise MatchwiseError(f"{name} is a {config.model_type} model. Use `matchwise train {config.model_type}`.")
     if flags.encoder_layers is not None:
         raise MatchwiseError(f"--encoder_layers cuts a plain encoder, but {name} is a trained model. Leave it out.")
+    if flags.own_embeddings not in (None, config.own_embeddings):
+        raise MatchwiseError(f"{name} is a trained model, which keeps its own design. Leave out --own_embeddings.")
     return config
 
 
@@ -49,7 +52,8 @@ class ModelSource:
 
     @property
     def name(self) -> str:
-        return self.flags.model_name_or_path or DEFAULT_ENCODERS[self.language]
+        defaults = DEFAULT_EMBEDDERS if self.flags.own_embeddings else DEFAULT_ENCODERS
+        return self.flags.model_name_or_path or defaults[self.language]
 
     @cached_property
     def hub_options(self) -> dict[str, Any]:
@@ -61,6 +65,7 @@ class ModelSource:
     def load_model(self, model_class: type[Model], **settings: Any) -> Model:
         """`settings` are config fields. Those that are `None` keep the default, or the trained model's value."""
         settings |= {"directed": self.flags.directed, "pack_tokens": self.flags.pack_tokens, "language": self.language}
+        settings["own_embeddings"] = self.flags.own_embeddings
         given = {name: value for name, value in settings.items() if value is not None} | self.hub_options
         if self.trained is not None:
             logger.info("Model: %s, already trained", self.name)

@@ -156,7 +156,7 @@ def _settings(config: Any, training: TrainingArguments) -> dict[str, Any]:
     length = {"max_steps": training.max_steps} if training.max_steps > 0 else {"epochs": training.num_train_epochs}
     batch = total_batch_size(training)
     values |= length | {"total batch size": batch, "encoder layers": config.encoder_config.num_hidden_layers}
-    values |= {"label_smoothing": config.label_smoothing} | own
+    values |= {"label_smoothing": config.label_smoothing, "own_embeddings": config.own_embeddings or None} | own
     return {name: getattr(value, "value", value) for name, value in values.items() if value is not None}
 
 
