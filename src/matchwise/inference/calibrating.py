@@ -12,14 +12,19 @@ from numpy.typing import NDArray
 
 from matchwise.errors import MatchwiseError
 from matchwise.inference import inputs
-from matchwise.inference.calibration.fitting import can_calibrate
+from matchwise.inference.calibration.fitting import can_calibrate, fit_rule
+from matchwise.inference.calibration.rules import Combination
 from matchwise.inference.calibration.storing import save_calibration
 from matchwise.inference.calibration.thresholding import Targets
 from matchwise.inference.engine import Engine
 from matchwise.inference.notices import warn_of_language
+from matchwise.inference.reading import read
 from matchwise.inference.ready.adapting import check_destination, refit, save, with_models
 from matchwise.inference.ready.engine import ReadyEngine
+from matchwise.inference.search_thresholds import ScoredPairs, with_search_thresholds
 from matchwise.inference.signals.base import COSINE
+from matchwise.inference.signals.cosine import Cosine
+from matchwise.progress import progress, unwatched
 from matchwise.results import Pair
 from matchwise.retrieval.embedders import EmbedderChoice
 
@@ -55,7 +60,7 @@ def calibrate(
     if save_embedder and (save_to is None or partner is None):
         raise MatchwiseError("save_embedder needs an embedder, and the model's folder as save_to. Give both.")
 
-    fitted: Any = engine.calibrated(texts, labels, targets, partner, scores_pairs=scores_pairs)
+    fitted: Any = _fit(engine, texts, labels, targets, partner, scores_pairs)
     if COSINE in engine.pair_rule.signals and COSINE not in fitted.pair_rule.signals:
         logger.warning("Pair scores no longer use %s. Name it again to keep that.", engine.partner)
     if save_to is not None:
@@ -65,19 +70,50 @@ def calibrate(
     return fitted
 
 
+def _fit(
+    engine: Engine,
+    pairs: list[Pair],
+    labels: NDArray[np.int64],
+    targets: Targets,
+    partner: EmbedderChoice | None,
+    scores_pairs: bool,
+) -> Engine:
+    """With a `partner`, a combination with its cosine is fitted too."""
+    prepared = list(map(replace(engine.preparation, cleans=True, trims=True).pair, pairs))
+    with progress(len(prepared), "Calibrating") as advance:
+        readings = read(engine.signals, prepared, advance)
+    classes = len(engine.traits.labels)
+    calibration = targets.calibration(fit_rule(readings, labels, classes, targets), len(prepared))
+    engine = replace(engine, calibration=calibration, partner=partner, is_raw=False, threshold=None)
+    if partner is None:
+        return engine
+    readings[COSINE] = Cosine(engine.embedder(partner)).read(prepared, unwatched)
+    rule: Any = fit_rule(readings, labels, classes, targets, " with the embedder")
+    combination = Combination(partner if isinstance(partner, str) else None, rule, scores_pairs)
+    engine = replace(engine, calibration=replace(calibration, combination=combination))
+    if scores_pairs:
+        return engine
+    scored = ScoredPairs(pairs, labels == classes - 1, rule.probabilities(readings)[:, -1])
+    return with_search_thresholds(engine, scored, targets)
+
+
 def _adapt(
     engine: ReadyEngine, pairs: Any, targets: Targets, save_to: str | os.PathLike[str] | None, save_embedder: bool
-) -> ReadyEngine:
+) -> Engine:
     if save_to is not None:
         check_destination(engine, Path(save_to))
     elif save_embedder:
         raise MatchwiseError("save_embedder needs a folder as save_to. Give both.")
     texts, labels = _of_both_kinds(engine, pairs)
     warn_of_language(engine, [text for pair in texts for text in pair])
-    calibration = refit(engine.start, engine.readings(texts), labels == 1, targets)
+    readings = engine.readings(texts)
+    calibration = refit(engine.start, readings, labels == 1, targets)
+    scored = ScoredPairs(texts, labels == 1, calibration.rule.probabilities(readings)[:, -1])
+    fitted: Any = replace(engine, calibration=calibration, is_raw=False, threshold=None)
+    fitted = with_search_thresholds(fitted, scored, targets)
     if save_to is not None:
-        save(engine, calibration, Path(save_to), save_embedder=save_embedder)
-    return replace(engine, calibration=calibration, is_raw=False, threshold=None)
+        save(engine, fitted.calibration, Path(save_to), save_embedder=save_embedder)
+    return fitted
 
 
 def _of_both_kinds(engine: Engine, pairs: Any) -> tuple[list[Pair], NDArray[np.int64]]:

@@ -1,29 +1,26 @@
 """The one way from pairs to decisions: signals, then a calibration. Every command goes through here."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from matchwise.data.language import detect_language
 from matchwise.data.sameness import sameness_key
 from matchwise.errors import MatchwiseError
 from matchwise.inference.calibration.decisions import Thresholds
-from matchwise.inference.calibration.fitting import fit_rule
-from matchwise.inference.calibration.rules import Calibration, Combination, Rule, Scaling
-from matchwise.inference.calibration.thresholding import Targets
+from matchwise.inference.calibration.rules import Calibration, Rule, Scaling
 from matchwise.inference.explain.differences import with_differences
 from matchwise.inference.explain.evidence import Evidence, Extractor
 from matchwise.inference.explain.explanation import Explanation
 from matchwise.inference.preparing import Preparation
-from matchwise.inference.reading import read, read_for
+from matchwise.inference.reading import read_for
 from matchwise.inference.signals.base import COSINE, Signal
 from matchwise.inference.signals.cosine import Cosine
 from matchwise.inference.verdicts import Verdicts
-from matchwise.progress import Advance, progress, unwatched
+from matchwise.progress import Advance, unwatched
 from matchwise.results import Pair
 from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS, Embedder, EmbedderChoice, Embedders, resolved
 
@@ -144,25 +141,3 @@ class Engine:
             logger.warning("Going on without the score that search gives. %s", error)
             return explanation
         return replace(explanation, search_score=found.score, search_decision=found.decision)
-
-    def calibrated(
-        self,
-        pairs: Iterable[Pair],
-        labels: NDArray[np.int64],
-        targets: Targets,
-        partner: EmbedderChoice | None = None,
-        *,
-        scores_pairs: bool = False,
-    ) -> Self:
-        """The same signals, fitted to these pairs. With a `partner`, a combination with its cosine is fitted too."""
-        prepared = list(map(replace(self.preparation, cleans=True, trims=True).pair, pairs))
-        with progress(len(prepared), "Calibrating") as advance:
-            readings = read(self.signals, prepared, advance)
-        fit = labels, len(self.traits.labels), targets
-        calibration = targets.calibration(fit_rule(readings, *fit), len(prepared))
-        if partner is not None:
-            readings[COSINE] = Cosine(self.embedder(partner)).read(prepared, unwatched)
-            rule: Any = fit_rule(readings, *fit, " with the embedder" if scores_pairs else " in search")
-            name = partner if isinstance(partner, str) else None
-            calibration = replace(calibration, combination=Combination(name, rule, scores_pairs))
-        return replace(self, calibration=calibration, partner=partner, is_raw=False, threshold=None)

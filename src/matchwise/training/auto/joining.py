@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matchwise.augmentation.near_misses import make_near_misses
-from matchwise.inference.calibration.rules import Calibration, Regression
+from matchwise.inference.calibration.rules import Calibration, Regression, Rule
 from matchwise.inference.calibration.thresholding import Targets, with_thresholds
 from matchwise.inference.ready.engine import Start
 from matchwise.inference.ready.weights import Prior, fit_weights
+from matchwise.inference.search_thresholds import ScoredPairs
 from matchwise.inference.signals.base import COSINE, ENTAILMENT, MODEL, Reading, Readings
 from matchwise.results import Pair
 
@@ -22,7 +23,7 @@ SIGNAL_NAMES = {MODEL: "the cross-encoder", ENTAILMENT: "the entailment model"}
 
 _NEAR_MISSES = 200
 # Of the ordinary pairs' weight in the fit, whatever their number.
-_WEIGHT_OF_NEAR_MISSES = 0.25
+_WEIGHT_OF_NEAR_MISSES = 0.1
 _FOLDS = 5
 # The share of the loss that a model must take away to be worth running.
 _LEAST_GAIN = 0.01
@@ -96,9 +97,14 @@ class Join:
 
     def calibration(self, targets: Targets) -> Calibration:
         """Only the user's own pairs set the thresholds."""
-        rule, ordinary = self._fit(np.ones(len(self.sample.pairs), dtype=bool)), self.sample.ordinary
-        scores = rule.probabilities(self._at(np.arange(ordinary)))[:, -1]
-        return targets.calibration(with_thresholds(rule, scores, self.sample.is_match[:ordinary], targets), ordinary)
+        rule = self._fit(np.ones(len(self.sample.pairs), dtype=bool))
+        own = self.ordinary_pairs(rule)
+        return targets.calibration(with_thresholds(rule, own.scores, own.is_match, targets), len(own.pairs))
+
+    def ordinary_pairs(self, rule: Rule) -> ScoredPairs:
+        count = self.sample.ordinary
+        scores = rule.probabilities(self._at(np.arange(count)))[:, -1]
+        return ScoredPairs(self.sample.pairs[:count], self.sample.is_match[:count], scores)
 
     def _fit(self, rows: NDArray[np.bool_]) -> Regression:
         is_new = {MODEL} & set(self.readings)

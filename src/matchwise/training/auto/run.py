@@ -12,10 +12,12 @@ from matchwise.data.language import LANGUAGE_NAMES
 from matchwise.data.pairs import PairFile
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation.metrics import classification_metrics
+from matchwise.inference.calibration.storing import save_calibration
 from matchwise.inference.loading import load_engine
 from matchwise.inference.ready.adapting import refit
 from matchwise.inference.ready.engine import Opening, ReadyEngine
 from matchwise.inference.ready.recipe import SHIPPED, Recipe
+from matchwise.inference.search_thresholds import with_search_thresholds
 from matchwise.retrieval.embedders import Embedder
 from matchwise.training import finishing
 from matchwise.training.arguments import Settings
@@ -91,11 +93,14 @@ def run_auto(by_language: Mapping[str, Settings], flags: AutoFlags) -> tuple[dic
         logger.info("Nothing is trained on fewer than %d pairs. They adapt ready-%s.", PAIRS_FOR_THE_EMBEDDER, language)
         calibration = refit(ready.start, join.readings, sample.is_match, settings.calibration.targets())
     recipe = save_joined(folder, ready, tuned, calibration)
+    engine: Any = load_engine(str(folder), device=device)
+    engine = with_search_thresholds(engine, join.ordinary_pairs(calibration.rule), settings.calibration.targets())
+    save_calibration(calibration := engine.calibration, folder)
 
     results |= _validation_results(join) | {"signals": calibration.rule.signals, "embedder_is_tuned": bool(tuned)}
     results |= {"train_samples": len(pairs), "train_runtime": round(time.monotonic() - started, 1)}
     if corpus.test:
-        results |= finishing.predict_test(load_engine(str(folder), device=device), corpus.test, folder)
+        results |= finishing.predict_test(engine, corpus.test, folder)
     notes = replace(finishing.run_notes(settings, source, corpus, results, calibration), recipe=recipe)
     repo_id = destination.repo_id if destination else None
     if trainer:
@@ -161,7 +166,8 @@ def _with_tuned_embedder(
 ) -> tuple[Join, Embedder | None]:
     """The untuned one stays where tuning does not lower the validation loss."""
     embedder = ready.embedders.copy_of(ready.recipe.embedder.name)
-    tune(embedder, train, flags.embedder_epochs, flags.embedder_learning_rate, settings.training.seed)
+    training = settings.training
+    tune(embedder, train, flags.embedder_epochs, flags.embedder_learning_rate, training.seed, bf16=training.bf16)
     tuned = join.with_cosine(ready.cosines_by(embedder, join.sample.pairs))
     change = tuned.loss() / join.loss() - 1
     verdict = "Keeping" if change < 0 else "Leaving out"
