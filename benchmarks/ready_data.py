@@ -35,6 +35,7 @@ SETS = {
     "lcqmc_test": ("lcqmc/test.tsv", 0, None),
     "bq_dev": ("bq/dev.csv", 0, 3000),
     "bq_test": ("bq/test.csv", 0, None),
+    "afqmc_test": ("afqmc/dev.json", 1000, None),
     "paws_zh_dev": ("paws/zh_dev.tsv", 0, 500),
     "paws_zh_test": ("paws/zh_dev.tsv", 500, None),
     **{f"lookalikes_{path.stem}": (path, 0, None) for path in LOOKALIKES.glob("*.tsv")},

@@ -1,9 +1,11 @@
-"""Measures `train auto` beside a fine-tuned embedder and a fine-tuned cross-encoder, on the same first rows of a set.
+"""Measures `train auto` and the single models beside a fine-tuned embedder and a fine-tuned cross-encoder.
 
-A finished arm is kept in --work, so a run that is stopped goes on where it was.
+Every arm trains on the same first rows of a set, and has the same validation pairs, from the set's dev file. A finished
+arm is kept in --work, so a run that is stopped goes on where it was.
 """
 
 import argparse
+import csv
 import json
 import time
 from collections.abc import Callable
@@ -18,29 +20,44 @@ from numpy.typing import NDArray
 from ready_data import Labelled, load_set, with_stored_entailment
 
 from matchwise import cli
-from matchwise.data.corpus.splits import hold_out
-from matchwise.data.pairs import read_pair_files
+from matchwise.data.pairs import PairFile, read_pair_files
 from matchwise.evaluation.baselines import best_threshold
 from matchwise.evaluation.statistics import auc, decision_figures
+from matchwise.inference.engine import Engine
 from matchwise.inference.loading import load_engine
 from matchwise.inference.ready.engine import ReadyEngine
+from matchwise.results import Pair
 from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS, Embedder
 from matchwise.training.auto.embedder import tune
 
-# The language and the training file of each set.
+
+@dataclass(frozen=True)
+class Files:
+    """The dev file's rows before `first_free_row` are those that a ready matcher was fitted on."""
+
+    language: str
+    train: str
+    dev: str
+    first_free_row: int = 0
+
+
 SETS = {
-    "qqp": ("en", "qqp/train.csv"),
-    "mrpc": ("en", "mrpc/train.tsv"),
-    "lcqmc": ("zh", "lcqmc/train.tsv"),
-    "bq": ("zh", "bq/train.csv"),
+    "qqp": Files("en", "qqp/train.csv", "qqp/dev.tsv", 2000),
+    "mrpc": Files("en", "mrpc/train.tsv", "mrpc/dev.tsv"),
+    "lcqmc": Files("zh", "lcqmc/train.tsv", "lcqmc/dev.tsv", 3000),
+    "bq": Files("zh", "bq/train.csv", "bq/dev.csv", 3000),
+    "afqmc": Files("zh", "afqmc/train.txt", "afqmc/dev.json"),
 }
-METHODS = {
-    "auto": ["auto"],
-    "dcmatch": ["dcmatch", "--search_embedder", "none"],
-    "cross_encoder": ["dcmatch", "--ds_weight", "0", "--dc_weight", "0", "--search_embedder", "none"],
+PLAIN = "--ds_weight 0 --dc_weight 0 --search_embedder none"
+COMMANDS = {
+    "auto": "auto",
+    "cross_encoder": f"dcmatch {PLAIN}",
+    "dcmatch": "dcmatch --search_embedder none",
+    "dasa": "dasa --search_embedder none",
 }
-TEST_PAIRS = 5000
-VALIDATION_SHARE = 0.15
+TEST_PAIRS, TIMED_PAIRS = 5000, 100
+TRAINING_ROWS_A_VALIDATION_PAIR, MOST_VALIDATION_PAIRS = 4, 1000
+SEEDS = (42, 43, 44)
 
 
 @dataclass(frozen=True)
@@ -50,42 +67,68 @@ class Trial:
     seed: int
     data: Path
     work: Path
+    bf16: bool
+
+    def place(self, label: str) -> Path:
+        return self.work / f"{self.name}-{self.rows}-{self.seed}-{label}"
+
+    def validation(self) -> PairFile:
+        """Each seed has its own, where the file has enough."""
+        files = SETS[self.name]
+        (dev,) = read_pair_files([str(self.data / files.dev)])
+        count = min(self.rows // TRAINING_ROWS_A_VALIDATION_PAIR, MOST_VALIDATION_PAIRS, len(dev))
+        start = min(files.first_free_row + count * ((self.seed - SEEDS[0]) % len(SEEDS)), len(dev) - count)
+        return dev.select(range(start, start + count))
 
     def tests(self) -> tuple[Labelled, Labelled]:
         ordinary = load_set(f"{self.name}_test", self.data)
-        lookalikes = load_set(f"lookalikes_{SETS[self.name][0]}_test", self.data)
+        lookalikes = load_set(f"lookalikes_{SETS[self.name].language}_test", self.data)
         return Labelled(ordinary.pairs[:TEST_PAIRS], ordinary.is_match[:TEST_PAIRS]), lookalikes
 
-    def embedder(self) -> dict[str, Any]:
-        """Tuned as `train auto` tunes its own, with the threshold that is best on the same validation pairs."""
-        started, (language, file) = time.process_time(), SETS[self.name]
-        pairs = read_pair_files([str(self.data / file)])[0].select(range(self.rows))
-        split = hold_out(pairs.text_a, pairs.text_b, VALIDATION_SHARE, self.seed)
-        embedder, dev = Embedder.load(DEFAULT_EMBEDDERS[language]), pairs.select(split.dev)
-        tune(embedder, pairs.select(split.train), 2, 3e-5, self.seed)
-        cosines = embedder.cosines(list(zip(dev.text_a, dev.text_b, strict=True)))
-        threshold, seconds = best_threshold(cosines, np.array(dev.labels) == 1), time.process_time() - started
-        return {"training_seconds": seconds} | self._measured(lambda own: embedder.cosines(own.pairs), threshold)
+    def embedder(self, rate: float) -> dict[str, Any]:
+        """Two epochs of binary cross-entropy on the cosine, and the threshold that is best on the validation pairs."""
+        started, files, dev = time.process_time(), SETS[self.name], self.validation()
+        embedder = Embedder.load(DEFAULT_EMBEDDERS[files.language])
+        train = read_pair_files([str(self.data / files.train)])[0].select(range(self.rows))
+        tune(embedder, train, 2, rate, self.seed, bf16=self.bf16)
+        cosines, is_match = embedder.cosines(list(zip(dev.text_a, dev.text_b, strict=True))), np.array(dev.labels) == 1
+        threshold, seconds = best_threshold(cosines, is_match), time.process_time() - started
+        figures = {"training_seconds": seconds, "validation_auc": auc(cosines, is_match)}
+        figures["validation_accuracy"] = float(np.mean((cosines >= threshold) == is_match))
+        figures |= self._measured(lambda own: embedder.cosines(own.pairs), threshold)
+        return figures | self._timed(embedder.cosines)
 
-    def command(self, arm: str, flags: list[str], answers: Path) -> dict[str, Any]:
-        started, folder = time.process_time(), self.work / f"{self.name}-{self.rows}-{self.seed}-{arm}"
-        settings = {"train_file": self.data / SETS[self.name][1], "max_train_samples": self.rows, "seed": self.seed}
-        settings |= {"output_dir": folder, "save_only_model": "true"}
+    def command(self, arm: str, folder: Path, flags: list[str], answers: Path) -> dict[str, Any]:
+        with (dev_file := Path(f"{folder}.csv")).open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows([("text_a", "text_b", "label"), *self.validation().triples()])
+        settings = {"train_file": self.data / SETS[self.name].train, "validation_file": dev_file, "output_dir": folder}
+        settings |= {"max_train_samples": self.rows, "seed": self.seed, "save_only_model": True}
+        settings |= {"bf16": self.bf16, "use_cpu": True}
+        given, started = [f"--{name}={value}" for name, value in settings.items()], time.process_time()
         with suppress(SystemExit):
-            cli.main(["train", *METHODS[arm], *(f"--{name}={value}" for name, value in settings.items()), *flags])
+            cli.main(["train", *COMMANDS[arm].split(), *given, *flags])
         figures: dict[str, Any] = {"training_seconds": time.process_time() - started}
-        engine, (ordinary, _) = load_engine(str(folder)), self.tests()
-        if isinstance(engine, ReadyEngine):
-            engine = with_stored_entailment(engine, answers)
+        figures["validation_accuracy"] = json.loads((folder / "all_results.json").read_text())["eval_accuracy"]
+        return figures | self.measure(load_engine(str(folder)), answers)
+
+    def measure(self, engine: Engine, answers: Path) -> dict[str, Any]:
+        figures: dict[str, Any] = {"signals": engine.pair_rule.signals, "estimates": dict(engine.pair_rule.estimates)}
+        figures |= self._timed(engine.judge)
+        quicker = with_stored_entailment(engine, answers) if isinstance(engine, ReadyEngine) else engine
 
         def scores(labelled: Labelled) -> NDArray[np.float64]:
-            verdicts = engine.judge(labelled.pairs)
-            if labelled.pairs == ordinary.pairs:
-                figures["decisions"] = decision_figures(np.array(verdicts.decisions), labelled.is_match)
+            verdicts = quicker.judge(labelled.pairs)
+            figures.setdefault("decisions", decision_figures(np.array(verdicts.decisions), labelled.is_match))
             return verdicts.probabilities[:, -1]
 
-        figures |= {"signals": engine.pair_rule.signals, "estimates": dict(engine.pair_rule.estimates)}
         return self._measured(scores, 0.5) | figures
+
+    def _timed(self, score: Callable[[list[Pair]], Any]) -> dict[str, float]:
+        pairs = self.tests()[0].pairs
+        score(pairs[-2:])
+        started = time.process_time()
+        score(pairs[:TIMED_PAIRS])
+        return {"scoring_ms": 1000 * (time.process_time() - started) / TIMED_PAIRS}
 
     def _measured(self, score: Callable[[Labelled], NDArray[Any]], threshold: float) -> dict[str, float]:
         ordinary, lookalikes = self.tests()
@@ -101,19 +144,26 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags go to `matchwise train`.")
     parser.add_argument("name", choices=SETS)
     parser.add_argument("rows", type=int)
-    parser.add_argument("--seeds", nargs="+", type=int, default=[42, 43, 44])
-    parser.add_argument("--arms", nargs="+", choices=["embedder", *METHODS], default=["embedder", *METHODS])
+    parser.add_argument("arm", choices=["embedder", *COMMANDS])
+    parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS)
+    parser.add_argument("--rates", nargs="+", type=float, default=[3e-5, 1e-4], help="the embedder's")
+    parser.add_argument("--label", help="names the records of a run with other flags")
+    parser.add_argument("--bf16", action="store_true", help="train in bf16; scoring stays in fp32")
     parser.add_argument("--work", type=Path, default=Path("runs/trained"))
     parser.add_argument("--answers", type=Path, default=Path("runs/ready"), help="the --work of ready.py")
     add_data_option(parser)
     options, flags = parser.parse_known_args()
     for folder in (options.work, options.answers):
         folder.mkdir(parents=True, exist_ok=True)
+    labels = {f"embedder_{rate:g}": rate for rate in options.rates} if options.arm == "embedder" else {}
     for seed in options.seeds:
-        trial = Trial(options.name, options.rows, seed, options.data, options.work)
-        for arm in options.arms:
-            if not (record := options.work / f"{trial.name}-{trial.rows}-{seed}-{arm}.json").exists():
-                figures = trial.embedder() if arm == "embedder" else trial.command(arm, flags, options.answers)
+        trial = Trial(options.name, options.rows, seed, options.data, options.work, options.bf16)
+        for label in labels or [options.label or options.arm]:
+            if not (record := Path(f"{trial.place(label)}.json")).exists():
+                if labels:
+                    figures = trial.embedder(labels[label])
+                else:
+                    figures = trial.command(options.arm, trial.place(label), flags, options.answers) | {"flags": flags}
                 record.write_text(json.dumps(figures))
             print(record.stem, record.read_text(), flush=True)
 
