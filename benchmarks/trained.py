@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from machine import add_data_option
 from numpy.typing import NDArray
 from ready_data import Labelled, load_set, with_stored_entailment
@@ -69,9 +70,6 @@ class Trial:
     work: Path
     bf16: bool
 
-    def place(self, label: str) -> Path:
-        return self.work / f"{self.name}-{self.rows}-{self.seed}-{label}"
-
     def validation(self) -> PairFile:
         """Each seed has its own, where the file has enough."""
         files = SETS[self.name]
@@ -85,18 +83,20 @@ class Trial:
         lookalikes = load_set(f"lookalikes_{SETS[self.name].language}_test", self.data)
         return Labelled(ordinary.pairs[:TEST_PAIRS], ordinary.is_match[:TEST_PAIRS]), lookalikes
 
-    def embedder(self, rate: float) -> dict[str, Any]:
-        """Two epochs of binary cross-entropy on the cosine, and the threshold that is best on the validation pairs."""
-        started, files, dev = time.process_time(), SETS[self.name], self.validation()
-        embedder = Embedder.load(DEFAULT_EMBEDDERS[files.language])
-        train = read_pair_files([str(self.data / files.train)])[0].select(range(self.rows))
-        tune(embedder, train, 2, rate, self.seed, bf16=self.bf16)
-        cosines, is_match = embedder.cosines(list(zip(dev.text_a, dev.text_b, strict=True))), np.array(dev.labels) == 1
-        threshold, seconds = best_threshold(cosines, is_match), time.process_time() - started
-        figures = {"training_seconds": seconds, "validation_auc": auc(cosines, is_match)}
-        figures["validation_accuracy"] = float(np.mean((cosines >= threshold) == is_match))
-        figures |= self._measured(lambda own: embedder.cosines(own.pairs), threshold)
-        return figures | self._timed(embedder.cosines)
+    def embedder(self, rates: list[float]) -> dict[str, Any]:
+        """Two epochs of binary cross-entropy on the cosine. The validation pairs choose the rate and the threshold."""
+        files, dev, runs = SETS[self.name], self.validation(), []
+        pairs, is_match = list(zip(dev.text_a, dev.text_b, strict=True)), np.array(dev.labels) == 1
+        for rate in rates:
+            started, embedder = time.process_time(), Embedder.load(DEFAULT_EMBEDDERS[files.language])
+            train = read_pair_files([str(self.data / files.train)])[0].select(range(self.rows))
+            tune(embedder, train, 2, rate, self.seed, bf16=self.bf16)
+            cosines = embedder.cosines(pairs)
+            figures: dict[str, Any] = {"rate": rate, "training_seconds": time.process_time() - started}
+            runs.append((figures | {"validation_auc": auc(cosines, is_match)}, embedder, cosines))
+        figures, embedder, cosines = max(runs, key=lambda run: run[0]["validation_auc"])
+        figures |= {"rates": {run["rate"]: run["validation_auc"] for run, *_ in runs}} | self._timed(embedder.cosines)
+        return figures | self._measured(lambda own: embedder.cosines(own.pairs), best_threshold(cosines, is_match))
 
     def command(self, arm: str, folder: Path, flags: list[str], answers: Path) -> dict[str, Any]:
         with (dev_file := Path(f"{folder}.csv")).open("w", newline="", encoding="utf-8") as file:
@@ -132,11 +132,12 @@ class Trial:
 
     def _measured(self, score: Callable[[Labelled], NDArray[Any]], threshold: float) -> dict[str, float]:
         ordinary, lookalikes = self.tests()
-        scores = score(ordinary)
+        with torch.autocast("cpu", enabled=self.bf16):
+            scores, of_lookalikes = score(ordinary), score(lookalikes)
         return {
             "accuracy": float(np.mean((scores >= threshold) == ordinary.is_match)),
             "auc": auc(scores, ordinary.is_match),
-            "lookalikes": float(np.mean((score(lookalikes) >= threshold) == lookalikes.is_match)),
+            "lookalikes": float(np.mean((of_lookalikes >= threshold) == lookalikes.is_match)),
         }
 
 
@@ -148,24 +149,23 @@ def main() -> None:
     parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS)
     parser.add_argument("--rates", nargs="+", type=float, default=[3e-5, 1e-4], help="the embedder's")
     parser.add_argument("--label", help="names the records of a run with other flags")
-    parser.add_argument("--bf16", action="store_true", help="train in bf16; scoring stays in fp32")
+    parser.add_argument("--bf16", action="store_true", help="train and test in bf16; scoring is timed in fp32")
     parser.add_argument("--work", type=Path, default=Path("runs/trained"))
     parser.add_argument("--answers", type=Path, default=Path("runs/ready"), help="the --work of ready.py")
     add_data_option(parser)
     options, flags = parser.parse_known_args()
     for folder in (options.work, options.answers):
         folder.mkdir(parents=True, exist_ok=True)
-    labels = {f"embedder_{rate:g}": rate for rate in options.rates} if options.arm == "embedder" else {}
     for seed in options.seeds:
         trial = Trial(options.name, options.rows, seed, options.data, options.work, options.bf16)
-        for label in labels or [options.label or options.arm]:
-            if not (record := Path(f"{trial.place(label)}.json")).exists():
-                if labels:
-                    figures = trial.embedder(labels[label])
-                else:
-                    figures = trial.command(options.arm, trial.place(label), flags, options.answers) | {"flags": flags}
-                record.write_text(json.dumps(figures))
-            print(record.stem, record.read_text(), flush=True)
+        folder = trial.work / f"{trial.name}-{trial.rows}-{seed}-{options.label or options.arm}"
+        if not (record := Path(f"{folder}.json")).exists():
+            if options.arm == "embedder":
+                figures = trial.embedder(options.rates)
+            else:
+                figures = trial.command(options.arm, folder, flags, options.answers) | {"flags": flags}
+            record.write_text(json.dumps(figures, indent=1) + "\n")
+        print(record.stem, record.read_text(), flush=True)
 
 
 if __name__ == "__main__":

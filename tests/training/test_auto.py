@@ -18,7 +18,10 @@ from matchwise.inference.calibration.thresholding import Targets
 from matchwise.inference.ready.engine import Start, calibration_in
 from matchwise.inference.ready.recipe import SHIPPED
 from matchwise.inference.signals.base import Reading
+from matchwise.inference.signals.overlap import Overlap
+from matchwise.progress import unwatched
 from matchwise.retrieval.embedders import Embedder
+from matchwise.training.arguments import parse_auto_settings
 from matchwise.training.auto import run
 from matchwise.training.auto.embedder import tune
 from matchwise.training.auto.joining import Join, Sample
@@ -53,7 +56,7 @@ def test_a_few_pairs_train_nothing_and_all_adapt_the_ready_matcher(auto):
 def test_the_folder_is_one_matcher_and_one_transformers_model(auto, enough, shipped, matchwise_command, monkeypatch):
     status, printed, log = auto(f"--train_file pairs.csv --test_file test.csv {LEARNS}")
     results = json.loads(printed)
-    assert status == 0 and "model" in results["signals"] and results["test_accuracy"] > 0.9, log
+    assert status == 0 and {"model", "overlap"} < set(results["signals"]) and results["test_accuracy"] > 0.9, log
     assert "matchwise predict run FILE" in log and "The joined matcher" in Path("run/README.md").read_text()
     scores = Matcher.from_pretrained("run").score(PAIRS)
 
@@ -168,3 +171,22 @@ def test_a_model_is_kept_only_if_it_adds_to_the_other_signals(weight, is_kept):
     is_match = random.random(600) < expit(20 * (cosines - 0.8) + weight * log_odds)
     join = Join(Sample([("a", "b")] * 600, is_match, 600), readings, start).without_idle_models()
     assert ("model" in join.calibration(Targets()).rule.signals) == is_kept
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [("", (2, 1e-4)), ("--num_train_epochs 5", (5, 1e-4)), ("--model_name_or_path large", (3, 5e-5))],
+)
+def test_only_the_default_encoders_get_the_short_schedule(flags, expected):
+    training = parse_auto_settings(f"--train_file pairs.csv --output_dir run {flags}".split())[0]["en"].training
+    assert (training.num_train_epochs, training.learning_rate) == expected
+
+
+def test_the_shared_words_are_counted_alike_in_either_order_and_up_to_a_limit():
+    long = " ".join(map(str, range(500)))
+    pairs = [("Reset my PIN", "reset my card pin now"), ("修改pin码", "pin码?"), (long, long + " é"), ("?", "")]
+    found, swapped = (Overlap().read(own, unwatched).features for own in (pairs, [(b, a) for a, b in pairs]))
+    assert {name: list(values) for name, values in found.items()} == {name: list(own) for name, own in swapped.items()}
+    counts = np.expm1([found[name] for name in ("shared", "fewer_own", "more_own")]).T
+    assert counts.round().tolist() == [[3, 0, 2], [2, 0, 2], [30, 0, 1], [0, 0, 0]]
+    assert (found["word_share"][0], found["bigram_share"][0]) == (0.6, 0.2)

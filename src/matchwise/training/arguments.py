@@ -32,6 +32,8 @@ _DEFAULTS = {
     "save_steps": None,
     "load_best_model_at_end": None,
 }
+# The cross-encoder takes most of that run's time. The default encoders are small, and learn as well at a higher rate.
+_AUTO_DEFAULTS = {"num_train_epochs": 2, "learning_rate": 1e-4}
 _DEV_SCORES = ("accuracy", "f1", "macro_f1", "loss")
 _NEEDS_ALL_SCORES = "the dev score needs all predictions at once. Leave it out."
 _UNSUPPORTED = {
@@ -90,7 +92,10 @@ def _parse(name: str, own_groups: list[Any], arguments: Sequence[str]) -> tuple[
     resume.nargs, resume.const = "?", LATEST[0]
     resume.help = "A run's folder, or one of its checkpoints. Given bare, the newest whole one in --output_dir."
 
-    namespace, unknown = parser.parse_known_args(as_flags(arguments))
+    flags = as_flags(arguments)
+    if name == "auto" and parser.parse_known_args(flags)[0].model_name_or_path is None:
+        parser.set_defaults(**_AUTO_DEFAULTS)
+    namespace, unknown = parser.parse_known_args(flags)
     values = vars(namespace)
     if unknown:
         typed = unknown[0].partition("=")[0]

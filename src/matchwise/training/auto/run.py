@@ -68,7 +68,7 @@ def run_auto(by_language: Mapping[str, Settings], flags: AutoFlags) -> tuple[dic
     source, corpus = prepare(settings, trained, given, language)
     sample = _sample(given, pairs, language, data_seed(settings.training), is_trained_on=trains or tunes)
 
-    ready = _ready_engine(language, flags, settings) if settings.training.should_save else None
+    ready = _ready_engine(language, flags, settings, trains or tunes) if settings.training.should_save else None
     trainer = build_trainer(settings, source, corpus, beginning.checkpoint) if trains else None
     destination = beginning.destination(settings)
     results: dict[str, Any] = {}
@@ -155,10 +155,11 @@ def _sample(corpus: Corpus, train: PairFile, language: str, seed: int, *, is_tra
     return sample.with_near_misses(language, seed) if is_trained_on else sample
 
 
-def _ready_engine(language: str, flags: AutoFlags, settings: Settings) -> ReadyEngine:
+def _ready_engine(language: str, flags: AutoFlags, settings: Settings, has_overlap: bool) -> ReadyEngine:
     name, access = f"ready-{language}", settings.model
     opening = Opening(SHIPPED[name], settings.training.device, "float32", access.token, access.cache_dir)
-    return ReadyEngine.of(name, Recipe.load(opening.folder).with_models(flags.embedder, flags.entailment), opening)
+    recipe = Recipe.load(opening.folder).with_models(flags.embedder, flags.entailment)
+    return ReadyEngine.of(name, replace(recipe, has_overlap=has_overlap), opening)
 
 
 def _with_tuned_embedder(
