@@ -9,7 +9,6 @@ import csv
 import json
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -105,8 +104,11 @@ class Trial:
         settings |= {"max_train_samples": self.rows, "seed": self.seed, "save_only_model": True}
         settings |= {"bf16": self.bf16, "use_cpu": True}
         given, started = [f"--{name}={value}" for name, value in settings.items()], time.process_time()
-        with suppress(SystemExit):
+        try:
             cli.main(["train", *COMMANDS[arm].split(), *given, *flags])
+        except SystemExit as end:
+            if end.code:
+                raise
         figures: dict[str, Any] = {"training_seconds": time.process_time() - started}
         figures["validation_accuracy"] = json.loads((folder / "all_results.json").read_text())["eval_accuracy"]
         return figures | self.measure(load_engine(str(folder)), answers)
