@@ -18,11 +18,9 @@ from matchwise.inference.calibration.thresholding import Targets
 from matchwise.inference.ready.engine import Start, calibration_in
 from matchwise.inference.ready.recipe import SHIPPED
 from matchwise.inference.signals.base import Reading
-from matchwise.inference.signals.overlap import Overlap
-from matchwise.progress import unwatched
 from matchwise.retrieval.embedders import Embedder
 from matchwise.training.arguments import parse_auto_settings
-from matchwise.training.auto import run
+from matchwise.training.auto import joining, run
 from matchwise.training.auto.embedder import tune
 from matchwise.training.auto.joining import Join, Sample
 
@@ -56,7 +54,7 @@ def test_a_few_pairs_train_nothing_and_all_adapt_the_ready_matcher(auto):
 def test_the_folder_is_one_matcher_and_one_transformers_model(auto, enough, shipped, matchwise_command, monkeypatch):
     status, printed, log = auto(f"--train_file pairs.csv --test_file test.csv {LEARNS}")
     results = json.loads(printed)
-    assert status == 0 and {"model", "overlap"} < set(results["signals"]) and results["test_accuracy"] > 0.9, log
+    assert status == 0 and "model" in results["signals"] and results["test_accuracy"] > 0.9, log
     assert "matchwise predict run FILE" in log and "The joined matcher" in Path("run/README.md").read_text()
     scores = Matcher.from_pretrained("run").score(PAIRS)
 
@@ -182,11 +180,11 @@ def test_only_the_default_encoders_get_the_short_schedule(flags, expected):
     assert (training.num_train_epochs, training.learning_rate) == expected
 
 
-def test_the_shared_words_are_counted_alike_in_either_order_and_up_to_a_limit():
-    long = " ".join(map(str, range(500)))
-    pairs = [("Reset my PIN", "reset my card pin now"), ("修改pin码", "pin码?"), (long, long + " é"), ("?", "")]
-    found, swapped = (Overlap().read(own, unwatched).features for own in (pairs, [(b, a) for a, b in pairs]))
-    assert {name: list(values) for name, values in found.items()} == {name: list(own) for name, own in swapped.items()}
-    counts = np.expm1([found[name] for name in ("shared", "fewer_own", "more_own")]).T
-    assert counts.round().tolist() == [[3, 0, 2], [2, 0, 2], [30, 0, 1], [0, 0, 0]]
-    assert (found["word_share"][0], found["bigram_share"][0]) == (0.6, 0.2)
+def test_a_run_that_was_stopped_after_its_join_weighs_its_cross_encoder_again(auto, enough, monkeypatch):
+    flags = f"--train_file pairs.csv {LEARNS} --embedder_epochs 0"
+    with monkeypatch.context() as stopping:
+        stopping.setattr(joining, "_LEAST_GAIN", 1)
+        stopping.setattr(run, "write_results", lambda *_: None)
+        assert "model" not in json.loads(auto(flags)[1])["signals"]
+    status, printed, log = auto(f"{flags} --resume_from_checkpoint")
+    assert status == 0 and "model" in json.loads(printed)["signals"], log

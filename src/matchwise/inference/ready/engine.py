@@ -13,13 +13,12 @@ from matchwise.inference.engine import Engine, Order, Traits
 from matchwise.inference.explain.evidence import Evidence
 from matchwise.inference.reading import read
 from matchwise.inference.ready.recipe import ENTAILMENT_FOLDER, FIRST_CALIBRATION_FILE, Recipe, Source
-from matchwise.inference.signals.base import COSINE, DIFFERENCES, ENTAILMENT, OVERLAP, Reading, Signal
+from matchwise.inference.signals.base import COSINE, DIFFERENCES, ENTAILMENT, Reading, Signal
 from matchwise.inference.signals.cosine import Cosine
 from matchwise.inference.signals.cross_encoder import CrossEncoder
 from matchwise.inference.signals.differences import Differences
 from matchwise.inference.signals.entailment import Entailment
 from matchwise.inference.signals.opening import ModelFiles, open_cross_encoder
-from matchwise.inference.signals.overlap import Overlap
 from matchwise.inference.single_model import engine_of
 from matchwise.model_store import fetch
 from matchwise.modeling.errors import lacking
@@ -91,8 +90,6 @@ class ReadyEngine(Engine):
         """With no weights yet."""
         signals: dict[str, Signal] = {DIFFERENCES: Differences()}
         device, evidence = opening.device and str(opening.device), Evidence()
-        if recipe.has_overlap:
-            signals[OVERLAP] = Overlap()
         if recipe.has_model:
             files = ModelFiles(str(opening.folder), {})
             trained = engine_of(open_cross_encoder(files, opening.device, opening.dtype), files, opening.order)

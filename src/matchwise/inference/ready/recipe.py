@@ -43,7 +43,6 @@ class Recipe:
     Attributes:
         is_trained: Whether `train auto` joined its signals, so that a fit starts from its own first calibration.
         has_model: Whether the trained cross-encoder in its folder is one of the signals.
-        has_overlap: Whether the counts of shared words are.
     """
 
     language: str
@@ -51,7 +50,6 @@ class Recipe:
     entailment: Source | None
     is_trained: bool = False
     has_model: bool = False
-    has_overlap: bool = False
 
     @property
     def shipped_folder(self) -> Path:
@@ -72,8 +70,7 @@ class Recipe:
     def in_words(self) -> str:
         embedder = "a tuned" if self.embedder.name.startswith(TUNED) else "an untuned"
         models = ["the trained cross-encoder"] * self.has_model + ["an entailment model"] * bool(self.entailment)
-        parts = [f"the cosine of {embedder} embedder", *models, *["the shared words"] * self.has_overlap]
-        return ", ".join(parts) + " and the differences that rules find"
+        return ", ".join([f"the cosine of {embedder} embedder", *models]) + " and the differences that rules find"
 
     def save(self, folder: Path) -> None:
         content = asdict(self, dict_factory=lambda fields: {name: own for name, own in fields if own is not False})
@@ -84,7 +81,7 @@ class Recipe:
         try:
             content = read_fields(folder / RECIPE_FILE, _FORMAT)
             embedder, entailment = Source(**content["embedder"]), content["entailment"]
-            flags = (bool(content.get(name)) for name in ("is_trained", "has_model", "has_overlap"))
+            flags = (bool(content.get(name)) for name in ("is_trained", "has_model"))
             recipe = cls(content["language"], embedder, Source(**entailment) if entailment else None, *flags)
             names = [source.name for source in (recipe.embedder, recipe.entailment) if source]
             if f"ready-{recipe.language}" not in SHIPPED or not all(isinstance(name, str) for name in names):

@@ -12,7 +12,7 @@ from matchwise.progress import Advance
 from matchwise.results import Pair
 
 # The names under which an engine holds its signals, and a calibration weighs them.
-MODEL, COSINE, ENTAILMENT, DIFFERENCES, OVERLAP = "model", "cosine", "entailment", "differences", "overlap"
+MODEL, COSINE, ENTAILMENT, DIFFERENCES = "model", "cosine", "entailment", "differences"
 
 
 @dataclass(frozen=True)

@@ -32,10 +32,7 @@ def save_joined(folder: Path, ready: ReadyEngine, tuned: Embedder | None, calibr
         _copy_entailment(ready, folder / ENTAILMENT_FOLDER)
         entailment = replace(entailment, is_copied=True)
 
-    embedder = replace(embedder, is_copied=True)
-    recipe = replace(
-        ready.recipe, embedder=embedder, entailment=entailment, is_trained=True, has_model=MODEL in signals
-    )
+    recipe = Recipe(ready.recipe.language, replace(embedder, is_copied=True), entailment, True, MODEL in signals)
     save_calibration(calibration, folder, FIRST_CALIBRATION_FILE)
     recipe.save(folder)
     save_calibration(calibration, folder)

@@ -14,7 +14,7 @@ from matchwise.inference.calibration.thresholding import Targets, with_threshold
 from matchwise.inference.ready.engine import Start
 from matchwise.inference.ready.weights import Prior, fit_weights
 from matchwise.inference.search_thresholds import ScoredPairs
-from matchwise.inference.signals.base import COSINE, ENTAILMENT, MODEL, OVERLAP, Reading, Readings
+from matchwise.inference.signals.base import COSINE, ENTAILMENT, MODEL, Reading, Readings
 from matchwise.results import Pair
 
 logger = logging.getLogger(__name__)
@@ -107,7 +107,7 @@ class Join:
         return ScoredPairs(self.sample.pairs[:count], self.sample.is_match[:count], scores)
 
     def _fit(self, rows: NDArray[np.bool_]) -> Regression:
-        is_new = {MODEL, OVERLAP} & set(self.readings)
+        is_new = {MODEL} & set(self.readings)
         prior = Prior(cast(Regression, self.start.calibration.rule), self.start.other_signals | is_new)
         return fit_weights(self._at(rows), self.sample.is_match[rows], prior, self.sample.importance[rows])
 

@@ -18,6 +18,8 @@ from matchwise.inference.ready.adapting import refit
 from matchwise.inference.ready.engine import Opening, ReadyEngine
 from matchwise.inference.ready.recipe import SHIPPED, Recipe
 from matchwise.inference.search_thresholds import with_search_thresholds
+from matchwise.inference.signals.opening import ModelFiles, open_cross_encoder
+from matchwise.inference.single_model import engine_of
 from matchwise.retrieval.embedders import Embedder
 from matchwise.training import finishing
 from matchwise.training.arguments import Settings
@@ -68,7 +70,7 @@ def run_auto(by_language: Mapping[str, Settings], flags: AutoFlags) -> tuple[dic
     source, corpus = prepare(settings, trained, given, language)
     sample = _sample(given, pairs, language, data_seed(settings.training), is_trained_on=trains or tunes)
 
-    ready = _ready_engine(language, flags, settings, trains or tunes) if settings.training.should_save else None
+    ready = _ready_engine(language, flags, settings) if settings.training.should_save else None
     trainer = build_trainer(settings, source, corpus, beginning.checkpoint) if trains else None
     destination = beginning.destination(settings)
     results: dict[str, Any] = {}
@@ -80,7 +82,9 @@ def run_auto(by_language: Mapping[str, Settings], flags: AutoFlags) -> tuple[dic
 
     folder.mkdir(parents=True, exist_ok=True)
     device = settings.training.device
-    model = load_engine(str(folder), device=device, calibrated=False).signals if trains else {}
+    # Not by `load_engine`, which would find the recipe of a run that was stopped after its join.
+    files = ModelFiles(str(folder), {})
+    model = engine_of(open_cross_encoder(files, device, None), files, "canonical").signals if trains else {}
     join = Join(sample, replace(ready, signals={**ready.signals, **model}).readings(sample.pairs), ready.start)
     tuned = None
     if tunes:
@@ -155,11 +159,10 @@ def _sample(corpus: Corpus, train: PairFile, language: str, seed: int, *, is_tra
     return sample.with_near_misses(language, seed) if is_trained_on else sample
 
 
-def _ready_engine(language: str, flags: AutoFlags, settings: Settings, has_overlap: bool) -> ReadyEngine:
+def _ready_engine(language: str, flags: AutoFlags, settings: Settings) -> ReadyEngine:
     name, access = f"ready-{language}", settings.model
     opening = Opening(SHIPPED[name], settings.training.device, "float32", access.token, access.cache_dir)
-    recipe = Recipe.load(opening.folder).with_models(flags.embedder, flags.entailment)
-    return ReadyEngine.of(name, replace(recipe, has_overlap=has_overlap), opening)
+    return ReadyEngine.of(name, Recipe.load(opening.folder).with_models(flags.embedder, flags.entailment), opening)
 
 
 def _with_tuned_embedder(
