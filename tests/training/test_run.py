@@ -196,6 +196,7 @@ def test_the_rate_warms_up_before_plateaus_lower_it(train, monkeypatch):
 def test_own_embeddings_start_from_the_embedder_and_stay_with_the_model(train, embedder_folder):
     status, _, log = train("--train_file pairs.csv --own_embeddings")
     assert status == 0 and f"Encoder: {embedder_folder}" in log and stored("config.json")["own_embeddings"]
-    assert "embeds each text alone" in Path("run/README.md").read_text()
+    card = Path("run/README.md").read_text()
+    assert "embeds each text alone" in card and "| learning_rate | 0.0001 |" in card
     status, _, log = train("--train_file pairs.csv --model_name_or_path run --output_dir next --own_embeddings false")
     assert status == 2 and "keeps its own design" in log

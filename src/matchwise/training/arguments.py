@@ -32,8 +32,8 @@ _DEFAULTS = {
     "save_steps": None,
     "load_best_model_at_end": None,
 }
-# The cross-encoder takes most of that run's time. The default encoders are small, and learn as well at a higher rate.
-_AUTO_DEFAULTS = {"num_train_epochs": 2, "learning_rate": 1e-4}
+# For the runs that do more than train a cross-encoder. The default encoders are small, and bear the higher rate.
+_SHORT_SCHEDULE = {"num_train_epochs": 2, "learning_rate": 1e-4}
 _DEV_SCORES = ("accuracy", "f1", "macro_f1", "loss")
 _NEEDS_ALL_SCORES = "the dev score needs all predictions at once. Leave it out."
 _UNSUPPORTED = {
@@ -93,8 +93,9 @@ def _parse(name: str, own_groups: list[Any], arguments: Sequence[str]) -> tuple[
     resume.help = "A run's folder, or one of its checkpoints. Given bare, the newest whole one in --output_dir."
 
     flags = as_flags(arguments)
-    if name == "auto" and parser.parse_known_args(flags)[0].model_name_or_path is None:
-        parser.set_defaults(**_AUTO_DEFAULTS)
+    given, _ = parser.parse_known_args(flags)
+    if given.model_name_or_path is None and (name == "auto" or given.own_embeddings):
+        parser.set_defaults(**_SHORT_SCHEDULE)
     namespace, unknown = parser.parse_known_args(flags)
     values = vars(namespace)
     if unknown:
