@@ -33,20 +33,20 @@ from matchwise.training.auto.embedder import tune
 
 @dataclass(frozen=True)
 class Files:
-    """The dev file's rows before `first_free_row` are those that a ready matcher was fitted on."""
+    """`free_rows` are those of the dev file that no ready matcher was fitted on, and that no test has."""
 
     language: str
     train: str
     dev: str
-    first_free_row: int = 0
+    free_rows: tuple[int, int]
 
 
 SETS = {
-    "qqp": Files("en", "qqp/train.csv", "qqp/dev.tsv", 2000),
-    "mrpc": Files("en", "mrpc/train.tsv", "mrpc/dev.tsv"),
-    "lcqmc": Files("zh", "lcqmc/train.tsv", "lcqmc/dev.tsv", 3000),
-    "bq": Files("zh", "bq/train.csv", "bq/dev.csv", 3000),
-    "afqmc": Files("zh", "afqmc/train.txt", "afqmc/dev.json"),
+    "qqp": Files("en", "qqp/train.csv", "qqp/dev.tsv", (2000, 5000)),
+    "mrpc": Files("en", "mrpc/train.tsv", "mrpc/dev.tsv", (0, 408)),
+    "lcqmc": Files("zh", "lcqmc/train.tsv", "lcqmc/dev.tsv", (3000, 6000)),
+    "bq": Files("zh", "bq/train.csv", "bq/dev.csv", (3000, 6000)),
+    "afqmc": Files("zh", "afqmc/train.txt", "afqmc/dev.json", (0, 1000)),
 }
 PLAIN = "--ds_weight 0 --dc_weight 0 --search_embedder none"
 COMMANDS = {
@@ -73,8 +73,9 @@ class Trial:
         """Each seed has its own, where the file has enough."""
         files = SETS[self.name]
         (dev,) = read_pair_files([str(self.data / files.dev)])
-        count = min(self.rows // TRAINING_ROWS_A_VALIDATION_PAIR, MOST_VALIDATION_PAIRS, len(dev))
-        start = min(files.first_free_row + count * ((self.seed - SEEDS[0]) % len(SEEDS)), len(dev) - count)
+        first, end = files.free_rows
+        count = min(self.rows // TRAINING_ROWS_A_VALIDATION_PAIR, MOST_VALIDATION_PAIRS, end - first)
+        start = min(first + count * ((self.seed - SEEDS[0]) % len(SEEDS)), end - count)
         return dev.select(range(start, start + count))
 
     def tests(self) -> tuple[Labelled, Labelled]:
@@ -156,6 +157,8 @@ def main() -> None:
     parser.add_argument("--answers", type=Path, default=Path("runs/ready"), help="the --work of ready.py")
     add_data_option(parser)
     options, flags = parser.parse_known_args()
+    if options.bf16:
+        options.work, options.answers = options.work / "bf16", options.answers / "bf16"
     for folder in (options.work, options.answers):
         folder.mkdir(parents=True, exist_ok=True)
     for seed in options.seeds:

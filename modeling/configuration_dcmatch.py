@@ -24,7 +24,7 @@ class DCMatchConfig(MatchingConfig):
     """
 
     model_type = "dcmatch"
-    keys_to_ignore_at_inference: ClassVar[list[str]] = ["keyword_logits", "intent_logits", "loss_terms"]
+    keys_to_ignore_at_inference: ClassVar[list[str]] = ["keyword_logits", "intent_logits", "loss_terms", "head_logits"]
 
     # The paper has 1 for both, which costs several points in a run of a few thousand pairs. L_ds costs the most.
     ds_weight: float = 0.01

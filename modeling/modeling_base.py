@@ -131,7 +131,7 @@ class MatchingModel(PreTrainedModel):
         return encode_masked(self.encoder, input_ids, token_type_ids, views, stand_in)
 
     def _with_own_embeddings(
-        self, logits: Tensor, input_ids: Tensor, is_real: Tensor, labels: Tensor | None
+        self, logits: Tensor, input_ids: Tensor, token_type_ids: Tensor | None, is_real: Tensor, labels: Tensor | None
     ) -> tuple[Tensor, dict[str, Tensor]]:
         """The head's logits joined with the cosine's, and the cosine's own loss, where the model has them."""
         if not self.config.own_embeddings:
@@ -139,7 +139,7 @@ class MatchingModel(PreTrainedModel):
         if self.config.separator_id is None:
             raise MatchwiseError("own_embeddings needs separator_id. Give the tokenizer's sep_token_id.")
         padding_id = getattr(self.encoder.config, "pad_token_id", None) or 0
-        ids, is_own = texts_alone(input_ids, is_real, self.config.separator_id, padding_id)
+        ids, is_own = texts_alone(input_ids, token_type_ids, is_real, self.config.separator_id, padding_id)
         if not torch.compiler.is_compiling():
             longest = int(is_own.sum(dim=1).max())
             ids, is_own = ids[:, :longest], is_own[:, :longest]
@@ -178,7 +178,7 @@ def _separator_id(tokenizer: Any) -> int:
     texts, separator = ("a b", "c"), tokenizer.sep_token_id
     if separator is not None:
         pair = torch.tensor([tokenizer(*texts)["input_ids"]])
-        found = zip(*texts_alone(pair, torch.ones_like(pair, dtype=torch.bool), separator, 0), strict=True)
+        found = zip(*texts_alone(pair, None, torch.ones_like(pair, dtype=torch.bool), separator, 0), strict=True)
         if [ids[is_own].tolist() for ids, is_own in found] == tokenizer(list(texts))["input_ids"]:
             return separator
     raise MatchwiseError(

@@ -150,7 +150,7 @@ class DASAForSequenceMatching(MatchingModel):
         a, b = self.matcher(tokens, token_in_sentence, negator_counts).unbind(dim=1)  # Eq. 11, 12
         features = [first_token(states, attention_mask), a, b, (a - b).abs(), a * b]
         logits = self.classifier(torch.cat(features, dim=-1))  # Eq. 13
-        joined, terms = self._with_own_embeddings(logits, input_ids, attention_mask.bool(), labels)
+        joined, terms = self._with_own_embeddings(logits, input_ids, token_type_ids, attention_mask.bool(), labels)
         loss: Any = None if labels is None else sum(terms.values(), self._classification_loss(logits, labels))
         return SequenceClassifierOutput(loss=loss, logits=joined)
 

@@ -39,6 +39,7 @@ class DCMatchOutput(ModelOutput):
         keyword_logits: (batch, classes), for the keywords alone, where masks are given.
         intent_logits: (batch, classes), for the intent alone, where masks are given.
         loss_terms: The unweighted, detached terms that were computed, under `sm`, `ds`, `dc`, `view` and `cosine`.
+        head_logits: With `own_embeddings`, and beside the views' logits: the whole pair's, without the cosine.
     """
 
     loss: Tensor | None = None
@@ -46,6 +47,7 @@ class DCMatchOutput(ModelOutput):
     keyword_logits: Tensor | None = None
     intent_logits: Tensor | None = None
     loss_terms: dict[str, Tensor] | None = None
+    head_logits: Tensor | None = None
 
 
 class DCMatchHead(nn.Module):
@@ -108,8 +110,10 @@ class DCMatchForSequenceClassification(MatchingModel):
         # Eq. 1
         states, first_states = self._encode(input_ids, token_type_ids, torch.stack(views), all_states=all_states)
         logits, *view_logits = self.classifier(first_states)  # Eq. 2
-        joined, terms = self._with_own_embeddings(logits, input_ids, whole, labels)
+        joined, terms = self._with_own_embeddings(logits, input_ids, token_type_ids, whole, labels)
         outputs = dict(zip(("logits", "keyword_logits", "intent_logits"), (joined, *view_logits), strict=False))
+        if view_logits and self.config.own_embeddings:
+            outputs["head_logits"] = logits
         if labels is None:
             return DCMatchOutput(**outputs)
 

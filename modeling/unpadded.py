@@ -172,14 +172,14 @@ def _attend(attention: Any, queries: Tensor, states: Tensor, layout: _Layout) ->
     return _moved(contexts[0] if len(contexts) == 1 else torch.cat(contexts), layout.way_back)
 
 
-@torch.autocast("cpu", enabled=False)
 def _context(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, dropout: nn.Dropout) -> Tensor:
     """Products this small are slower in bf16, and so is the fused kernel where it has to go backward."""
     query, key, value = query.float(), key.float(), value.float()
-    if not _drops(dropout) and not query.requires_grad:
-        return scaled_dot_product_attention(query, key, value, mask)
-    weights = ((query * query.shape[-1] ** -0.5) @ key.transpose(-1, -2) + mask).softmax(dim=-1)
-    return (weights * _dropout_factors(weights, dropout.p) if _drops(dropout) else weights) @ value
+    with torch.autocast("cpu", enabled=False):
+        if not _drops(dropout) and not query.requires_grad:
+            return scaled_dot_product_attention(query, key, value, mask)
+        weights = ((query * query.shape[-1] ** -0.5) @ key.transpose(-1, -2) + mask).softmax(dim=-1)
+        return (weights * _dropout_factors(weights, dropout.p) if _drops(dropout) else weights) @ value
 
 
 def _add_and_norm(block: Any, hidden: Tensor, residual: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+from runs import learnable
 
 from matchwise import Matcher
 from matchwise.inference.calibration.storing import load_calibration
@@ -26,9 +27,9 @@ def fit(dcmatch_folder, monkeypatch, tmp_path):
         logits = [(0, 3 * (1.2 - abs(number(a) - number(b)))) for a, b in pairs]
         return np.array(logits), np.zeros(len(pairs), dtype=bool), [None] * len(pairs)
 
-    def calibrated(pairs):
+    def calibrated(pairs, **targets):
         folder = shutil.copytree(dcmatch_folder, tmp_path / "model", dirs_exist_ok=True)
-        Matcher.from_pretrained(folder).calibrate(pairs, save_to=folder)
+        Matcher.from_pretrained(folder).calibrate(pairs, save_to=folder, **targets)
         return Matcher.from_pretrained(folder), load_calibration(folder / "calibration.json", 2)
 
     monkeypatch.setattr(Embedder, "embed", embed)
@@ -66,6 +67,26 @@ def test_a_few_pairs_keep_their_own_thresholds(fit, caplog, count, is_searched):
     with caplog.at_level("INFO", "matchwise"):
         fit(pairs_apart(count, 10))
     assert ("Search is calibrated on" in caplog.text) == is_searched
+
+
+def test_the_order_of_the_rows_does_not_matter(fit):
+    pairs = pairs_apart(2000, 5)
+    shuffled, by_label = (fit(own)[1].combination.rule for own in (pairs, sorted(pairs, key=lambda row: -row[2])))
+    assert vars(by_label.thresholds) == pytest.approx(vars(shuffled.thresholds), abs=1e-3)
+
+
+def test_a_target_that_the_pairs_vouch_for_is_not_lost_for_want_of_queries(fit):
+    _, calibration = fit(pairs_apart(8000, 10), target_precision=0.94)
+    assert calibration.combination.rule.thresholds.match == pytest.approx(calibration.rule.thresholds.match, abs=0.03)
+
+
+def test_a_fitted_ready_matcher_searches_with_the_same_scores_and_its_own_thresholds(shipped, tmp_path):
+    Matcher.from_pretrained("ready-en").calibrate(learnable(400), save_to=tmp_path / "fitted")
+    calibration = load_calibration(tmp_path / "fitted" / "calibration.json", 2)
+    assert calibration.combination.rule.weights == calibration.rule.weights
+    matcher, (a, b, _) = Matcher.from_pretrained(tmp_path / "fitted"), learnable(1, start=900)[0]
+    why, (found,) = matcher.explain(a, b), matcher.search([a], [b])
+    assert (why.search_score, why.search_decision) == (pytest.approx(found.score, abs=1e-5), found.decision)
 
 
 def test_labels_follow_chains_of_matches():

@@ -3,9 +3,19 @@ import json
 import pytest
 import torch
 from sentence_transformers import SentenceTransformer
-from tiny import ENGLISH_PAIRS, dcmatch_batch, liven, save_livened, save_tiny_encoder, text_pairs, tiny_dcmatch
+from tiny import (
+    ENGLISH_PAIRS,
+    dcmatch_batch,
+    liven,
+    save_livened,
+    save_tiny_encoder,
+    text_pairs,
+    tiny_dcmatch,
+    tiny_tokenizer,
+)
 
 from matchwise import DCMatchForSequenceClassification, Matcher, MatchwiseError
+from matchwise.inference.loading import load_engine
 from matchwise.modeling.own_embeddings import texts_alone
 
 
@@ -17,14 +27,30 @@ from matchwise.modeling.own_embeddings import texts_alone
         ([2, 5, 3, 3, 7, 8, 3, 1], [2, 5, 3], [2, 7, 8, 3]),
         ([2, 3, 7, 3], [2, 3], [2, 7, 3]),
         ([2, 5, 3, 1], [2, 5, 3], [2, 5, 3]),
+        ([2, 5, 3, 6, 3, 3, 7, 3, 8, 3], [2, 5, 3, 6, 3], [2, 7, 3, 8, 3]),
     ],
-    ids=["BERT", "padded on the left", "RoBERTa", "an empty text", "no pair"],
+    ids=["BERT", "padded on the left", "RoBERTa", "an empty text", "no pair", "separators in RoBERTa's texts"],
 )
 def test_each_text_gets_the_tokens_that_it_has_alone(pair, first, second):
     ids = torch.tensor([pair])
-    found, is_own = texts_alone(ids, ids != 1, 3, 1)
+    found, is_own = texts_alone(ids, None, ids != 1, 3, 1)
     assert [row[own].tolist() for row, own in zip(found, is_own, strict=True)] == [first, second]
     assert (found[~is_own] == 1).all()
+
+
+def test_a_text_that_spells_out_a_separator_stays_whole():
+    tokenizer, texts = tiny_tokenizer(), ["how do i [SEP] why", "what [SEP] [SEP] how do i"]
+    pair = tokenizer(*texts, return_tensors="pt")
+    found = zip(*texts_alone(pair.input_ids, pair.token_type_ids, pair.attention_mask.bool(), 3, 1), strict=True)
+    assert [row[own].tolist() for row, own in found] == tokenizer(texts).input_ids
+
+
+def test_the_views_are_compared_with_the_head_alone(tmp_path):
+    def divergences(**settings):
+        model = tiny_dcmatch(keyword_extractor="pattern", separator_id=3, **settings)
+        return load_engine(str(save_livened(model, tmp_path))).evidence.divergences(text_pairs(ENGLISH_PAIRS))
+
+    assert divergences(own_embeddings=True) == pytest.approx(divergences(), abs=1e-6)
 
 
 @pytest.mark.parametrize("kind", ["bert", "roberta", "mpnet", "albert"])

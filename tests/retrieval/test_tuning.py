@@ -15,7 +15,9 @@ def test_tuning_sees_the_vectors_that_the_embedder_gives(kind, tmp_path):
     model = Embedder.load(str(tmp_path / "embedder")).encoder.model
     texts = [row[side] for row in ENGLISH_PAIRS for side in ("text_a", "text_b")]
     descent = Descent(model, tunable_weights(model), 1, 0.0)
+    padded_passes = []
+    model[0].register_forward_hook(lambda *_: padded_passes.append(1))
     with descent.training(0, dropout=False):
         found = descent.embed(texts)
-    assert found.requires_grad
+    assert found.requires_grad and bool(padded_passes) == (kind == "mpnet")
     torch.testing.assert_close(found, model.encode(texts, convert_to_tensor=True), atol=1e-5, rtol=0)

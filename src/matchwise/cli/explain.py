@@ -66,7 +66,7 @@ def _in_words(explanation: "Explanation") -> "Text":
         lines.append(Text(views))
     if explanation.search_score is not None:
         in_search = f"{explanation.search_decision} (score {explanation.search_score:.2f})"
-        lines.append(Text(f"In search, which also weighs an embedder's cosine: {in_search}"))
+        lines.append(Text(f"In search, which has its own calibration: {in_search}"))
     if explanation.note:
         lines.append(Text(explanation.note, "dim"))
     return Text("\n").join(lines)

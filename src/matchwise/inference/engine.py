@@ -135,6 +135,10 @@ class Engine:
         """Adds what `search` says of the pair, where that has a rule of its own."""
         if self.partner is None or (rule := self.search_rule(self.partner)) == self.pair_rule:
             return explanation
+        scores_alike = replace(rule, thresholds=self.pair_rule.thresholds, estimates=self.pair_rule.estimates)
+        if scores_alike == self.pair_rule and not explanation.unread and explanation.score < 1:
+            decision = rule.thresholds.decide(explanation.score)
+            return replace(explanation, search_score=explanation.score, search_decision=decision)
         try:
             found = self.judge([(explanation.text_a, explanation.text_b)], rule=rule).prediction(0)
         except MatchwiseError as error:

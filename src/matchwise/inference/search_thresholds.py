@@ -6,6 +6,7 @@ A search judges the best of many entries, most of them wrong, so the precision t
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ from numpy.typing import NDArray
 
 from matchwise.data.cleaning import clean
 from matchwise.data.sameness import sameness_key
-from matchwise.inference.calibration.rules import Combination
-from matchwise.inference.calibration.thresholding import Targets, with_thresholds
+from matchwise.inference.calibration.rules import Combination, Regression
+from matchwise.inference.calibration.thresholding import Targets, is_plausible, shown_thresholds, with_thresholds
 from matchwise.inference.engine import Engine
 from matchwise.progress import progress
 from matchwise.results import Pair
@@ -47,10 +48,10 @@ def with_search_thresholds(engine: Engine, given: ScoredPairs, targets: Targets)
     partner: Any = engine.partner
     rule: Any = engine.search_rule(partner)
     pairs = [(clean(a), clean(b)) for a, b in given.pairs]
-    queries, entries = (list(dict.fromkeys(pair[side] for pair in pairs)) for side in (0, 1))
+    queries, entries = _drawn(pairs)
     if len(queries) < _LEAST_QUERIES:
         return engine
-    candidates = _candidates(engine, queries[:_MOST_QUERIES], entries[:_MOST_ENTRIES])
+    candidates = _candidates(engine, queries, entries)
     scores = dict(zip(pairs, given.scores.tolist(), strict=True))
     new = {pair: cosine for own in candidates for pair, cosine in own.items() if pair not in scores}
     with progress(len(new), "Calibrating search") as advance:
@@ -66,9 +67,31 @@ def with_search_thresholds(engine: Engine, given: ScoredPairs, targets: Targets)
     logger.info(
         "Search is calibrated on the best answers to %d queries, of which %d are right.", len(counted), is_right.sum()
     )
-    rule = with_thresholds(rule, np.array([scores[pair] for pair in counted]), is_right, targets, " in search")
+    rule = _refitted(rule, np.array([scores[pair] for pair in counted]), is_right, targets)
     combination = Combination(partner if isinstance(partner, str) else None, rule, scores_pairs=False)
     return replace(engine, calibration=replace(calibration, combination=combination))
+
+
+def _drawn(pairs: list[Pair]) -> tuple[list[str], list[str]]:
+    """The queries and the entries. At random, since many files are sorted by label, and with the queries' own first."""
+    random, firsts = Random(0), sorted({a for a, _ in pairs})
+    queries = random.sample(firsts, min(len(firsts), _MOST_QUERIES))
+    asked, shuffled = set(queries), random.sample(sorted(pairs), len(pairs))
+    entries = dict.fromkeys(b for _, b in sorted(shuffled, key=lambda pair: pair[0] not in asked))
+    return queries, list(entries)[:_MOST_ENTRIES]
+
+
+def _refitted(
+    rule: Regression, scores: NDArray[np.float64], is_right: NDArray[np.bool_], targets: Targets
+) -> Regression:
+    """A threshold that the pairs vouch for stays where the searches, which are fewer, neither show nor rule it out."""
+    kept = {
+        decision: getattr(rule.thresholds, decision)
+        for decision in shown_thresholds(scores, is_right, targets).never_made()
+        if decision not in (*rule.thresholds.never_made(), *rule.estimates)
+        and is_plausible(rule.thresholds, decision, scores, is_right, targets.aim(decision))
+    }
+    return with_thresholds(rule, scores, is_right, targets, " in search", kept)
 
 
 def _candidates(engine: Engine, queries: list[str], entries: list[str]) -> list[dict[Pair, float]]:

@@ -86,6 +86,10 @@ def _parse(name: str, own_groups: list[Any], arguments: Sequence[str]) -> tuple[
     # No abbreviations: a flag added later would make them ambiguous.
     parser = _Parser(groups, prog=f"matchwise train {name}", usage="%(prog)s [FILE] [FLAGS]", allow_abbrev=False)
     parser.description = "FILE is JSON or YAML that holds flags. --threads N sets a CPU's threads."
+    parser.description += (
+        " With no --model_name_or_path, `train auto` and --own_embeddings default to {num_train_epochs} epochs at a "
+        "rate of {learning_rate:g}."
+    ).format(**_SHORT_SCHEDULE)
     parser.set_defaults(**_DEFAULTS)
     parser._option_string_actions["--near_misses"].type = near_miss_share
     resume = parser._option_string_actions["--resume_from_checkpoint"]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matchwise.errors import MatchwiseError
-from matchwise.inference.calibration.decisions import Cuts, Thresholds, cuts_by_decision
+from matchwise.inference.calibration.decisions import RISK, Cuts, Thresholds, cuts_by_decision
 from matchwise.inference.calibration.rules import Calibration, Regression, Rule, Scaling
 
 logger = logging.getLogger(__name__)
@@ -87,6 +87,21 @@ def with_thresholds(
             right = right[decisions == decision]
             logger.info(message, decision, where, len(right), len(scores), right.sum())
     return replace(rule, thresholds=thresholds, estimates=estimates)
+
+
+def is_plausible(
+    earlier: Thresholds, decision: str, scores: NDArray[np.float64], is_match: NDArray[np.bool_], target: float
+) -> bool:
+    """Whether the scores promise the target at an earlier threshold, and the labels do not show them wrong."""
+    is_decided = np.array([earlier.decide(score) == decision for score in scores])
+    confidence = (scores if decision == "match" else 1 - scores)[is_decided]
+    right = (is_match[is_decided] == (decision == "match")).sum()
+    # The promise is rough, so it is held to the target only as closely as a small sample could be.
+    promised = len(confidence) == 0 or 1 - confidence.mean() <= 2 * (1 - target)
+    # Here, since scoring has no use for the time that it takes to load.
+    from scipy.stats import binom
+
+    return bool(promised and binom.cdf(right, len(confidence), target) > RISK)
 
 
 def _estimate(

@@ -75,7 +75,7 @@ class Views(Evidence):
             with self._model.lock:
                 batch = collator(rows[start : start + _PAIRS_A_BATCH])
                 outputs.append(backend.model(**{name: values.to(backend.device) for name, values in batch.items()}))
-        names = ("logits", "keyword_logits", "intent_logits")
+        names = ("head_logits" if self._model.config.own_embeddings else "logits", "keyword_logits", "intent_logits")
         return [torch.cat([output[name] for output in outputs]).float().cpu() for name in names]
 
 

@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from matchwise.errors import MatchwiseError
 from matchwise.files.output import check_new_folder, draft_folder
-from matchwise.inference.calibration.decisions import RISK, Thresholds
 from matchwise.inference.calibration.rules import Calibration, Regression
 from matchwise.inference.calibration.storing import save_calibration
-from matchwise.inference.calibration.thresholding import Targets, shown_thresholds, with_thresholds
+from matchwise.inference.calibration.thresholding import Targets, is_plausible, shown_thresholds, with_thresholds
 from matchwise.inference.ready.engine import ReadyEngine, Start
 from matchwise.inference.ready.recipe import ENTAILMENT_FOLDER, RECIPE_FILE, SHIPPED, Recipe
 from matchwise.inference.ready.weights import Prior, fit_weights
@@ -38,7 +37,7 @@ def refit(start: Start, readings: Readings, is_match: NDArray[np.bool_], targets
         for decision in shown_thresholds(scores, is_match, targets).never_made()
         if decision not in (*first.thresholds.never_made(), *first.estimates)
         and (getattr(targets, decision) or 0) <= start.calibration.target(decision)
-        and _is_plausible(first.thresholds, decision, scores, is_match, targets.aim(decision))
+        and is_plausible(first.thresholds, decision, scores, is_match, targets.aim(decision))
     }
     origin = None
     if kept:
@@ -48,21 +47,6 @@ def refit(start: Start, readings: Readings, is_match: NDArray[np.bool_], targets
             "More pairs would settle it."
         )
     return targets.calibration(with_thresholds(rule, scores, is_match, targets, kept=kept), len(scores), origin)
-
-
-def _is_plausible(
-    shipped: Thresholds, decision: str, scores: NDArray[np.float64], is_match: NDArray[np.bool_], target: float
-) -> bool:
-    """Whether the scores promise the target at the shipped threshold, and the labels do not show them wrong."""
-    is_decided = np.array([shipped.decide(score) == decision for score in scores])
-    confidence = (scores if decision == "match" else 1 - scores)[is_decided]
-    right = (is_match[is_decided] == (decision == "match")).sum()
-    # The promise is rough, so it is held to the target only as closely as a small sample could be.
-    promised = len(confidence) == 0 or 1 - confidence.mean() <= 2 * (1 - target)
-    # Here, since scoring has no use for the time that it takes to load.
-    from scipy.stats import binom
-
-    return bool(promised and binom.cdf(right, len(confidence), target) > RISK)
 
 
 def check_destination(engine: ReadyEngine, folder: Path) -> None:
