@@ -111,7 +111,8 @@ class DCMatchForSequenceClassification(MatchingModel):
         states, first_states = self._encode(input_ids, token_type_ids, torch.stack(views), all_states=all_states)
         logits, *view_logits = self.classifier(first_states)  # Eq. 2
         joined, terms = self._with_own_embeddings(logits, input_ids, token_type_ids, whole, labels)
-        outputs = dict(zip(("logits", "keyword_logits", "intent_logits"), (joined, *view_logits), strict=False))
+        names = ("logits", "keyword_logits", "intent_logits")
+        outputs: dict[str, Any] = dict(zip(names, (joined, *view_logits), strict=False))
         if view_logits and self.config.own_embeddings:
             outputs["head_logits"] = logits
         if labels is None:
