@@ -17,7 +17,7 @@ from matchwise.training import source
 ORDER = ("ready", "duplicates", "differences", "training", "scoring", "near-misses", "deploying")
 PAGES = [f"docs/{name}.md" for name in ORDER]
 FAQ_PAGES = ["docs/faq.md", "docs/serving.md"]
-ALL_PAGES = [ROOT / "README.md", ROOT / "benchmarks/results/README.md", *sorted(ROOT.glob("docs/*.md"))]
+ALL_PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("benchmarks/results/*.md"), *ROOT.glob("docs/*.md")])]
 
 
 def examples(page):

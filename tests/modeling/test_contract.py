@@ -92,7 +92,8 @@ def test_a_trained_model_reloads_with_equal_logits(variant, encoder_folder, tmp_
 
     model.save_pretrained(tmp_path)
     assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".py", ".safetensors"}
-    assert json.loads((tmp_path / "config.json").read_text())["matchwise_format"] == 1
+    stored_format = json.loads((tmp_path / "config.json").read_text())["matchwise_format"]
+    assert stored_format == (2 if variant == "own embeddings" else 1)
     for loader in (type(model), AutoModel, AutoModelForSequenceClassification):
         loaded = loader.from_pretrained(tmp_path)
         assert type(loaded) is type(model)
