@@ -18,7 +18,7 @@ from machine import add_data_option
 
 from matchwise.augmentation.llm.backends import open_llm
 from matchwise.augmentation.llm.generation import Job
-from matchwise.data.pairs import read_pair_files
+from matchwise.tables.pairs import read_pair_files
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -10,12 +10,12 @@ from experiment_plan import Flags
 from numpy.typing import NDArray
 
 from matchwise import Matcher
-from matchwise.data.options import ReadOptions
-from matchwise.data.pairs import read_pair_files
 from matchwise.evaluation.baselines import best_threshold
 from matchwise.evaluation.metrics import classification_metrics
 from matchwise.evaluation.statistics import auc
-from matchwise.retrieval.embedders import Embedder
+from matchwise.models.embedders import Embedder
+from matchwise.tables.options import ReadOptions
+from matchwise.tables.pairs import read_pair_files
 from matchwise.training.artifacts.output_folder import PREDICTIONS_FILE, RESULTS_FILE
 
 

@@ -26,8 +26,8 @@ from faq_negations import negated
 from machine import add_data_option, commit, hardware
 
 from matchwise import FAQ, read_faq
-from matchwise.data.faq.entries import Entry
-from matchwise.retrieval.embedders import Embedder, Vectors
+from matchwise.models.embedders import Embedder, Vectors
+from matchwise.tables.faq.entries import Entry
 
 ARMS: dict[str, dict[str, Any]] = {
     "default": {},

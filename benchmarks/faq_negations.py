@@ -9,7 +9,7 @@ from random import Random
 
 from matchwise.augmentation.near_misses.rewrites import read_rewrites, rewrite
 from matchwise.augmentation.near_misses.sentences import Sentence
-from matchwise.data.language import script_of
+from matchwise.text.languages import script_of
 
 _VERBS = "set|tell|give|show|find|cancel|change|send|add|remove|play|book|order|make|turn|call|check|put|update|delete"
 _NEGATOR = re.compile(r"(?i)n['’]?t\b|\b(?:not|no|never|cannot|without)\b|[不没别]")

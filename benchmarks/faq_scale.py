@@ -20,9 +20,9 @@ from faq import add_work_option, write_record
 from machine import add_data_option
 
 from matchwise import FAQ, read_pairs
-from matchwise.data.cleaning import wording
 from matchwise.faq.encoding import Encoder
-from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS, Vectors
+from matchwise.models.embedders import DEFAULT_EMBEDDERS, Vectors
+from matchwise.text.cleaning import sameness_key
 
 SIZES = (1000, 100_000)
 # More than the index lets wait beside it, so that the mean includes a merge.
@@ -33,7 +33,7 @@ CLOCKS = {"cpu": time.process_time, "wall": time.perf_counter}
 def questions(data: Path) -> Iterator[str]:
     """QQP has too few, so they come again with a number."""
     rows = read_pairs(data / "qqp/train.csv").to_list()
-    texts = {wording(text): text for row in rows for text in (row["text_a"], row["text_b"])}.values()
+    texts = {sameness_key(text): text for row in rows for text in (row["text_a"], row["text_b"])}.values()
     yield from texts
     yield from (f"{text} (case {number})" for number, text in enumerate(texts))
 

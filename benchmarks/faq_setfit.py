@@ -15,7 +15,7 @@ from faq import add_work_option, labelled, write_record
 from machine import add_data_option
 
 from matchwise import read_faq
-from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS
+from matchwise.models.embedders import DEFAULT_EMBEDDERS
 
 
 def main() -> None:

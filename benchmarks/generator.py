@@ -12,7 +12,7 @@ from sentence_transformers import CrossEncoder
 
 from matchwise.augmentation.llm.backends import open_llm
 from matchwise.augmentation.llm.generation import Job
-from matchwise.data.pairs import read_pair_files
+from matchwise.tables.pairs import read_pair_files
 
 # On its scale of 0 to 1, this is STS-B's grade 4 of 5: "mostly equivalent".
 JUDGE, LOWEST_MATCH = "cross-encoder/stsb-distilroberta-base", 0.8

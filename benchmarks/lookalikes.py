@@ -14,13 +14,13 @@ import numpy as np
 from machine import add_data_option
 
 from matchwise import Matcher, read_pairs
+from matchwise.calibration.thresholding import Targets
 from matchwise.evaluation.statistics import auc
-from matchwise.inference.calibrating import calibrate
-from matchwise.inference.calibration.thresholding import Targets
-from matchwise.inference.engine import Engine
-from matchwise.inference.explain.views import reason_for
-from matchwise.inference.loading import load_engine
-from matchwise.inference.signals.base import MODEL, Reading
+from matchwise.matcher.calibrating import calibrate
+from matchwise.matcher.engine import Engine
+from matchwise.matcher.explain.views import reason_for
+from matchwise.matcher.loading import load_engine
+from matchwise.matcher.signals.base import MODEL, Reading
 from matchwise.training.artifacts.output_folder import PREDICTIONS_FILE
 
 PAWS_PAIRS = 1000

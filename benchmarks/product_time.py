@@ -10,7 +10,7 @@ from unittest import mock
 
 from torch.profiler import profile
 
-from matchwise.runtimes.graphs import import_onnxruntime
+from matchwise.models.graphs import import_onnxruntime
 
 _IN_TORCH = ("aten::mm", "aten::addmm", "aten::bmm", "aten::baddbmm")
 _IN_ONNX = ("MatMul", "Gemm")

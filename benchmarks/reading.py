@@ -17,10 +17,10 @@ from pathlib import Path
 
 from memory import peak_bytes
 
-from matchwise.data.options import NO_OPTIONS
-from matchwise.data.pairs import Reading, read_pairs
-from matchwise.data.tables import open_table
-from matchwise.files.output import write_table
+from matchwise.tables.formats.output import write_table
+from matchwise.tables.options import NO_OPTIONS
+from matchwise.tables.pairs import Reading, read_pairs
+from matchwise.tables.tables import open_table
 
 
 def lcqmc_rows(count: int) -> Iterator[tuple[str, str, int]]:

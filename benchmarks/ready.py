@@ -21,25 +21,25 @@ from numpy.typing import NDArray
 from ready_data import Bench, Labelled, load_set
 from scipy.cluster.hierarchy import DisjointSet
 
-from matchwise.data.pairs import read_pair_files
+from matchwise.calibration.decisions import Thresholds
+from matchwise.calibration.rules import Calibration, Regression
+from matchwise.calibration.storing import save_calibration
+from matchwise.calibration.thresholding import Targets, shown_thresholds
 from matchwise.evaluation.statistics import auc, decision_figures
-from matchwise.inference.calibration.decisions import Thresholds
-from matchwise.inference.calibration.rules import Calibration, Regression
-from matchwise.inference.calibration.storing import save_calibration
-from matchwise.inference.calibration.thresholding import Targets, shown_thresholds
-from matchwise.inference.engine import Engine
-from matchwise.inference.notices import Notices
-from matchwise.inference.ready.adapting import refit
-from matchwise.inference.ready.engine import calibration_in
-from matchwise.inference.ready.recipe import SHIPPED, Recipe, Source
-from matchwise.inference.ready.weights import fit_weights
-from matchwise.inference.searching import dedupe
-from matchwise.inference.signals.base import Readings
-from matchwise.inference.verdicts import Verdicts
+from matchwise.matcher.dedupe import Grouping, Groups
+from matchwise.matcher.engine import Engine
+from matchwise.matcher.index import Entries
+from matchwise.matcher.notices import Notices
+from matchwise.matcher.ready.adapting import refit
+from matchwise.matcher.ready.engine import calibration_in
+from matchwise.matcher.ready.recipe import SHIPPED, Recipe, Source
+from matchwise.matcher.ready.weights import fit_weights
+from matchwise.matcher.searching import dedupe
+from matchwise.matcher.signals.base import Readings
+from matchwise.matcher.verdicts import Verdicts
 from matchwise.progress import progress
 from matchwise.results import Prediction
-from matchwise.retrieval.dedupe import Grouping, Groups
-from matchwise.retrieval.index import Entries
+from matchwise.tables.pairs import read_pair_files
 
 # How many times a pair of each set counts in the fit. The first set is of ordinary pairs, and gives the thresholds.
 MIXES = {
@@ -191,7 +191,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=Path("runs/ready"), help="where the models' answers are kept")
     add_data_option(parser)
     options = parser.parse_args()
-    logging.getLogger("matchwise.inference").setLevel(logging.ERROR)
+    logging.getLogger("matchwise.matcher").setLevel(logging.ERROR)
     folder = SHIPPED[f"ready-{options.language}"]
     others = {part: Source(name) for part in ("embedder", "entailment") if (name := getattr(options, part))}
     if others and options.task != "measure":

@@ -10,17 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matchwise.augmentation.near_misses.generator import make_near_misses
-from matchwise.data.options import ReadOptions
-from matchwise.data.pairs import read_pair_files
-from matchwise.inference.reading import read
-from matchwise.inference.ready.engine import Opening, ReadyEngine
-from matchwise.inference.ready.recipe import Recipe
-from matchwise.inference.signals.base import COSINE, ENTAILMENT, Reading
-from matchwise.inference.signals.cosine import Cosine
-from matchwise.inference.signals.cross_encoder import CrossEncoder, Outputs
-from matchwise.inference.signals.entailment import Entailment
+from matchwise.matcher.reading import read
+from matchwise.matcher.ready.engine import Opening, ReadyEngine
+from matchwise.matcher.ready.recipe import Recipe
+from matchwise.matcher.signals.base import COSINE, ENTAILMENT, Reading
+from matchwise.matcher.signals.cosine import Cosine
+from matchwise.matcher.signals.entailment import Entailment
+from matchwise.models.cross_encoder import CrossEncoder, Outputs
 from matchwise.progress import Advance, progress, unwatched
 from matchwise.results import Pair
+from matchwise.tables.options import ReadOptions
+from matchwise.tables.pairs import read_pair_files
 
 LOOKALIKES = Path(__file__).with_name("lookalikes")
 # Each set's file, and its first and last row.

@@ -14,7 +14,7 @@ from experiment_plan import PLAN, RECORDS, experiments, is_current, read_plan, r
 from matplotlib.figure import Figure
 
 from matchwise.evaluation.statistics import paired_p_value
-from matchwise.files.output import write_text
+from matchwise.storage.atomic import write_text
 
 Record = dict[str, Any]
 

@@ -10,7 +10,7 @@ from machine import add_data_option
 
 from matchwise import read_pairs
 from matchwise.augmentation.llm.thresholds import SHARES_KEPT, SIMILARITY_THRESHOLD, equal_threshold, reference_pairs
-from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS, Embedder
+from matchwise.models.embedders import DEFAULT_EMBEDDERS, Embedder
 
 FILES = {"en": "qqp/dev.tsv", "zh": "lcqmc/dev.tsv"}
 

@@ -20,10 +20,10 @@ from transformers import AutoModel, AutoTokenizer, BertConfig
 
 from matchwise import DCMatchForSequenceClassification, Matcher, read_pairs
 from matchwise.cli import main as matchwise
-from matchwise.files.output import write_table
-from matchwise.retrieval.embedders import Embedder
-from matchwise.retrieval.embedding_cache import cached_embeddings
-from matchwise.retrieval.neighbours import ExactIndex, GraphIndex
+from matchwise.matcher.neighbours import ExactIndex, GraphIndex
+from matchwise.models.embedders import Embedder
+from matchwise.models.embedding_cache import cached_embeddings
+from matchwise.tables.formats.output import write_table
 
 TOKENIZER = "google-bert/bert-base-chinese"
 

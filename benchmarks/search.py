@@ -13,7 +13,7 @@ from machine import add_data_option
 from ready_data import Labelled, load_set
 
 from matchwise import Matcher
-from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS, Embedder
+from matchwise.models.embedders import DEFAULT_EMBEDDERS, Embedder
 
 QUERIES = 2000
 

@@ -13,8 +13,8 @@ import numpy as np
 from langchain_core.outputs import Generation
 
 from matchwise import read_pairs
-from matchwise.inference.ready.recipe import SHIPPED, Recipe
-from matchwise.retrieval.embedders import Embedders
+from matchwise.matcher.ready.recipe import SHIPPED, Recipe
+from matchwise.models.embedders import Embedders
 from matchwise.serving.langchain import VerifiedCache
 
 

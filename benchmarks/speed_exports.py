@@ -25,10 +25,10 @@ from timing import speedup, spread, time_in_turns
 
 from matchwise import FAQ, Matcher, read_faq
 from matchwise.faq.exporting import export as export_faq
-from matchwise.files.output import write_table
-from matchwise.inference.export.exporting import export
-from matchwise.inference.ready.recipe import SHIPPED, Recipe
-from matchwise.model_store import fetch
+from matchwise.matcher.exporting import export
+from matchwise.matcher.ready.recipe import SHIPPED, Recipe
+from matchwise.models.store import fetch
+from matchwise.tables.formats.output import write_table
 
 PEER = "sentence-transformers"
 # The ways to run a source, each with its format and whether that is int8, or with its dtype.

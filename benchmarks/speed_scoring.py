@@ -16,9 +16,9 @@ from timing import speedup, spread, time_in_turns
 from transformers import AutoTokenizer
 
 from matchwise import Matcher
-from matchwise.files.output import write_table
-from matchwise.inference.export.exporting import export
+from matchwise.matcher.exporting import export
 from matchwise.modeling.text_bounds import count_tokens
+from matchwise.tables.formats.output import write_table
 
 Pairs = list[tuple[str, str]]
 

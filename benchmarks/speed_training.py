@@ -10,8 +10,8 @@ from timing import speedup, spread, time_in_turns
 from transformers import AutoTokenizer, Trainer, TrainingArguments
 
 from matchwise import DASACollator, DCMatchCollator, KeywordExtractor, MatchingTrainer
-from matchwise.inference.export.stock import as_stock_classifier
 from matchwise.lexicons.keywords import DEFAULT_EXTRACTORS
+from matchwise.models.export.stock import as_stock_classifier
 
 STOCK, PLAIN, MASKED, DCMATCH, DASA = "Trainer, stock classifier", "Plain", "Three masked passes", "DC-Match", "DASA"
 

@@ -20,14 +20,14 @@ from numpy.typing import NDArray
 from ready_data import Labelled, load_set, with_stored_entailment
 
 from matchwise import cli
-from matchwise.data.pairs import PairFile, read_pair_files
 from matchwise.evaluation.baselines import best_threshold
 from matchwise.evaluation.statistics import auc, decision_figures
-from matchwise.inference.engine import Engine
-from matchwise.inference.loading import load_engine
-from matchwise.inference.ready.engine import ReadyEngine
+from matchwise.matcher.engine import Engine
+from matchwise.matcher.loading import load_engine
+from matchwise.matcher.ready.engine import ReadyEngine
+from matchwise.models.embedders import DEFAULT_EMBEDDERS, Embedder
 from matchwise.results import Pair
-from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS, Embedder
+from matchwise.tables.pairs import PairFile, read_pair_files
 from matchwise.training.auto.embedder import tune
 
 

@@ -8,10 +8,10 @@ import torch
 
 from matchwise.data_collators.base import DEFAULT_MAX_LENGTH, TOKEN_INPUTS, Columns, PairCollator
 from matchwise.errors import MatchwiseError
-from matchwise.files.cache import digest
 from matchwise.lexicons.span_cache import cached_spans
 from matchwise.modeling.text_bounds import to_analyse
 from matchwise.modeling.tokenization_dasa import LATTICE_INPUTS, DASATokenizer, analyser_of
+from matchwise.storage.cache import digest
 
 
 class DASACollator(PairCollator):

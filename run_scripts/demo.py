@@ -8,9 +8,9 @@ from pathlib import Path
 
 from matchwise import FAQ, Matcher, MatchwiseError, read_faq
 from matchwise.cli import main as matchwise
-from matchwise.data.pairs import read_pair_files
+from matchwise.tables.pairs import read_pair_files
 
-SAMPLES = Path("src/matchwise/data/samples")
+SAMPLES = Path("src/matchwise/samples")
 DEMOS = {"en": ("demo", "dcmatch", "DC-Match"), "zh": ("demo-zh", "dasa", "DASA")}
 
 

@@ -1,11 +1,11 @@
 import gc
-import json
 import os
-import shutil
 import sys
 from pathlib import Path
 
 import pytest
+
+pytest_plugins = ["shipped"]
 
 # Set before the Hub's client is imported, which reads them once.
 os.environ["HF_HUB_OFFLINE"] = "1"
@@ -87,7 +87,7 @@ def own_cache(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def tiny_default_embedders(monkeypatch, request):
     """Stands in for the Hub's embedders. It does not import their module, which would cost every test torch."""
-    if module := sys.modules.get("matchwise.retrieval.embedders"):
+    if module := sys.modules.get("matchwise.models.embedders"):
         for language in list(module.DEFAULT_EMBEDDERS):
             monkeypatch.setitem(module.DEFAULT_EMBEDDERS, language, str(request.getfixturevalue("embedder_folder")))
 
@@ -136,18 +136,3 @@ def nli_folder(tmp_path_factory):
     from tiny import save_tiny_nli
 
     return save_tiny_nli(tmp_path_factory.mktemp("nli"), ["contradiction", "entailment", "neutral"])
-
-
-@pytest.fixture
-def shipped(tmp_path, monkeypatch, embedder_folder, nli_folder):
-    """The ready matchers' own weights and thresholds, on tiny models."""
-    from matchwise.inference.ready.recipe import RECIPE_FILE, SHIPPED
-
-    for name, folder in list(SHIPPED.items()):
-        copy = shutil.copytree(folder, tmp_path / "package" / name)
-        recipe = json.loads((copy / RECIPE_FILE).read_text())
-        recipe["embedder"] = {"name": str(embedder_folder)}
-        recipe["entailment"] = recipe["entailment"] and {"name": str(nli_folder)}
-        (copy / RECIPE_FILE).write_text(json.dumps(recipe))
-        monkeypatch.setitem(SHIPPED, name, copy)
-    return SHIPPED

@@ -8,7 +8,7 @@ from pathlib import Path
 from safetensors.torch import load_file
 
 ROOT = Path(__file__).parents[1]
-SAMPLES = ROOT / "src/matchwise/data/samples"
+SAMPLES = ROOT / "src/matchwise/samples"
 # Each method, with the flags that train it on the files of the `train` fixture.
 METHODS = [("dcmatch", "--train_file pairs.csv"), ("dasa", "--train_file zh.csv --lexicon lexicon.txt")]
 SUBJECTS = {"en": ["card", "order", "parcel"], "zh": ["密码", "订单", "账号"]}

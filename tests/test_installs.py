@@ -38,7 +38,7 @@ def test_an_install_trains_on_the_bundled_sample_and_predicts(encoder_folder, tm
         run(environment / "bin/python", "-c", "import matchwise as m; print(m.__file__)", cwd=tmp_path)
     ).is_relative_to(packages)
 
-    samples, command = packages / "matchwise/data/samples" / language, environment / "bin/matchwise"
+    samples, command = packages / "matchwise/samples" / language, environment / "bin/matchwise"
     flags = f"--model_name_or_path {encoder_folder} --train_file {samples}/train.csv --max_steps 2 --near_misses 0.1"
     flags += " --search_embedder none --output_dir run" + f" --lexicon {samples}/lexicon.txt" * (method == "dasa")
     run(command, "train", method, *flags.split(), cwd=tmp_path)

@@ -13,13 +13,11 @@ from matchwise.errors import MatchwiseError
 
 if TYPE_CHECKING:
     from matchwise.augmentation.llm.paraphrases import augment
-    from matchwise.data.faq.reading import read_faq
-    from matchwise.data.pairs import read_pairs
     from matchwise.data_collators.dasa import DASACollator
     from matchwise.data_collators.dcmatch import DCMatchCollator
     from matchwise.faq.bot import FAQ
-    from matchwise.inference.matcher import Matcher
     from matchwise.lexicons.keywords import KeywordExtractor
+    from matchwise.matcher.matcher import Matcher
     from matchwise.modeling import (
         DASAConfig,
         DASAForSequenceMatching,
@@ -27,6 +25,8 @@ if TYPE_CHECKING:
         DCMatchConfig,
         DCMatchForSequenceClassification,
     )
+    from matchwise.tables.faq.reading import read_faq
+    from matchwise.tables.pairs import read_pairs
     from matchwise.training.trainer import MatchingTrainer
 
 __all__ = [
@@ -58,11 +58,11 @@ _HOMES = {
     "DCMatchForSequenceClassification": "modeling",
     "FAQ": "faq.bot",
     "KeywordExtractor": "lexicons.keywords",
-    "Matcher": "inference.matcher",
+    "Matcher": "matcher.matcher",
     "MatchingTrainer": "training.trainer",
     "augment": "augmentation.llm.paraphrases",
-    "read_faq": "data.faq.reading",
-    "read_pairs": "data.pairs",
+    "read_faq": "tables.faq.reading",
+    "read_pairs": "tables.pairs",
 }
 
 

@@ -17,10 +17,10 @@ import pytest
 
 from matchwise import MatchwiseError
 from matchwise.cli.printing import print_text
-from matchwise.data.options import NO_OPTIONS
-from matchwise.data.spool import spool_pairs
-from matchwise.files.disk import writing_to
-from matchwise.files.output import write_table
+from matchwise.storage.disk import writing_to
+from matchwise.tables.formats.output import write_table
+from matchwise.tables.options import NO_OPTIONS
+from matchwise.tables.spool import spool_pairs
 
 PAIRS = "text_a,text_b,label\nCancel my plan,End the plan,1\nSend an invoice,Book a return,0\n"
 FULL = Path("/dev/full")
@@ -70,7 +70,7 @@ def test_a_workbook_whose_rows_find_no_room(tmp_path, monkeypatch):
     ["main(['check', '-'])", "app.command('table')(lambda: write_table(None, ['a'], [[1]])); main(['table'])"],
 )
 def test_a_full_standard_output(program):
-    imports = "from matchwise.cli import app, main; from matchwise.files.output import write_table; "
+    imports = "from matchwise.cli import app, main; from matchwise.tables.formats.output import write_table; "
     with FULL.open("wb") as full:
         command = [sys.executable, "-c", imports + program]
         run = subprocess.run(command, input=PAIRS, text=True, stdout=full, stderr=subprocess.PIPE)
@@ -128,7 +128,7 @@ def test_a_killed_command_leaves_no_draft(name, tmp_path):
     program = f"""
 import signal
 from matchwise.cli import app, main
-from matchwise.files.output import write_table
+from matchwise.tables.formats.output import write_table
 
 signal.signal(signal.{name}, signal.SIG_DFL)
 rows = ([signal.raise_signal(signal.{name})] for _ in range(1))

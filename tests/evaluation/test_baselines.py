@@ -1,7 +1,7 @@
 import numpy as np
 
 from matchwise.evaluation.baselines import embedder_baseline
-from matchwise.retrieval.embedders import Embedder
+from matchwise.models.embedders import Embedder
 
 
 def test_the_embedders_threshold_never_sees_the_pairs_that_it_classes():

@@ -51,7 +51,7 @@ def test_a_missing_extractor_costs_only_the_figures_that_need_it(matchwise_comma
 @pytest.mark.parametrize("model", ["dcmatch_folder", "dasa_folder"])
 def test_a_baseline_that_wins_is_named_plainly(matchwise_command, request, tmp_path, monkeypatch, model):
     monkeypatch.setattr(
-        "matchwise.inference.engine.Engine.explain", lambda *_: pytest.fail("only a report shows explanations")
+        "matchwise.matcher.engine.Engine.explain", lambda *_: pytest.fail("only a report shows explanations")
     )
     folder = request.getfixturevalue(model)
     file = against_the_model(folder, tmp_path / "test.csv", [row[:2] for row in learnable(12)])

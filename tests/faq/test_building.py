@@ -8,13 +8,13 @@ import torch
 from shop import ENTRIES, IN_SCOPE
 
 from matchwise import FAQ, MatchwiseError
-from matchwise.data.faq.entries import checked_entries
 from matchwise.faq import store, tuning
 from matchwise.faq.encoding import Encoder, model_of
 from matchwise.faq.estimating import Trial
 from matchwise.faq.profiles import texts_of
-from matchwise.retrieval.embedders import Embedder
-from matchwise.retrieval.tuning import tunable_weights
+from matchwise.models.embedders import Embedder
+from matchwise.models.tuning import tunable_weights
+from matchwise.tables.faq.entries import checked_entries
 
 QUERIES = [query for query, _ in IN_SCOPE[::9]]
 

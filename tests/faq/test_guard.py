@@ -1,7 +1,7 @@
 import pytest
 
-from matchwise.data.faq.entries import Entry
 from matchwise.faq.guard import RULES, Guard, Proposal
+from matchwise.tables.faq.entries import Entry
 
 ACTIVATE = ["The app won't let me activate my card.", "Where do I enter the code from the letter?"]
 SHIP = ["我的订单怎么还没有发货呢", "什么时候寄出"]

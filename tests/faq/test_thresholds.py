@@ -4,11 +4,11 @@ from scipy.special import expit
 from shop import ENTRIES, IN_SCOPE, OUT_OF_SCOPE
 
 from matchwise import FAQ, MatchwiseError
-from matchwise.data.faq.entries import Entry
 from matchwise.faq.calibration import Sample, fitted
 from matchwise.faq.profiles import Profile
 from matchwise.faq.ranking import Ranking
 from matchwise.faq.report import in_words
+from matchwise.tables.faq.entries import Entry
 
 
 def simulated(count, seed):

@@ -15,7 +15,7 @@ from tiny import (
 )
 
 from matchwise import DCMatchForSequenceClassification, Matcher, MatchwiseError
-from matchwise.inference.loading import load_engine
+from matchwise.matcher.loading import load_engine
 from matchwise.modeling.own_embeddings import texts_alone
 
 

@@ -10,7 +10,7 @@ import pytest
 from release.stored import CHECKPOINTS, DCMATCH, EMBEDDER, assert_same_answers, calibrated_model, expected_of
 
 from matchwise import Matcher, augment, read_pairs
-from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS
+from matchwise.models.embedders import DEFAULT_EMBEDDERS
 
 CACHES = CHECKPOINTS / "format1-caches"
 EXPECTED = expected_of("format1-caches")

@@ -8,8 +8,8 @@ import pytest
 from servers import serve_command, serving, wait_until
 
 from matchwise import FAQ, Matcher
-from matchwise.inference import notices
-from matchwise.inference.engine import Engine
+from matchwise.matcher import notices
+from matchwise.matcher.engine import Engine
 from matchwise.serving.service import PairJob, Service
 
 

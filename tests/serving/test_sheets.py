@@ -1,8 +1,8 @@
 import pytest
 
 from matchwise import MatchwiseError
-from matchwise.data.faq.entries import Entry
 from matchwise.serving.page.sheets import read_sheet, write_sheet
+from matchwise.tables.faq.entries import Entry
 
 PLAIN = [Entry("pay", ["How can I pay?", "怎么付款"], "By card."), Entry("7", ["Is it 7?"], "By card.")]
 ODD = [

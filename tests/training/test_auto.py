@@ -12,13 +12,13 @@ from scipy.special import expit
 from transformers import pipeline
 
 from matchwise import Matcher, MatchwiseError, read_pairs
-from matchwise.data.pairs import read_pair_files
+from matchwise.calibration.thresholding import Targets
 from matchwise.evaluation.statistics import auc
-from matchwise.inference.calibration.thresholding import Targets
-from matchwise.inference.ready.engine import Start, calibration_in
-from matchwise.inference.ready.recipe import SHIPPED
-from matchwise.inference.signals.base import Reading
-from matchwise.retrieval.embedders import Embedder
+from matchwise.matcher.ready.engine import Start, calibration_in
+from matchwise.matcher.ready.recipe import SHIPPED
+from matchwise.matcher.signals.base import Reading
+from matchwise.models.embedders import Embedder
+from matchwise.tables.pairs import read_pair_files
 from matchwise.training.arguments import parse_auto_settings
 from matchwise.training.auto import joining, run
 from matchwise.training.auto.embedder import tune

@@ -25,8 +25,8 @@ from matchwise.cli.search import search
 from matchwise.cli.serve import serve
 from matchwise.cli.train import train
 from matchwise.errors import MatchwiseError
-from matchwise.files.disk import writing_to
-from matchwise.files.terminal import inert
+from matchwise.storage.disk import writing_to
+from matchwise.text.cleaning import inert
 
 _USER_MISTAKE = 2
 _KILLED = 128

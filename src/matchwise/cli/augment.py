@@ -52,10 +52,10 @@ def augment(
     from matchwise.augmentation.llm.backends import open_llm
     from matchwise.augmentation.llm.files import write_augmented
     from matchwise.augmentation.llm.generation import Job
-    from matchwise.data.corpus.augmented import is_augmented
-    from matchwise.data.options import ReadOptions
-    from matchwise.data.pairs import read_pair_files
-    from matchwise.files.output import check_output_path
+    from matchwise.tables.augmented import is_augmented
+    from matchwise.tables.formats.output import check_output_path
+    from matchwise.tables.options import ReadOptions
+    from matchwise.tables.pairs import read_pair_files
 
     if output is None and not dry_run:
         raise MatchwiseError("Name the file to write with --output, or pass --dry_run to see the prompts.")

@@ -20,7 +20,7 @@ from matchwise.cli.options import (
 )
 from matchwise.cli.printing import print_text
 from matchwise.errors import MatchwiseError
-from matchwise.inference.ready.recipe import SHIPPED
+from matchwise.matcher.ready.recipe import SHIPPED
 
 logger = logging.getLogger(__name__)
 
@@ -84,8 +84,8 @@ def calibrate(
             f"`hf download {model} --local-dir FOLDER` first."
         )
 
-    from matchwise.data.options import ReadOptions
-    from matchwise.data.run_pairs import HELD_OUT_FILE
+    from matchwise.tables.options import ReadOptions
+    from matchwise.tables.run_pairs import HELD_OUT_FILE
 
     if file is None:
         if any(flag is not None for flag in (text_columns, label_column, label_order, label_threshold)):
@@ -94,12 +94,12 @@ def calibrate(
         if not Path(file).is_file():
             raise MatchwiseError(f"{model} keeps no held-out pairs. Give a FILE of pairs that it was not trained on.")
 
-    from matchwise.inference import calibrating
-    from matchwise.inference.calibration.storing import CALIBRATION_FILE, DamagedCalibrationError
-    from matchwise.inference.calibration.thresholding import Targets
-    from matchwise.inference.loading import load_engine
-    from matchwise.inference.ready.engine import ReadyEngine
-    from matchwise.inference.result_files import read_labelled_pairs
+    from matchwise.calibration.storing import CALIBRATION_FILE, DamagedCalibrationError
+    from matchwise.calibration.thresholding import Targets
+    from matchwise.matcher import calibrating
+    from matchwise.matcher.loading import load_engine
+    from matchwise.matcher.ready.engine import ReadyEngine
+    from matchwise.matcher.result_files import read_labelled_pairs
 
     targets = Targets.of(target_precision, match_precision, no_match_precision)
     options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows, encoding)

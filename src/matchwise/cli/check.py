@@ -6,10 +6,10 @@ import typer
 
 from matchwise.cli.options import Encoding, LabelColumn, LabelOrder, LabelThreshold, SkipBadRows, TextColumns
 from matchwise.cli.printing import print_json, print_text
-from matchwise.data.corpus.reports import check_report, report_in_words
-from matchwise.data.options import ReadOptions
-from matchwise.data.pairs import read_pair_files
-from matchwise.files.terminal import inert
+from matchwise.tables.options import ReadOptions
+from matchwise.tables.pairs import read_pair_files
+from matchwise.text.cleaning import inert
+from matchwise.training.corpus.reports import check_report, report_in_words
 
 _SEED_OF_TRAINING = 42
 
@@ -41,7 +41,7 @@ def check(
     """Show how pair files are read, and find repeats, contradictions and leaks."""
     options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows, encoding)
     if mine_negatives:
-        from matchwise.data.corpus.mining import for_other_files, mine_pairs
+        from matchwise.training.corpus.mining import for_other_files, mine_pairs
 
         mined, _ = mine_pairs(files[0], options, seed=_SEED_OF_TRAINING, dev_share=0)
         pair_files = [mined, *read_pair_files(files[1:], for_other_files(options), mined.scheme)]

@@ -44,10 +44,10 @@ def dedupe(
     ] = None,
 ) -> None:
     """Group texts that mean the same. Every row is kept, and gains its group."""
-    from matchwise.data.ids import row_ids
-    from matchwise.data.options import ReadOptions
-    from matchwise.data.texts import read_texts
-    from matchwise.files.output import check_output_path
+    from matchwise.tables.formats.output import check_output_path
+    from matchwise.tables.ids import row_ids
+    from matchwise.tables.options import ReadOptions
+    from matchwise.tables.texts import read_texts
 
     check_output_path(output)
     if review is not None:
@@ -59,10 +59,10 @@ def dedupe(
     listed = read_texts(texts, ReadOptions(text_columns, skip_bad_rows=skip_bad_rows, encoding=encoding))
     ids = row_ids(listed, id_column)
 
-    from matchwise.inference import searching
-    from matchwise.inference.loading import load_engine
-    from matchwise.inference.notices import Notices
-    from matchwise.inference.result_files import write_groups, write_undecided
+    from matchwise.matcher import searching
+    from matchwise.matcher.loading import load_engine
+    from matchwise.matcher.notices import Notices
+    from matchwise.matcher.result_files import write_groups, write_undecided
 
     with cluster_at(ray, device) as cluster:
         engine = load_engine(model, threshold=threshold, device="cpu" if cluster else device)

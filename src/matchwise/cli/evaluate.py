@@ -64,8 +64,8 @@ def evaluate(
     ] = 500,
 ) -> None:
     """Measure a model on labelled pairs, beside baselines."""
-    from matchwise.data.options import ReadOptions
     from matchwise.evaluation.report import check_report_path, write_report
+    from matchwise.tables.options import ReadOptions
 
     if llm_url and not llm:
         raise MatchwiseError("--llm_url needs the model's name on that server. Give it with --llm.")
@@ -75,8 +75,8 @@ def evaluate(
 
     from matchwise.evaluation.evaluation import Helpers, evaluate_engine
     from matchwise.evaluation.summary import in_words
-    from matchwise.inference.loading import load_engine
-    from matchwise.inference.result_files import read_labelled_pairs
+    from matchwise.matcher.loading import load_engine
+    from matchwise.matcher.result_files import read_labelled_pairs
 
     engine = load_engine(model, order=order, device=device)
     pairs = read_labelled_pairs(file, options, engine)

@@ -11,7 +11,7 @@ from matchwise.cli.printing import harmless, print_json, print_text
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from matchwise.inference.explain.explanation import Explanation, LatticeWord
+    from matchwise.matcher.explain.explanation import Explanation, LatticeWord
 
 _COLOURS = {"match": "bold green", "review": "bold yellow", "no_match": "bold red"}
 _REASONS = {"subject": "another subject", "intent": "another intent", "both": "another subject and another intent"}
@@ -29,7 +29,7 @@ def explain(
     """Decide one pair, and say why."""
     from rich.console import Console
 
-    from matchwise.inference.matcher import Matcher
+    from matchwise.matcher.matcher import Matcher
 
     explanation = Matcher.from_pretrained(model, device=device).explain(text_a, text_b)
     if as_json:

@@ -7,7 +7,7 @@ import typer
 
 from matchwise.cli.options import Encoding, SaveEmbedder, TextColumns, Threads
 from matchwise.cli.printing import print_text
-from matchwise.files.disk import writing_to
+from matchwise.storage.disk import writing_to
 
 
 def export(
@@ -32,8 +32,8 @@ def export(
     threads: Threads = None,
 ) -> None:
     """Write a model or an FAQ for another server or runtime, and check it against its source."""
-    from matchwise.data.options import ReadOptions
-    from matchwise.data.pairs import read_pair_files
+    from matchwise.tables.options import ReadOptions
+    from matchwise.tables.pairs import read_pair_files
 
     samples = read_pair_files(
         [sample_file] if sample_file else [], ReadOptions(text_columns, encoding=encoding), labels=False
@@ -42,7 +42,7 @@ def export(
 
     from matchwise.faq.exporting import export as export_faq
     from matchwise.faq.store import Store
-    from matchwise.inference.export import exporting
+    from matchwise.matcher import exporting
 
     with writing_to(folder):
         if Store(Path(model).expanduser()).exists():

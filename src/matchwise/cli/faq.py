@@ -11,11 +11,11 @@ from matchwise.cli.on_ray import cluster_at
 from matchwise.cli.options import AsJson, Device, Encoding, Output, Ray, SkipBadRows, Threads
 from matchwise.cli.printing import print_json, print_text
 from matchwise.cli.search import refuse_a_query_as_path
-from matchwise.files.messages import quoted_list
+from matchwise.tables.formats.messages import quoted_list
 
 if TYPE_CHECKING:
-    from matchwise.data.faq.queries import LabelledQueries
     from matchwise.faq.store import Store
+    from matchwise.tables.faq.queries import LabelledQueries
 
 logger = logging.getLogger(__name__)
 
@@ -79,8 +79,8 @@ def build(
     encoding: Encoding = None,
 ) -> None:
     """Tune an embedder on an FAQ's phrasings, and write the bot's folder."""
-    from matchwise.data.faq.options import FAQOptions
-    from matchwise.data.faq.reading import read_entries
+    from matchwise.tables.faq.options import FAQOptions
+    from matchwise.tables.faq.reading import read_entries
 
     options = FAQOptions(question_columns, answer_column, id_column, split_on, fill_down, skip_bad_rows, encoding)
     entries = read_entries(file, options)
@@ -117,9 +117,9 @@ def ask(
     encoding: Encoding = None,
 ) -> None:
     """Find the entry that answers each query, or say that none does."""
-    from matchwise.data.options import ReadOptions
-    from matchwise.data.texts import read_texts
-    from matchwise.files.output import check_output_path
+    from matchwise.tables.formats.output import check_output_path
+    from matchwise.tables.options import ReadOptions
+    from matchwise.tables.texts import read_texts
 
     check_output_path(output)
     refuse_a_query_as_path(queries)
@@ -188,7 +188,7 @@ def evaluate(
 
     from matchwise.faq.bot import FAQ
     from matchwise.faq.report import in_words, write_report
-    from matchwise.files.terminal import inert
+    from matchwise.text.cleaning import inert
 
     figures = FAQ.open(folder, guard=guard, device=device).evaluate(queries)
     if report is not None:
@@ -214,8 +214,8 @@ def add(
     encoding: Encoding = None,
 ) -> None:
     """Add a file's entries. One whose id is there takes that entry's place."""
-    from matchwise.data.faq.options import FAQOptions
-    from matchwise.data.faq.reading import read_entries
+    from matchwise.tables.faq.options import FAQOptions
+    from matchwise.tables.faq.reading import read_entries
 
     _store(folder)
     options = FAQOptions(question_columns, answer_column, id_column, split_on, fill_down, skip_bad_rows, encoding)
@@ -231,7 +231,7 @@ def add(
 @faq.command(cls=GroupedHelp)
 def remove(folder: Folder, ids: Annotated[list[str], typer.Argument(metavar="ID", help="The entries' ids.")]) -> None:
     """Remove entries, all or none."""
-    from matchwise.data.faq.entries import checked_ids
+    from matchwise.tables.faq.entries import checked_ids
 
     with _store(folder).changing() as stored:
         stored.remove(checked_ids(ids))
@@ -253,7 +253,7 @@ def check(folder: Folder, output: Output = None) -> None:
     """Find entries that overlap, and phrasings that sit in the wrong entry."""
     from matchwise.faq.bot import FAQ
     from matchwise.faq.result_files import write_findings
-    from matchwise.files.output import check_output_path
+    from matchwise.tables.formats.output import check_output_path
 
     check_output_path(output)
     write_findings(output, FAQ.open(folder, guard="none", device="cpu").check())
@@ -271,8 +271,8 @@ def _store(folder: str) -> "Store":
 def _labelled(
     folder: str, path: str, query_column: str | None, id_column: str | None, skip_bad_rows: bool, encoding: str | None
 ) -> "LabelledQueries":
-    from matchwise.data.faq.queries import read_labelled_queries
-    from matchwise.data.options import ReadOptions
+    from matchwise.tables.faq.queries import read_labelled_queries
+    from matchwise.tables.options import ReadOptions
 
     with _store(folder).reading() as stored:
         ids = set(stored.ids())

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from matchwise.cli.options import Encoding, LabelColumn, LabelOrder, LabelThreshold, SkipBadRows, TextColumns, Threads
-from matchwise.files.disk import writing_to
+from matchwise.storage.disk import writing_to
 
 logger = logging.getLogger(__name__)
 
@@ -67,7 +67,7 @@ def generator(
     threads: Threads = None,
 ) -> None:
     """Tune the LLM that writes paraphrases for `matchwise augment`."""
-    from matchwise.data.options import ReadOptions, as_names
+    from matchwise.tables.options import ReadOptions, as_names
     from matchwise.training.generator.settings import STAGES, Schedule, Settings
 
     sizes = supervised_texts, reward_texts, reinforcement_texts

@@ -34,16 +34,16 @@ def predict(
     threshold: Threshold = None,
 ) -> None:
     """Score pairs. Each row keeps its columns, and gains a score, a prediction and a decision."""
-    from matchwise.data.options import ReadOptions
-    from matchwise.data.spool import spool_pairs
-    from matchwise.files.output import check_output_path
+    from matchwise.tables.formats.output import check_output_path
+    from matchwise.tables.options import ReadOptions
+    from matchwise.tables.spool import spool_pairs
 
     # The files first, so that a mistake in them is reported before torch has to load.
     check_output_path(output)
     options = ReadOptions(text_columns, skip_bad_rows=skip_bad_rows, encoding=encoding)
     with spool_pairs(file, options) as pairs, cluster_at(ray, device) as cluster:
-        from matchwise.inference.loading import load_engine
-        from matchwise.inference.result_files import write_streamed_predictions
+        from matchwise.matcher.loading import load_engine
+        from matchwise.matcher.result_files import write_streamed_predictions
 
         engine = load_engine(model, order=order, threshold=threshold, device="cpu" if cluster else device)
         if cluster is None:

@@ -5,8 +5,8 @@ import re
 
 import typer
 
-from matchwise.files.disk import STANDARD_OUTPUT, writing_to
-from matchwise.files.terminal import CONTROLS, inert
+from matchwise.storage.disk import STANDARD_OUTPUT, writing_to
+from matchwise.text.cleaning import CONTROLS, inert
 
 _STYLE = re.compile(r"(\x1b\[[\d;]*m)")
 

@@ -7,7 +7,7 @@ import typer
 
 from matchwise.cli.printing import print_text
 from matchwise.errors import MatchwiseError
-from matchwise.inference.ready.recipe import RECIPE_FILE
+from matchwise.matcher.ready.recipe import RECIPE_FILE
 
 
 def push(
@@ -20,7 +20,7 @@ def push(
     if not any((model / name).is_file() for name in ("config.json", RECIPE_FILE)):
         raise MatchwiseError(f"{model} holds no model. Give the --output_dir of a finished run, or an export.")
 
-    from matchwise.inference.matcher import Matcher
+    from matchwise.matcher.matcher import Matcher
     from matchwise.training.artifacts.hub import Destination
     from matchwise.training.artifacts.model_files import check_can_travel
 

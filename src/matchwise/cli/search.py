@@ -41,10 +41,10 @@ def search(
     threshold: Threshold = None,
 ) -> None:
     """Find the entry that each query means, or say that none does."""
-    from matchwise.data.faq.searched import read_searched
-    from matchwise.data.options import ReadOptions
-    from matchwise.data.texts import read_texts
-    from matchwise.files.output import check_output_path
+    from matchwise.tables.faq.searched import read_searched
+    from matchwise.tables.formats.output import check_output_path
+    from matchwise.tables.options import ReadOptions
+    from matchwise.tables.texts import read_texts
 
     check_output_path(output)
     if entries == queries == "-":
@@ -56,8 +56,8 @@ def search(
     )
     listed, asked = read_searched(entries, of_entries), read_texts(queries, of_queries, "--query_column")
 
-    from matchwise.inference.matcher import Matcher
-    from matchwise.inference.result_files import write_search_results
+    from matchwise.matcher.matcher import Matcher
+    from matchwise.matcher.result_files import write_search_results
 
     matcher = Matcher.from_pretrained(model, device=device, threshold=threshold)
     results = matcher.search(asked.texts, listed.texts, top_k=top_k, candidates=candidates, embedder=embedder)

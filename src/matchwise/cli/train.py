@@ -11,7 +11,7 @@ import typer
 from matchwise.cli.generator import generator
 from matchwise.cli.help import GroupedHelp
 from matchwise.cli.options import Threads
-from matchwise.files.disk import writing_to
+from matchwise.storage.disk import writing_to
 
 logger = logging.getLogger(__name__)
 

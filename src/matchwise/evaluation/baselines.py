@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from matchwise.augmentation.llm.judge import judge
 from matchwise.evaluation.statistics import Flags, accuracy_of, auc, paired_p_value
-from matchwise.inference.engine import Engine
+from matchwise.matcher.engine import Engine
+from matchwise.models.embedders import Embedder
 from matchwise.progress import progress
 from matchwise.results import Pair
-from matchwise.retrieval.embedders import Embedder
 
 Labels = NDArray[np.int64]
 

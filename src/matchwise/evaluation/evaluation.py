@@ -12,21 +12,21 @@ from numpy.typing import NDArray
 from matchwise.augmentation.llm.backends import open_llm
 from matchwise.augmentation.llm.translation import back_translate
 from matchwise.augmentation.near_misses.wordnet_synonyms import replace_with_wordnet_synonyms
-from matchwise.data.language import LANGUAGES
-from matchwise.data.pairs import PairFile
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation import baselines, statistics
 from matchwise.evaluation.metrics import classification_metrics
 from matchwise.evaluation.robustness import Robustness, Triple, embedding_synonyms
-from matchwise.inference.calibrating import optional_embedder
-from matchwise.inference.engine import Engine
-from matchwise.inference.explain.evidence import Evidence
-from matchwise.inference.loading import load_engine
-from matchwise.inference.notices import Notices, judge_aloud
-from matchwise.inference.ready.recipe import SHIPPED, TUNED
+from matchwise.matcher.calibrating import optional_embedder
+from matchwise.matcher.engine import Engine
+from matchwise.matcher.explain.evidence import Evidence
+from matchwise.matcher.loading import load_engine
+from matchwise.matcher.notices import Notices, judge_aloud
+from matchwise.matcher.ready.recipe import SHIPPED, TUNED
 from matchwise.modeling.text_bounds import count_tokens
+from matchwise.models.embedders import Embedder
 from matchwise.results import Pair
-from matchwise.retrieval.embedders import Embedder
+from matchwise.tables.pairs import PairFile
+from matchwise.text.languages import LANGUAGES
 
 logger = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from jinja2 import Environment, StrictUndefined
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation.plots import figure_class, plots
 from matchwise.evaluation.summary import findings, sections
-from matchwise.files.output import check_writable, write_text
+from matchwise.storage.atomic import check_writable, write_text
 
 if TYPE_CHECKING:
     from matchwise.evaluation.evaluation import Evaluation

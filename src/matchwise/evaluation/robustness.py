@@ -11,11 +11,11 @@ import numpy as np
 
 from matchwise.augmentation.near_misses import make_near_misses
 from matchwise.evaluation.statistics import accuracy_of
-from matchwise.inference.engine import Engine
-from matchwise.inference.notices import judge_aloud
 from matchwise.lexicons.keywords import DEFAULT_EXTRACTORS, KeywordExtractor
-from matchwise.retrieval.embedders import Embedder
-from matchwise.retrieval.neighbours import ExactIndex
+from matchwise.matcher.engine import Engine
+from matchwise.matcher.neighbours import ExactIndex
+from matchwise.matcher.notices import judge_aloud
+from matchwise.models.embedders import Embedder
 
 Rewrite = Callable[[Sequence[str]], Sequence[str | None]]
 Triple = tuple[str, str, int]

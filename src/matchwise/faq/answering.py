@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from matchwise.data.sameness import narrowed
 from matchwise.faq.calibration import Calibration
 from matchwise.faq.folder import Build, calibration_in
 from matchwise.faq.guard import Guard, Proposal
@@ -18,6 +17,7 @@ from matchwise.faq.store import Store, Transaction
 from matchwise.faq.unread import differ_unread
 from matchwise.locks import Lock
 from matchwise.progress import progress
+from matchwise.text.cleaning import narrowed
 
 # A writer waits while one batch is read.
 _QUERIES_AT_ONCE = 512

@@ -7,8 +7,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from matchwise.data.faq.entries import Entry, checked_entries, checked_ids
-from matchwise.data.faq.queries import LabelledQueries, labelled_queries
+from matchwise.calibration.thresholding import DEFAULT_TARGET_PRECISION, check_target
 from matchwise.errors import MatchwiseError
 from matchwise.faq.answering import Answerer, RebuiltError
 from matchwise.faq.calibrating import calibrate
@@ -18,9 +17,10 @@ from matchwise.faq.folder import Build
 from matchwise.faq.guard import RULES, Guard
 from matchwise.faq.results import Finding, Reply
 from matchwise.faq.store import Store
-from matchwise.inference.calibration.thresholding import DEFAULT_TARGET_PRECISION, check_target
-from matchwise.inference.inputs import checked_count, checked_texts
 from matchwise.locks import Lock
+from matchwise.matcher.inputs import checked_count, checked_texts
+from matchwise.tables.faq.entries import Entry, checked_entries, checked_ids
+from matchwise.tables.faq.queries import LabelledQueries, labelled_queries
 
 Entries = Iterable[Entry | Mapping[str, Any]]
 Labelled = str | os.PathLike[str] | Iterable[tuple[str, str | None] | Mapping[str, Any]] | LabelledQueries

@@ -5,9 +5,6 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from matchwise.data.faq.entries import Entry
-from matchwise.data.faq.reading import count_in_words
-from matchwise.data.language import LANGUAGES, script_of
 from matchwise.errors import MatchwiseError
 from matchwise.faq.calibration import Calibration
 from matchwise.faq.characters import Rarity
@@ -20,13 +17,16 @@ from matchwise.faq.profiles import texts_of
 from matchwise.faq.ranking import Scorer
 from matchwise.faq.store import Store, Transaction
 from matchwise.faq.tuning import Tuner, steps_for
-from matchwise.files.messages import quoted_list
-from matchwise.files.output import check_new_folder
-from matchwise.inference.export.embedder import require_a_graph
-from matchwise.inference.export.writing import check_format
+from matchwise.models.embedders import DEFAULT_EMBEDDERS, Embedder, resolved
+from matchwise.models.export.embedder import require_a_graph
+from matchwise.models.export.writing import check_format
+from matchwise.models.tuning import tunable_weights
 from matchwise.progress import progress
-from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS, Embedder, resolved
-from matchwise.retrieval.tuning import tunable_weights
+from matchwise.storage.atomic import check_new_folder
+from matchwise.tables.faq.entries import Entry
+from matchwise.tables.faq.reading import count_in_words
+from matchwise.tables.formats.messages import quoted_list
+from matchwise.text.languages import LANGUAGES, script_of
 
 logger = logging.getLogger(__name__)
 

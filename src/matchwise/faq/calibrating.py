@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from matchwise.data.faq.queries import LabelledQueries
 from matchwise.errors import MatchwiseError
 from matchwise.faq.answering import Answerer
 from matchwise.faq.calibration import Calibration, Sample, fitted
 from matchwise.faq.folder import calibration_in
 from matchwise.faq.small_talk import small_talk_in
 from matchwise.faq.store import Store
+from matchwise.tables.faq.queries import LabelledQueries
 
 logger = logging.getLogger(__name__)
 

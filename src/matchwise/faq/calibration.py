@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from matchwise.calibration.decisions import Cuts
 from matchwise.faq.ranking import Ranking
-from matchwise.inference.calibration.decisions import Cuts
 from matchwise.probabilities import expit, logsumexp
 from matchwise.results import Decision
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from matchwise.data.faq.entries import with_questions
 from matchwise.faq.index import rank_among
 from matchwise.faq.profiles import Profile, Summary
 from matchwise.faq.ranking import Query, Scorer
 from matchwise.faq.results import Finding
+from matchwise.tables.faq.entries import with_questions
 
 _OVERLAPS_FROM = 0.75
 # Another entry must be this near to a phrasing, and this much nearer than the rest of its own.

@@ -11,14 +11,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from matchwise.data.cleaning import clean
-from matchwise.data.faq.entries import Entry
 from matchwise.faq.characters import Rarity
 from matchwise.faq.profiles import Profile, Vectors, texts_of
 from matchwise.modeling.errors import reporting_load_errors, require_files
-from matchwise.retrieval.embedder_files import save_copy
-from matchwise.retrieval.embedders import Embedder
-from matchwise.retrieval.graph_encoder import GraphEncoder
+from matchwise.models.embedder_files import save_copy
+from matchwise.models.embedders import Embedder
+from matchwise.models.graph_encoder import GraphEncoder
+from matchwise.tables.faq.entries import Entry
+from matchwise.text.cleaning import clean
 
 # An export has a whole graph for each view.
 TUNED_FOLDER = "tuned"

@@ -10,13 +10,13 @@ from typing import Self
 
 import numpy as np
 
-from matchwise.data.faq.entries import Entry, with_questions
 from matchwise.faq.calibration import Calibration, Sample, estimated
 from matchwise.faq.characters import Rarity
 from matchwise.faq.encoding import Encoder
 from matchwise.faq.index import rank_among
 from matchwise.faq.profiles import texts_of
 from matchwise.faq.ranking import Scorer
+from matchwise.tables.faq.entries import Entry, with_questions
 
 _ONE_ENTRY_IN = 8
 _ONE_PHRASING_IN = 5

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from matchwise.data.faq.queries import LabelledQueries
 from matchwise.evaluation.statistics import Flags, accuracy_of, auc, paired_p_value
 from matchwise.faq.answering import Answerer
 from matchwise.faq.calibrating import fingerprint
@@ -16,7 +15,8 @@ from matchwise.faq.folder import calibration_in
 from matchwise.faq.ranking import Ranking
 from matchwise.faq.results import Reply
 from matchwise.faq.store import Store
-from matchwise.retrieval.neighbours import ExactIndex
+from matchwise.matcher.neighbours import ExactIndex
+from matchwise.tables.faq.queries import LabelledQueries
 
 Figures = dict[str, Any]
 

@@ -21,14 +21,14 @@ from matchwise.faq.guard import NONE, RULES
 from matchwise.faq.index import rank_among
 from matchwise.faq.profiles import Profile, texts_of
 from matchwise.faq.store import Store
-from matchwise.files.output import draft_folder
-from matchwise.inference.export.agreement import Agreement
-from matchwise.inference.export.embedder import export_embedder
-from matchwise.inference.export.exporting import export_matcher
-from matchwise.inference.export.writing import Format, Target, check_format
+from matchwise.matcher.agreement import Agreement
+from matchwise.matcher.exporting import export_matcher
 from matchwise.modeling.errors import TOKENIZER_FILES
+from matchwise.models.export.embedder import export_embedder
+from matchwise.models.export.writing import Format, Target, check_format
+from matchwise.models.manifest import MANIFEST_FILE
 from matchwise.results import Pair
-from matchwise.runtimes.manifest import MANIFEST_FILE
+from matchwise.storage.atomic import atomic_folder
 
 _QUERIES_TO_CHECK = 100
 
@@ -42,7 +42,7 @@ def export(name: str, folder: Path, form: Format, *, int8: bool = False, pairs: 
     build = Build.load(source, "cpu")
     if build.encoder.plain.is_exported:
         raise MatchwiseError(f"{name!r} is an export already. Give the FAQ that it was made from.")
-    with draft_folder(folder) as draft:
+    with atomic_folder(folder) as draft:
         with source.copy_to(draft).changing() as stored:
             if not build.is_current(stored):
                 raise MatchwiseError(f"{name} was built again just now. Export it once more.")

@@ -21,9 +21,9 @@ from matchwise.faq.guard import NONE, RULES
 from matchwise.faq.profiles import Profile
 from matchwise.faq.ranking import Scorer
 from matchwise.faq.store import Store, Transaction
-from matchwise.files.disk import writing_to
-from matchwise.files.output import draft_folder
-from matchwise.runtimes.graphs import require_the_cpu
+from matchwise.models.graphs import require_the_cpu
+from matchwise.storage.atomic import atomic_folder
+from matchwise.storage.disk import writing_to
 
 # An export keeps its guard's matcher here, inside its embedder's folder.
 GUARD_FOLDER = "guard"
@@ -83,7 +83,7 @@ class Build:
         """
         save, is_exported = export or self.encoder.save, export is not None
         if not (store := Store(folder)).exists():
-            with draft_folder(folder) as draft:
+            with atomic_folder(folder) as draft:
                 save(self.folder_in(draft))
                 with Store.create(draft).changing() as stored:
                     self._fill(stored, profiles, calibration, is_exported)

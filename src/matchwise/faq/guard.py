@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from matchwise.data.faq.entries import Entry
 from matchwise.errors import MatchwiseError
 from matchwise.faq.characters import words
 from matchwise.faq.negations import is_reversal, likeness
-from matchwise.inference.engine import Engine
-from matchwise.inference.loading import load_engine
 from matchwise.lexicons.differences import Difference, compare
 from matchwise.lexicons.differences.results import Comparison
-from matchwise.retrieval.embedders import resolved
+from matchwise.matcher.engine import Engine
+from matchwise.matcher.loading import load_engine
+from matchwise.models.embedders import resolved
+from matchwise.tables.faq.entries import Entry
 
 RULES, NONE = "rules", "none"
 

@@ -10,7 +10,7 @@ from scipy.sparse import vstack
 from matchwise.faq.characters import Bag, stacked
 from matchwise.faq.profiles import Profile, Summary
 from matchwise.faq.ranking import Query, Ranking, Scorer
-from matchwise.retrieval.neighbours import ExactIndex, largest
+from matchwise.matcher.neighbours import ExactIndex, largest
 
 _SUMMARIES_AT_ONCE = 4096
 _MOST_RECENT = 256

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from matchwise.data.cleaning import clean
-from matchwise.data.faq.entries import Entry, heading
 from matchwise.faq.characters import Bag, Rarity
+from matchwise.tables.faq.entries import Entry, heading
+from matchwise.text.cleaning import clean
 
 Vectors = NDArray[np.float32]
 

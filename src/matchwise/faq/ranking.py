@@ -6,10 +6,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from matchwise.data.cleaning import clean
-from matchwise.data.faq.entries import Entry
 from matchwise.faq.characters import Bag, Rarity
 from matchwise.faq.profiles import Profile, Vectors
+from matchwise.tables.faq.entries import Entry
+from matchwise.text.cleaning import clean
 
 # The shares of a score. Tuning parts the entries, but blurs what is out of scope, so the untuned view keeps a part.
 # They are part of the stored format, since stored thresholds were fitted with them.

@@ -8,8 +8,8 @@ from jinja2 import Environment, StrictUndefined
 
 from matchwise.evaluation.plots import figure_class
 from matchwise.faq.evaluating import Figures
-from matchwise.files.messages import shown
-from matchwise.files.output import write_text
+from matchwise.storage.atomic import write_text
+from matchwise.tables.formats.messages import shown
 
 _MEASURES = {
     "accuracy": "In scope: the best entry is right",

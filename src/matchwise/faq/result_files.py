@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple, fields
 
-from matchwise.data.faq.entries import Entry
-from matchwise.data.texts import TextList
 from matchwise.faq.results import Finding, Reply
-from matchwise.files.messages import counted
-from matchwise.files.output import output_columns, write_table
+from matchwise.tables.faq.entries import Entry
+from matchwise.tables.formats.messages import counted
+from matchwise.tables.formats.output import output_columns, write_table
+from matchwise.tables.texts import TextList
 
 logger = logging.getLogger(__name__)
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from matchwise.data.faq.entries import Entry
 from matchwise.results import Decision
+from matchwise.tables.faq.entries import Entry
 
 
 @dataclass(frozen=True, slots=True)

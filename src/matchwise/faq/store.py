@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from matchwise.data.cleaning import wording
-from matchwise.data.faq.entries import Entry, shared_phrasing
-from matchwise.data.faq.queries import unknown_id
 from matchwise.errors import MatchwiseError
 from matchwise.faq.characters import Bag
 from matchwise.faq.profiles import Profile, Summary
-from matchwise.files.disk import writing_to
+from matchwise.storage.disk import writing_to
+from matchwise.tables.faq.entries import Entry, shared_phrasing
+from matchwise.tables.faq.queries import unknown_id
+from matchwise.text.cleaning import sameness_key
 
 # Only an export has format 2, so that earlier releases open every other FAQ.
 FORMAT = 2
@@ -139,7 +139,7 @@ class Transaction:
 
     def owner(self, text: str) -> int | None:
         """The key of the entry that has this phrasing."""
-        row = self._run("SELECT key FROM wordings WHERE wording = ?", [wording(text)]).fetchone()
+        row = self._run("SELECT key FROM wordings WHERE wording = ?", [sameness_key(text)]).fetchone()
         return row and row[0]
 
     def profile(self, key: int) -> Profile:
@@ -168,7 +168,9 @@ class Transaction:
             values = [positions[entry.id], edited, *texts, centre, summary.characters.to_bytes(), vectors]
             key = self._run("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid
             for question in entry.questions:
-                if not self._run("INSERT OR IGNORE INTO wordings VALUES (?, ?)", [wording(question), key]).rowcount:
+                if not self._run(
+                    "INSERT OR IGNORE INTO wordings VALUES (?, ?)", [sameness_key(question), key]
+                ).rowcount:
                     raise shared_phrasing(question, self.profile(self.owner(question) or 0).entry.id, entry.id)
         return [id for id, position in positions.items() if position is not None]
 

@@ -11,9 +11,9 @@ from torch import nn
 
 from matchwise.faq.characters import UNSPACED
 from matchwise.faq.encoding import model_of
+from matchwise.models.embedders import Embedder
+from matchwise.models.tuning import Descent
 from matchwise.progress import Advance
-from matchwise.retrieval.embedders import Embedder
-from matchwise.retrieval.tuning import Descent
 
 # Each entry's texts.
 Groups = Sequence[Sequence[str]]

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from matchwise.data.cleaning import clean
-from matchwise.inference.preparing import Preparation
-from matchwise.inference.signals.cosine import Cosine
+from matchwise.matcher.preparing import Preparation
+from matchwise.matcher.signals.cosine import Cosine
+from matchwise.models.embedders import Embedder
 from matchwise.progress import unwatched
 from matchwise.results import Pair
-from matchwise.retrieval.embedders import Embedder
+from matchwise.text.cleaning import clean
 
 _TRIMMING = Preparation(cleans=False, keeps_order=True, trims=True)
 

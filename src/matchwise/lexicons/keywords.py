@@ -10,14 +10,14 @@ from typing import Any, Self
 
 from transformers.utils import cached_file
 
-from matchwise.data.language import LANGUAGES
 from matchwise.errors import MatchwiseError
-from matchwise.files.cache import digest
 from matchwise.lexicons.span_cache import cached_spans
 from matchwise.lexicons.taggers import jieba_tagger, nltk_tagger, pattern_tagger, sudachi_tagger
 from matchwise.lexicons.terms import TermList
 from matchwise.modeling.errors import reporting_load_errors
 from matchwise.modeling.words import Span, places
+from matchwise.storage.cache import digest
+from matchwise.text.languages import LANGUAGES
 
 EXTRACTOR_FILE = "keyword_extractor.json"
 _TAGGERS = {"pattern": pattern_tagger, "nltk": nltk_tagger, "jieba": jieba_tagger, "sudachi": sudachi_tagger}

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from matchwise.data.language import script_of
 from matchwise.lexicons.dictionaries import dictionary_tags
+from matchwise.text.languages import script_of
 
 _SAMPLE_SIZE = 200
 _CHARACTERS_A_TEXT = 300

@@ -3,11 +3,11 @@
 import io
 from contextlib import redirect_stdout
 
-from matchwise.data.language import LANGUAGES
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.omw import is_omw_file, read_omw_senses
 from matchwise.lexicons.wordnet import WordNet
 from matchwise.modeling.lexicon_files import Senses, read_senses
+from matchwise.text.languages import LANGUAGES
 
 
 def default_lexicon(language: str) -> str:

@@ -14,8 +14,8 @@ from filelock import FileLock
 from tqdm.auto import tqdm
 
 from matchwise import lexicons, modeling
-from matchwise.files.cache import CacheError, cache_folder, digest
 from matchwise.modeling.words import Span
+from matchwise.storage.cache import CacheError, cache_folder, digest
 
 logger = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from difflib import Match, SequenceMatcher
 from itertools import combinations
 from typing import NamedTuple
 
-from matchwise.data.language import HAN
 from matchwise.lexicons.dictionaries import cut_chinese
+from matchwise.text.languages import HAN
 
 # The work grows with the cube of the length.
 _MOST_CHARACTERS, _MOST_WORDS = 600, 80

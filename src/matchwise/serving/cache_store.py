@@ -7,15 +7,15 @@ from typing import Any, Self
 
 from pydantic_core import to_jsonable_python
 
-from matchwise.serving.database import Database
+from matchwise.storage.database import Database, Schema
 
-_FORMAT = 1
 _TABLES = [
     """CREATE TABLE answers (
         number INTEGER PRIMARY KEY AUTOINCREMENT, context TEXT NOT NULL, question TEXT NOT NULL, answer TEXT NOT NULL,
         UNIQUE (context, question)
     )"""
 ]
+_SCHEMA = Schema("cache", 1, _TABLES, "Delete it to start an empty cache", is_marked=True)
 _DROP_THE_OLDEST = "DELETE FROM answers WHERE number <= (SELECT number FROM answers ORDER BY 1 DESC LIMIT 1 OFFSET ?)"
 
 
@@ -26,7 +26,8 @@ class CacheStore:
 
     @classmethod
     def open(cls, path: Path, most_answers: int) -> Self:
-        return cls(Database.open(path, "cache", _FORMAT, _TABLES), most_answers)
+        (database := Database(path, _SCHEMA)).check_writable()
+        return cls(database, most_answers)
 
     def questions(self, context: str) -> list[str]:
         with self.database.reading() as store:

@@ -14,7 +14,7 @@ from unittest import mock
 
 from matchwise.errors import MatchwiseError
 from matchwise.extras import import_extra
-from matchwise.runtimes.threads import thread_count
+from matchwise.models.threads import thread_count
 from matchwise.threads import use_threads
 
 # Ray Data gets a round of batches at a time, which bounds the driver's memory. Cores idle only at a round's end.

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from matchwise.faq.bot import FAQ
 from matchwise.faq.results import Reply
-from matchwise.inference.engine import Engine, Order
-from matchwise.inference.loading import load_engine
-from matchwise.inference.searching import pair_verifier
+from matchwise.matcher.dedupe import Grouping
+from matchwise.matcher.engine import Engine, Order
+from matchwise.matcher.loading import load_engine
+from matchwise.matcher.searching import pair_verifier
+from matchwise.models.embedders import Embedder
 from matchwise.progress import Advance, progress, unwatched
 from matchwise.results import Pair, Prediction
-from matchwise.retrieval.dedupe import Grouping
-from matchwise.retrieval.embedders import Embedder
 from matchwise.serving.cluster import Cluster
 
 _PAIRS_A_BATCH = 256

@@ -9,9 +9,9 @@ from pydantic import ConfigDict, Field, field_validator
 
 from matchwise.extras import import_extra
 from matchwise.faq.bot import FAQ
-from matchwise.inference.inputs import checked_count
-from matchwise.inference.matcher import Matcher
 from matchwise.lexicons.differences import find_differences
+from matchwise.matcher.inputs import checked_count
+from matchwise.matcher.matcher import Matcher
 from matchwise.serving.cache_store import CacheStore
 from matchwise.serving.notation import have_same_notation
 from matchwise.serving.prompts import Prompt

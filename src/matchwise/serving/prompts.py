@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from matchwise.errors import MatchwiseError
-from matchwise.files.limits import MAX_TEXT_CHARACTERS
-from matchwise.inference.inputs import checked_texts
+from matchwise.matcher.inputs import checked_texts
+from matchwise.tables.formats.limits import MAX_TEXT_CHARACTERS
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from matchwise.faq.bot import FAQ
 from matchwise.faq.results import Reply
-from matchwise.inference.explain.explanation import Explanation
+from matchwise.matcher.explain.explanation import Explanation
 from matchwise.results import Prediction
 from matchwise.serving.batching import Batcher
 from matchwise.serving.errors import RefusalError

@@ -8,12 +8,12 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel, Discriminator, Field, Tag, TypeAdapter, ValidationError
 from scipy.special import logit
 
-from matchwise.data.cleaning import clean
 from matchwise.results import Prediction
 from matchwise.serving.errors import RefusalError, documented, invalid
 from matchwise.serving.queues import Queues
 from matchwise.serving.schemas import AnyText
 from matchwise.serving.service import PairJob
+from matchwise.text.cleaning import clean
 
 _NOTHING_SAID = Prediction(score=0.0, prediction=0, decision="no_match", truncated=False)
 # JSON has no infinity, which is the log-odds of two equal texts.

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from matchwise.data.cleaning import clean, wording
 from matchwise.errors import MatchwiseError
 from matchwise.faq.results import Reply
-from matchwise.serving.database import Database
+from matchwise.storage.database import Database, Schema
+from matchwise.text.cleaning import clean, sameness_key
 
 logger = logging.getLogger(__name__)
 
@@ -19,7 +19,6 @@ QUEUE_FILE = "review.sqlite"
 MOST_WAITING = 10_000
 LONGEST_QUERY = 1_000
 
-_FORMAT = 1
 _TABLES = [
     """CREATE TABLE waiting (
         wording TEXT PRIMARY KEY, query TEXT NOT NULL, times INTEGER NOT NULL, last_asked REAL NOT NULL
@@ -27,6 +26,7 @@ _TABLES = [
     "CREATE INDEX waiting_by_need ON waiting (times, last_asked)",
     "CREATE TABLE labels (wording TEXT PRIMARY KEY, query TEXT NOT NULL, times INTEGER NOT NULL, entry TEXT)",
 ]
+_SCHEMA = Schema("review queue", 1, _TABLES, "Restore it, or delete it to start an empty queue", is_marked=True)
 _COLLECT = """
 INSERT INTO waiting SELECT :wording, :query, 1, julianday()
 WHERE NOT EXISTS (SELECT 1 FROM labels WHERE wording = :wording AND entry IS NULL)
@@ -55,12 +55,13 @@ class ReviewQueue:
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        return cls(Database.open(folder / QUEUE_FILE, "review queue", _FORMAT, _TABLES))
+        (database := Database(folder / QUEUE_FILE, _SCHEMA)).check_writable()
+        return cls(database)
 
     def collect(self, replies: Sequence[Reply]) -> None:
         """A failure is logged, and the customers still get their replies."""
         rows = [
-            {"wording": wording(clean(own.query)), "query": clean(own.query)}
+            {"wording": sameness_key(own.query), "query": clean(own.query)}
             for own in replies
             if own.decision != "match" and len(own.query) <= LONGEST_QUERY
         ]
@@ -88,7 +89,7 @@ class ReviewQueue:
     def labelling(self, query: str, entry: str | None) -> Iterator[None]:
         """The label is kept if the block succeeds. Reviewers take turns, so the block may read and change the FAQ."""
         with self.database.changing() as store:
-            key = wording(query)
+            key = sameness_key(query)
             moved = "REPLACE INTO labels SELECT wording, query, times, ? FROM waiting WHERE wording = ?"
             if not store.execute(moved, [entry, key]).rowcount:
                 raise MatchwiseError("That question is no longer waiting. Someone else may have dealt with it.")

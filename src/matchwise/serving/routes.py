@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from fastapi import APIRouter, Response
 from starlette.concurrency import run_in_threadpool
 
-from matchwise.data.faq.entries import Entry, checked_entries
 from matchwise.errors import MatchwiseError
-from matchwise.files.disk import DiskFullError
 from matchwise.serving.errors import RefusalError, busy, documented
 from matchwise.serving.queues import Queues
 from matchwise.serving.schemas import AskRequest, AskResults, EntryRequest, MatchRequest, MatchResults, PathId
 from matchwise.serving.service import PairJob, QueryJob
+from matchwise.storage.disk import DiskFullError
+from matchwise.tables.faq.entries import Entry, checked_entries
 
 # An id may hold a slash, as Rasa's do.
 _ENTRY = "/entries/{id:path}"

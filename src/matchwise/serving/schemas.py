@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictBool, StrictInt
 
-from matchwise.data.cleaning import clean
 from matchwise.faq.results import Reply
-from matchwise.files.limits import MAX_TEXT_CHARACTERS
-from matchwise.inference.explain.explanation import Explanation
+from matchwise.matcher.explain.explanation import Explanation
 from matchwise.results import Prediction
+from matchwise.tables.formats.limits import MAX_TEXT_CHARACTERS
+from matchwise.text.cleaning import clean
 
 _MOST_CANDIDATES = 100
 

@@ -7,11 +7,11 @@ from typing import NamedTuple, Self
 
 from matchwise.faq.bot import FAQ
 from matchwise.faq.results import Reply
-from matchwise.inference.engine import Engine
-from matchwise.inference.explain.explanation import Explanation
-from matchwise.inference.loading import load_engine
-from matchwise.inference.notices import Notices
-from matchwise.inference.signals.cross_encoder import CrossEncoder
+from matchwise.matcher.engine import Engine
+from matchwise.matcher.explain.explanation import Explanation
+from matchwise.matcher.loading import load_engine
+from matchwise.matcher.notices import Notices
+from matchwise.models.cross_encoder import CrossEncoder
 from matchwise.results import Pair, Prediction
 from matchwise.serving.review_queue import ReviewQueue
 

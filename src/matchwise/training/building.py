@@ -8,17 +8,17 @@ from typing import Any
 from datasets import Dataset
 from transformers import EarlyStoppingCallback, PreTrainedModel, set_seed
 
-from matchwise.data.pairs import PairFile
 from matchwise.data_collators.base import PairCollator, default_max_length, swap_sides
 from matchwise.errors import MatchwiseError
-from matchwise.files.cache import digest
-from matchwise.files.output import write_text
-from matchwise.inference.preparing import canonical_order
+from matchwise.matcher.preparing import canonical_order
 from matchwise.modeling.encoders import max_tokens
 from matchwise.modeling.text_bounds import count_tokens
+from matchwise.storage.atomic import write_text
+from matchwise.storage.cache import digest
+from matchwise.tables.pairs import PairFile
 from matchwise.training import resuming
 from matchwise.training.arguments import Settings
-from matchwise.training.corpus import Corpus, column
+from matchwise.training.corpus.corpus import Corpus, column
 from matchwise.training.derived import total_batch_size
 from matchwise.training.lora import add_adapters
 from matchwise.training.source import ModelSource

@@ -6,19 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from matchwise.data.pairs import PairFile
-from matchwise.data.run_pairs import save_held_out, save_trained_on
+from matchwise.calibration.fitting import can_calibrate
+from matchwise.calibration.rules import Calibration
 from matchwise.evaluation.metrics import classification_metrics
-from matchwise.inference import calibrating
-from matchwise.inference.calibration.fitting import can_calibrate
-from matchwise.inference.calibration.rules import Calibration
-from matchwise.inference.engine import Engine
-from matchwise.inference.notices import Notices, judge_aloud
-from matchwise.inference.result_files import write_predictions
+from matchwise.matcher import calibrating
+from matchwise.matcher.engine import Engine
+from matchwise.matcher.notices import Notices, judge_aloud
+from matchwise.matcher.result_files import write_predictions
+from matchwise.tables.pairs import PairFile
+from matchwise.tables.run_pairs import save_held_out, save_trained_on
 from matchwise.training.arguments import Settings
 from matchwise.training.artifacts.card import RunNotes
 from matchwise.training.artifacts.output_folder import PREDICTIONS_FILE
-from matchwise.training.corpus import Corpus
+from matchwise.training.corpus.corpus import Corpus
 from matchwise.training.source import ModelSource
 
 logger = logging.getLogger(__name__)

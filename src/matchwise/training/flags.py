@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from matchwise.data.corpus.hub import PRESETS, HubData
-from matchwise.data.language import LANGUAGES
-from matchwise.data.options import ReadOptions
+from matchwise.calibration.thresholding import Targets
 from matchwise.errors import MatchwiseError
-from matchwise.inference.calibration.thresholding import Targets
+from matchwise.tables.options import ReadOptions
+from matchwise.text.languages import LANGUAGES
+from matchwise.training.corpus.hub import PRESETS, HubData
 
 _NEAR_MISSES_A_PAIR = 0.5
 _MOST_NEAR_MISSES_A_PAIR = 10

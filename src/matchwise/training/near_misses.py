@@ -6,11 +6,11 @@ from collections import Counter
 from dataclasses import replace
 
 from matchwise.augmentation.near_misses import NearMiss, make_near_misses
-from matchwise.data.cleaning import clean
-from matchwise.data.language import is_in_the_other_language
 from matchwise.data_collators.dcmatch import NO_TARGET
 from matchwise.errors import MatchwiseError
-from matchwise.training.corpus import Corpus
+from matchwise.text.cleaning import clean
+from matchwise.text.languages import is_in_the_other_language
+from matchwise.training.corpus.corpus import Corpus
 from matchwise.training.flags import DataFlags
 
 logger = logging.getLogger(__name__)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from matchwise.data.labels import LabelScheme
-from matchwise.data.run_pairs import warn_if_trained_on
 from matchwise.errors import MatchwiseError
-from matchwise.inference.engine import Engine
-from matchwise.inference.loading import load_engine
+from matchwise.matcher.engine import Engine
+from matchwise.matcher.loading import load_engine
 from matchwise.modeling.configuration_base import MatchingConfig, label_names
-from matchwise.retrieval.embedders import Embedder
+from matchwise.models.embedders import Embedder
+from matchwise.tables.labels import LabelScheme
+from matchwise.tables.run_pairs import warn_if_trained_on
 from matchwise.training import finishing
 from matchwise.training.arguments import Settings
 from matchwise.training.artifacts.card import write_card
@@ -19,7 +19,7 @@ from matchwise.training.artifacts.hub import Destination, require_token
 from matchwise.training.artifacts.output_folder import check_output_folder, write_results
 from matchwise.training.artifacts.overwriting import check_room_for_held_out, check_room_for_model
 from matchwise.training.building import build_trainer
-from matchwise.training.corpus import Corpus, load_corpus
+from matchwise.training.corpus.corpus import Corpus, load_corpus
 from matchwise.training.derived import data_seed
 from matchwise.training.launch import check_launch
 from matchwise.training.near_misses import with_near_misses

@@ -7,15 +7,15 @@ from typing import Any, TypeVar
 
 from transformers import AutoConfig
 
-from matchwise.data.labels import LabelScheme
-from matchwise.data.language import LANGUAGES
 from matchwise.errors import MatchwiseError
-from matchwise.model_store import through_an_outage
 from matchwise.modeling.configuration_base import MatchingConfig
 from matchwise.modeling.errors import reporting_load_errors
 from matchwise.modeling.modeling_base import MatchingModel
 from matchwise.modeling.pretrained import load_tokenizer, quiet_loading, whole_weights
-from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS
+from matchwise.models.embedders import DEFAULT_EMBEDDERS
+from matchwise.models.store import through_an_outage
+from matchwise.tables.labels import LabelScheme
+from matchwise.text.languages import LANGUAGES
 from matchwise.training.flags import ModelFlags
 
 logger = logging.getLogger(__name__)

@@ -16,15 +16,15 @@ from transformers.trainer import TRAINING_ARGS_NAME
 from transformers.trainer_pt_utils import LengthGroupedSampler
 from transformers.trainer_utils import EvalLoopOutput
 
-from matchwise.data.language import detect_language
+from matchwise.calibration.storing import CALIBRATION_FILE
 from matchwise.data_collators.base import PairCollator, Row, default_max_length
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation.metrics import classification_metrics
-from matchwise.inference.calibration.storing import CALIBRATION_FILE
 from matchwise.modeling.configuration_base import MatchingConfig
 from matchwise.modeling.file_modes import follow_umask
 from matchwise.modeling.modeling_base import MatchingModel
 from matchwise.modeling.text_bounds import count_tokens
+from matchwise.text.languages import detect_language
 from matchwise.training.artifacts.card import RunNotes, write_card
 from matchwise.training.artifacts.hub import Destination
 from matchwise.training.artifacts.model_files import fingerprint

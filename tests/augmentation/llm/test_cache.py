@@ -8,7 +8,7 @@ from matchwise import MatchwiseError
 from matchwise.augmentation.llm.backends import CallCounts, open_llm
 from matchwise.augmentation.llm.cache import AnswerCache
 from matchwise.augmentation.llm.calls import Answer, Request
-from matchwise.files.cache import cache_folder
+from matchwise.storage.cache import cache_folder
 
 REQUEST = Request((("user", "你好"),), 20)
 

@@ -9,8 +9,8 @@ import pytest
 from runs import ROOT, read_jsonl
 
 from matchwise.augmentation.llm.server import _CONCURRENT_CALLS
-from matchwise.data.options import ReadOptions
-from matchwise.data.pairs import read_pair_files
+from matchwise.tables.options import ReadOptions
+from matchwise.tables.pairs import read_pair_files
 
 ROWS = [("How do I pay?", "Where is my parcel?"), ("Is it free?", "Does it cost nothing?"), ("Who are you?", "Why so?")]
 # The command with a stand-in for the embedder. That it gets as far as the filter without torch keeps the test quick.

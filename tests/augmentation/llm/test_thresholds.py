@@ -6,7 +6,7 @@ import pytest
 from matchwise import augment
 from matchwise.augmentation.llm import generation
 from matchwise.augmentation.llm.thresholds import find_thresholds, reference_pairs
-from matchwise.retrieval import embedders
+from matchwise.models import embedders
 
 
 def embedder(lowest):

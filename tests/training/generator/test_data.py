@@ -4,7 +4,7 @@ from runs import write_pairs
 from matchwise import MatchwiseError
 from matchwise.augmentation.llm.calls import Answer
 from matchwise.augmentation.llm.prompts import load_prompts
-from matchwise.data.pairs import read_pair_files
+from matchwise.tables.pairs import read_pair_files
 from matchwise.training.generator.examples import examples_of
 from matchwise.training.generator.rankings import Ranking, ranked_by_matcher, read_rankings, write_rankings
 

@@ -17,7 +17,7 @@ from matchwise.augmentation.llm.parsing import is_empty
 from matchwise.augmentation.llm.server import Server, checked_url
 from matchwise.augmentation.llm.tuned import chat_model_in
 from matchwise.errors import MatchwiseError
-from matchwise.files.messages import counted
+from matchwise.tables.formats.messages import counted
 
 logger = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager
 from matchwise.augmentation.llm.calls import Answer, Request
 from matchwise.augmentation.llm.parsing import is_empty
 from matchwise.errors import MatchwiseError
-from matchwise.files.cache import cache_folder
+from matchwise.storage.cache import cache_folder
 
 _FORMAT = 1
 _SCHEMA = f"""

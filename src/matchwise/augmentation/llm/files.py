@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from matchwise.augmentation.llm.filters import Rewrite
-from matchwise.data.corpus.augmented import ADDED_COLUMNS, ORIGINAL_STAGE
-from matchwise.data.names import is_label_name
-from matchwise.data.options import ReadOptions
-from matchwise.data.pairs import PairFile
-from matchwise.files.cells import as_number, as_string
-from matchwise.files.output import output_columns, write_table
+from matchwise.tables.augmented import ADDED_COLUMNS, ORIGINAL_STAGE
+from matchwise.tables.formats.cells import as_number, as_string
+from matchwise.tables.formats.output import output_columns, write_table
+from matchwise.tables.names import is_label_name
+from matchwise.tables.options import ReadOptions
+from matchwise.tables.pairs import PairFile
 
 
 def write_augmented(path: str | Path, pairs: PairFile, new_pairs: Sequence[Rewrite], options: ReadOptions) -> None:

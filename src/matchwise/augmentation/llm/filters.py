@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from matchwise.augmentation.llm.texts import wording
-from matchwise.data.language import language_of
 from matchwise.lexicons.quantities import find_numbers
+from matchwise.text.languages import language_of
 
 # The filter's embedders read little more than this, so they could not vouch for the rest of a longer text.
 _LONGEST_SENTENCE = 500

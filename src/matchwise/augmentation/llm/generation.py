@@ -10,9 +10,9 @@ from matchwise.augmentation.llm.filters import Cosines, Rewrite, filter_rewrites
 from matchwise.augmentation.llm.parsing import parse_sentences
 from matchwise.augmentation.llm.prompts import PromptChanges, Prompts, load_prompts
 from matchwise.augmentation.llm.thresholds import find_thresholds
-from matchwise.data.language import LANGUAGE_NAMES, language_of
 from matchwise.errors import MatchwiseError
-from matchwise.files.messages import counted
+from matchwise.tables.formats.messages import counted
+from matchwise.text.languages import LANGUAGE_NAMES, language_of
 
 logger = logging.getLogger(__name__)
 
@@ -150,7 +150,7 @@ def _usable_sentences(pairs: Sequence[tuple[str, str]]) -> list[Sentence]:
 
 
 def _load_cosines(name: str | None, languages: set[str]) -> Cosines:
-    from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS, Embedder
+    from matchwise.models.embedders import DEFAULT_EMBEDDERS, Embedder
 
     # The Chinese default is multilingual, so it serves a mixed file too.
     embedder = Embedder.load(name or DEFAULT_EMBEDDERS["zh" if "zh" in languages else "en"])

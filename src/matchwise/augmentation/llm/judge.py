@@ -8,7 +8,7 @@ from matchwise.augmentation.llm.backends import CallCounts, Client
 from matchwise.augmentation.llm.calls import Answer, Request
 from matchwise.augmentation.llm.parsing import plain_text
 from matchwise.augmentation.llm.texts import delimited
-from matchwise.files.messages import counted
+from matchwise.tables.formats.messages import counted
 
 logger = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ from transformers import AutoModelForCausalLM
 
 from matchwise.augmentation.llm.calls import Answer, Fault, Record, Request
 from matchwise.errors import MatchwiseError
-from matchwise.model_store import through_an_outage
 from matchwise.modeling.errors import reporting_load_errors
 from matchwise.modeling.pretrained import load_tokenizer
+from matchwise.models.store import through_an_outage
 
 _MOST_REQUESTS_A_BATCH = 32
 # Prompts and answers together. This bounds the memory that keys and values take.

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from matchwise.augmentation.llm.backends import open_llm
 from matchwise.augmentation.llm.calls import LLM
 from matchwise.augmentation.llm.generation import Job
-from matchwise.data.corpus.augmented import ADDED_COLUMNS, ORIGINAL_STAGE
 from matchwise.errors import MatchwiseError
+from matchwise.tables.augmented import ADDED_COLUMNS, ORIGINAL_STAGE
 
 if TYPE_CHECKING:
     from datasets import Dataset

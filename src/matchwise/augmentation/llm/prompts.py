@@ -10,7 +10,7 @@ import yaml
 from matchwise.augmentation.llm.calls import Request
 from matchwise.augmentation.llm.texts import delimited, tokens_to_restate
 from matchwise.errors import MatchwiseError
-from matchwise.files.messages import quoted_list
+from matchwise.tables.formats.messages import quoted_list
 
 _SLOT = "{text}"
 

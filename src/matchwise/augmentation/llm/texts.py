@@ -3,8 +3,8 @@
 import math
 import re
 
-from matchwise.data.language import HAN
-from matchwise.files.normalizing import normalized
+from matchwise.text.cleaning import normalized
+from matchwise.text.languages import HAN
 
 # What would close our delimiter, or start one of a chat template's control tokens.
 _MARKUP = re.compile(r"<(?=\s*/?\s*text\b|\||/?s>|(?:start|end)_of_turn)", re.IGNORECASE)

@@ -8,7 +8,7 @@ from importlib.resources import files
 import numpy as np
 
 from matchwise.augmentation.llm.filters import Cosines
-from matchwise.data.language import LANGUAGE_NAMES
+from matchwise.text.languages import LANGUAGE_NAMES
 
 logger = logging.getLogger(__name__)
 
@@ -35,13 +35,13 @@ def equal_threshold(cosines: Cosines, language: str) -> float:
 
 
 def reference_pairs(language: str) -> list[tuple[str, str]]:
-    sample = (files("matchwise.data") / "samples" / language / "train.csv").read_text(encoding="utf-8")
+    sample = (files("matchwise") / "samples" / language / "train.csv").read_text(encoding="utf-8")
     return [(row["text_a"], row["text_b"]) for row in csv.DictReader(sample.splitlines())]
 
 
 def _is_default(embedder: str, language: str) -> bool:
     # Imported late: it brings in torch, which a dry run does not need.
-    from matchwise.retrieval.embedders import DEFAULT_EMBEDDERS
+    from matchwise.models.embedders import DEFAULT_EMBEDDERS
 
     # The Chinese default serves English too, in a mixed file. sentence-transformers also knows both by short names.
     return any(DEFAULT_EMBEDDERS[each] in (embedder, f"sentence-transformers/{embedder}") for each in (language, "zh"))

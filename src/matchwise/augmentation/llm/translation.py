@@ -9,7 +9,7 @@ from matchwise.augmentation.llm.calls import Answer, Request
 from matchwise.augmentation.llm.filters import form_fault, meaning_fault
 from matchwise.augmentation.llm.parsing import parse_sentences
 from matchwise.augmentation.llm.texts import delimited, tokens_to_restate
-from matchwise.data.language import language_of
+from matchwise.text.languages import language_of
 
 logger = logging.getLogger(__name__)
 

@@ -12,8 +12,8 @@ from matchwise.augmentation.near_misses.editors import KINDS, SECOND_EDITS, View
 from matchwise.augmentation.near_misses.frames import framed_pairs
 from matchwise.augmentation.near_misses.sentences import Edit, Editor, Sentence
 from matchwise.augmentation.near_misses.word_lists import WordTable, table_of_pairs
-from matchwise.data.language import LANGUAGES
 from matchwise.errors import MatchwiseError
+from matchwise.text.languages import LANGUAGES
 
 # One changed word says little about a longer text, and the patterns would be slow on it.
 _LONGEST_TEXT = 400

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import get_args
 
-from matchwise.data.language import lacks_rules
 from matchwise.lexicons.differences.alignment import Alignment, Finding, pair_same_words, pair_synonyms
 from matchwise.lexicons.differences.contrasts import find_contrasts
 from matchwise.lexicons.differences.excerpts import Excerpt, choose_excerpts
@@ -20,6 +19,7 @@ from matchwise.lexicons.differences.swaps import find_swaps
 from matchwise.lexicons.differences.vocabulary import load_vocabulary
 from matchwise.lexicons.differences.words import Word, read_words
 from matchwise.lexicons.spans import TextSpan
+from matchwise.text.languages import lacks_rules
 
 
 def find_differences(text_a: str, text_b: str) -> list[Difference]:

@@ -5,13 +5,13 @@ from functools import partial
 from itertools import product
 from typing import get_args
 
-from matchwise.data.language import HAN
 from matchwise.lexicons.differences import chinese
 from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding, Phrase
 from matchwise.lexicons.differences.english import are_reversals
 from matchwise.lexicons.differences.results import Kind
 from matchwise.lexicons.differences.words import CONTENT, THINGS, Word
 from matchwise.lexicons.quantities import find_quantities
+from matchwise.text.languages import HAN
 
 _LONGEST_OPPOSED = 2
 

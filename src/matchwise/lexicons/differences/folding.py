@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from matchwise.data.language import HAN
 from matchwise.lexicons.differences.own_lists import read_own
+from matchwise.text.languages import HAN
 
 Edit = tuple[int, int, str]
 

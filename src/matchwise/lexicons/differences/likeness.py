@@ -1,12 +1,12 @@
 """Pairs words that no list joins, but whose spelling shows that they say much the same."""
 
-from matchwise.data.language import HAN
 from matchwise.lexicons.differences import chinese
 from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment
 from matchwise.lexicons.differences.english import roots
 from matchwise.lexicons.differences.own_lists import word_class
 from matchwise.lexicons.differences.spelling import slips_between
 from matchwise.lexicons.differences.words import CONTENT, THINGS, Word
+from matchwise.text.languages import HAN
 
 _SORTS = (CONTENT | {"light"}) - {"number"}
 _SHORTEST_CLIPPING = 4

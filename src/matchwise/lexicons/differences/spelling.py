@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from matchwise.data.language import HAN
 from matchwise.lexicons.dictionaries import chinese_frequency
 from matchwise.lexicons.differences.english import are_reversals, is_only_a_name, lemma, tag_of
 from matchwise.lexicons.differences.folding import Edit, Folded
 from matchwise.lexicons.differences.vocabulary import Vocabulary
 from matchwise.lexicons.quantities import find_quantities
+from matchwise.text.languages import HAN
 
 _LATIN_WORD = re.compile(r"(?<![A-Za-z0-9])[A-Za-z]{2,30}(?![A-Za-z0-9])")
 # Texts with more words of their own than this are not one text and its misspelling.

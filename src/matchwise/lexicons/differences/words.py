@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from matchwise.data.language import HAN
 from matchwise.lexicons.differences import chinese
 from matchwise.lexicons.differences.english import is_only_a_name, lemma, tag_of
 from matchwise.lexicons.differences.folding import Folded
@@ -14,6 +13,7 @@ from matchwise.lexicons.differences.own_lists import word_class
 from matchwise.lexicons.differences.question_forms import find_question_forms
 from matchwise.lexicons.differences.vocabulary import Vocabulary
 from matchwise.lexicons.quantities import find_quantities
+from matchwise.text.languages import HAN
 
 if TYPE_CHECKING:
     from matchwise.modeling.negators import Negators

@@ -7,12 +7,12 @@ from typing import Any
 
 import gradio as gr
 
-from matchwise.data.cleaning import clean
-from matchwise.data.faq.entries import Entry
 from matchwise.errors import MatchwiseError
 from matchwise.faq.bot import FAQ
 from matchwise.serving.page.parts import MOST_LISTED, Updates, act, brief, card, choice, containing, typed
 from matchwise.serving.page.sheets import sheets
+from matchwise.tables.faq.entries import Entry
+from matchwise.text.cleaning import clean
 
 
 def entries_tab(faq: FAQ, opened: list[Callable[..., Any]]) -> None:

@@ -9,11 +9,11 @@ from typing import Any
 import gradio as gr
 from markupsafe import Markup
 
-from matchwise.data.cleaning import clean
-from matchwise.data.faq.entries import Entry
 from matchwise.errors import MatchwiseError
-from matchwise.files.limits import MAX_TEXT_CHARACTERS
 from matchwise.serving.errors import failure
+from matchwise.tables.faq.entries import Entry
+from matchwise.tables.formats.limits import MAX_TEXT_CHARACTERS
+from matchwise.text.cleaning import clean
 
 Updates = dict[Any, Any]
 

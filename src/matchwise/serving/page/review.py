@@ -7,11 +7,8 @@ from typing import Any
 
 import gradio as gr
 
-from matchwise.data.faq.entries import Entry
-from matchwise.data.faq.queries import HARD_CASES_COLUMN
 from matchwise.errors import MatchwiseError
 from matchwise.faq.bot import FAQ
-from matchwise.files.output import write_table
 from matchwise.serving.page.parts import (
     MOST_LISTED,
     Updates,
@@ -25,6 +22,9 @@ from matchwise.serving.page.parts import (
     typed,
 )
 from matchwise.serving.review_queue import ReviewQueue
+from matchwise.tables.faq.entries import Entry
+from matchwise.tables.faq.queries import HARD_CASES_COLUMN
+from matchwise.tables.formats.output import write_table
 
 _SUGGESTIONS = 5
 

@@ -10,12 +10,12 @@ from typing import Any
 
 import gradio as gr
 
-from matchwise.data.faq.entries import Entry
-from matchwise.data.faq.reading import read_faq
 from matchwise.errors import MatchwiseError
 from matchwise.faq.bot import FAQ
-from matchwise.files.output import write_table
 from matchwise.serving.page.parts import Updates, act, aside, brief, card, download, paragraph
+from matchwise.tables.faq.entries import Entry
+from matchwise.tables.faq.reading import read_faq
+from matchwise.tables.formats.output import write_table
 
 _PREVIEWED = 3
 _MOST_WARNINGS = 100

@@ -12,10 +12,10 @@ from huggingface_hub import EvalResult, ModelCardData
 from jinja2 import Environment, StrictUndefined
 from transformers import PreTrainedConfig, TrainingArguments
 
-from matchwise.data.corpus.hub import HubData
-from matchwise.files.output import write_text
-from matchwise.inference.ready.recipe import TUNED
+from matchwise.matcher.ready.recipe import TUNED
 from matchwise.modeling.configuration_base import MatchingConfig, label_names
+from matchwise.storage.atomic import write_text
+from matchwise.training.corpus.hub import HubData
 from matchwise.training.derived import total_batch_size
 
 logger = logging.getLogger(__name__)

@@ -15,10 +15,10 @@ from huggingface_hub import CommitInfo, CommitOperationAdd, CommitOperationDelet
 from transformers import TrainingArguments
 from transformers.tokenization_utils_base import TOKENIZER_CONFIG_FILE
 
+from matchwise.calibration.storing import CALIBRATION_FILE
 from matchwise.errors import MatchwiseError
-from matchwise.inference.calibration.storing import CALIBRATION_FILE
-from matchwise.inference.ready.recipe import RECIPE_FILE
 from matchwise.lexicons.keywords import EXTRACTOR_FILE
+from matchwise.matcher.ready.recipe import RECIPE_FILE
 from matchwise.training.artifacts.card import CARD_FILE, with_model_id
 from matchwise.training.artifacts.model_files import JOINED_FOLDERS, MODEL_PATTERNS, model_files
 

@@ -6,13 +6,13 @@ from pathlib import Path
 from transformers.tokenization_utils_base import TOKENIZER_CONFIG_FILE
 
 from matchwise import modeling
+from matchwise.calibration.storing import CALIBRATION_FILE
 from matchwise.errors import MatchwiseError
-from matchwise.inference.calibration.storing import CALIBRATION_FILE
-from matchwise.inference.ready.recipe import ENTAILMENT_FOLDER, FIRST_CALIBRATION_FILE, RECIPE_FILE
 from matchwise.lexicons.keywords import EXTRACTOR_FILE
+from matchwise.matcher.ready.recipe import ENTAILMENT_FOLDER, FIRST_CALIBRATION_FILE, RECIPE_FILE
 from matchwise.modeling.tokenization_dasa import LEXICON_FILE
-from matchwise.retrieval.embedder_files import EMBEDDERS_FOLDER
-from matchwise.runtimes.manifest import MANIFEST_FILE, ONNX_FILE, ONNX_WEIGHTS_FILE, OPENVINO_FILES
+from matchwise.models.embedder_files import EMBEDDERS_FOLDER
+from matchwise.models.manifest import MANIFEST_FILE, ONNX_FILE, ONNX_WEIGHTS_FILE, OPENVINO_FILES
 from matchwise.training.artifacts.card import CARD_FILE
 
 # What a run writes beside the config, the weights and the code.

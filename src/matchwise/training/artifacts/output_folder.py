@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 
 from matchwise.errors import MatchwiseError
-from matchwise.files.output import write_text
-from matchwise.inference.ready.recipe import RECIPE_FILE
+from matchwise.matcher.ready.recipe import RECIPE_FILE
+from matchwise.storage.atomic import write_text
 
 RESULTS_FILE = "all_results.json"
 PREDICTIONS_FILE = "test_predictions.csv"

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from matchwise.data.run_pairs import HELD_OUT_FILE, TRAINED_ON_FILE
 from matchwise.errors import MatchwiseError
+from matchwise.tables.run_pairs import HELD_OUT_FILE, TRAINED_ON_FILE
 from matchwise.training.artifacts.model_files import JOINED_FILES, JOINED_FOLDERS, SIDE_FILES, code_files
 
 

@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from matchwise.data.pairs import PairFile
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation.baselines import best_threshold
 from matchwise.modeling.text_bounds import bounded
+from matchwise.models.embedders import Embedder
+from matchwise.models.tuning import Descent, tunable_weights
 from matchwise.progress import progress
-from matchwise.retrieval.embedders import Embedder
-from matchwise.retrieval.tuning import Descent, tunable_weights
+from matchwise.tables.pairs import PairFile
 
 _PAIRS_A_STEP = 32
 # Log-odds for each unit of cosine.

@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from matchwise.files.output import draft_folder
-from matchwise.inference.calibration.rules import Calibration
-from matchwise.inference.calibration.storing import save_calibration
-from matchwise.inference.ready.engine import ReadyEngine
-from matchwise.inference.ready.recipe import ENTAILMENT_FOLDER, FIRST_CALIBRATION_FILE, TUNED, Recipe, Source
-from matchwise.inference.signals.base import ENTAILMENT, MODEL
-from matchwise.retrieval.embedder_files import save_copy, saved_folder
-from matchwise.retrieval.embedders import Embedder
+from matchwise.calibration.rules import Calibration
+from matchwise.calibration.storing import save_calibration
+from matchwise.matcher.ready.engine import ReadyEngine
+from matchwise.matcher.ready.recipe import ENTAILMENT_FOLDER, FIRST_CALIBRATION_FILE, TUNED, Recipe, Source
+from matchwise.matcher.signals.base import ENTAILMENT, MODEL
+from matchwise.models.embedder_files import save_copy, saved_folder
+from matchwise.models.embedders import Embedder
+from matchwise.storage.atomic import atomic_folder
 
 
 def save_joined(folder: Path, ready: ReadyEngine, tuned: Embedder | None, calibration: Calibration) -> Recipe:
@@ -42,6 +42,6 @@ def save_joined(folder: Path, ready: ReadyEngine, tuned: Embedder | None, calibr
 def _copy_entailment(ready: ReadyEngine, copy: Path) -> None:
     source: Any = ready.recipe.entailment
     original = ready.opening.entailment_files(source).folder
-    with draft_folder(copy) as draft:
+    with atomic_folder(copy) as draft:
         for path in filter(Path.is_file, original.iterdir()):
             shutil.copyfile(path, draft / path.name)

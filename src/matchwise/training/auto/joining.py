@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matchwise.augmentation.near_misses import make_near_misses
-from matchwise.inference.calibration.rules import Calibration, Regression, Rule
-from matchwise.inference.calibration.thresholding import Targets, with_thresholds
-from matchwise.inference.ready.engine import Start
-from matchwise.inference.ready.weights import Prior, fit_weights
-from matchwise.inference.search_thresholds import ScoredPairs
-from matchwise.inference.signals.base import COSINE, ENTAILMENT, MODEL, Reading, Readings
+from matchwise.calibration.rules import Calibration, Regression, Rule
+from matchwise.calibration.thresholding import Targets, with_thresholds
+from matchwise.matcher.ready.engine import Start
+from matchwise.matcher.ready.weights import Prior, fit_weights
+from matchwise.matcher.search_thresholds import ScoredPairs
+from matchwise.matcher.signals.base import COSINE, ENTAILMENT, MODEL, Reading, Readings
 from matchwise.results import Pair
 
 logger = logging.getLogger(__name__)

@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from matchwise.data.language import LANGUAGE_NAMES
-from matchwise.data.pairs import PairFile
+from matchwise.calibration.storing import save_calibration
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation.metrics import classification_metrics
-from matchwise.inference.calibration.storing import save_calibration
-from matchwise.inference.loading import load_engine
-from matchwise.inference.ready.adapting import refit
-from matchwise.inference.ready.engine import Opening, ReadyEngine
-from matchwise.inference.ready.recipe import SHIPPED, Recipe
-from matchwise.inference.search_thresholds import with_search_thresholds
-from matchwise.inference.signals.opening import ModelFiles, open_cross_encoder
-from matchwise.inference.single_model import engine_of
-from matchwise.retrieval.embedders import Embedder
+from matchwise.matcher.loading import load_engine
+from matchwise.matcher.ready.adapting import refit
+from matchwise.matcher.ready.engine import Opening, ReadyEngine
+from matchwise.matcher.ready.recipe import SHIPPED, Recipe
+from matchwise.matcher.search_thresholds import with_search_thresholds
+from matchwise.matcher.single_model import engine_of
+from matchwise.models.embedders import Embedder
+from matchwise.models.opening import ModelFiles, open_cross_encoder
+from matchwise.tables.pairs import PairFile
+from matchwise.text.languages import LANGUAGE_NAMES
 from matchwise.training import finishing
 from matchwise.training.arguments import Settings
 from matchwise.training.artifacts.card import write_card, write_joined_card
@@ -31,7 +31,7 @@ from matchwise.training.auto.flags import AutoFlags
 from matchwise.training.auto.folder import save_joined
 from matchwise.training.auto.joining import Join, Sample
 from matchwise.training.building import build_trainer
-from matchwise.training.corpus import Corpus, load_corpus
+from matchwise.training.corpus.corpus import Corpus, load_corpus
 from matchwise.training.derived import data_seed
 from matchwise.training.run import Beginning, prepare, train_model
 from matchwise.training.source import trained_config

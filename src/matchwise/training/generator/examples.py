@@ -12,11 +12,11 @@ from matchwise.augmentation.llm.backends import tally
 from matchwise.augmentation.llm.filters import form_fault, meaning_fault, text_fault
 from matchwise.augmentation.llm.prompts import Prompts
 from matchwise.augmentation.llm.texts import wording
-from matchwise.data.corpus.groups import connected
-from matchwise.data.language import language_of
-from matchwise.data.pairs import PairFile
 from matchwise.errors import MatchwiseError
-from matchwise.files.messages import counted
+from matchwise.tables.formats.messages import counted
+from matchwise.tables.pairs import PairFile
+from matchwise.text.languages import language_of
+from matchwise.training.corpus.groups import connected
 
 logger = logging.getLogger(__name__)
 

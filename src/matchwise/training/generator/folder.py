@@ -10,8 +10,8 @@ from typing import Any
 from accelerate import PartialState
 
 from matchwise.errors import MatchwiseError
-from matchwise.files.output import draft_folder, write_text
 from matchwise.modeling.file_modes import follow_umask
+from matchwise.storage.atomic import atomic_folder, write_text
 from matchwise.training.resuming import checkpoints_in, is_whole
 
 logger = logging.getLogger(__name__)
@@ -75,7 +75,7 @@ class StageFolder:
             model = trainer.accelerator.unwrap_model(trainer.model).merge_and_unload()
             # Trainer switched it off.
             model.config.use_cache = True
-            with draft_folder(self.model) as draft:
+            with atomic_folder(self.model) as draft:
                 model.save_pretrained(draft)
                 trainer.processing_class.save_pretrained(draft)
                 trainer.state.save_to_json(str(draft / "trainer_state.json"))

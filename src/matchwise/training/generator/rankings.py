@@ -9,15 +9,15 @@ from matchwise.augmentation.llm.calls import Answer
 from matchwise.augmentation.llm.filters import form_fault, meaning_fault, text_fault
 from matchwise.augmentation.llm.parsing import parse_sentences
 from matchwise.augmentation.llm.prompts import Prompts
-from matchwise.data.columns import column_error, table_columns, text_rows
-from matchwise.data.options import NO_OPTIONS, ReadOptions
-from matchwise.data.tables import open_table
 from matchwise.errors import MatchwiseError
-from matchwise.files.cells import as_number
-from matchwise.files.messages import shown
-from matchwise.files.output import write_table
-from matchwise.files.rows import BadRows, Fault
 from matchwise.results import Pair
+from matchwise.tables.columns import column_error, table_columns, text_rows
+from matchwise.tables.formats.cells import as_number
+from matchwise.tables.formats.messages import shown
+from matchwise.tables.formats.output import write_table
+from matchwise.tables.formats.rows import BadRows, Fault
+from matchwise.tables.options import NO_OPTIONS, ReadOptions
+from matchwise.tables.tables import open_table
 from matchwise.training.generator.examples import likeness, prompts_for
 from matchwise.training.generator.settings import MOST_OUTPUTS
 

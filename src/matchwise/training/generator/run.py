@@ -14,14 +14,14 @@ from transformers import set_seed
 
 from matchwise.augmentation.llm.prompts import load_prompts
 from matchwise.augmentation.llm.tuned import REINFORCEMENT, REWARD, SUPERVISED
-from matchwise.data.language import detect_language
-from matchwise.data.options import ReadOptions
-from matchwise.data.pairs import read_pair_files
-from matchwise.data.texts import read_texts
 from matchwise.errors import MatchwiseError
 from matchwise.extras import import_extra
-from matchwise.files.cache import digest
-from matchwise.inference.loading import load_engine
+from matchwise.matcher.loading import load_engine
+from matchwise.storage.cache import digest
+from matchwise.tables.options import ReadOptions
+from matchwise.tables.pairs import read_pair_files
+from matchwise.tables.texts import read_texts
+from matchwise.text.languages import detect_language
 from matchwise.training.artifacts.output_folder import check_output_folder
 from matchwise.training.generator.examples import Example, examples_of
 from matchwise.training.generator.folder import StageFolder

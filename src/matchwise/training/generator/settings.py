@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from matchwise.augmentation.llm.tuned import REINFORCEMENT, REWARD, SUPERVISED
-from matchwise.data.options import ReadOptions
 from matchwise.errors import MatchwiseError
+from matchwise.tables.options import ReadOptions
 
 STAGES = (SUPERVISED, REWARD, REINFORCEMENT)
 MOST_OUTPUTS = 9

@@ -19,13 +19,13 @@ from matchwise.augmentation.llm.local import LocalModel, chat_text, chat_tokeniz
 from matchwise.augmentation.llm.prompts import Prompts
 from matchwise.augmentation.llm.texts import without_markup
 from matchwise.augmentation.llm.tuned import REINFORCEMENT, REWARD, SUPERVISED
-from matchwise.data.cleaning import clean
 from matchwise.errors import MatchwiseError
-from matchwise.files.messages import counted
-from matchwise.model_store import through_an_outage
 from matchwise.modeling.errors import reporting_load_errors
 from matchwise.modeling.pretrained import quiet_loading
+from matchwise.models.store import through_an_outage
 from matchwise.progress import progress
+from matchwise.tables.formats.messages import counted
+from matchwise.text.cleaning import clean
 from matchwise.training.generator.examples import Example, prompts_for
 from matchwise.training.generator.folder import StageFolder
 from matchwise.training.generator.rankings import Ranking

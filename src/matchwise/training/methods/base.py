@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 from matchwise.data_collators.base import PairCollator
 from matchwise.modeling.modeling_base import MatchingModel
-from matchwise.training.corpus import Corpus
+from matchwise.training.corpus.corpus import Corpus
 from matchwise.training.source import ModelSource
 
 

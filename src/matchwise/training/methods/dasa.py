@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Literal, Self
 
 import torch
 
-from matchwise.data.language import LANGUAGES
 from matchwise.data_collators.dasa import DASACollator, lattice_digest
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.senses import default_lexicon, load_senses
@@ -19,7 +18,8 @@ from matchwise.modeling.lexicon_files import read_senses
 from matchwise.modeling.segmenters import LEXICON_SEGMENTERS
 from matchwise.modeling.text_bounds import to_analyse
 from matchwise.modeling.tokenization_dasa import analyser_of
-from matchwise.training.corpus import Corpus
+from matchwise.text.languages import LANGUAGES
+from matchwise.training.corpus.corpus import Corpus
 from matchwise.training.flags import flag, switch
 from matchwise.training.methods.base import Method
 from matchwise.training.source import ModelSource

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from matchwise.data.language import LANGUAGE_NAMES
 from matchwise.data_collators.base import PairCollator
 from matchwise.data_collators.dcmatch import KEYWORD_COLUMNS, DCMatchCollator, locate_keywords
 from matchwise.errors import MatchwiseError
-from matchwise.files.cache import digest
 from matchwise.lexicons.keywords import DEFAULT_EXTRACTORS, TAGGER_LANGUAGES, KeywordExtractor, stored_extractor
 from matchwise.lexicons.taggers import RULE_VERSIONS
 from matchwise.modeling import DCMatchConfig, DCMatchForSequenceClassification
 from matchwise.modeling.text_bounds import to_analyse
-from matchwise.training.corpus import Corpus, column
+from matchwise.storage.cache import digest
+from matchwise.text.languages import LANGUAGE_NAMES
+from matchwise.training.corpus.corpus import Corpus, column
 from matchwise.training.flags import flag
 from matchwise.training.methods.base import Method
 from matchwise.training.source import ModelSource

@@ -1,1 +1,0 @@
-"""Pair files, label schemes and the bundled samples."""

@@ -1,0 +1,153 @@
+"""The files that the scoring commands read and write."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice, tee
+from pathlib import Path
+
+from matchwise.matcher.dedupe import Groups
+from matchwise.matcher.engine import Engine
+from matchwise.matcher.notices import Notices, warn_of_language, warn_of_lost_text
+from matchwise.progress import Advance, progress
+from matchwise.results import Pair, Prediction, SearchResult
+from matchwise.tables.formats.messages import counted
+from matchwise.tables.formats.output import output_columns, write_table
+from matchwise.tables.formats.rows import Cells
+from matchwise.tables.labels import LabelScheme
+from matchwise.tables.options import ReadOptions
+from matchwise.tables.pairs import PairFile, read_pair_files
+from matchwise.tables.run_pairs import warn_if_trained_on
+from matchwise.tables.spool import ROWS_A_CHUNK, SpooledPairs
+from matchwise.tables.texts import TextList
+
+logger = logging.getLogger(__name__)
+
+Predict = Callable[[Iterator[Pair], Advance], Iterator[Prediction]]
+
+_PREDICTION_FIELDS = ("score", "prediction", "decision", "truncated")
+_SEARCH_FIELDS = ("query", "entry", "entry_row", "score", "decision", "query_row", "rank", "nearest_row", "truncated")
+_GROUP_FIELDS = ("text", "group", "score", "truncated")
+
+
+def read_labelled_pairs(path: str, options: ReadOptions, engine: Engine) -> PairFile:
+    """In the model's label ids."""
+    (pairs,) = read_pair_files([path], options, LabelScheme(engine.traits.labels))
+    pairs = pairs.labelled()
+    warn_if_trained_on(Path(engine.traits.name), pairs)
+    return pairs
+
+
+def write_predictions(path: str | Path | None, pairs: PairFile, predictions: Sequence[Prediction]) -> None:
+    rows = zip(pairs.rows(), predictions, strict=True)
+    write_table(path, _prediction_columns(pairs.columns), (_prediction_row(*row) for row in rows))
+
+
+def write_streamed_predictions(
+    path: str | None, engine: Engine, pairs: SpooledPairs, predict: Predict | None = None
+) -> None:
+    """`predict` scores in the engine's place."""
+
+    def in_chunks(waiting: Iterator[Pair], advance: Advance) -> Iterator[Prediction]:
+        while chunk := list(islice(waiting, ROWS_A_CHUNK)):
+            yield from engine.judge(chunk, advance).predictions()
+
+    def rows() -> Iterator[list[object]]:
+        truncated = unread = 0
+        warn_of_language(engine, [text for _, a, b, _ in next(pairs.chunks(), []) for text in (a, b)])
+        to_write, to_score = tee(chain.from_iterable(pairs.chunks()))
+        with progress(pairs.count) as advance:
+            predictions = (predict or in_chunks)(((a, b) for _, a, b, _ in to_score), advance)
+            for prediction, (*_, cells) in zip(predictions, to_write, strict=True):
+                truncated, unread = truncated + prediction.truncated, unread + prediction.unread
+                yield _prediction_row(cells, prediction)
+        warn_of_lost_text(engine, truncated, unread, pairs.count)
+
+    # Now, or it would land among the rows or on the progress bar's line.
+    Notices(engine).about_pairs()
+    write_table(path, _prediction_columns(pairs.columns), rows())
+
+
+def write_search_results(path: str | None, queries: TextList, entries: TextList, results: list[SearchResult]) -> None:
+    """The result's fields, then the entry's other columns, then the query's."""
+    # Rows count what was read, so after a skipped row or a blank line only these lead back into the files.
+    fields = (*_SEARCH_FIELDS, "query_line", "entry_line")
+    of_entries = output_columns(_other(entries, entries.columns), fields)[: -len(fields)]
+    taken = [*fields, *of_entries]
+    of_queries = output_columns(_other(queries, queries.columns), taken)[: -len(taken)]
+    rows = (
+        [
+            *_cells(result, _SEARCH_FIELDS),
+            queries.lines[result.query_row],
+            None if result.entry_row is None else entries.lines[result.entry_row],
+            *(
+                [None] * len(of_entries)
+                if result.entry_row is None
+                else _other(entries, entries.cells[result.entry_row])
+            ),
+            *_other(queries, queries.cells[result.query_row]),
+            result.unread,
+        ]
+        for result in results
+    )
+    write_table(path, _followed_by([*taken, *of_queries], ["unread"]), rows)
+    decisions = Counter(result.decision for result in results if result.rank == 0)
+    message = "Of the queries, %d match an entry, %d need review, and for %d nothing matches."
+    logger.info(message, decisions["match"], decisions["review"], decisions["no_match"])
+
+
+def write_groups(path: str | None, texts: TextList, groups: Groups, ids: Sequence[object] | None) -> None:
+    """`ids` name the rows, where the file has any."""
+    fields, members = (*_GROUP_FIELDS, "line"), groups.members
+    others = output_columns(_other(texts, texts.columns), fields)[: -len(fields)]
+    rows = (
+        [*_cells(member, _GROUP_FIELDS), line, *_other(texts, cells), member.representative, member.group_size]
+        + ([ids[member.group]] if ids else [])
+        for member, line, cells in zip(members, texts.lines, texts.cells, strict=True)
+    )
+    added = ["representative", "group_size", *["group_id"] * bool(ids)]
+    write_table(path, _followed_by([*fields, *others], added), rows)
+    logger.info(
+        "%s in %s, and %s undecided.",
+        *(counted(len(members), "text"), counted(len({member.group for member in members}), "group")),
+        counted(len(groups.undecided), "pair"),
+    )
+
+
+def write_undecided(path: str, texts: TextList, groups: Groups, ids: Sequence[object] | None) -> None:
+    """With an empty `label`. Once a person has filled that in, `calibrate` reads the file."""
+    places = {"line": texts.lines, "id": ids} if ids else {"line": texts.lines}
+    rows = (
+        [texts.texts[a], texts.texts[b], None, *_cells(verdict, ("score", "unread"))]
+        + [column[row] for column in places.values() for row in (a, b)]
+        for b, a, verdict in groups.undecided
+    )
+    columns = ["text_a", "text_b", "label", "score", "unread", *(f"{name}_{side}" for name in places for side in "ab")]
+    write_table(path, columns, rows)
+
+
+def _prediction_columns(own: Sequence[str]) -> list[str]:
+    return _followed_by(output_columns(own, _PREDICTION_FIELDS), ["unread"])
+
+
+def _prediction_row(cells: Cells, prediction: Prediction) -> list[object]:
+    return [*cells, *_cells(prediction, _PREDICTION_FIELDS), prediction.unread]
+
+
+def _followed_by(columns: Sequence[str], added: Sequence[str]) -> list[str]:
+    """Programs read the users' columns of these names by name, so it is ours that gain a prefix."""
+    names = list(columns)
+    for name in added:
+        while name in names:
+            name = f"matchwise_{name}"
+        names.append(name)
+    return names
+
+
+def _cells(result: object, fields: Sequence[str]) -> list[object]:
+    return [round(getattr(result, name), 6) if name == "score" else getattr(result, name) for name in fields]
+
+
+def _other(texts: TextList, cells: Cells) -> list:
+    """A row, or the header, without its text."""
+    return [cell for name, cell in zip(texts.columns, cells, strict=True) if name != texts.text_column]

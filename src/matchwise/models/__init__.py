@@ -1,0 +1,1 @@
+"""Embedders and cross-encoders: finding their files, running them in torch or as graphs, and exporting them."""

@@ -1,1 +1,0 @@
-"""Embedders, nearest neighbours, search and de-duplication."""

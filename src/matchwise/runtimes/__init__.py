@@ -1,1 +1,0 @@
-"""Runs exported graphs on tokenized texts. Nothing here imports torch or transformers."""

@@ -1,0 +1,1 @@
+"""Files to rows, pairs, texts and entries, and back."""

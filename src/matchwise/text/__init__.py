@@ -1,0 +1,1 @@
+"""Cleaning, the one key for equal texts, scripts and languages."""

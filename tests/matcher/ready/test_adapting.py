@@ -1,0 +1,101 @@
+import json
+
+import numpy as np
+import pytest
+from scipy.special import expit
+from tiny import CHINESE_PAIRS, ENGLISH_PAIRS
+
+from matchwise import Matcher, MatchwiseError
+from matchwise.calibration.thresholding import Targets
+from matchwise.matcher.ready.adapting import refit
+from matchwise.matcher.ready.engine import Start, calibration_in
+from matchwise.matcher.ready.recipe import SHIPPED, Recipe
+from matchwise.matcher.ready.weights import fit_weights
+from matchwise.matcher.signals.base import Reading
+
+CALIBRATION = calibration_in(SHIPPED["ready-zh"])
+START = Start(CALIBRATION, "ready-zh")
+
+
+def drawn(count, seed, shift=0.0):
+    """Pairs whose labels follow the shipped weights, with their log-odds moved by `shift`."""
+    random = np.random.default_rng(seed)
+    kinds = {
+        name: random.random(count) * (random.random(count) < 0.1) for name in CALIBRATION.rule.weights["differences"]
+    }
+    readings = {"cosine": Reading({"cosine": random.uniform(0.6, 1, count)}), "differences": Reading(kinds)}
+    scores = CALIBRATION.rule.probabilities(readings)[:, 1]
+    return readings, random.random(count) < expit(np.log(scores / (1 - scores)) + shift)
+
+
+def accuracy(calibration, readings, is_match):
+    return np.mean((calibration.rule.probabilities(readings)[:, 1] > 0.5) == is_match)
+
+
+@pytest.fixture
+def labelled(tmp_path):
+    (path := tmp_path / "mine.jsonl").write_text("\n".join(map(json.dumps, ENGLISH_PAIRS)))
+    return path
+
+
+def test_a_few_pairs_do_no_harm_and_a_hundred_follow_looser_labels():
+    same, looser = drawn(5000, 99), drawn(5000, 99, shift=3)
+    few = [accuracy(refit(START, *drawn(20, seed), Targets.of(0.9)), *same) for seed in range(10)]
+    assert np.mean(few) > accuracy(CALIBRATION, *same) - 0.015
+    for seed in range(5):
+        fitted = refit(START, *drawn(100, seed, shift=3), Targets.of(0.9))
+        assert accuracy(fitted, *looser) > accuracy(CALIBRATION, *looser) + 0.1
+        assert fitted.rule.weights["differences"]["negation"] < CALIBRATION.rule.weights["differences"]["negation"] / 2
+
+
+def test_a_shipped_threshold_stays_only_until_the_pairs_settle_it():
+    few = refit(START, *drawn(30, 0), Targets.of(0.85))
+    assert few.rule.thresholds.match == CALIBRATION.rule.thresholds.match and "still that of ready-zh" in few.in_words()
+    many = refit(START, *drawn(3000, 0, shift=1), Targets.of(0.85))
+    assert many.rule.thresholds.match != CALIBRATION.rule.thresholds.match and "vouches for" in many.in_words()
+    assert refit(START, *drawn(30, 0), Targets.of(0.99)).rule.thresholds.match is None
+
+
+def test_a_difference_never_speaks_for_a_match():
+    readings, _ = drawn(500, 0)
+    has_negation = readings["differences"].features["negation"] > 0
+    assert fit_weights(readings, has_negation).weights["differences"]["negation"] == pytest.approx(0, abs=1e-9)
+
+
+def test_the_command_writes_a_folder_that_loads_and_can_be_fitted_again(shipped, matchwise_command, labelled, tmp_path):
+    folder, before = tmp_path / "mine", Matcher.from_pretrained("ready-en").score(ENGLISH_PAIRS)
+    assert matchwise_command("calibrate", "ready-en", labelled, "--output_dir", folder)[0] == 0
+    fitted = Matcher.from_pretrained(folder).score(ENGLISH_PAIRS)
+    assert fitted.tolist() != before.tolist()
+    assert Matcher.from_pretrained("ready-en").score(ENGLISH_PAIRS).tolist() == before.tolist()
+    assert Matcher.from_pretrained(folder, calibrated=False).score(ENGLISH_PAIRS).tolist() == before.tolist()
+
+    (folder / "calibration.json").write_text("{")
+    assert matchwise_command("calibrate", folder, labelled)[0] == 0
+    assert Matcher.from_pretrained(folder).score(ENGLISH_PAIRS).tolist() == fitted.tolist()
+
+
+def test_another_model_can_be_named(shipped, nli_folder, encoder_folder, tmp_path):
+    matcher = Matcher.from_pretrained("ready-zh")
+    matcher.calibrate(CHINESE_PAIRS, entailment=str(nli_folder), embedder=str(encoder_folder), save_to=tmp_path / "nli")
+    assert any(json.loads((tmp_path / "nli" / "calibration.json").read_text())["weights"]["entailment"].values())
+    loaded = Matcher.from_pretrained(tmp_path / "nli")
+    assert loaded.score(CHINESE_PAIRS).tolist() == matcher.score(CHINESE_PAIRS).tolist()
+    with pytest.raises(MatchwiseError, match="made of other models"):
+        loaded.calibrate(CHINESE_PAIRS, entailment="none", save_to=tmp_path / "nli")
+    loaded.calibrate(CHINESE_PAIRS, entailment="none", save_to=tmp_path / "plain")
+    assert Recipe.load(tmp_path / "plain").entailment is None
+
+
+def test_mistakes_name_their_fix(shipped, matchwise_command, labelled, dcmatch_folder, tmp_path):
+    for arguments, message in [
+        (("ready-en", labelled), "--output_dir DIR"),
+        (("ready-en", "--output_dir", tmp_path / "new"), "Give a FILE"),
+        (("ready-en", labelled, "--output_dir", tmp_path), "not an empty folder"),
+        (("ready-en", labelled, "--output_dir", shipped["ready-en"]), "a part of matchwise"),
+        (("ready-en", labelled, "--output_dir", tmp_path / "new", "--search_embedder", "x"), "one embedder"),
+        ((dcmatch_folder, labelled, "--output_dir", tmp_path / "new"), "Leave out --output_dir"),
+        ((dcmatch_folder, labelled, "--entailment", "x"), "Only a ready matcher"),
+    ]:
+        status, _, log = matchwise_command("calibrate", *arguments)
+        assert status == 2 and message in log and not (tmp_path / "new").exists()

@@ -1,0 +1,181 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from tiny import CHINESE_PAIRS, ENGLISH_PAIRS, save_tiny_nli, text_pairs
+from unsteady_hub import commit_of, files_of
+
+from matchwise import Matcher, MatchwiseError
+from matchwise.matcher.loading import load_engine
+from matchwise.matcher.ready.recipe import RECIPE_FILE, SHIPPED, Recipe
+from matchwise.matcher.signals.entailment import Entailment
+from matchwise.models.opening import ModelFiles, open_cross_encoder
+from matchwise.progress import unwatched
+
+PAIRS = {"ready-en": text_pairs(ENGLISH_PAIRS), "ready-zh": text_pairs(CHINESE_PAIRS)}
+
+
+def entailment(folder):
+    return Entailment.of(open_cross_encoder(ModelFiles(str(folder), {}), "cpu", None), "nli")
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_a_shipped_recipe_pins_its_models_and_names_its_data(name):
+    recipe = Recipe.load(SHIPPED[name])
+    assert all(len(source.revision) == 40 for source in (recipe.embedder, recipe.entailment) if source)
+    calibration = json.loads((SHIPPED[name] / "calibration.json").read_text())
+    assert ("entailment" in calibration["weights"]) == bool(recipe.entailment)
+    assert {"ready-en": "QQP", "ready-zh": "LCQMC"}[name] in calibration["origin"]
+    assert 0 < calibration["thresholds"]["no_match"] <= calibration["thresholds"]["match"] < 1
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_a_score_depends_neither_on_the_order_nor_on_the_batch(shipped, name):
+    matcher, pairs = Matcher.from_pretrained(name), PAIRS[name]
+    scores = matcher.score(pairs)
+    assert len(set(scores.tolist())) == len(pairs)
+    assert matcher.score([(b, a) for a, b in pairs]).tolist() == scores.tolist()
+    assert [matcher.score([pair])[0] for pair in pairs] == pytest.approx(scores, abs=1e-5)
+    as_given = Matcher.from_pretrained(name, order="given")
+    assert as_given.score([(b, a) for a, b in pairs]) == pytest.approx(scores, abs=1e-5)
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_explain_gives_what_search_gave(shipped, name):
+    matcher, (queries, entries) = Matcher.from_pretrained(name), zip(*PAIRS[name], strict=True)
+    for found in matcher.search(queries, entries, top_k=2):
+        why = matcher.explain(found.query, entries[found.nearest_row])
+        assert (why.score, why.decision) == (pytest.approx(found.score, abs=1e-5), found.decision)
+        assert why.search_score is None and why.summary
+
+
+def test_pairs_that_are_plainly_unlike_never_reach_the_entailment_model(shipped, monkeypatch):
+    pairs, path, asked = PAIRS["ready-en"], shipped["ready-en"] / "calibration.json", []
+    stored, read = json.loads(path.read_text()), Entailment.read_first_way
+    monkeypatch.setattr(Entailment, "read_first_way", lambda self, *own: asked.extend(own[0]) or read(self, *own))
+
+    def scores(cosine, score):
+        path.write_text(json.dumps(stored | {"shortcut": stored["shortcut"] | {"cosine": cosine, "score": score}}))
+        asked.clear()
+        return Matcher.from_pretrained("ready-en").score(pairs), len(asked)
+
+    (full, all_asked), (rough, none_asked) = scores(-1, 1), scores(2, 1)
+    assert (all_asked, none_asked) == (len(pairs), 0) and (full != rough).all()
+    mixed, some_asked = scores(2, float(np.median(rough)))
+    assert some_asked == len(pairs) // 2
+    assert mixed == pytest.approx(np.where(rough < np.median(rough), rough, full), abs=1e-5)
+
+
+def test_only_doubtful_pairs_are_asked_the_second_way(shipped, monkeypatch):
+    pairs, path, asked = PAIRS["ready-en"], shipped["ready-en"] / "calibration.json", []
+    stored, add = json.loads(path.read_text()), Entailment.add_second_way
+    monkeypatch.setattr(Entailment, "add_second_way", lambda self, *own: asked.extend(own[1]) or add(self, *own))
+
+    def scores(*doubtful):
+        path.write_text(json.dumps(stored | {"shortcut": stored["shortcut"] | {"cosine": -1, "doubtful": doubtful}}))
+        asked.clear()
+        return Matcher.from_pretrained("ready-en").score(pairs), len(asked)
+
+    (full, all_asked), (one_way, none_asked) = scores(0, 1), scores(1, 0)
+    assert (all_asked, none_asked) == (len(pairs), 0) and (full != one_way).all()
+    mixed, some_asked = scores(float(np.median(one_way)), 1)
+    assert some_asked == len(pairs) // 2
+    assert mixed == pytest.approx(np.where(one_way < np.median(one_way), one_way, full), abs=1e-5)
+    # A calibration sees both ways of every pair, and must be fitted on the scores that will be given.
+    engine = load_engine("ready-en")
+    assert engine.pair_rule.probabilities(engine.readings(pairs))[:, -1] == pytest.approx(mixed, abs=1e-5)
+
+
+def test_every_command_takes_a_ready_matcher(shipped, matchwise_command, tmp_path):
+    (pairs := tmp_path / "pairs.jsonl").write_text("\n".join(map(json.dumps, ENGLISH_PAIRS)))
+    (texts := tmp_path / "texts.txt").write_text("cancel my order\nCancel my order!\ndo not cancel my order\n")
+    status, printed, log = matchwise_command("predict", "ready-en", pairs)
+    assert status == 0 and len(printed.splitlines()) == 5 and "QQP" in log
+    assert json.loads(matchwise_command("evaluate", "ready-en", pairs, "--json")[1])["calibrated"]
+    assert matchwise_command("evaluate", "ready-en", pairs, "--report", tmp_path / "report.html")[0] == 0
+    assert matchwise_command("search", "ready-en", texts, texts)[1].count("\tmatch") == 3
+    assert "\t2" in matchwise_command("dedupe", "ready-en", texts)[1]
+    printed = matchwise_command("explain", "ready-zh", "取消订单", "不取消订单")[1]
+    assert not printed.startswith("match") and 'The second text says "不"' in printed
+
+
+def test_a_folder_of_that_name_wins(dcmatch_folder, tmp_path, monkeypatch):
+    shutil.copytree(dcmatch_folder, tmp_path / "ready-en")
+    monkeypatch.chdir(tmp_path)
+    assert Matcher.from_pretrained("ready-en").explain("a card", "a pin").keywords_a
+
+
+def test_entailment_reads_its_labels_from_the_config(nli_folder, tmp_path):
+    pairs = PAIRS["ready-en"]
+    found = entailment(nli_folder).read(pairs, unwatched).features
+    assert (found["lower_entailment"] < found["higher_entailment"]).all()
+    swapped = entailment(save_tiny_nli(tmp_path / "a", ["ENTAILMENT", "CONTRADICTION", "NEUTRAL"]))
+    assert swapped.read(pairs, unwatched).features["lower_contradiction"] == pytest.approx(found["lower_entailment"])
+    two_labels = entailment(save_tiny_nli(tmp_path / "b", ["not_entailment", "entailment"]))
+    assert two_labels.classes == {"entailment": 1}
+    with pytest.raises(MatchwiseError, match="label_0, label_1, label_2, and none is entailment"):
+        entailment(save_tiny_nli(tmp_path / "c", ["LABEL_0", "LABEL_1", "LABEL_2"]))
+
+
+def test_the_first_use_downloads_and_later_ones_ask_nothing(shipped, unsteady_hub, embedder_folder, nli_folder, caplog):
+    recipe = {"format": 1, "language": "en"}
+    for part, folder in {"embedder": embedder_folder, "entailment": nli_folder}.items():
+        unsteady_hub.repos[f"someone/{part}"] = files = files_of(folder)
+        recipe[part] = {"name": f"someone/{part}", "revision": commit_of(files)}
+    (shipped["ready-en"] / RECIPE_FILE).write_text(json.dumps(recipe))
+
+    unsteady_hub.down = ["/"]
+    with pytest.raises(MatchwiseError, match=r"not cached.*hf download someone/entailment --revision [0-9a-f]{40}"):
+        Matcher.from_pretrained("ready-en")
+    unsteady_hub.down = []
+    first = Matcher.from_pretrained("ready-en").score(PAIRS["ready-en"])
+    assert "Downloading someone/embedder, up to 1 MB" in caplog.text
+    unsteady_hub.requests.clear()
+    assert Matcher.from_pretrained("ready-en").score(PAIRS["ready-en"]).tolist() == first.tolist()
+    assert not unsteady_hub.requests
+
+
+@pytest.mark.parametrize("form", ["stock", pytest.param("onnx", marks=pytest.mark.slow)])
+def test_an_export_needs_nothing_but_its_folder(
+    shipped, matchwise_command, embedder_folder, nli_folder, tmp_path, unsteady_hub, form
+):
+    sources = {"embedder": embedder_folder, "entailment": nli_folder}
+    parts = {
+        part: {"name": str(shutil.copytree(folder, tmp_path / "parts" / part))} for part, folder in sources.items()
+    }
+    (shipped["ready-en"] / RECIPE_FILE).write_text(json.dumps({"format": 1, "language": "en"} | parts))
+    expected = Matcher.from_pretrained("ready-en").score(PAIRS["ready-en"])
+    status, printed, log = matchwise_command("export", "ready-en", tmp_path / "export", "--format", form)
+    assert status == 0 and "agrees with its source" in printed, log
+    shutil.rmtree(tmp_path / "parts")
+    exported = Matcher.from_pretrained(tmp_path / "export")
+    assert exported.score(PAIRS["ready-en"]) == pytest.approx(expected, abs=1e-4)
+
+    exported.calibrate(ENGLISH_PAIRS, save_to=tmp_path / "fitted")
+    unsteady_hub.repos["someone/fitted"] = files_of(tmp_path / "fitted")
+    fitted = exported.score(PAIRS["ready-en"])
+    assert Matcher.from_pretrained("someone/fitted").score(PAIRS["ready-en"]) == pytest.approx(fitted, abs=1e-5)
+    unsteady_hub.down = ["/"]
+    assert np.isfinite(Matcher.from_pretrained("someone/fitted").score(PAIRS["ready-en"])).all()
+
+    shutil.rmtree(tmp_path / "export" / "entailment")
+    with pytest.raises(MatchwiseError, match="lacks its folder entailment"):
+        Matcher.from_pretrained(tmp_path / "export")
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        (RECIPE_FILE, "{", "matchwise_recipe.json is damaged"),
+        (RECIPE_FILE, '{"format": 1, "language": "fr", "embedder": {"name": "x"}, "entailment": null}', "en or zh"),
+        (RECIPE_FILE, '{"format": 2}', "has format 2"),
+        (RECIPE_FILE, None, RECIPE_FILE),
+        ("calibration.json", None, "calibration.json"),
+    ],
+)
+def test_a_damaged_folder_is_refused(shipped, file, content, message):
+    path = shipped["ready-zh"] / file
+    path.unlink() if content is None else path.write_text(content)
+    with pytest.raises(MatchwiseError, match=message):
+        Matcher.from_pretrained(shipped["ready-zh"])
