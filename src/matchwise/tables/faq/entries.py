@@ -34,6 +34,20 @@ class Entry:
     title: str | None = None
 
 
+class Entries(list[Entry]):
+    """A file's entries.
+
+    `disabled` has the entries made of the rows that the file marks as not in use. `places` says where each phrasing
+    stands, such as "faq.csv, line 5".
+    """
+
+    def __init__(
+        self, entries: Iterable[Entry] = (), disabled: Iterable[Entry] = (), places: Mapping[str, str] | None = None
+    ) -> None:
+        super().__init__(entries)
+        self.disabled, self.places = list(disabled), dict(places or {})
+
+
 def heading(entry: Entry) -> str | None:
     """The title, or else the id, as words to search: `card_arrival` is "card arrival". A serial number has none."""
     name = clean(entry.id if entry.title is None else entry.title)
