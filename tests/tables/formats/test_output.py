@@ -70,3 +70,16 @@ def test_a_bad_path_is_refused_before_any_work(tmp_path, monkeypatch, name, mess
     monkeypatch.setitem(sys.modules, "openpyxl", None)
     with pytest.raises(MatchwiseError, match=message):
         check_output_path(tmp_path / name)
+
+
+def test_an_output_may_not_be_an_input_under_any_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("pairs.csv", "earlier.csv"):
+        (tmp_path / name).write_text("text\nHello\n")
+    (tmp_path / "link.csv").symlink_to("pairs.csv")
+    (tmp_path / "twin.csv").hardlink_to("pairs.csv")
+    for output in ("pairs.csv", tmp_path / "pairs.csv", "link.csv", "twin.csv"):
+        with pytest.raises(MatchwiseError, match="also an input"):
+            check_output_path(output, None, "missing.csv", "pairs.csv")
+    for output in ("earlier.csv", "new.csv"):
+        check_output_path(output, "pairs.csv", "-")

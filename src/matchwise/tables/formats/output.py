@@ -5,8 +5,10 @@ import csv
 import datetime
 import json
 import math
+import os
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,7 @@ from matchwise.errors import MatchwiseError
 from matchwise.storage.atomic import atomic_file, check_writable
 from matchwise.storage.disk import STANDARD_OUTPUT, writing_to
 from matchwise.tables.formats.cells import guard
+from matchwise.tables.formats.sources import STANDARD_INPUT
 from matchwise.tables.formats.workbooks import import_openpyxl, write_workbook
 from matchwise.text.cleaning import inert
 
@@ -23,10 +26,24 @@ _EXTENSIONS = (".csv", ".tsv", ".jsonl", ".xlsx")
 _Rows = Iterable[Sequence[object]]
 
 
-def check_output_path(path: str | Path | None) -> None:
-    """Refuse a path that `write_table` could not write, before any work is spent on its rows."""
+def refuse_to_overwrite(output: str | Path | None, *inputs: str | Path | None) -> None:
+    """Refuse an output that is one of the command's inputs, under any name or link."""
+    for path in inputs:
+        # A file that is not there cannot be lost, and its reader will say that it is missing.
+        with suppress(OSError, ValueError):
+            if output and path and os.path.samestat(_stat(path), Path(output).expanduser().stat()):
+                raise MatchwiseError(f"{output}: this file is also an input, and would be lost. Write to another path.")
+
+
+def _stat(path: str | Path) -> os.stat_result:
+    return os.fstat(0) if str(path) == STANDARD_INPUT else Path(path).expanduser().stat()
+
+
+def check_output_path(path: str | Path | None, *inputs: str | Path | None) -> None:
+    """Refuse a path that `write_table` could not write, or that is one of `inputs`, before any work is done."""
     if path is None:
         return
+    refuse_to_overwrite(path, *inputs)
     check_writable(path)
     if _extension(path) not in _EXTENSIONS:
         raise MatchwiseError(f"{path}: the extension names the format, so use one of {', '.join(_EXTENSIONS)}.")
