@@ -4,14 +4,14 @@ import argparse
 import dataclasses
 import inspect
 import json
+import pkgutil
 import shutil
 import typing
 from contextlib import suppress
 from unittest import mock
 
 import typer
-from release.stored import DASA, DCMATCH
-from transformers import AutoTokenizer, TrainingArguments
+from release.stored import CHECKPOINTS, DASA, DCMATCH
 
 import matchwise
 from matchwise.cli import main
@@ -38,46 +38,36 @@ def parameters(function):
 
 
 def public_name(dotted):
-    found = matchwise
-    for name in dotted.split("."):
-        found = getattr(found, name)
-    return found
+    return pkgutil.resolve_name(f"matchwise.{dotted}")
 
 
-def instances(output_dir):
-    """One object of each public class."""
-    dcmatch = matchwise.DCMatchForSequenceClassification.from_pretrained(DCMATCH)
-    dasa = matchwise.DASAForSequenceMatching.from_pretrained(DASA)
-    tokenizer, dasa_tokenizer = AutoTokenizer.from_pretrained(DCMATCH), AutoTokenizer.from_pretrained(DASA)
-    extractor = matchwise.KeywordExtractor.from_pretrained(DCMATCH)
-    built = [
-        *(dcmatch, dcmatch.config, matchwise.DCMatchCollator(tokenizer, extractor), extractor),
-        *(dasa, dasa.config, matchwise.DASACollator(dasa_tokenizer), dasa_tokenizer),
-        matchwise.Matcher.from_pretrained(DCMATCH),
-        matchwise.MatchingTrainer(dcmatch, TrainingArguments(output_dir, use_cpu=True), processing_class=tokenizer),
-        matchwise.MatchwiseError(),
-    ]
-    return {type(instance).__name__: instance for instance in built}
+def stored_faq(folder):
+    return shutil.copytree(CHECKPOINTS / "format1-faq" / "bot", folder / "bot")
 
 
-def result_fields(objects, embedder):
+def result_fields(folder, embedder):
     """The fields of what each call returns, in order."""
-    rows = [{"text_a": a, "text_b": b, "label": label} for a, b, label in _PAIRS[:2]]
-    matcher, texts = objects["Matcher"], ["cancel my order", "track the parcel"]
+    matcher, texts = matchwise.Matcher.from_pretrained(DCMATCH), ["cancel my order", "track the parcel"]
     views = matcher.explain(*texts)
     lattice = matchwise.Matcher.from_pretrained(DASA).explain("我不能取消订单了", "怎么取消订单")
     word = next(word for word in lattice.words_a if word.senses)
+    faq = matchwise.FAQ.open(stored_faq(folder))
+    (reply,) = faq.ask(texts[:1])
+    faq.add([{"id": "twin", "questions": [f"{question} now" for question in reply.entry.questions]}])
     results = {
         "predict": matcher.predict([texts])[0],
         "search": matcher.search(texts[:1], texts[1:], embedder=str(embedder))[0],
         "dedupe": matcher.dedupe(texts, embedder=str(embedder))[0],
         "explain": views,
+        "explain.differences": views.differences[0],
         "explain.keywords_a": views.keywords_a[0],
         "explain.negators_a": lattice.negators_a[0],
         "explain.words_a": word,
         "explain.words_a.senses": word.senses[0],
-        "DCMatch.forward": objects["DCMatchForSequenceClassification"](**objects["DCMatchCollator"](rows)),
-        "DASA.forward": objects["DASAForSequenceMatching"](**objects["DASACollator"](rows)),
+        "ask": reply,
+        "ask.entry": reply.entry,
+        "ask.candidates": reply.candidates[0],
+        "check": faq.check()[0],
     }
     return {call: [field.name for field in dataclasses.fields(result)] for call, result in results.items()}
 
@@ -124,7 +114,7 @@ def argparse_flags(parser):
         | ({"bare": action.const} if action.nargs == "?" else {})
         | ({"required": True} if action.required else {})
         for action in parser._actions
-        for name in action.option_strings
+        for name in action.option_strings[:1]
     }
 
 
@@ -139,7 +129,10 @@ def output_commands(folder, embedder):
     pairs.write_text(table, encoding="utf-8")
     flawed.write_text(table + "a text with no partner\t\t1\n", encoding="utf-8")
     texts.write_text("".join(f"{a}\n" for a, _, _ in _PAIRS[:4]), encoding="utf-8")
-    model = shutil.copytree(DCMATCH, folder / "model")
+    labelled = folder / "labelled.csv"
+    rows = ["query,entry", "please cancel my order,cancel_order", "where did my parcel go,track_parcel", "zebra jump,"]
+    labelled.write_text("\n".join(rows), encoding="utf-8")
+    model, faq = shutil.copytree(DCMATCH, folder / "model"), stored_faq(folder)
     training = ["--train_file", pairs, "--validation_file", pairs, "--test_file", pairs, "--max_steps", 1, "--use_cpu"]
     training += ["--search_embedder", "none", "--output_dir", folder / "run"]
     return {
@@ -151,6 +144,9 @@ def output_commands(folder, embedder):
         "explain dcmatch": ["explain", model, "cancel my order", "track the order", "--json"],
         "explain dasa": ["explain", DASA, "我不能取消订单了", "不能修改密码", "--json"],
         "calibrate": ["calibrate", model, pairs, "--search_embedder", embedder],
+        "faq ask": ["faq", "ask", faq, texts],
+        "faq check": ["faq", "check", faq],
+        "faq evaluate": ["faq", "evaluate", faq, labelled, "--json"],
         "train dcmatch": ["train", "dcmatch", "--model_name_or_path", DCMATCH, *training],
         "train dasa": ["train", "dasa", "--model_name_or_path", DASA, *training],
     }
@@ -165,9 +161,9 @@ def _paths(value, path):
     if isinstance(value, dict):
         for key, item in value.items():
             # These keys come from the user's texts: the labels, and the kinds of edit that apply.
-            own = f"{path}.{'*' if path.endswith(('.labels', '.robustness')) else key}"
-            yield own[1:]
-            yield from _paths(item, own)
+            inner = f"{path}.{'*' if path.endswith(('.labels', '.robustness')) else key}"
+            yield inner[1:]
+            yield from _paths(item, inner)
     elif isinstance(value, list):
         for item in value:
             yield from _paths(item, f"{path}[]")

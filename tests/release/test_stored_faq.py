@@ -1,4 +1,4 @@
-"""An FAQ that an earlier release built, tuned, calibrated and changed still answers as it did, and takes changes."""
+"""FAQs that an earlier release built, tuned, calibrated, changed and exported still answer as they did."""
 
 import shutil
 
@@ -7,22 +7,33 @@ from release.stored import CHECKPOINTS, assert_same_answers, expected_of
 
 from matchwise import FAQ
 
-EXPECTED = expected_of("format1-faq")
+
+@pytest.fixture(params=["format1-faq", "format2-faq"])
+def stored(request, tmp_path):
+    return FAQ.open(shutil.copytree(CHECKPOINTS / request.param / "bot", tmp_path / "bot")), expected_of(request.param)
 
 
-@pytest.fixture
-def faq(tmp_path):
-    return FAQ.open(shutil.copytree(CHECKPOINTS / "format1-faq" / "bot", tmp_path / "bot"))
+def entries_of(faq, expected):
+    return [{field: getattr(entry, field) for field in expected["entries"][0]} for entry in faq.entries()]
 
 
-def test_it_answers_as_it_did(faq):
-    replies = faq.ask([reply["query"] for reply in EXPECTED["replies"]])
-    assert_same_answers(replies, EXPECTED["replies"])
-    assert [reply.candidates[0].id for reply in replies] == EXPECTED["nearest"]
-    entries = [{field: getattr(entry, field) for field in EXPECTED["entries"][0]} for entry in faq.entries()]
-    assert entries == EXPECTED["entries"]
+def test_it_answers_as_it_did(stored):
+    faq, expected = stored
+    replies = faq.ask([reply["query"] for reply in expected["replies"]])
+    assert_same_answers(replies, expected["replies"])
+    assert [reply.candidates[0].id for reply in replies] == expected["nearest"]
+    assert entries_of(faq, expected) == expected["entries"]
 
 
-def test_entries_that_are_written_today_score_as_the_stored_ones_did(faq):
-    assert faq.add(faq.entries()) == [entry["id"] for entry in EXPECTED["entries"]]
-    assert_same_answers(faq.ask([reply["query"] for reply in EXPECTED["replies"]]), EXPECTED["replies"])
+def test_an_entry_that_is_written_today_scores_as_the_stored_one_did(stored):
+    faq, expected = stored
+    first = faq.entries()[0]
+    faq.remove([first.id])
+    faq.add([first], replace=True)
+    assert_same_answers(faq.ask([reply["query"] for reply in expected["replies"]]), expected["replies"])
+
+
+def test_the_keys_of_its_phrasings_are_todays(tmp_path):
+    faq = FAQ.open(shutil.copytree(CHECKPOINTS / "format2-faq" / "bot", tmp_path / "bot"))
+    same, other = faq.ask(["My parcel is now here", "My parcel is nowhere"])
+    assert (same.entry.id, same.score) == ("arrived", 1) and other.score < 1

@@ -31,3 +31,12 @@ def test_it_takes_a_new_fit(stored):
     assert matcher.score(expected["pairs"]) != pytest.approx(
         [one["score"] for one in expected["predictions"]], abs=0.01
     )
+
+
+@pytest.mark.parametrize("name", ["format2-export-ready", "format2-export-auto", "format2-own-embeddings"])
+def test_a_folder_that_holds_all_its_models_answers_as_it_did(name):
+    matcher, expected = Matcher.from_pretrained(CHECKPOINTS / name / "model"), expected_of(name)
+    queries, entries = expected["queries"], expected["entries"]
+    assert_same_answers(matcher.predict(expected["pairs"]), expected["predictions"])
+    assert_same_answers(matcher.search(queries, entries, top_k=2, candidates=3), expected["search"])
+    assert_same_answers(matcher.dedupe(entries + queries), expected["dedupe"])

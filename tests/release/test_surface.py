@@ -1,7 +1,8 @@
 """A program that was written against a release keeps working.
 
-`surface.json` holds what has been released. Add to it, and never remove, rename or reorder anything in it. The code may
-have more than the file does, but where position matters (parameters, arguments, fields, columns) the new goes last.
+`surface.json` holds what the released docs and `--help` show, and nothing else. A change to it needs an upgrade step in
+CHANGELOG.md. The code may have more than the file does, but where position matters (parameters, arguments, fields,
+columns) the new goes last.
 """
 
 import dataclasses
@@ -18,11 +19,6 @@ from transformers import HfArgumentParser, TrainingArguments
 import matchwise
 
 RELEASED = json.loads(Path(__file__).with_name("surface.json").read_text(encoding="utf-8"))
-
-
-@pytest.fixture(scope="module")
-def objects(tmp_path_factory):
-    return surface.instances(tmp_path_factory.mktemp("trainer"))
 
 
 def assert_starts_with(present, released):
@@ -69,25 +65,23 @@ def test_parameters(name):
 
 @pytest.mark.parametrize("name", RELEASED["bases"])
 def test_library_base_classes(name):
-    assert issubclass(getattr(matchwise, name), pkgutil.resolve_name(RELEASED["bases"][name]))
-
-
-@pytest.mark.parametrize("name", RELEASED["attributes"])
-def test_methods_and_attributes(name, objects):
-    assert [attribute for attribute in RELEASED["attributes"][name] if not hasattr(objects[name], attribute)] == []
+    assert issubclass(surface.public_name(name), pkgutil.resolve_name(RELEASED["bases"][name]))
 
 
 @pytest.mark.parametrize("name", RELEASED["configs"])
 def test_config_fields_and_defaults(name):
     defaults = {field.name: field.default for field in dataclasses.fields(getattr(matchwise, name))}
-    # A later format has a higher number, and the stored checkpoints show that the earlier ones open.
-    released = RELEASED["configs"][name] | {"matchwise_format": defaults["matchwise_format"]}
+    released = RELEASED["configs"][name]
     assert {field: defaults.get(field, "no such field") for field in released} == released
 
 
-def test_result_fields(objects, embedder_folder):
-    present = surface.result_fields(objects, embedder_folder)
+def test_result_fields(tmp_path, embedder_folder):
+    present = surface.result_fields(tmp_path, embedder_folder)
     assert {call: present[call][: len(fields)] for call, fields in RELEASED["results"].items()} == RELEASED["results"]
+
+
+def test_the_retrievers_fields():
+    assert set(RELEASED["retriever"]) <= set(surface.public_name("serving.langchain.FAQRetriever").model_fields)
 
 
 def test_the_columns_of_read_pairs(tmp_path):
@@ -105,7 +99,7 @@ def test_arguments_and_flags(words):
     assert [argument for argument in present["arguments"][count:] if argument["required"]] == []
 
 
-@pytest.mark.parametrize("method", ["dcmatch", "dasa"])
+@pytest.mark.parametrize("method", ["auto", "dcmatch", "dasa"])
 def test_training_flags(method):
     of_transformers = surface.argparse_flags(HfArgumentParser(TrainingArguments))
     ours = RELEASED["training_flags"]["all"] | RELEASED["training_flags"][method]
