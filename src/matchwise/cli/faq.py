@@ -203,6 +203,9 @@ def evaluate(
 def add(
     folder: Folder,
     file: File,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Let the file remove and overwrite text in the entries that it names.")
+    ] = False,
     device: Device = None,
     threads: Threads = None,
     question_columns: QuestionColumns = None,
@@ -213,7 +216,7 @@ def add(
     skip_bad_rows: SkipBadRows = False,
     encoding: Encoding = None,
 ) -> None:
-    """Add a file's entries. One whose id is there takes that entry's place."""
+    """Add a file's entries. One whose id is there gains the file's phrasings."""
     from matchwise.tables.faq.options import FAQOptions
     from matchwise.tables.faq.reading import read_entries
 
@@ -223,29 +226,28 @@ def add(
 
     from matchwise.faq.bot import FAQ
 
-    replaced = FAQ.open(folder, guard="none", device=device).add(entries)
-    which = f" ({quoted_list(replaced)})" if replaced else ""
-    logger.info("%s: %d added, and %d replaced%s.", folder, len(entries) - len(replaced), len(replaced), which)
+    FAQ.open(folder, guard="none", device=device).add(entries, replace=replace)
 
 
 @faq.command(cls=GroupedHelp)
 def remove(folder: Folder, ids: Annotated[list[str], typer.Argument(metavar="ID", help="The entries' ids.")]) -> None:
     """Remove entries, all or none."""
-    from matchwise.tables.faq.entries import checked_ids
+    from matchwise.faq.changes import Change
+    from matchwise.tables.faq.entries import Entries, checked_ids
 
     with _store(folder).changing() as stored:
-        stored.remove(checked_ids(ids))
+        Change.plan(stored, Entries(), "whole", checked_ids(ids)).write(stored)
     logger.info("%s: removed %s.", folder, quoted_list(ids))
 
 
 @faq.command("list")
 def list_entries(folder: Folder, output: Output = None) -> None:
     """Write the entries, in a form that build and add read."""
-    from matchwise.faq.result_files import write_entries
+    from matchwise.faq.changes import write_sheet
 
     with _store(folder).reading() as stored:
         entries = stored.entries()
-    write_entries(output, entries)
+    write_sheet(output, entries)
 
 
 @faq.command(cls=GroupedHelp)

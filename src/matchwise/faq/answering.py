@@ -1,8 +1,8 @@
 """Asks a stored FAQ: finds each query's entries as they stand at that moment, and decides."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cache
 
 from matchwise.faq.calibration import Calibration
@@ -13,16 +13,14 @@ from matchwise.faq.profiles import Profile
 from matchwise.faq.ranking import Query, Ranking
 from matchwise.faq.results import Candidate, Reply
 from matchwise.faq.small_talk import small_talk_in
-from matchwise.faq.store import Store, Transaction
+from matchwise.faq.store import Revision, Store, Transaction
 from matchwise.faq.unread import differ_unread
 from matchwise.locks import Lock
 from matchwise.progress import progress
-from matchwise.text.cleaning import narrowed
 
 # A writer waits while one batch is read.
 _QUERIES_AT_ONCE = 512
 _DIGITS = 6
-_NUMBER = re.compile(r"\d+")
 
 
 class RebuiltError(Exception):
@@ -41,6 +39,7 @@ class Answerer:
     def __init__(self, store: Store, build: Build, guard: Guard) -> None:
         self.build, self._store, self._guard = build, store, guard
         self._index, self._last_removal, self._lock = Index(build.scorer.width), 0, Lock()
+        self._revision: Revision | None = None
 
     def require_current(self, stored: Transaction) -> None:
         if not self.build.is_current(stored):
@@ -112,17 +111,27 @@ class Answerer:
                 found.append((query, profiles, profile(owner) if owner else None))
         return Batch([self.build.scorer.rank(*each) for each in found], calibration)
 
+    def check_health(self) -> None:
+        with self._store.reading() as stored:
+            self.require_current(stored)
+
     def _catch_up(self, stored: Transaction) -> None:
+        """Brings the index to the store's state. After a backup was restored, it starts over."""
+        if (revision := stored.revision()) == self._revision:
+            return
+        if self._revision is None or not stored.includes(self._revision):
+            self._index, self._last_removal = Index(self.build.scorer.width), 0
+        self._revision = None
         if removals := stored.removals_after(self._last_removal):
             self._index.remove(key for _, key in removals)
             self._last_removal = removals[-1][0]
         self._index.add(stored.summaries_after(self._index.last_key))
+        self._revision = revision
 
 
 def _owner(stored: Transaction, query: str) -> int | None:
-    """The key of the entry that has the query for a phrasing. The store ignores spaces, but "1 5" is not "15"."""
-    for text in dict.fromkeys((query, narrowed(query))):
-        if key := stored.owner(text):
-            numbers = map(_NUMBER.findall, stored.profile(key).entry.questions)
-            return key if _NUMBER.findall(text) in numbers else None
-    return None
+    """The key of the entry that has the query as a phrasing. Of several, it is the one that spells it most alike."""
+    if len(keys := stored.owners(query)) < 2:
+        return next(iter(keys), None)
+    spellings = {text: key for key in keys for text in stored.profile(key).entry.questions}
+    return spellings[get_close_matches(query, spellings, 1, cutoff=0)[0]]

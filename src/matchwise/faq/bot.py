@@ -1,7 +1,9 @@
 """`FAQ`: the public face of an FAQ's folder."""
 
+import logging
 import os
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from numbers import Integral
 from pathlib import Path
@@ -11,21 +13,26 @@ from matchwise.calibration.thresholding import DEFAULT_TARGET_PRECISION, check_t
 from matchwise.errors import MatchwiseError
 from matchwise.faq.answering import Answerer, RebuiltError
 from matchwise.faq.calibrating import calibrate
+from matchwise.faq.changes import Change, Mode, StaleChangeError
 from matchwise.faq.checking import check
 from matchwise.faq.evaluating import evaluate
 from matchwise.faq.folder import Build
 from matchwise.faq.guard import RULES, Guard
-from matchwise.faq.results import Finding, Reply
-from matchwise.faq.store import Store
+from matchwise.faq.results import Candidate, Finding, Reply
+from matchwise.faq.store import Store, Transaction
 from matchwise.locks import Lock
 from matchwise.matcher.inputs import checked_count, checked_texts
 from matchwise.tables.faq.entries import Entry, checked_entries, checked_ids
 from matchwise.tables.faq.queries import LabelledQueries, labelled_queries
 
+logger = logging.getLogger(__name__)
+
 Entries = Iterable[Entry | Mapping[str, Any]]
 Labelled = str | os.PathLike[str] | Iterable[tuple[str, str | None] | Mapping[str, Any]] | LabelledQueries
 
 _T = TypeVar("_T")
+
+__all__ = ["FAQ", "Candidate", "Reply"]
 
 
 class FAQ:
@@ -117,23 +124,68 @@ class FAQ:
         with self._store.reading() as stored:
             return stored.entry(*checked_ids([id]))
 
-    def add(self, entries: Entries) -> list[str]:
-        """Add entries, all or none. One whose id is there takes that entry's place. Returns the ids so replaced."""
-        checked = checked_entries(entries)
+    def add(self, entries: Entries, *, replace: bool = False) -> list[str]:
+        """Add entries, all or none. Returns the ids that were there already, and whose entries gain the phrasings.
 
-        def put(answerer: Answerer) -> list[str]:
-            profiles = answerer.build.encoder.profiles(checked, answerer.build.scorer.rarity)
-            with self._store.changing() as stored:
-                answerer.require_current(stored)
-                return stored.put(profiles)
+        Whatever would remove or overwrite text, or undo an earlier edit, is listed in a `MatchwiseError`.
 
-        return self._run(put) if checked else []
+        Args:
+            replace: Go on all the same, and leave each of these entries only the phrasings that are given. An answer,
+                a title or a field that is not given still stays.
+        """
+        given = checked_entries(entries)
+
+        def plan(stored: Transaction) -> Change:
+            if not replace and not (merge := Change.plan(stored, given, "merge")).losses:
+                return merge
+            change = Change.plan(stored, given, "replace")
+            if not replace:
+                raise change.refusal(self._store.folder, "Pass --replace to make all of these changes.")
+            return change
+
+        change = self._edit(plan)
+        logger.info("%s: %s", self._store.folder, change.summary())
+        return [entry.id for entry in given if change.before[entry.id]]
+
+    def put(self, entry: Entry | Mapping[str, Any]) -> Entry:
+        """Store one entry exactly as it is given, in the place of any with its id. Returns it."""
+        given = checked_entries([entry])
+        self._edit(lambda stored: Change.plan(stored, given, "whole"))
+        return given[0]
 
     def remove(self, ids: Iterable[str]) -> None:
         """Remove entries, all or none. An unknown id is an error."""
         checked = checked_ids(ids)
-        with self._store.changing() as stored:
-            stored.remove(checked)
+        self._edit(lambda stored: Change.plan(stored, checked_entries([]), "whole", checked))
+
+    def preview(self, entries: Entries = (), *, mode: Mode = "merge", remove: Iterable[str] = ()) -> Change:
+        """Work out what these entries would change, for `apply`. Nothing is written.
+
+        Args:
+            mode: With `"merge"`, a stored entry gains the given phrasings, and takes the answer, title and fields that
+                are given. With `"replace"` it also loses its other phrasings. With `"whole"` it becomes the given one.
+            remove: The ids of entries to remove.
+        """
+        given, ids = checked_entries(entries), checked_ids(remove)
+        with self._store.reading() as stored:
+            return Change.plan(stored, given, mode, ids)
+
+    def apply(self, change: Change) -> None:
+        """Make a previewed change, with its `losses`. It is refused if an edit since then has altered its outcome."""
+
+        def write(answerer: Answerer) -> None:
+            # Embedding is slow, so it is done before other writers are locked out.
+            profiles = answerer.build.encoder.profiles(change.written, answerer.build.scorer.rarity)
+            with self._store.changing() as stored:
+                answerer.require_current(stored)
+                change.require_current(stored)
+                change.write(stored, profiles)
+
+        self._run(write)
+
+    def check_health(self) -> None:
+        """Raise a `MatchwiseError` if the folder cannot be read. It runs no model, so it is cheap."""
+        self._run(Answerer.check_health)
 
     def calibrate(
         self, labelled_queries: Labelled, *, target_precision: float = DEFAULT_TARGET_PRECISION
@@ -156,6 +208,15 @@ class FAQ:
     def check(self) -> list[Finding]:
         """Entries that overlap, and phrasings that seem to sit in the wrong entry."""
         return self._run(lambda own: check(own.profiles(), own.build.scorer))
+
+    def _edit(self, plan: Callable[[Transaction], Change]) -> Change:
+        """Plans again if another writer came between the plan and its writing."""
+        while True:
+            with self._store.reading() as stored:
+                change = plan(stored)
+            with suppress(StaleChangeError):
+                self.apply(change)
+                return change
 
     def _labelled(self, given: Labelled) -> LabelledQueries:
         with self._store.reading() as stored:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from matchwise.errors import MatchwiseError
 from matchwise.faq.calibration import Calibration
+from matchwise.faq.changes import Change
 from matchwise.faq.characters import Rarity
 from matchwise.faq.encoding import Encoder, model_of
 from matchwise.faq.estimating import Trial
@@ -25,7 +26,6 @@ from matchwise.progress import progress
 from matchwise.storage.atomic import check_new_folder
 from matchwise.tables.faq.entries import Entry
 from matchwise.tables.faq.reading import count_in_words
-from matchwise.tables.formats.messages import quoted_list
 from matchwise.text.languages import LANGUAGES, script_of
 
 logger = logging.getLogger(__name__)
@@ -127,12 +127,7 @@ def _tuned(
 
 
 def _refuse_to_lose_edits(entries: Sequence[Entry], folder: Path, overwrite: bool, stored: Transaction) -> None:
-    given = {entry.id: entry for entry in entries}
-    lost = [id for id in stored.ids(only_edited=True) if given.get(id) != stored.entry(id)]
-    lost += [id for id in stored.removed_ids() if id in given]
-    if lost and not overwrite:
-        raise MatchwiseError(
-            f"{folder} has entries that were added, changed or removed after its build, and this one would lose that: "
-            f"{quoted_list(lost)}. Build from the file that `matchwise faq list {folder} --output FILE` writes, or "
-            "pass --overwrite."
+    if (change := Change.plan_rebuild(stored, entries)).losses and not overwrite:
+        raise change.refusal(
+            folder, f"Pass --overwrite, or build from the file that `matchwise faq list {folder} --output FILE` writes."
         )

@@ -81,6 +81,8 @@ class Encoder:
         return np.hstack([view.embed(cleaned) for view in self.views])
 
     def profiles(self, entries: Sequence[Entry], rarity: Rarity) -> list[Profile]:
+        if not entries:
+            return []
         texts = [texts_of(entry) for entry in entries]
         parts = np.split(self.encode([text for own in texts for text in own]), np.cumsum(list(map(len, texts)))[:-1])
         return [Profile.of(entry, own, len(self.views), rarity) for entry, own in zip(entries, parts, strict=True)]

@@ -28,7 +28,6 @@ from matchwise.storage.disk import writing_to
 # An export keeps its guard's matcher here, inside its embedder's folder.
 GUARD_FOLDER = "guard"
 _EMBEDDERS = "embedder"
-_FORMAT_OF_AN_EXPORT = 2
 _LOCK_FILE = ".build.lock"
 
 
@@ -110,14 +109,13 @@ class Build:
         stored.set("rarity", rarity.counts.to_bytes())
         stored.set("calibration", asdict(calibration))
         stored.set("calibrated_on", None)
-        stored.put(profiles, edited=False)
+        stored.put(profiles)
         if is_exported:
             mark_as_exported(stored)
 
 
 def mark_as_exported(stored: Transaction) -> None:
     stored.set("build", stored.setting("build") | {"is_exported": True})
-    stored.set_format(_FORMAT_OF_AN_EXPORT)
 
 
 def calibration_in(stored: Transaction) -> Calibration:

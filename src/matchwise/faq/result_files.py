@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import astuple, fields
 
 from matchwise.faq.results import Finding, Reply
-from matchwise.tables.faq.entries import Entry
 from matchwise.tables.formats.messages import counted
 from matchwise.tables.formats.output import output_columns, write_table
 from matchwise.tables.texts import TextList
@@ -22,12 +21,6 @@ def write_replies(path: str | None, queries: TextList, replies: Sequence[Reply])
     decisions = Counter(reply.decision for reply in replies)
     message = "Of the queries, %d match an entry, %d need review, and %d are out of scope."
     logger.info(message, decisions["match"], decisions["review"], decisions["no_match"])
-
-
-def write_entries(path: str | None, entries: Sequence[Entry]) -> None:
-    """`read_faq` reads them back as they were."""
-    rows = ([entry.id, entry.questions, entry.answer, entry.title, entry.fields or None] for entry in entries)
-    write_table(path, ["id", "questions", "answer", "title", "fields"], rows)
 
 
 def write_findings(path: str | None, findings: Sequence[Finding]) -> None:

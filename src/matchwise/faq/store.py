@@ -1,116 +1,97 @@
-"""An FAQ's entries, vectors and settings, in one SQLite file. It needs no model.
-
-Each transaction has a connection of its own, so threads and forked processes share nothing. The journal is SQLite's
-default, under which a folder also opens where it cannot be written.
-"""
+"""An FAQ's entries, vectors and settings, in one SQLite file. It needs no model."""
 
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from matchwise.errors import MatchwiseError
 from matchwise.faq.characters import Bag
 from matchwise.faq.profiles import Profile, Summary
-from matchwise.storage.disk import writing_to
-from matchwise.tables.faq.entries import Entry, shared_phrasing
-from matchwise.tables.faq.queries import unknown_id
+from matchwise.storage.database import Database, Schema
+from matchwise.storage.migrations_faq import migrate_faq
+from matchwise.tables.faq.entries import Entry
 from matchwise.text.cleaning import sameness_key
 
-# Only an export has format 2, so that earlier releases open every other FAQ.
-FORMAT = 2
 STORE_FILE = "faq.sqlite"
 
-_SECONDS_TO_WAIT = 60
 _VECTOR = "<f2"
-_REMOVED = "removed:"
 _ENTRY = "id, questions, answer, fields, title"
-# A changed entry gets a new key and keeps its position. So a reader catches up from the keys and the removals that are
-# higher than those it has seen.
-_SCHEMA = """
-PRAGMA user_version = 1;
-CREATE TABLE settings (name TEXT PRIMARY KEY, value NOT NULL);
-CREATE TABLE entries (
-    key INTEGER PRIMARY KEY AUTOINCREMENT, position INTEGER, edited INTEGER NOT NULL,
-    id TEXT NOT NULL UNIQUE, questions TEXT NOT NULL, answer TEXT, fields TEXT NOT NULL, title TEXT,
-    centre BLOB NOT NULL, characters BLOB NOT NULL, vectors BLOB NOT NULL
-);
-CREATE TABLE wordings (wording TEXT PRIMARY KEY, key INTEGER NOT NULL) WITHOUT ROWID;
-CREATE INDEX wordings_by_key ON wordings (key);
-CREATE TABLE removals (number INTEGER PRIMARY KEY AUTOINCREMENT, key INTEGER NOT NULL);
-"""
+_PROFILE = f"{_ENTRY}, centre, characters, vectors"
+_IN_ORDER = "ORDER BY coalesce(position, key)"
+_TABLES = (
+    "CREATE TABLE settings (name TEXT PRIMARY KEY, value NOT NULL)",
+    # A changed entry gets a new key and keeps its position. So a reader catches up by loading the keys and the removals
+    # that are higher than those it has seen.
+    """CREATE TABLE entries (
+        key INTEGER PRIMARY KEY AUTOINCREMENT, position INTEGER,
+        id TEXT NOT NULL UNIQUE, questions TEXT NOT NULL, answer TEXT, fields TEXT NOT NULL, title TEXT,
+        centre BLOB NOT NULL, characters BLOB NOT NULL, vectors BLOB NOT NULL
+    )""",
+    "CREATE TABLE removals (number INTEGER PRIMARY KEY AUTOINCREMENT, key INTEGER NOT NULL)",
+    "CREATE TABLE phrasings (phrasing TEXT, key INTEGER, PRIMARY KEY (phrasing, key)) WITHOUT ROWID",
+    "CREATE INDEX phrasings_by_key ON phrasings (key)",
+    # Only digests, so that a text that was removed is really gone.
+    "CREATE TABLE removed_texts (digest TEXT PRIMARY KEY) WITHOUT ROWID",
+    # A random token for each change. A reader that misses the last one it saw knows that a backup was restored.
+    "CREATE TABLE revisions (number INTEGER PRIMARY KEY, token INTEGER NOT NULL)",
+)
+_SCHEMA = Schema("FAQ", 3, _TABLES, "Restore the folder, or remove it and build it again", migrate_faq)
+
+# A change's number and its token.
+Revision = tuple[int, int]
 
 
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder, self.path = folder, folder.absolute() / STORE_FILE
+        self._database = Database(self.path, _SCHEMA)
 
     @classmethod
-    def create(cls, folder: Path) -> "Store":
-        with closing(sqlite3.connect(folder / STORE_FILE)) as connection:
-            connection.executescript(_SCHEMA)
-        return cls(folder)
+    def create(cls, folder: Path) -> Self:
+        store = cls(folder)
+        store._database.check_writable()
+        return store
 
     def copy_to(self, folder: Path) -> "Store":
-        """As it is at one moment."""
-        with self._connection() as connection, closing(sqlite3.connect(folder / STORE_FILE)) as copy:
-            connection.backup(copy)
+        self._database.copy_to(folder / STORE_FILE)
         return Store(folder)
 
     def exists(self) -> bool:
-        return self.path.is_file()
+        # An empty file may be a backup that is being copied into place, so no tables are made in it.
+        return self.path.is_file() and self.path.stat().st_size > 0
 
     @contextmanager
     def reading(self) -> Iterator["Transaction"]:
-        """Everything read in the block is of one moment."""
-        with self._transaction("BEGIN") as transaction:
-            yield transaction
+        """Everything that the block reads is of one moment."""
+        self._require_file()
+        with self._database.reading() as connection:
+            yield Transaction(connection)
 
     @contextmanager
     def changing(self) -> Iterator["Transaction"]:
         """All of the block's changes are on the disk when it ends, or none is."""
-        with self._transaction("BEGIN IMMEDIATE") as transaction:
-            yield transaction
+        self._require_file()
+        with self._database.changing() as connection:
+            yield Transaction(connection)
+            connection.execute("INSERT INTO revisions (token) VALUES (random())")
 
-    @contextmanager
-    def _transaction(self, begin: str) -> Iterator["Transaction"]:
-        with self._connection() as connection:
-            connection.execute(begin)
-            if (found := connection.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
-                raise MatchwiseError(
-                    f"{self.folder} has format {found}, and this matchwise reads up to {FORMAT}. Upgrade it."
-                )
-            yield Transaction(connection, self.folder)
-            connection.execute("COMMIT")
-
-    @contextmanager
-    def _connection(self) -> Iterator[sqlite3.Connection]:
+    def _require_file(self) -> None:
         if not self.exists():
             state = f"has no {STORE_FILE}" if self.path.parent.is_dir() else "is no folder"
             raise MatchwiseError(f"{self.folder} {state}. Make an FAQ with `matchwise faq build FILE {self.folder}`.")
-        address = f"{self.path.as_uri()}?mode=rw"
-        try:
-            with (
-                writing_to(self.folder),
-                closing(sqlite3.connect(address, _SECONDS_TO_WAIT, isolation_level=None, uri=True)) as connection,
-            ):
-                # A commit is the removal of the journal, and only this setting waits until that is on the disk.
-                connection.execute("PRAGMA synchronous = EXTRA")
-                yield connection
-        except sqlite3.DatabaseError as error:
-            raise MatchwiseError(f"{self.folder / STORE_FILE}: {error}. {_fix_for(error)}.") from error
 
 
 class Transaction:
-    def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
-        self._run, self._folder = connection.execute, folder
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._run, self._run_for_each = connection.execute, connection.executemany
 
     def setting(self, name: str) -> Any:
-        """Bytes come back as they were stored, and anything else by way of JSON."""
+        """Bytes come back as they were stored, and anything else is stored as JSON."""
         row = self._run("SELECT value FROM settings WHERE name = ?", [name]).fetchone()
         if row is None:
             raise sqlite3.DatabaseError(f"the setting {name!r} is missing")
@@ -120,97 +101,75 @@ class Transaction:
         stored = value if isinstance(value, bytes) else json.dumps(value, allow_nan=False)
         self._run("INSERT OR REPLACE INTO settings VALUES (?, ?)", [name, stored])
 
-    def set_format(self, number: int) -> None:
-        self._run(f"PRAGMA user_version = {number:d}")
-
-    def ids(self, *, only_edited: bool = False) -> list[str]:
-        """An entry is edited if it was added or changed after the build."""
-        return [id for (id,) in self._run(f"SELECT id FROM entries{' WHERE edited' * only_edited}")]
-
-    def count(self) -> int:
-        return self._run("SELECT count(*) FROM entries").fetchone()[0]
+    def ids(self) -> list[str]:
+        return [id for (id,) in self._run("SELECT id FROM entries")]
 
     def entries(self) -> list[Entry]:
-        return [_entry(row) for row in self._run(f"SELECT {_ENTRY} FROM entries ORDER BY coalesce(position, key)")]
+        return [_entry(row) for row in self._run(f"SELECT {_ENTRY} FROM entries {_IN_ORDER}")]
 
     def entry(self, id: str) -> Entry | None:
         row = self._run(f"SELECT {_ENTRY} FROM entries WHERE id = ?", [id]).fetchone()
         return row and _entry(row)
 
-    def owner(self, text: str) -> int | None:
-        """The key of the entry that has this phrasing."""
-        row = self._run("SELECT key FROM wordings WHERE wording = ?", [sameness_key(text)]).fetchone()
-        return row and row[0]
+    def owners(self, phrasing: str) -> dict[int, str]:
+        """The keys and ids of the entries that have this phrasing. Only a migrated FAQ can have more than one."""
+        query = "SELECT key, id FROM phrasings JOIN entries USING (key) WHERE phrasing = ?"
+        return dict(self._run(query, [sameness_key(phrasing)]))
 
     def profile(self, key: int) -> Profile:
-        query = f"SELECT {_ENTRY}, centre, characters, vectors FROM entries WHERE key = ?"
-        return _profile(self._run(query, [key]).fetchone())
+        return _profile(self._run(f"SELECT {_PROFILE} FROM entries WHERE key = ?", [key]).fetchone())
 
     def profiles(self) -> list[Profile]:
-        query = f"SELECT {_ENTRY}, centre, characters, vectors FROM entries ORDER BY coalesce(position, key)"
-        return [_profile(row) for row in self._run(query)]
+        return [_profile(row) for row in self._run(f"SELECT {_PROFILE} FROM entries {_IN_ORDER}")]
 
-    def summaries_after(self, key: int) -> Iterator[tuple[int, Summary]]:
-        for own, *stored in self._run("SELECT key, centre, characters FROM entries WHERE key > ? ORDER BY key", [key]):
-            yield own, _summary(*stored)
+    def revision(self) -> Revision:
+        return self._run("SELECT number, token FROM revisions ORDER BY number DESC LIMIT 1").fetchone()
+
+    def includes(self, revision: Revision) -> bool:
+        return bool(self._run("SELECT 1 FROM revisions WHERE number = ? AND token = ?", revision).fetchone())
+
+    def summaries_after(self, last_key: int) -> Iterator[tuple[int, Summary]]:
+        query = "SELECT key, centre, characters FROM entries WHERE key > ? ORDER BY key"
+        return ((key, _summary(*stored)) for key, *stored in self._run(query, [last_key]))
 
     def removals_after(self, number: int) -> list[tuple[int, int]]:
-        """Each one's number, and the key that went."""
+        """Each removal's number, with the key that went."""
         return self._run("SELECT number, key FROM removals WHERE number > ? ORDER BY number", [number]).fetchall()
 
-    def put(self, profiles: Sequence[Profile], *, edited: bool = True) -> list[str]:
-        """Returns the ids that were there already. They all go first, so that a phrasing can move between entries."""
-        positions = {profile.entry.id: self._delete(profile.entry.id) for profile in profiles}
+    def was_removed(self, digest: str) -> bool:
+        return bool(self._run("SELECT 1 FROM removed_texts WHERE digest = ?", [digest]).fetchone())
+
+    def removed_texts(self) -> list[str]:
+        return [digest for (digest,) in self._run("SELECT digest FROM removed_texts")]
+
+    def mark_removed(self, digests: Iterable[str]) -> None:
+        self._run_for_each("INSERT OR IGNORE INTO removed_texts VALUES (?)", zip(digests))
+
+    def put(self, profiles: Sequence[Profile]) -> None:
+        """Each takes the place of any entry with its id."""
         for profile in profiles:
             entry, summary = profile.entry, profile.summary
             texts = [entry.id, _json(entry.questions), entry.answer, _json(entry.fields), entry.title]
             centre, vectors = (each.astype(_VECTOR).tobytes() for each in (summary.centre, profile.vectors))
-            values = [positions[entry.id], edited, *texts, centre, summary.characters.to_bytes(), vectors]
-            key = self._run("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid
-            for question in entry.questions:
-                if not self._run(
-                    "INSERT OR IGNORE INTO wordings VALUES (?, ?)", [sameness_key(question), key]
-                ).rowcount:
-                    raise shared_phrasing(question, self.profile(self.owner(question) or 0).entry.id, entry.id)
-        return [id for id, position in positions.items() if position is not None]
+            values = [self.delete(entry.id), *texts, centre, summary.characters.to_bytes(), vectors]
+            key = self._run("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid
+            rows = [(sameness_key(question), key) for question in entry.questions]
+            self._run_for_each("INSERT OR IGNORE INTO phrasings VALUES (?, ?)", rows)
 
-    def clear(self) -> None:
-        for table in ("entries", "wordings", "removals", "settings"):
-            self._run(f"DELETE FROM {table}")
-        self.set_format(1)
-
-    def remove(self, ids: Iterable[str]) -> None:
-        ids = list(dict.fromkeys(ids))
-        if missing := [id for id in ids if self.entry(id) is None]:
-            cause = unknown_id(missing[0], self.ids())
-            raise MatchwiseError(f"{self._folder}: {cause}, so nothing was removed. `matchwise faq list` has the ids.")
-        for id in ids:
-            self._delete(id)
-            self.set(_REMOVED + id, True)
-
-    def removed_ids(self) -> list[str]:
-        """Those that were removed after the build, and have not come back."""
-        names = self._run("SELECT name FROM settings WHERE name GLOB ?", [f"{_REMOVED}*"]).fetchall()
-        return [id for (name,) in names if self.entry(id := name.removeprefix(_REMOVED)) is None]
-
-    def _delete(self, id: str) -> int | None:
-        """Returns the position that the entry had."""
+    def delete(self, id: str) -> int | None:
+        """Returns the position that the entry had, if there was one."""
         row = self._run("SELECT key, coalesce(position, key) FROM entries WHERE id = ?", [id]).fetchone()
         if row is None:
             return None
         self._run("DELETE FROM entries WHERE key = ?", row[:1])
-        self._run("DELETE FROM wordings WHERE key = ?", row[:1])
+        self._run("DELETE FROM phrasings WHERE key = ?", row[:1])
         self._run("INSERT INTO removals (key) VALUES (?)", row[:1])
         return row[1]
 
-
-def _fix_for(error: sqlite3.DatabaseError) -> str:
-    name = getattr(error, "sqlite_errorname", "")
-    if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
-        return "Close the program that holds it, and try again"
-    if name.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM", "SQLITE_IOERR")):
-        return "Check the disk, and the permissions of the file and its folder"
-    return "The file is damaged. Restore the folder, or remove it and build it again"
+    def clear(self) -> None:
+        """For a rebuild, which still remembers the texts that were removed."""
+        for table in ("entries", "phrasings", "removals", "revisions", "settings"):
+            self._run(f"DELETE FROM {table}")
 
 
 def _json(value: object) -> str:
@@ -229,6 +188,5 @@ def _summary(centre: bytes, characters: bytes) -> Summary:
 def _profile(row: Sequence[Any]) -> Profile:
     *entry, centre, characters, vectors = row
     summary = _summary(centre, characters)
-    return Profile(
-        _entry(entry), summary, np.frombuffer(vectors, _VECTOR).astype(np.float32).reshape(-1, len(summary.centre))
-    )
+    matrix = np.frombuffer(vectors, _VECTOR).astype(np.float32).reshape(-1, len(summary.centre))
+    return Profile(_entry(entry), summary, matrix)

@@ -74,7 +74,7 @@ def as_id(value: object) -> str | None:
     return value.strip() if _is_text(value) and isinstance(value, str) else None
 
 
-def checked_entries(entries: Any) -> list[Entry]:
+def checked_entries(entries: Any) -> Entries:
     """From what `read_faq` gives, or from dicts with the same keys."""
     if isinstance(entries, str | bytes | Mapping | Entry) or not isinstance(entries, Iterable):
         fix = "Read a file with read_faq(path)" if isinstance(entries, str) else f"Pass a list: {_EXAMPLE}"
@@ -91,7 +91,7 @@ def checked_entries(entries: Any) -> list[Entry]:
         for question in entry.questions:
             if (owner := owners.setdefault(sameness_key(question), entry.id)) != entry.id:
                 raise shared_phrasing(question, owner, entry.id)
-    return checked
+    return Entries(checked, entries.disabled, entries.places) if isinstance(entries, Entries) else Entries(checked)
 
 
 def checked_ids(ids: Any) -> list[str]:
@@ -105,10 +105,9 @@ def checked_ids(ids: Any) -> list[str]:
     return checked
 
 
-def shared_phrasing(question: str, first: str, second: str) -> MatchwiseError:
-    return MatchwiseError(
-        f"The phrasing {shown(question)} is under two entries, {shown(first)} and {shown(second)}. Keep it under one."
-    )
+def shared_phrasing(question: str, first: str, second: str, place: str | None = None) -> MatchwiseError:
+    cause = f"phrasing {shown(question)} is under two entries, {shown(first)} and {shown(second)}. Keep it under one."
+    return MatchwiseError(f"{place}: the {cause}" if place else f"The {cause}")
 
 
 def _checked_entry(entry: Any, place: str) -> Entry:

@@ -1,0 +1,251 @@
+"""A change to an FAQ's entries, worked out as a difference before anything is written.
+
+The commands, `FAQ` and the page all edit in this way, and so does a rebuild. It needs no model.
+"""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass, replace
+from pathlib import Path
+from typing import Any, Literal, Self, get_args
+
+from matchwise.errors import MatchwiseError
+from matchwise.faq.profiles import Profile
+from matchwise.faq.store import Transaction
+from matchwise.storage.cache import digest
+from matchwise.tables.faq.entries import Entries, Entry, shared_phrasing
+from matchwise.tables.faq.queries import unknown_id
+from matchwise.tables.formats.messages import shown
+from matchwise.tables.formats.output import write_table
+from matchwise.text.cleaning import sameness_key
+
+Mode = Literal["merge", "replace", "whole"]
+Kind = Literal["added", "overwritten", "removed", "brought_back"]
+
+SHEET_COLUMNS = ("id", "question", "answer", "title", "fields")
+
+_LOSSES_LISTED = 20
+_NUMBERED_ID = re.compile(r"\D*(\d{1,9})\W?")
+_UNRELATED = (
+    "These entries are numbered from the start, like the FAQ's, but share no phrasing or answer with those of the same "
+    "number, so they would take their places. To keep both, give them other ids, or none. If they are the same "
+    "entries, include a phrasing that one of them has."
+)
+
+
+class StaleChangeError(MatchwiseError):
+    """The FAQ was edited after the preview, and the change would now do something else."""
+
+
+@dataclass(frozen=True)
+class TextChange:
+    """What happens to one `part` of an entry: a phrasing, the answer, the title, a field, or the whole entry."""
+
+    kind: Kind
+    id: str
+    part: str
+    old: str | None
+    new: str | None
+
+    def __str__(self) -> str:
+        action = self.kind.replace("_", " ")
+        if self.old is not None and self.new is not None:
+            verb = "changes" if self.kind == "overwritten" else "goes back"
+            return f"In {shown(self.id)}, the {self.part} {verb} from {shown(self.old)} to {shown(self.new)}."
+        if self.part == "entry":
+            return f"The entry {shown(self.id)} is {action}, with the question {shown(self.old or self.new)}."
+        return f"In {shown(self.id)}, the {self.part} {shown(self.old or self.new)} is {action}."
+
+
+@dataclass(frozen=True)
+class Change:
+    """`before` and `after` have each entry that it names, by id, or None where there is no such entry."""
+
+    given: Entries
+    mode: Mode
+    removed_ids: Sequence[str]
+    before: dict[str, Entry | None]
+    after: dict[str, Entry | None]
+    differences: list[TextChange]
+    notes: list[str]
+
+    @classmethod
+    def plan(cls, stored: Transaction, given: Entries, mode: Mode, removed_ids: Sequence[str] = ()) -> Self:
+        """`FAQ.preview` describes the modes."""
+        if mode not in get_args(Mode):
+            raise MatchwiseError(f"The mode is {mode!r:.80}. Give 'merge', 'replace' or 'whole'.")
+        before = {id: stored.entry(id) for id in [*removed_ids, *(entry.id for entry in given)]}
+        if missing := [id for id in removed_ids if before[id] is None]:
+            cause = unknown_id(missing[0], stored.ids())
+            raise MatchwiseError(f"Nothing was removed, since {cause}. `matchwise faq list` has the ids.")
+        is_unrelated = mode != "whole" and _is_unrelated(given, before)
+        claimed = {sameness_key(question): entry.id for entry in given for question in entry.questions}
+        after: dict[str, Entry | None] = dict.fromkeys(removed_ids)
+        for entry in given:
+            old = None if mode == "whole" or is_unrelated else before[entry.id]
+            after[entry.id] = entry if old is None else _merged(old, entry, claimed if mode == "merge" else None)
+        for entry in given.disabled:
+            _take_out(stored, entry, claimed, before, after)
+        _refuse_clashes(stored, given, after)
+        differences = [found for id in after for found in _differences(stored, id, before[id], after[id])]
+        return cls(given, mode, removed_ids, before, after, differences, [_UNRELATED] * is_unrelated)
+
+    @classmethod
+    def plan_rebuild(cls, stored: Transaction, entries: Sequence[Entry]) -> Self:
+        return cls.plan(stored, Entries(entries), "whole", stored.ids())
+
+    @property
+    def losses(self) -> list[TextChange]:
+        """The differences that remove or overwrite text, or undo an earlier edit."""
+        return [difference for difference in self.differences if difference.kind != "added"]
+
+    @property
+    def written(self) -> list[Entry]:
+        return [entry for id, entry in self.after.items() if entry and entry != self.before[id]]
+
+    @property
+    def digest(self) -> str:
+        """Equal for two previews that show and do the same."""
+        entries = [entry and astuple(entry) for entry in (*self.before.values(), *self.after.values())]
+        return digest([entries, list(map(astuple, self.differences))])
+
+    def summary(self) -> str:
+        counts = Counter((found.kind, found.part.split()[0]) for found in self.differences)
+        parts = [
+            f"{count:,} {part if count == 1 else re.sub('y$', 'ie', part) + 's'} {kind.replace('_', ' ')}"
+            for (kind, part), count in counts.items()
+        ]
+        return f"{', '.join(parts)}." if parts else "No text is added or lost."
+
+    def refusal(self, folder: Path, advice: str) -> MatchwiseError:
+        listed = [f"  {loss}" for loss in self.losses[:_LOSSES_LISTED]]
+        rest = ["  In all: " + self.summary()] * (len(self.losses) > _LOSSES_LISTED)
+        opening = f"{folder} was left as it is, since this would remove or overwrite text, or undo an edit:"
+        return MatchwiseError("\n".join([opening, *listed, *rest, *self.notes, advice]))
+
+    def require_current(self, stored: Transaction) -> None:
+        if Change.plan(stored, self.given, self.mode, self.removed_ids) != self:
+            raise StaleChangeError("These entries were edited after the preview, so nothing was changed. Try again.")
+
+    def remember_removed(self, stored: Transaction) -> None:
+        """Keeps what it takes to notice an older file that brings these texts back."""
+        for id, old in self.before.items():
+            gone = _texts(old).keys() - _texts(self.after[id]).keys()
+            stored.mark_removed(digest([id, *key]) for key in gone)
+
+    def write(self, stored: Transaction, profiles: Sequence[Profile] = ()) -> None:
+        """`profiles` are those of the entries that are `written`."""
+        self.remember_removed(stored)
+        for id, entry in self.after.items():
+            if entry is None:
+                stored.delete(id)
+        stored.put(profiles)
+
+
+def write_sheet(path: str | Path | None, entries: Sequence[Entry]) -> None:
+    """Writes entries so that `read_faq` reads them back as they were.
+
+    A sheet has a row for each phrasing. Every row repeats the answer, so that rows can be deleted and sorted freely.
+    """
+    rows: Iterator[list[Any]]
+    if path and Path(path).suffix.lower() == ".jsonl":
+        rows = ([entry.id, entry.questions, entry.answer, entry.title, entry.fields or None] for entry in entries)
+        write_table(path, ["id", "questions", *SHEET_COLUMNS[2:]], rows)
+    else:
+        phrasings = ((entry, question) for entry in entries for question in entry.questions)
+        rows = ([entry.id, question, entry.answer, entry.title, entry.fields or None] for entry, question in phrasings)
+        write_table(path, SHEET_COLUMNS, rows)
+
+
+def _merged(old: Entry, given: Entry, claimed: dict[str, str] | None) -> Entry:
+    """`claimed` has the id under which each phrasing is given. Without it, only the given phrasings are kept."""
+    questions = given.questions
+    if claimed is not None:
+        kept, known = [text for text in old.questions if claimed.get(sameness_key(text), old.id) == old.id], _keys(old)
+        questions = kept + [text for text in given.questions if sameness_key(text) not in known]
+    return Entry(old.id, questions, given.answer or old.answer, old.fields | given.fields, given.title or old.title)
+
+
+def _take_out(
+    stored: Transaction,
+    disabled: Entry,
+    claimed: dict[str, str],
+    before: dict[str, Entry | None],
+    after: dict[str, Entry | None],
+) -> None:
+    """Removes the phrasings of rows that are marked as not in use.
+
+    Where such rows have an answer, and no row of their entry is in use, the whole entry goes. Else the phrasings that
+    it has gained since would keep that answer in use.
+    """
+    unused = [text for text in disabled.questions if sameness_key(text) not in claimed]
+    ids = {id for text in unused for id in stored.owners(text).values()}
+    if disabled.answer and (namesake := stored.entry(disabled.id)) and namesake.answer == disabled.answer:
+        ids.add(namesake.id)
+    for id in sorted(ids):
+        if entry := after.get(id, before.setdefault(id, stored.entry(id))):
+            kept = [text for text in entry.questions if sameness_key(text) not in set(map(sameness_key, unused))]
+            is_whole = disabled.answer is not None and claimed.keys().isdisjoint(_keys(entry))
+            is_same_entry = disabled.id == id or disabled.answer == entry.answer
+            after[id] = None if not kept or (is_whole and is_same_entry) else replace(entry, questions=kept)
+
+
+def _is_unrelated(given: Sequence[Entry], before: dict[str, Entry | None]) -> bool:
+    """Whether the ids only number the rows of another file, so that equal ids do not mean the same entry."""
+    numbers = [int(found[1]) if (found := _NUMBERED_ID.fullmatch(entry.id)) else None for entry in given]
+    if len(given) < 2 or numbers not in ([*range(len(given))], [*range(1, len(given) + 1)]):
+        return False
+    pairs = [(old, entry) for entry in given if (old := before[entry.id])]
+    # Rows with no answers, for entries that have one, are labelled queries.
+    if not pairs or (any(old.answer for old, _ in pairs) and not any(entry.answer for entry in given)):
+        return False
+    return not any(_keys(old) & _keys(new) or (old.answer and old.answer == new.answer) for old, new in pairs)
+
+
+def _refuse_clashes(stored: Transaction, given: Entries, after: dict[str, Entry | None]) -> None:
+    """A phrasing moves only between entries that the change names."""
+    for entry in given:
+        for question in entry.questions:
+            owners = stored.owners(question).values()
+            if entry.id not in owners and (others := [id for id in owners if id not in after]):
+                raise shared_phrasing(question, others[0], entry.id, given.places.get(question))
+
+
+def _differences(stored: Transaction, id: str, before: Entry | None, after: Entry | None) -> Iterator[TextChange]:
+    def kind_of(key: tuple[str, str], otherwise: Kind) -> Kind:
+        return "brought_back" if stored.was_removed(digest([id, *key])) else otherwise
+
+    if before is None or after is None:
+        if before:
+            yield TextChange("removed", id, "entry", before.questions[0], None)
+        elif after:
+            yield TextChange(kind_of(("entry", ""), "added"), id, "entry", None, after.questions[0])
+        return
+    old, new = _texts(before), _texts(after)
+    gone = [(part, text) for (part, key), text in old.items() if (part, key) not in new]
+    overwritten = {part: text for part, text in gone if part != "phrasing" and any(part == key[0] for key in new)}
+    yield from (TextChange("removed", id, part, text, None) for part, text in gone if part not in overwritten)
+    for (part, key), text in new.items():
+        if (part, key) not in old:
+            kind = kind_of((part, key), "overwritten" if part in overwritten else "added")
+            yield TextChange(kind, id, part, overwritten.get(part), text)
+
+
+def _texts(entry: Entry | None) -> dict[tuple[str, str], str]:
+    """The entry's texts, each under its part's name and the form in which it is compared. Digests of these are stored."""
+    if entry is None:
+        return {}
+    fields = {f"field {shown(name)}": value for name, value in entry.fields.items()}
+    texts = {("entry", ""): entry.id} | {("phrasing", sameness_key(text)): text for text in entry.questions}
+    for part, value in ({"answer": entry.answer, "title": entry.title} | fields).items():
+        if value is not None:
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
+            # A spreadsheet may change line endings, and the reader trims each cell.
+            texts[part, "\n".join(text.strip().splitlines())] = text
+    return texts
+
+
+def _keys(entry: Entry) -> set[str]:
+    return set(map(sameness_key, entry.questions))
