@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from matchwise.lexicons.differences import Difference, compare, comparison, describe, find_differences, overlap
-from matchwise.lexicons.differences.excerpts import MOST_CHARACTERS
+from matchwise.lexicons.differences import Difference, compare, comparison, describe, find_differences
+from matchwise.lexicons.differences.comparison import MOST_CHARACTERS
 from matchwise.lexicons.quantities import find_numbers
 from matchwise.lexicons.spans import TextSpan
 
@@ -136,9 +136,9 @@ def test_a_negated_action_is_not_its_opposite():
 
 
 def test_overlap_is_the_share_of_content_words_in_common():
-    assert overlap("Buy a sofa", "Purchase the couch") == 1
-    assert overlap("red kettle", "red carpet") == 0.5
-    assert overlap("kettle", "carpet") == 0
+    assert compare("Buy a sofa", "Purchase the couch").overlap == 1
+    assert compare("red kettle", "red carpet").overlap == 0.5
+    assert compare("kettle", "carpet").overlap == 0
 
 
 def test_the_description_puts_the_most_telling_first():

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from matchwise import KeywordExtractor, MatchwiseError
-from matchwise.lexicons.unknown_words import UnknownWords
+from matchwise.lexicons.taggers import JiebaViterbi
 
 
 def keywords(extractor, text):
@@ -100,7 +100,7 @@ def test_mistakes_name_their_fix(options, message):
 def test_unknown_chinese_words_are_tagged_as_jieba_tags_them():
     from jieba import posseg
 
-    chance, ours = random.Random(0), UnknownWords()
+    chance, ours = random.Random(0), JiebaViterbi()
     characters = "的了吗我你怎么有什在是不这个谁求图片淘宝花呗借嘛哪丨龘犇"
     for run in ("".join(chance.choices(characters, k=chance.randint(1, 6))) for _ in range(60)):
         assert list(ours.cut(run)) == list(posseg.dt._POSTokenizer__cut(run))

@@ -34,4 +34,4 @@ def test_a_bad_row_is_named(tmp_path, nltk_data, row, message):
 
 def test_a_noun_that_is_also_a_verb_has_the_senses_of_both(tmp_path, nltk_data):
     senses = senses_in(tmp_path, f"{HEADER * 3}00831191-n\tlemma\t呼吸\n00001740-v\tlemma\t呼吸+する\n")
-    assert {word: len(own) for word, own in senses.items()} == {"呼吸": 2}
+    assert {word: len(found) for word, found in senses.items()} == {"呼吸": 2}

@@ -5,8 +5,7 @@ import pickle
 import pytest
 
 from matchwise import MatchwiseError
-from matchwise.lexicons.senses import load_senses
-from matchwise.lexicons.vectors import read_vectors
+from matchwise.lexicons.senses import load_senses, read_vectors
 from matchwise.modeling.lexicon import FIRST_SEMEME, Lexicon
 from matchwise.modeling.lexicon_files import read_senses
 

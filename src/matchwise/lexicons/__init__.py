@@ -1,1 +1,1 @@
-"""Keyword extractors and sense lexicons."""
+"""Keyword extractors, sense lexicons, and the rules that find what differs between two texts."""

@@ -13,9 +13,10 @@ from transformers.utils import cached_file
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.span_cache import cached_spans
 from matchwise.lexicons.taggers import jieba_tagger, nltk_tagger, pattern_tagger, sudachi_tagger
-from matchwise.lexicons.terms import TermList
 from matchwise.modeling.errors import reporting_load_errors
-from matchwise.modeling.words import Span, places
+from matchwise.modeling.lexicon_files import read_lines, unquoted
+from matchwise.modeling.words import Span, WordFinder, places, word_key
+from matchwise.storage.atomic import write_text
 from matchwise.storage.cache import digest
 from matchwise.text.languages import LANGUAGES
 
@@ -24,6 +25,24 @@ _TAGGERS = {"pattern": pattern_tagger, "nltk": nltk_tagger, "jieba": jieba_tagge
 _EXTRACTOR_NAMES = (*_TAGGERS, "terms")
 DEFAULT_EXTRACTORS = {code: language.tagger for code, language in LANGUAGES.items()}
 TAGGER_LANGUAGES = {tagger: code for code, tagger in DEFAULT_EXTRACTORS.items()} | {"nltk": "en"}
+
+
+class TermList:
+    """Terms, such as product names or Wikipedia titles. A file has one on each line."""
+
+    def __init__(self, terms: Iterable[str] | str | os.PathLike[str]) -> None:
+        if isinstance(terms, str | os.PathLike):
+            path = terms
+            # What follows a tab is ignored, so that a sense lexicon serves as a term list.
+            terms = [unquoted(line.partition("\t")[0]) for _, line in read_lines(path, "term list")]
+            if not any(map(word_key, terms)):
+                raise MatchwiseError(f"The term list {path} is empty. Put one term on each line.")
+        self.terms = frozenset(map(word_key, terms)) - {""}
+        self._finder = WordFinder(self.terms)
+
+    def find(self, text: str) -> list[Span]:
+        """The terms in `text`, from left to right, the longest at each place."""
+        return [span for span, is_term in self._finder.cut(text) if is_term]
 
 
 class KeywordExtractor:
@@ -48,9 +67,7 @@ class KeywordExtractor:
             raise MatchwiseError(f"The keyword share is {share}. Give a share above 0 and at most 1.")
         self.name = name
         self.share = share
-        self._terms: TermList | None = None
-        if terms is not None:
-            self._terms = TermList.from_file(terms) if isinstance(terms, str | os.PathLike) else TermList(terms)
+        self._terms = None if terms is None else TermList(terms)
         self._prepared: dict[str, Sequence[Span]] = {}
         self._text_counts: dict[str, int] | None = None
         # A tagger that is not installed is reported now, not in the middle of a run.
@@ -87,14 +104,9 @@ class KeywordExtractor:
 
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
         """Write the extractor, with its terms and counts, beside a model."""
-        state = {
-            "name": self.name,
-            "share": self.share,
-            "terms": self.terms,
-            "text_counts": self._text_counts,
-        }
+        state = {"name": self.name, "share": self.share, "terms": self.terms, "text_counts": self._text_counts}
         Path(folder).mkdir(parents=True, exist_ok=True)
-        Path(folder, EXTRACTOR_FILE).write_text(json.dumps(state, ensure_ascii=False, sort_keys=True), encoding="utf-8")
+        write_text(Path(folder, EXTRACTOR_FILE), json.dumps(state, ensure_ascii=False, sort_keys=True))
 
     @classmethod
     def from_pretrained(cls, name_or_path: str | os.PathLike[str], **hub_options: Any) -> Self:

@@ -57,13 +57,13 @@ class Quantity(NamedTuple):
 
 
 def find_numbers(text: str) -> list[Decimal]:
-    """The numbers in order."""
+    """The values of a text's numbers, in order. A bare "one" is left out."""
     quantities = find_quantities(normalized("NFKC", text).casefold())
     return [quantity.value for quantity in quantities if not quantity.may_be_article]
 
 
 def find_quantities(text: str) -> list[Quantity]:
-    """The numbers of a text in lower case, with their places."""
+    """The numbers of a lower-case text, with their offsets."""
     text = _NOT_NUMBERS.sub(lambda word: "_" * len(word[0]), text)
     numbers: list[list[re.Match[str]]] = []
     for part in _PART.finditer(text):

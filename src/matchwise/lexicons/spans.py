@@ -1,6 +1,5 @@
-"""A part of a user's text, and the ends that two texts share."""
+"""A span of a user's text, and the prefix and suffix that two texts share."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from os.path import commonprefix
 from typing import Any
@@ -15,11 +14,7 @@ class TextSpan:
     text: str
 
 
-def shared_ends(text: Sequence[str], other: Sequence[str]) -> tuple[int, int]:
-    """The lengths of the opening and of the ending that two texts or lists of words share, which do not overlap."""
-    opening = _shared_opening(text, other)
-    return opening, _shared_opening(text[opening:][::-1], other[opening:][::-1])
-
-
-def _shared_opening(*sequences: Any) -> int:
-    return len(commonprefix(sequences))  # noqa: RUF071
+def shared_ends(text: Any, other: Any) -> tuple[int, int]:
+    """The lengths of the common prefix and suffix of two strings or lists of words. The two never overlap."""
+    prefix = len(commonprefix([text, other]))  # noqa: RUF071
+    return prefix, len(commonprefix([text[prefix:][::-1], other[prefix:][::-1]]))  # noqa: RUF071

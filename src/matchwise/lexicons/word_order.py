@@ -10,22 +10,22 @@ from difflib import Match, SequenceMatcher
 from itertools import combinations
 from typing import NamedTuple
 
-from matchwise.lexicons.dictionaries import cut_chinese
+from matchwise.modeling.segmenters import jieba_tokenizer
 from matchwise.text.languages import HAN
 
 # The work grows with the cube of the length.
 _MOST_CHARACTERS, _MOST_WORDS = 600, 80
 _WORD = re.compile(r"\w+|[,;，；、]")
 _NO_PIVOTS = frozenset({",", ";", "，", "；", "、", "the", "a", "的", "了"})
-_EMPTY_WORDS = """, ; ， ； 、 a an the of in on at to for by with from as is are was were be been and or it its his her
-their s that which who 的 了 是 在 和 与 或 及 有 吗 呢 啊"""
-_EMPTY = frozenset(_EMPTY_WORDS.split())
+_STOP_WORD_LIST = """, ; ， ； 、 a an the of in on at to for by with from as is are was were be been and or it its his
+her their s that which who 的 了 是 在 和 与 或 及 有 吗 呢 啊"""
+_STOP_WORDS = frozenset(_STOP_WORD_LIST.split())
 _JOINING = frozenset({"and", "or", "和", "与", "或", "及", "跟", "还是", "或者", "、"})
 _MOST_BETWEEN_JOINED = 2
 
 
 class Reordering(NamedTuple):
-    """Both are 0 for texts in the same order, and shrink with the share of words that the texts have in common.
+    """Both measures are 0 for texts in the same order, and are scaled by the share of words that the texts share.
 
     Attributes:
         swapped: Up to 1, where two phrases trade places around words that stay between them.
@@ -38,7 +38,7 @@ class Reordering(NamedTuple):
 
 def reordering(text_a: str, text_b: str) -> Reordering:
     a, b = sorted(map(_words, (text_a, text_b)))
-    content_a, content_b = set(a) - _EMPTY, set(b) - _EMPTY
+    content_a, content_b = set(a) - _STOP_WORDS, set(b) - _STOP_WORDS
     if len(shared := content_a & content_b) < 2:
         return Reordering(0, 0)
     phrases = [phrase for phrase in _shared_phrases(a, b) if shared.intersection(a[phrase.a : phrase.a + phrase.size])]
@@ -48,17 +48,17 @@ def reordering(text_a: str, text_b: str) -> Reordering:
         set(a[first.a + first.size : last.a]).intersection(b[last.b + last.size : first.b]) - _NO_PIVOTS
         for first, last in passing
     )
-    likeness = len(shared) / len(content_a | content_b)
-    return Reordering(is_swapped * likeness, math.log1p(len(passing)) * likeness)
+    jaccard = len(shared) / len(content_a | content_b)
+    return Reordering(is_swapped * jaccard, math.log1p(len(passing)) * jaccard)
 
 
 def _words(text: str) -> list[str]:
     text = text[:_MOST_CHARACTERS].lower()
-    return _WORD.findall(" ".join(cut_chinese(text)) if HAN.search(text) else text)[:_MOST_WORDS]
+    return _WORD.findall(" ".join(jieba_tokenizer().cut(text)) if HAN.search(text) else text)[:_MOST_WORDS]
 
 
 def _shared_phrases(a: list[str], b: list[str]) -> list[Match]:
-    """The longest first, wherever they stand. Each word is used once."""
+    """The runs of words that both texts have, in any place, the longest first. Each word is used once."""
     free_a, free_b, phrases = list(a), list(b), []
     while (found := SequenceMatcher(None, free_a, free_b, autojunk=False).find_longest_match()).size:
         phrases.append(found)
@@ -68,6 +68,6 @@ def _shared_phrases(a: list[str], b: list[str]) -> list[Match]:
 
 
 def _are_joined(a: list[str], b: list[str], first: Match, last: Match) -> bool:
-    """As in "tea and coffee", where order means nothing. The joining word may have gone with either phrase."""
+    """Whether the phrases are joined like "tea and coffee". The joining word may have been matched with either."""
     gaps = a[first.a + first.size - 1 : last.a + 1], b[last.b + last.size - 1 : first.b + 1]
     return all(len(gap) <= _MOST_BETWEEN_JOINED + 2 and _JOINING.intersection(gap) for gap in gaps)

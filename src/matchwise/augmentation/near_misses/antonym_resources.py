@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.dictionaries import dictionary_tags
-from matchwise.lexicons.wordnet import WordNet
+from matchwise.lexicons.senses import WordNet
 
 # The opposites of nouns and adverbs are mostly rare words, or of another sense.
 _ENGLISH_TAGS = ("JJ", "VB")

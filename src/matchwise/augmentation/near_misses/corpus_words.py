@@ -6,8 +6,7 @@ from random import Random
 
 from matchwise.augmentation.near_misses.sentences import Edit, Sentence, Word
 from matchwise.augmentation.near_misses.word_lists import WordTable
-from matchwise.lexicons.bundled import read_list
-from matchwise.lexicons.dictionaries import dictionary_tags
+from matchwise.lexicons.dictionaries import dictionary_tags, read_bundled
 
 # A word's tag and the words on either side. Words seen in one slot can stand in for each other.
 Slot = tuple[str, str, str]
@@ -24,7 +23,7 @@ class CorpusWords:
     def __init__(self, sentences: Sequence[Sentence], language: str, synonyms: WordTable) -> None:
         self._tags = dictionary_tags(language)
         self._synonyms = synonyms
-        self._vague = frozenset(" ".join(read_list(language, "vague_nouns")).split())
+        self._vague = frozenset(" ".join(read_bundled(f"lexicons/lists/{language}/vague_nouns.txt")).split())
         # Dictionaries stand in for sets, whose order differs between processes.
         seen: dict[Slot, dict[str, None]] = defaultdict(dict)
         for sentence in sentences:

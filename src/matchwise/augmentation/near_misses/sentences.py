@@ -7,7 +7,7 @@ from itertools import accumulate
 from random import Random
 from typing import NamedTuple
 
-from matchwise.lexicons.dictionaries import cut_chinese
+from matchwise.modeling.segmenters import jieba_tokenizer
 
 _ENGLISH_WORD = re.compile(r"\w+(?:['’.-]\w+)*|\S")
 _ARTICLE_BEFORE = re.compile(r"(?:\ba|^A)n? $")
@@ -41,7 +41,7 @@ class Sentence:
     def words(self) -> list[Word]:
         if self.language == "en":
             return [Word(*word.span(), word[0]) for word in _ENGLISH_WORD.finditer(self.text)]
-        pieces = cut_chinese(self.text)
+        pieces = jieba_tokenizer().lcut(self.text)
         ends = accumulate(map(len, pieces))
         return [Word(end - len(piece), end, piece) for piece, end in zip(pieces, ends, strict=True)]
 

@@ -11,7 +11,7 @@ from random import Random
 from typing import NamedTuple
 
 from matchwise.augmentation.near_misses.sentences import Edit, Sentence
-from matchwise.lexicons.bundled import read_groups, read_lines
+from matchwise.lexicons.dictionaries import read_bundled, read_groups
 
 _LONGEST_PHRASE = 4
 BEFORE_A_VERB = re.compile(r"to|i|you|we|they|people|one|can|could|should|will|would|must|not|\w+n't|please")
@@ -28,7 +28,7 @@ WordTable = dict[str, Choices]
 
 def read_data(language: str, name: str) -> list[str]:
     """The lines of a file of patterns or sentences."""
-    return read_lines(__package__, f"{language}/{name}.txt")
+    return read_bundled(f"augmentation/near_misses/{language}/{name}.txt")
 
 
 def read_table(language: str, name: str) -> WordTable:

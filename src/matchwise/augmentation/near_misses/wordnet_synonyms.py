@@ -5,7 +5,7 @@ from random import Random
 
 from matchwise.augmentation.near_misses.sentences import Sentence
 from matchwise.lexicons.dictionaries import dictionary_tags
-from matchwise.lexicons.wordnet import WordNet
+from matchwise.lexicons.senses import WordNet
 
 _WORDS_FOR_EACH_SWAP = 10
 # WordNet lists these, but in a sentence they are grammar.

@@ -2,20 +2,27 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
-from matchwise.lexicons.differences.english import lemma
-from matchwise.lexicons.differences.own_lists import word_class
+from matchwise.lexicons.dictionaries import word_class
+from matchwise.lexicons.differences import chinese
+from matchwise.lexicons.differences.english import lemma, roots
+from matchwise.lexicons.differences.folding import within_edits
 from matchwise.lexicons.differences.results import Kind
 from matchwise.lexicons.differences.vocabulary import Vocabulary
-from matchwise.lexicons.differences.words import CONTENT, Word
+from matchwise.lexicons.differences.words import CONTENT, MEANINGFUL, THINGS, Word, joined
 from matchwise.lexicons.spans import shared_ends
+from matchwise.text.languages import HAN
 
 _LONGEST_PHRASE = 4
 # With fewer digits, "2 3" is not "23". With more, it is a code with spaces in it.
 _SHORTEST_CODE = 6
 # Rules that try each word of one text with each of the other's stop at this many.
 MOST_TRIED = 40
+
+_WORD_SORTS = MEANINGFUL - {"number"}
+_SHORTEST_CLIPPING = 4
 
 
 class Finding(NamedTuple):
@@ -30,10 +37,14 @@ class Phrase(NamedTuple):
 
 
 class Alignment:
-    """A word is free until it is paired with one that says the same, or a rule explains it."""
+    """The words of two texts, and which of them are partners.
+
+    A word is free until it is paired with one that says the same, or until a rule explains it by a difference.
+    """
 
     def __init__(self, a: list[Word], b: list[Word], vocabulary: Vocabulary) -> None:
         self.a, self.b, self.vocabulary = a, b, vocabulary
+        self.texts, self.both_ways = (a, b), ((a, b), (b, a))
         self.partners: dict[Word, Word] = {}
         self._explained: set[Word] = set()
         self._in_a = frozenset(a)
@@ -47,7 +58,7 @@ class Alignment:
         self._explained.update(*groups)
 
     def found(self, kind: Kind, words: Sequence[Word], others: Sequence[Word] = ()) -> Finding:
-        """Explains the words by a difference. `words` may be of either text, and `others` are of the other."""
+        """Marks the words as explained by a difference. `words` may be of either text, and `others` of the other."""
         self.explain(words, others)
         return Finding(kind, words, others) if words[0] in self._in_a else Finding(kind, others, words)
 
@@ -57,40 +68,41 @@ class Alignment:
     def free(self, words: Iterable[Word], sorts: Iterable[str] = CONTENT) -> list[Word]:
         return [word for word in words if word.sort in sorts and self.is_free(word)]
 
-    def both_ways(self) -> list[tuple[list[Word], list[Word]]]:
-        return [(self.a, self.b), (self.b, self.a)]
+    def candidates(self, sorts: Iterable[str]) -> list[list[Word]]:
+        """Each text's free words of these sorts, for a rule that tries each of one text with each of the other."""
+        return [self.free(words, sorts)[:MOST_TRIED] for words in self.texts]
 
     def text_of(self, word: Word) -> list[Word]:
         return self.a if word in self._in_a else self.b
 
     def overlap(self) -> float:
         content = [word for word in self.a + self.b if word.sort in CONTENT] or self.a + self.b
-        keys = [{word.key for word in words} for words in (self.a, self.b)]
+        keys = [{word.key for word in words} for words in self.texts]
         shared = [word in self.partners or (word.key in keys[0] and word.key in keys[1]) for word in content]
         return sum(shared) / len(shared) if shared else 1.0
 
-    def change(self) -> tuple[list[Word], list[Word]]:
-        """What is left of each text without the opening and the ending that they share."""
-        opening, ending = shared_ends(*([word.text for word in words] for words in (self.a, self.b)))
+    def changed_parts(self) -> tuple[list[Word], list[Word]]:
+        """The words of each text without the prefix and the suffix that both share."""
+        opening, ending = shared_ends(*([word.text for word in words] for words in self.texts))
         return self.a[opening : len(self.a) - ending], self.b[opening : len(self.b) - ending]
 
     def shared_sides(self, words_a: Sequence[Word], words_b: Sequence[Word]) -> int:
-        """On how many of their two sides the nearest content words are partners, or both texts end."""
+        """On how many sides, from 0 to 2, the phrases have the same neighbour, or both reach the end of the text."""
         sides = [
             (self.neighbour(words_a[end], step), self.neighbour(words_b[end], step)) for end, step in ((0, -1), (-1, 1))
         ]
         return sum(a is b or (a is not None and b is not None and self.are_partners(a, b)) for a, b in sides)
 
     def neighbour(self, word: Word, step: int) -> Word | None:
-        """The nearest content word before or after."""
+        """The nearest content word before `word` if `step` is -1, or after it if `step` is 1."""
         words = self.text_of(word)
         places = range(word.index + step, len(words) if step > 0 else -1, step)
         return next((words[place] for place in places if words[place].sort in CONTENT), None)
 
     def phrases(self, words: list[Word]) -> Iterator[Phrase]:
-        """Each word, and before them each run of a few with a free one in it, the longest first.
+        """The runs of a few words that hold a free one, the longest first, and then each single word.
 
-        A run may pass over a negator, or reach from a verb to its particle.
+        A run may skip a negator, or reach from a verb to its particle.
         """
         free = set(filter(self.is_free, words))
         plain = [word for word in words if word.sort != "negator"]
@@ -112,9 +124,9 @@ class Alignment:
 
 
 def pair_same_words(alignment: Alignment) -> None:
-    """A word that comes twice is paired by its neighbours. Negators are left to their own rule."""
-    keys = [["", *(word.key for word in words), ""] for words in (alignment.a, alignment.b)]
-    first, second = ([word for word in words if word.sort != "negator"] for words in (alignment.a, alignment.b))
+    """Pairs equal words, those with equal neighbours first. Negators are left to their own rule."""
+    keys = [["", *(word.key for word in words), ""] for words in alignment.texts]
+    first, second = ([word for word in words if word.sort != "negator"] for words in alignment.texts)
     for start, end in ((0, 3), (1, 3), (0, 2), (1, 2)):
         waiting: dict[Hashable, deque[Word]] = defaultdict(deque)
         for word in second:
@@ -159,10 +171,94 @@ def _runs(words: list[Word], size: int) -> Iterator[list[Word]]:
 
 
 def _keyed(run: list[Word]) -> Iterator[Phrase]:
-    written = "".join([word.text for word in run])
+    written = joined(run)
     key = "".join([word.text if word.sort in ("question", "negator") else word.key for word in run])
     if len(run) > 1 and key.isdigit() and len(key) < _SHORTEST_CODE:
         return
     yield Phrase(key, run)
     if written != key and (len(run) > 1 or run[0].sort == "number"):
         yield Phrase(lemma(written) if len(run) == 2 and len(written) < 15 else written, run)
+
+
+def pair_like_words(alignment: Alignment) -> None:
+    """Pairs words that no list joins, but whose spelling shows that they say much the same."""
+    first, second = alignment.candidates(_WORD_SORTS)
+    _pair_initials(alignment)
+    for word, other in product(first, second):
+        if _are_alike_in_chinese(alignment, word, other) if HAN.match(word.text) else _are_alike(word, other):
+            alignment.pair([word], [other])
+    _pair_recut(alignment)
+
+
+def _are_alike(word: Word, other: Word) -> bool:
+    if word.sort == other.sort == "name" and min(len(word.text), len(other.text)) <= _SHORTEST_CLIPPING:
+        return False
+    if roots(word.key) & roots(other.key):
+        return True
+    # Two letters in the wrong order are a typo even where they make another word: "trail" for "trial".
+    is_anagram = len(word.text) > 3 and sorted(word.text) == sorted(other.text)
+    return is_anagram and within_edits(word.text, other.text, 1)
+
+
+def _are_alike_in_chinese(alignment: Alignment, word: Word, other: Word) -> bool:
+    if set(word.text).isdisjoint(other.text):
+        return False
+    short, long = sorted((word, other), key=lambda some: len(some.text))
+    if set(short.text) <= set(long.text):
+        # The shorter word may be half of another compound that was cut in two, as 偏 and 高 are beside 偏低.
+        place = short.index + (1 if long.text.startswith(short.text) else -1)
+        beside = alignment.free(alignment.text_of(short)[max(place, 0) : place + 1])
+        if beside and set(beside[0].text).isdisjoint(long.text):
+            return False
+        # The last character of a noun says what it is: a 火车票 is no 火车.
+        is_another_thing = long.sort == short.sort == "noun" and long.text[-1] not in short.text
+        return not is_another_thing or long.text[-1] in word_class("suffix")
+    cores = chinese.cores(word.text, other.text)
+    if alignment.vocabulary.are_synonyms(*cores):
+        return True
+    if "name" in (word.sort, other.sort):
+        return False
+    if cores[0] == word.text:
+        return not {word.sort, other.sort} <= THINGS
+    if word.text[-1] == other.text[-1] in word_class("head"):
+        return False
+    # Beside a noun, a word is one too if it is built as nouns are: 跳舞 beside 跳绳, and 牙刷 beside 牙膏.
+    opens_with_a_noun = word.text[0] == other.text[0] and chinese.tag_of(word.text[0]) == "n"
+    if "noun" in (word.sort, other.sort) and (opens_with_a_noun or not word_class("head").isdisjoint(cores)):
+        return False
+    # 退货 and 退款 differ in their objects, while 查询 and 查看 say one action twice.
+    return not {word.sort, other.sort} <= THINGS and not all(
+        chinese.tag_of(core).startswith(("n", "q")) for core in cores
+    )
+
+
+def _pair_recut(alignment: Alignment) -> None:
+    """Pairs Chinese words where the segmenter cut the same characters in two ways."""
+    loose = [
+        {
+            character: word
+            for word in words
+            if alignment.is_free(word) or word.sort not in CONTENT or alignment.partners.get(word, word).key != word.key
+            if word.sort != "question"
+            for character in word.text
+        }
+        for words in (alignment.b, alignment.a)
+    ]
+    for words, holders in zip((alignment.a, alignment.b), loose, strict=True):
+        for word in alignment.free(words, _WORD_SORTS):
+            content = [character for character in word.text if character not in word_class("function")]
+            holding = {holders.get(character) for character in content}
+            is_recut = len(holding) > 1 or (word.sort != "name" and 0 < len(content) < len(word.text))
+            if is_recut and None not in holding and HAN.match(word.text):
+                alignment.pair([word], [holders[character] for character in content])
+
+
+def _pair_initials(alignment: Alignment) -> None:
+    """Pairs initials with what they stand for: "ML" and "machine learning"."""
+    for words, others in alignment.both_ways:
+        spelled_out = [word for word in others if word.sort in _WORD_SORTS]
+        initials = "".join(word.text[0] for word in spelled_out)
+        for word in alignment.free(words, ("name", "unknown")):
+            start = initials.find(word.text) if len(word.text) > 1 and word.text.isascii() else -1
+            if start >= 0 and alignment.free(run := spelled_out[start : start + len(word.text)], _WORD_SORTS):
+                alignment.pair([word], run)

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from matchwise.lexicons.dictionaries import cut_chinese, dictionary_tags
-from matchwise.lexicons.differences.own_lists import word_class
-from matchwise.lexicons.differences.question_forms import named_by
-from matchwise.lexicons.differences.vocabulary import Vocabulary
+from matchwise.lexicons.dictionaries import dictionary_tags, word_class
+from matchwise.lexicons.differences.vocabulary import Vocabulary, named_by
 from matchwise.lexicons.spans import shared_ends
+from matchwise.modeling.segmenters import jieba_tokenizer
 
 _MOST_PIECES = 5
 _NAME_TAGS = ("nr", "ns", "nt")
@@ -16,8 +15,9 @@ _BEFORE_AN_ORDINAL = ("第", "周", "星期", "礼拜", "初", "高")
 
 
 def cut(text: str, vocabulary: Vocabulary) -> Iterator[str]:
-    """jieba's words, but a listed name, thing or verb is one word, and a long compound is its parts."""
-    pieces = [part for piece in cut_chinese(text, guess_words=False) for part in _parts(piece, vocabulary)]
+    """Cuts as jieba does, except that a listed name, thing or verb stays whole, and a long compound is split."""
+    # Without its HMM, jieba leaves what its dictionary lacks as single characters.
+    pieces = [part for piece in jieba_tokenizer().cut(text, HMM=False) for part in _parts(piece, vocabulary)]
     start = 0
     while start < len(pieces):
         ends = range(min(start + _MOST_PIECES, len(pieces)), start + 1, -1)
@@ -51,7 +51,7 @@ def tag_of(word: str) -> str:
 
 
 def negates(word: str, place: int, vocabulary: Vocabulary) -> bool:
-    """Whether a negator's character is one in this word. It is not in a name, nor at the end of 派别."""
+    """Whether a negator's character negates in this word. It does not in a name, nor at the end of 派别."""
     return not _is_listed_thing(word, vocabulary) and not (place and word[place] in "别莫弗否非")
 
 
@@ -76,13 +76,13 @@ def is_ordinal(before: str) -> bool:
 
 
 def cores(word: str, other: str) -> tuple[str, str]:
-    """Two words without the opening and the ending that they share: 淡 and 旺 of 淡季 and 旺季."""
+    """Two words without the prefix and the suffix that they share: 淡 and 旺 of 淡季 and 旺季."""
     opening, ending = shared_ends(word, other)
     return word[opening : len(word) - ending], other[opening : len(other) - ending]
 
 
 def are_reversals(word: str, other: str) -> bool:
-    """锁 and 解锁."""
+    """Whether a prefix makes one verb undo the other, as with 锁 and 解锁."""
     short, long = sorted((word, other), key=len)
     return long.endswith(short) and long.removesuffix(short) in word_class("undoing") and tag_of(short)[:1] == "v"
 
@@ -147,5 +147,5 @@ def _parts(word: str, vocabulary: Vocabulary) -> list[str]:
 
 
 def may_be_person(text: str) -> bool:
-    """The dictionary lacks most people's names, so they are known by their surname: 张伟, 小王."""
+    """Whether the text starts with a surname, like 张伟 or 小王. The dictionary lacks most people's names."""
     return len(text) <= 3 and text.lstrip("小老")[:1] in word_class("surname")

@@ -1,6 +1,6 @@
-"""Finds words that stand against each other: opposites, and two of a listed kind, such as two cities or two units."""
+"""Finds words that contrast: opposites, and two things of one listed kind, such as two cities or two units."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import partial
 from itertools import product
 from typing import get_args
@@ -9,7 +9,7 @@ from matchwise.lexicons.differences import chinese
 from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding, Phrase
 from matchwise.lexicons.differences.english import are_reversals
 from matchwise.lexicons.differences.results import Kind
-from matchwise.lexicons.differences.words import CONTENT, THINGS, Word
+from matchwise.lexicons.differences.words import CONTENT, MEANINGFUL, THINGS, Word, joined
 from matchwise.lexicons.quantities import find_quantities
 from matchwise.text.languages import HAN
 
@@ -17,7 +17,7 @@ _LONGEST_OPPOSED = 2
 
 
 def find_contrasts(alignment: Alignment, phrases: Sequence[list[Phrase]]) -> list[Finding]:
-    """Where a word could stand against several, the one in the same place wins, and then the longest phrase."""
+    """Where a word contrasts with several, the one in the same place wins, and then the longest phrase."""
     candidates = [*_listed(alignment, phrases), *_built_alike(alignment), *_in_the_only_change(alignment)]
     candidates.sort(key=partial(_rank, alignment))
     candidates += _poles_apart(alignment, phrases)
@@ -42,33 +42,36 @@ def _are_open(alignment: Alignment, words: Sequence[Word]) -> bool:
     )
 
 
-def _listed(alignment: Alignment, phrases: Sequence[list[Phrase]]) -> Iterator[Finding]:
-    vocabulary = alignment.vocabulary
+def _free_pairs(
+    alignment: Alignment, phrases: Sequence[list[Phrase]], keys: Container[str]
+) -> Iterator[tuple[Phrase, Phrase]]:
+    """Each phrase of one text with each of the other, of those that are among `keys` and hold a free word."""
     first, second = (
-        [phrase for phrase in side if vocabulary.has(phrase.key) and any(map(alignment.is_free, phrase.words))]
+        [phrase for phrase in side if phrase.key in keys and any(map(alignment.is_free, phrase.words))]
         for side in phrases
     )
-    for phrase, other in product(first[:MOST_TRIED], second[:MOST_TRIED]):
+    return product(first[:MOST_TRIED], second[:MOST_TRIED])
+
+
+def _listed(alignment: Alignment, phrases: Sequence[list[Phrase]]) -> Iterator[Finding]:
+    vocabulary = alignment.vocabulary
+    for phrase, other in _free_pairs(alignment, phrases, vocabulary.meanings):
         if (kind := vocabulary.contrast(phrase.key, other.key)) and _stand_against(alignment, kind, phrase, other):
             yield Finding(kind, phrase.words, other.words)
 
 
 def _poles_apart(alignment: Alignment, phrases: Sequence[list[Phrase]]) -> Iterator[Finding]:
-    """To open an account is the opposite of cancelling it, though the two words are none by themselves."""
+    """Finds words that are opposites only when they stand in the same place: "open" or "cancel" an account."""
     vocabulary = alignment.vocabulary
-    first, second = (
-        [phrase for phrase in side if phrase.key in vocabulary.poles and any(map(alignment.is_free, phrase.words))]
-        for side in phrases
-    )
-    for phrase, other in product(first[:MOST_TRIED], second[:MOST_TRIED]):
+    for phrase, other in _free_pairs(alignment, phrases, vocabulary.poles):
         if vocabulary.are_poles_apart(phrase.key, other.key) and alignment.shared_sides(phrase.words, other.words) == 2:
             yield Finding("opposite", phrase.words, other.words)
 
 
 def _opposed_in_part(alignment: Alignment) -> Iterator[Finding]:
-    """Two Chinese verbs or adjectives that are the only change, and hold opposite characters: 拉近 and 疏远."""
-    sides = alignment.change()
-    texts = ["".join(word.text for word in side) for side in sides]
+    """Finds Chinese verbs or adjectives that are the only change, and hold opposite characters: 拉近 and 疏远."""
+    sides = alignment.changed_parts()
+    texts = [joined(side) for side in sides]
     if not all(HAN.match(text) and len(text) <= _LONGEST_OPPOSED for text in texts):
         return
     sorts = [{word.sort for word in side} for side in sides]
@@ -99,15 +102,14 @@ def _stand_against(alignment: Alignment, kind: Kind, phrase: Phrase, other: Phra
 
 
 def _differ_by_a_negator(phrase: Phrase, other: Phrase) -> bool:
-    """有用 and 没用."""
+    """Whether only a leading negator tells the phrases apart, as with 有用 and 没用."""
     negators = [side.words[0].sort == "negator" for side in (phrase, other)]
     return negators[0] != negators[1] and phrase.key[1:] == other.key[1:]
 
 
 def _built_alike(alignment: Alignment) -> Iterator[Finding]:
-    """Words that are in no list together, but whose parts say that they contrast: "overpaid" and "underpaid"."""
-    first, second = (alignment.free(words, CONTENT | {"light"})[:MOST_TRIED] for words in (alignment.a, alignment.b))
-    for word, other in product(first, second):
+    """Finds words that are in no list together, but whose parts contrast: "overpaid" and "underpaid"."""
+    for word, other in product(*alignment.candidates(MEANINGFUL)):
         if are_reversals(word.text, other.text) or chinese.are_reversals(word.text, other.text):
             yield Finding("opposite", [word], [other])
         elif HAN.match(word.text) and (kind := _chinese_contrast(alignment, [word], [other])):
@@ -115,11 +117,11 @@ def _built_alike(alignment: Alignment) -> Iterator[Finding]:
 
 
 def _in_the_only_change(alignment: Alignment) -> Iterator[Finding]:
-    """Where two texts differ in one place alone, looser evidence will do."""
-    words, others = alignment.change()
+    """Finds a contrast on looser evidence, which is enough where two texts differ in one place only."""
+    words, others = alignment.changed_parts()
     if not (words and others):
         return
-    if chinese.differ_by_surname(*("".join(word.text for word in side) for side in (alignment.a, alignment.b))):
+    if chinese.differ_by_surname(*map(joined, alignment.texts)):
         yield Finding("name", words, others)
     elif HAN.match(words[0].text) and (kind := _chinese_contrast(alignment, words, others)):
         yield Finding(kind, words, others)
@@ -130,8 +132,8 @@ def _in_the_only_change(alignment: Alignment) -> Iterator[Finding]:
 
 
 def _chinese_contrast(alignment: Alignment, words: list[Word], others: list[Word]) -> Kind | None:
-    """By the characters in which the words differ, however they were cut: 升 and 降 of 升血糖 and 降血糖."""
-    texts = ["".join(word.text for word in side) for side in (words, others)]
+    """The contrast of the characters in which the words differ, however they were cut: 升血糖 and 降血糖."""
+    texts = [joined(words), joined(others)]
     cores = chinese.cores(*texts)
     sorts = {word.sort for word in words + others}
     if list(cores) == texts or not all(cores) or sorts & {"number", "negator", "question"}:

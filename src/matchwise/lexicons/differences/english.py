@@ -3,8 +3,7 @@
 import re
 from functools import cache, lru_cache
 
-from matchwise.lexicons.dictionaries import dictionary_tags
-from matchwise.lexicons.differences.own_lists import read_own, word_class
+from matchwise.lexicons.dictionaries import dictionary_tags, read_rules, word_class
 
 # "Hoping" is from "hope", since "hop" would double its last letter.
 _WOULD_DOUBLE = re.compile("[^aeiou]*[aeiou][^aeiouwxy]")
@@ -17,20 +16,12 @@ _AMERICAN = [(re.compile(british), american) for british, american in [
     (r"(?<=\w\w[tb])re$", "er"), (r"(?<=lic|def|off)ence$", "ense"),
 ]]  # fmt: skip
 _SHORTEST_ROOT = 4
-_OPPOSED_OPENINGS = [
-    *((opening, "") for opening in ("un", "non", "dis", "de", "in", "im", "il", "ir", "mis", "anti", "ab")),
-    *(("in", "out"), ("in", "ex"), ("im", "ex"), ("in", "de"), ("en", "de"), ("en", "dis"), ("up", "down")),
-    *(
-        ("over", "under"),
-        ("out", "under"),
-        ("pre", "post"),
-        ("on", "off"),
-        ("max", "min"),
-        ("micro", "macro"),
-        ("hyper", "hypo"),
-    ),
-]
-_OPENINGS = tuple(opening for opening, _ in _OPPOSED_OPENINGS)
+_NEGATING_PREFIXES = ("un", "non", "dis", "de", "in", "im", "il", "ir", "mis", "anti", "ab")
+_PREFIX_PAIRS = """
+in/out in/ex im/ex in/de en/de en/dis up/down over/under out/under pre/post on/off max/min micro/macro hyper/hypo
+"""
+_OPPOSED_PREFIXES = [*((prefix, "") for prefix in _NEGATING_PREFIXES), *re.findall(r"(\w+)/(\w+)", _PREFIX_PAIRS)]
+_PREFIXES = tuple(prefix for prefix, _ in _OPPOSED_PREFIXES)
 _SHORTEST_STEM = 3
 
 
@@ -52,7 +43,7 @@ def lemma(word: str) -> str:
 
 @lru_cache(maxsize=2**16)
 def roots(word: str) -> frozenset[str]:
-    """What is left without the endings that make one word of another: "pay" of "payment", "safe" of "safely"."""
+    """The word, and its forms without a derivational suffix: "pay" of "payment", and "safe" of "safely"."""
     found = {word}
     for start in range(_SHORTEST_ROOT - word.endswith("ment"), len(word)):
         if _DERIVING.fullmatch(word, start):
@@ -61,7 +52,7 @@ def roots(word: str) -> frozenset[str]:
 
 
 def are_reversals(word: str, other: str) -> bool:
-    """Whether an opening or an ending makes two words opposites: "overpaid" and "underpaid"."""
+    """Whether a prefix or a suffix makes two words opposites: "overpaid" and "underpaid"."""
     return _is_reversal(word, other) or _is_reversal(other, word)
 
 
@@ -69,14 +60,14 @@ def _is_reversal(word: str, other: str) -> bool:
     if word[-4:] == "less" and lemma(other).removesuffix("ful") == word[:-4]:
         return True
     return (
-        word.startswith(_OPENINGS)
+        word.startswith(_PREFIXES)
         and lemma(word) not in word_class("unprefixed")
         and any(
-            word.startswith(opening)
+            word.startswith(prefix)
             and other.startswith(opposed)
-            and len(word) - len(opening) >= _SHORTEST_STEM
-            and lemma(word[len(opening) :]) == lemma(other[len(opposed) :])
-            for opening, opposed in _OPPOSED_OPENINGS
+            and len(word) - len(prefix) >= _SHORTEST_STEM
+            and lemma(word[len(prefix) :]) == lemma(other[len(opposed) :])
+            for prefix, opposed in _OPPOSED_PREFIXES
         )
     )
 
@@ -112,10 +103,10 @@ def _american(word: str) -> str:
 
 @cache
 def _words_with_opposites() -> frozenset[str]:
-    return frozenset(re.findall("[a-z]+", " ".join(read_own("en", "opposites") + read_own("en", "poles"))))
+    return frozenset(re.findall("[a-z]+", " ".join(read_rules("opposites", "en") + read_rules("poles", "en"))))
 
 
 @cache
 def _irregular() -> dict[str, str]:
-    groups = (group.split() for line in read_own("en", "irregular") for group in line.split(","))
+    groups = (group.split() for line in read_rules("irregular", "en") for group in line.split(","))
     return {form: base for base, *forms in groups for form in forms}

@@ -3,18 +3,17 @@
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding
-from matchwise.lexicons.differences.own_lists import word_class
+from matchwise.lexicons.dictionaries import word_class
+from matchwise.lexicons.differences.alignment import Alignment, Finding
 from matchwise.lexicons.differences.results import Kind
-from matchwise.lexicons.differences.words import CONTENT, Word
+from matchwise.lexicons.differences.words import CONTENT, MEANINGFUL, Word
 
 _REACH = 4
-_MEANINGFUL = CONTENT | {"light"}
 _LOOK_ALIKE = 0.75
 
 
 def without_negated_opposites(alignment: Alignment, contrasts: list[Finding]) -> Iterator[Finding]:
-    """A state agrees with its negated opposite: "cheap" with "not expensive". But "sell" is not "do not buy"."""
+    """Drops a state and its negated opposite, like "cheap" and "not expensive". But "sell" is not "do not buy"."""
     for contrast in contrasts:
         negators = [_negator_of(alignment, words) for words in (contrast.words_a, contrast.words_b)]
         is_state = any(_is_state(alignment, word) for word in [*contrast.words_a, *contrast.words_b])
@@ -26,10 +25,10 @@ def without_negated_opposites(alignment: Alignment, contrasts: list[Finding]) ->
 
 
 def find_negations(alignment: Alignment) -> Iterator[Finding]:
-    first, second = (_negators(alignment, words) for words in (alignment.a, alignment.b))
+    first, second = alignment.candidates(["negator"])
     scopes = {negator: _scope(alignment, negator) for negator in first + second}
     for negator, other in product(first, second):
-        is_same = any(_are_one(alignment, *words) for words in product(scopes[negator], scopes[other]))
+        is_same = any(_are_same_mention(alignment, *words) for words in product(scopes[negator], scopes[other]))
         if is_same and alignment.is_free(negator) and alignment.is_free(other):
             alignment.pair([negator], [other])
     first, second = (alignment.free(negators, ["negator"]) for negators in (first, second))
@@ -38,8 +37,8 @@ def find_negations(alignment: Alignment) -> Iterator[Finding]:
             yield alignment.found("negation", *([some, *scopes[some][:1]] for some in (negator, other)))
         else:
             alignment.pair([negator], [other])
-    for words, others in alignment.both_ways():
-        for negator in alignment.free(first if words is alignment.a else second, ["negator"]):
+    for negators, others in ((first, alignment.b), (second, alignment.a)):
+        for negator in alignment.free(negators, ["negator"]):
             scope = scopes[negator]
             if negative := [word for word in others if _is_negative(word) and alignment.is_free(word)][:1]:
                 # "Does not work" is "broken".
@@ -53,9 +52,9 @@ def find_negations(alignment: Alignment) -> Iterator[Finding]:
 
 
 def _implied(alignment: Alignment) -> Iterator[Finding]:
-    """A word such as "stop" or 禁止 negates what follows, where the other text says that and nothing in its place."""
-    for words, others in alignment.both_ways():
-        if alignment.free(others, _MEANINGFUL) or len(alignment.free(words)) > 1 or any(map(_is_negative, others)):
+    """Finds a word such as "stop" or 禁止 that negates what follows, where the other text says only what follows."""
+    for words, others in alignment.both_ways:
+        if alignment.free(others, MEANINGFUL) or len(alignment.free(words)) > 1 or any(map(_is_negative, others)):
             continue
         for word in filter(alignment.is_free, words):
             kind: Kind = "opposite" if word.text in word_class("undoing") else "negation"
@@ -67,20 +66,20 @@ def _implied(alignment: Alignment) -> Iterator[Finding]:
 
 
 def _is_the_only_change(alignment: Alignment, negator: Word) -> bool:
-    words, others = alignment.change()
+    words, others = alignment.changed_parts()
     return all(word is negator or word.sort == "function" for word in words + others)
 
 
 def _only_adds(alignment: Alignment, negator: Word, others: list[Word]) -> bool:
     """Whether the other text has nothing in the place of what is negated: "without the box" is a detail."""
     scope = _scope(alignment, negator)
-    own = scope[:1] if negator.text in word_class("lacking") else scope
-    is_own = bool(alignment.free(own)) and all(map(alignment.is_free, own))
-    return is_own and not alignment.free(others, _MEANINGFUL)
+    negated = scope[:1] if negator.text in word_class("lacking") else scope
+    is_unshared = bool(alignment.free(negated)) and all(map(alignment.is_free, negated))
+    return is_unshared and not alignment.free(others, MEANINGFUL)
 
 
-def _are_one(alignment: Alignment, word: Word, other: Word) -> bool:
-    """Not where both texts have a word twice, and each negates another of the two."""
+def _are_same_mention(alignment: Alignment, word: Word, other: Word) -> bool:
+    """Whether two negated words are the same. They are not where a word comes twice, each with another subject."""
     twin = alignment.partners.get(word, other)
     if twin is not other and twin.key == other.key and other in alignment.partners:
         subject, other_subject = (alignment.neighbour(some, -1) for some in (word, other))
@@ -105,14 +104,10 @@ def _is_negative(word: Word) -> bool:
     return word.key in word_class("negative") or word.text in word_class("negative")
 
 
-def _negators(alignment: Alignment, words: list[Word]) -> list[Word]:
-    return alignment.free(words, ["negator"])[:MOST_TRIED]
-
-
 def _negator_of(alignment: Alignment, words: Sequence[Word]) -> Word | None:
     before = alignment.text_of(words[0])[max(words[0].index - _REACH, 0) : words[0].index]
     for word in reversed(before):
-        if word.clause != words[0].clause or (word.sort in _MEANINGFUL and not alignment.is_free(word)):
+        if word.clause != words[0].clause or (word.sort in MEANINGFUL and not alignment.is_free(word)):
             break
         if alignment.is_free(word) and (word.sort == "negator" or word.text in word_class("lessening")):
             return word
@@ -122,7 +117,7 @@ def _negator_of(alignment: Alignment, words: Sequence[Word]) -> Word | None:
 def _scope(alignment: Alignment, negator: Word) -> list[Word]:
     """The words that a negator is about: those after it in its clause, or else the one before, as in 登录不了."""
     near = alignment.text_of(negator)[max(negator.index - _REACH, 0) : negator.index + 1 + _REACH]
-    clause = [word for word in near if word.clause == negator.clause and word.sort in _MEANINGFUL]
+    clause = [word for word in near if word.clause == negator.clause and word.sort in MEANINGFUL]
     return [word for word in clause if word.index > negator.index][:2] or clause[-1:]
 
 

@@ -1,13 +1,13 @@
-"""Finds numbers that differ. One that only one text gives is a detail."""
+"""Finds numbers that differ. A number that only one text gives is left to be reported as a detail."""
 
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import cache
 from itertools import combinations
 
+from matchwise.lexicons.dictionaries import read_rules, word_class
 from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding
-from matchwise.lexicons.differences.own_lists import members, read_own, word_class
-from matchwise.lexicons.differences.vocabulary import phrase_key
+from matchwise.lexicons.differences.vocabulary import members, phrase_key
 from matchwise.lexicons.differences.words import Word
 
 _HALF_A_DAY = 12
@@ -16,11 +16,8 @@ _SAME_SUBJECT = 0.4
 
 
 def pair_equal_amounts(alignment: Alignment) -> None:
-    """Half an hour is 30 minutes, and 3 pm is 15:00."""
-    first, second = (
-        [word for word in words if _is_countable(word) and alignment.is_free(word)][:MOST_TRIED]
-        for words in (alignment.a, alignment.b)
-    )
+    """Pairs amounts that are equal in other units: half an hour is 30 minutes, and 3 pm is 15:00."""
+    first, second = (_countables(alignment, words)[:MOST_TRIED] for words in alignment.texts)
     amounts = {amount: words for number in second for amount, words in _amounts(alignment.b, number)}
     for number in first:
         for amount, words in _amounts(alignment.a, number):
@@ -29,14 +26,14 @@ def pair_equal_amounts(alignment: Alignment) -> None:
 
 
 def find_numbers(alignment: Alignment) -> Iterator[Finding]:
-    first, second = (alignment.free(words, ["number"]) for words in (alignment.a, alignment.b))
-    for number in first[:MOST_TRIED]:
-        if others := alignment.free(second[:MOST_TRIED], ["number"]):
+    first, second = alignment.candidates(["number"])
+    for number in first:
+        if others := alignment.free(second, ["number"]):
             other = max(others, key=lambda other: alignment.shared_sides([number], [other]))
             if alignment.shared_sides([number], [other]) or alignment.overlap() >= _SAME_SUBJECT:
                 yield alignment.found("number", _with_code(alignment.a, number), _with_code(alignment.b, other))
-    for words, others in alignment.both_ways():
-        ones = [word for word in others if _is_countable(word) and word.sort != "number" and alignment.is_free(word)]
+    for words, others in alignment.both_ways:
+        ones = [word for word in _countables(alignment, others) if word.sort != "number"]
         for number in alignment.free(words, ["number"])[:MOST_TRIED]:
             counted = alignment.neighbour(number, 1)
             for one in filter(alignment.is_free, ones[:MOST_TRIED]):
@@ -44,18 +41,22 @@ def find_numbers(alignment: Alignment) -> Iterator[Finding]:
                 if alignment.shared_sides([number], [one]) == 2 or (
                     one.key == "1" and counted and also_counted and counted.key == also_counted.key
                 ):
-                    if number.key == "1":
-                        alignment.pair([number], [one])
-                    else:
-                        yield alignment.found("number", [number], [one])
+                    yield from _against_one(alignment, [number], one)
                     break
     yield from _against_a_fused_one(alignment)
     yield from _exchanged_counts(alignment)
 
 
+def _against_one(alignment: Alignment, number: list[Word], one: Word) -> Iterator[Finding]:
+    if number[0].key == "1":
+        alignment.pair(number, [one])
+    else:
+        yield alignment.found("number", number, [one])
+
+
 def _against_a_fused_one(alignment: Alignment) -> Iterator[Finding]:
     """一张 is one word and mostly an article, but it counts where the other text has 两张."""
-    for words, others in alignment.both_ways():
+    for words, others in alignment.both_ways:
         said = {word.text for word in words}
         ones = [word for word in others if word.text[0] == "一" and word.text[1:] and word.text not in said]
         for number in alignment.free(words[:-1], ["number"])[:MOST_TRIED]:
@@ -63,15 +64,12 @@ def _against_a_fused_one(alignment: Alignment) -> Iterator[Finding]:
             for one in ones[:MOST_TRIED]:
                 if one.text[1] == measure.text[0] and alignment.shared_sides([number, measure], [one]):
                     ones.remove(one)
-                    if number.key == "1":
-                        alignment.pair([number, measure], [one])
-                    else:
-                        yield alignment.found("number", [number, measure], [one])
+                    yield from _against_one(alignment, [number, measure], one)
                     break
 
 
 def _exchanged_counts(alignment: Alignment) -> Iterator[Finding]:
-    """Both texts have the same numbers, but of each other's things: "two cats and three dogs"."""
+    """Finds the same numbers on each other's things: "two cats and three dogs", "three cats and two dogs"."""
     numbers = [word for word in alignment.a if word.sort == "number" and word in alignment.partners][:MOST_TRIED]
     counted = {
         number: [getattr(alignment.neighbour(some, 1), "key", None) for some in (number, alignment.partners[number])]
@@ -84,12 +82,14 @@ def _exchanged_counts(alignment: Alignment) -> Iterator[Finding]:
             return
 
 
-def _is_countable(word: Word) -> bool:
-    return word.sort == "number" or word.key == "1" or word.text in word_class("one")
+def _countables(alignment: Alignment, words: list[Word]) -> list[Word]:
+    """The free numbers, and the free words that may mean 1, such as "a"."""
+    free = filter(alignment.is_free, words)
+    return [word for word in free if word.sort == "number" or word.key == "1" or word.text in word_class("one")]
 
 
 def _with_code(words: list[Word], number: Word) -> list[Word]:
-    """A number with the letters that it is written onto: X200."""
+    """The number, with any letters that are written directly before it, as in X200."""
     before = words[number.index - 1]
     is_code = before.end == number.start and before.text.isascii() and before.text.isalpha()
     return [before, number] if is_code else [number]
@@ -112,9 +112,7 @@ def _amounts(words: list[Word], number: Word) -> Iterator[tuple[tuple[str, Fract
 @cache
 def _units() -> dict[str, list[tuple[str, int]]]:
     units: dict[str, list[tuple[str, int]]] = {}
-    for dimension, _, listed in (
-        line.partition(": ") for language in ("en", "zh") for line in read_own(language, "units")
-    ):
+    for dimension, _, listed in (line.partition(": ") for line in read_rules("units")):
         for names, _, size in (unit.partition("=") for unit in members(listed)):
             for name in names.split("/"):
                 units.setdefault(phrase_key(name), []).append((dimension, int(size)))

@@ -3,24 +3,23 @@
 from collections.abc import Iterator
 from itertools import product
 
+from matchwise.lexicons.dictionaries import word_class
 from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding
-from matchwise.lexicons.differences.own_lists import word_class
-from matchwise.lexicons.differences.question_forms import named_by
-from matchwise.lexicons.differences.words import CONTENT, THINGS, Word
+from matchwise.lexicons.differences.vocabulary import named_by
+from matchwise.lexicons.differences.words import MEANINGFUL, THINGS, Word
 
 # "What" may ask for anything, and a question for yes or no may be a polite form of any other.
 _OPEN = frozenset({"what", "whether"})
 _NOT_BY_YES_OR_NO = frozenset({"reason", "time", "duration", "frequency", "length", "price", "amount"})
 _SAME_SUBJECT = 0.5
-_SORTS = CONTENT | {"light"}
 
 
 def pair_questions(alignment: Alignment) -> None:
-    """The word "weight" names what "how heavy" asks for."""
-    for words, others in alignment.both_ways():
+    """Pairs a question form with the word that names what it asks for: "how heavy" and "weight"."""
+    for words, others in alignment.both_ways:
         # 费用是多少 says no more than 多少, but it does say another thing than 满分是多少.
         askers = alignment.free(others, ["question"]) if alignment.free(others) else _askers(others)
-        for word, asker in product(alignment.free(words, _SORTS), askers):
+        for word, asker in product(alignment.free(words, MEANINGFUL), askers):
             if named_by(word.key) & _asked([asker]):
                 alignment.pair([word], [asker])
 
@@ -65,34 +64,38 @@ def asks_another_thing(alignment: Alignment, words_a: list[Word], words_b: list[
 
 
 def _asked_instead(alignment: Alignment, askers: list[Word], others: list[Word]) -> list[Word]:
-    """The words by which the other text, which has only a "what" or asks for yes or no, asks for something else."""
+    """The words by which `others`, which has only a "what" or asks for yes or no, asks for something else."""
     asked, forms = _asked(askers), _askers(others)
     if asked & _named(others):
         return []
-    cues = [word for word in alignment.free(others, _SORTS) if named_by(word.key) and word.sort != "light"]
+    cues = [word for word in alignment.free(others, MEANINGFUL) if named_by(word.key) and word.sort != "light"]
     if cues and len(alignment.free(others)) <= 1 + bool(forms):
         return cues
-    own_words = len(alignment.free(alignment.a + alignment.b))
+    unshared = len(alignment.free(alignment.a + alignment.b))
     if all(form.key == "whether" for form in forms):
-        return forms if own_words <= 1 and not _may_ask_politely(alignment, asked, forms, others) else []
+        return forms if unshared <= 1 and not _may_ask_politely(alignment, asked, forms, others) else []
     # "What is X" asks for none of the ways to do something to X.
-    if asked - {"reason"} == {"manner"} and not alignment.free(others, _SORTS) and _asks_what_it_is(others, forms[0]):
-        return forms if len(alignment.free(alignment.text_of(askers[0]), _SORTS)) == 1 else []
-    if all(len(side) == 1 and side[0].text in ("how", "what") for side in alignment.change()):
+    if (
+        asked - {"reason"} == {"manner"}
+        and not alignment.free(others, MEANINGFUL)
+        and _asks_what_it_is(others, forms[0])
+    ):
+        return forms if len(alignment.free(alignment.text_of(askers[0]), MEANINGFUL)) == 1 else []
+    if all(len(side) == 1 and side[0].text in ("how", "what") for side in alignment.changed_parts()):
         return forms
     is_as_open = asked & {"manner", "opinion"} or any("what" in asker.key for asker in askers)
     if is_as_open:
         return []
-    has_own_things = any(alignment.free(words, THINGS) for words in (alignment.a, alignment.b))
-    return forms if own_words <= 1 or (own_words == 2 and not has_own_things) else []
+    has_unshared_things = any(alignment.free(words, THINGS) for words in alignment.texts)
+    return forms if unshared <= 1 or (unshared == 2 and not has_unshared_things) else []
 
 
 def _may_ask_politely(alignment: Alignment, asked: set[str], forms: list[Word], words: list[Word]) -> bool:
     """People ask "can I" for "how do I", and "is there" for "where is". But "must I" asks for yes or no alone."""
-    own = {word.text for word in [*forms, *filter(alignment.is_free, words)]}
-    if asked <= _NOT_BY_YES_OR_NO or own & word_class("duty"):
+    said = {word.text for word in [*forms, *filter(alignment.is_free, words)]}
+    if asked <= _NOT_BY_YES_OR_NO or said & word_class("duty"):
         return False
-    return "manner" in asked or bool(own & word_class("inviting"))
+    return "manner" in asked or bool(said & word_class("inviting"))
 
 
 def _asks_what_it_is(words: list[Word], form: Word) -> bool:
@@ -112,7 +115,7 @@ def _named(words: list[Word]) -> set[str]:
 
 
 def _named_as_asked(alignment: Alignment, asker: Word) -> set[str]:
-    """What the asker's text names, where the other text asks for it."""
+    """What the asker's text names in a word that is paired with a question form of the other text."""
     words = alignment.text_of(asker)
     return _named([word for word in words if alignment.partners.get(word, word).sort == "question"])
 
@@ -136,7 +139,7 @@ def _are_qualities(alignment: Alignment, words_a: list[Word], words_b: list[Word
 def _is_action(alignment: Alignment, words: list[Word]) -> bool:
     """Whether the words are the verb that follows "can I" or 怎么, or that ends "how is it"."""
     text, verb = alignment.text_of(words[0]), words[0]
-    before = [word for word in text[: verb.index] if word.sort in _SORTS or word.sort == "question"]
+    before = [word for word in text[: verb.index] if word.sort in MEANINGFUL or word.sort == "question"]
     if len(words) > 1 or verb.index == 0:
         return False
     if verb.text.endswith("ed") and verb is text[-1]:

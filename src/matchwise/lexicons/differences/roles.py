@@ -8,13 +8,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, combinations, islice
 
+from matchwise.lexicons.dictionaries import word_class
 from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding
 from matchwise.lexicons.differences.chinese import are_turned_round
-from matchwise.lexicons.differences.own_lists import word_class
-from matchwise.lexicons.differences.words import CONTENT, THINGS, Word
+from matchwise.lexicons.differences.words import MEANINGFUL, THINGS, Word, joined
 
 _ACTORS = THINGS | {"pronoun", "number"}
-_PLACED = CONTENT | {"pronoun", "light"}
+_PLACED = MEANINGFUL | {"pronoun"}
 _LOOK_ALIKE = 0.6
 _REACH = 3
 # Of the four neighbours of two things, this many must have stayed where they were.
@@ -22,7 +22,7 @@ _NEIGHBOURS_KEPT = 3
 
 
 def find_roles(alignment: Alignment, findings: list[Finding]) -> list[Finding]:
-    """`findings` with the swapped roles, if any. A swap undoes a converse: "A before B" is "B after A"."""
+    """Adds swapped roles to `findings`, or drops an opposite that a swap undoes: "A before B" is "B after A"."""
     converse = next((finding for finding in findings if _is_converse(alignment, finding)), None)
     if converse and (any(_exchanges(alignment, converse)) or _is_the_other_side(alignment, converse)):
         return [finding for finding in findings if finding is not converse]
@@ -33,7 +33,7 @@ def find_roles(alignment: Alignment, findings: list[Finding]) -> list[Finding]:
 
 
 def _is_the_other_side(alignment: Alignment, converse: Finding) -> bool:
-    """A deal, told of its other party: "I borrow from you" and "you lend me"."""
+    """Whether the texts tell one deal from its two sides: "I borrow from you" and "you lend me"."""
     if not any(word.key in word_class("dealing") for word in converse.words_a):
         return False
     parties = [
@@ -45,10 +45,8 @@ def _is_the_other_side(alignment: Alignment, converse: Finding) -> bool:
 
 
 def _in_characters(alignment: Alignment) -> Iterator[Finding]:
-    words, others = alignment.change()
-    if are_turned_round(*("".join(word.text for word in side) for side in (words, others))) and not _is_mutual(
-        alignment.a
-    ):
+    words, others = alignment.changed_parts()
+    if are_turned_round(joined(words), joined(others)) and not _is_mutual(alignment.a):
         yield alignment.found("roles", words, others)
 
 
@@ -72,7 +70,7 @@ def _exchanges(alignment: Alignment, converse: Finding | None = None) -> Iterato
 
 
 def _runs(alignment: Alignment) -> list[list[Word]]:
-    """The stretches of the first text that the second has whole, but for those of repeated words alone."""
+    """The runs of words that both texts have, leaving out those that hold only repeated words."""
     shared = [word for word in alignment.a if word.sort in _PLACED and word in alignment.partners]
     indices = sorted({alignment.partners[word].index for word in shared})
     places = {word: indices.index(alignment.partners[word].index) for word in shared}
@@ -96,7 +94,7 @@ def _beside(words: list[Word], first: list[Word], last: list[Word]) -> list[Word
 
 
 def _have_roles(words: list[Word], first: list[Word], last: list[Word]) -> bool:
-    """Two members of a list have none, nor have the two sides of "is", nor two things that are compared as equals."""
+    """Whether order matters. It does not between members of a list, the sides of "is", or things compared as equals."""
     before_first, after_first, before_last, after_last = _beside(words, first, last)
     if all(word is None or _is(word, "joining") for word in (after_first, before_last)):
         return False
@@ -124,7 +122,7 @@ def _has_agent(words: Sequence[Word]) -> bool:
 
 
 def _is_mutual(words: Sequence[Word]) -> bool:
-    """A distance or a likeness is the same both ways."""
+    """Whether the words speak of a symmetric relation, such as a distance or a likeness."""
     return any(word.key in word_class("mutual") for word in words)
 
 
@@ -136,8 +134,8 @@ def _is_converse(alignment: Alignment, finding: Finding) -> bool:
 
 
 def _turned(alignment: Alignment) -> Iterator[Finding]:
-    """A thing that is the source in one text and the goal in the other."""
-    first, second = (_directions(words) for words in (alignment.a, alignment.b))
+    """Finds a thing that is the source in one text and the goal in the other."""
+    first, second = (_directions(words) for words in alignment.texts)
     turned = [
         ([first[word], word], [second[other], other])
         for word in first
@@ -161,8 +159,8 @@ def _actor_after(words: Sequence[Word], marker: Word) -> Word | None:
 
 
 def _by_voice(alignment: Alignment) -> Iterator[Finding]:
-    """One text is passive. The roles differ if its agent is the object of the other."""
-    for words, others in alignment.both_ways():
+    """Finds that the agent of one text's passive is the object of the other text's verb."""
+    for words, others in alignment.both_ways:
         if (passive := _passive(words)) and not _passive(others):
             agent, verb = (alignment.partners.get(word) for word in passive)
             before = [word for word in others[: agent.index] if not _is(word, "article")][-2:] if agent else []
@@ -171,8 +169,8 @@ def _by_voice(alignment: Alignment) -> Iterator[Finding]:
 
 
 def _by_owner(alignment: Alignment) -> Iterator[Finding]:
-    """A thing has changed its owner, whom both texts name: "my wife uses my card" and "I use my wife's card"."""
-    for words, others in alignment.both_ways():
+    """Finds a thing with another owner, whom both texts name: "my wife uses my card", "I use my wife's card"."""
+    for words, others in alignment.both_ways:
         for owner, sign, thing in zip(words, words[1:], words[2:], strict=False):
             same_owner, same_thing = alignment.partners.get(owner), alignment.partners.get(thing)
             # After its thing, it is still the owner: "last month's bill" is "my bill for last month".
@@ -183,7 +181,7 @@ def _by_owner(alignment: Alignment) -> Iterator[Finding]:
 
 
 def _passive(words: list[Word]) -> tuple[Word, Word] | None:
-    """Who acts, and the verb."""
+    """The agent and the verb of a passive, if the text has one."""
     for marker in (word for word in words[1:] if _is(word, "agent")):
         agent, before = _actor_after(words, marker), words[marker.index - 1]
         if agent and not marker.text.isascii():

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from itertools import permutations
 
+from matchwise.lexicons.dictionaries import word_class
 from matchwise.lexicons.differences import chinese, english
 from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding
-from matchwise.lexicons.differences.own_lists import word_class
-from matchwise.lexicons.differences.question_forms import named_by
 from matchwise.lexicons.differences.questions import asks_another_thing
 from matchwise.lexicons.differences.results import Kind
-from matchwise.lexicons.differences.words import CONTENT, THINGS, Word
+from matchwise.lexicons.differences.vocabulary import named_by
+from matchwise.lexicons.differences.words import CONTENT, THINGS, Word, joined
 
 # Below this overlap, the texts are about different things wherever their words stand.
 _UNRELATED = 0.5
@@ -37,7 +37,7 @@ def find_swaps(alignment: Alignment) -> Iterator[Finding]:
 
 def _in_slight_words(alignment: Alignment) -> Iterator[Finding]:
     """A word that says little by itself counts where it is the only change: "cases" for "chargers", an added "all"."""
-    for words, others in permutations(alignment.change()):
+    for words, others in permutations(alignment.changed_parts()):
         if len(words) != 1 or len(others) > 1:
             continue
         if others and alignment.partners.get(words[0]) is others[0] and chinese.narrows(words[0].text, others[0].text):
@@ -70,7 +70,7 @@ def _kind(alignment: Alignment, run: list[Word], other: list[Word], closeness: i
 
 
 def _are_names(alignment: Alignment, run: list[Word], other: list[Word]) -> bool:
-    """Of two runs in the same place. What stands in for a listed name is one too, with a capital or without."""
+    """Whether two runs in the same place are names. What replaces a listed name is one, even with no capital."""
     named = [any(word.sort == "name" for word in words) or _is_person(words) for words in (run, other)]
     if all(named) or (named[0] and _is_unknown(other)) or (named[1] and _is_unknown(run)):
         return True
@@ -89,29 +89,25 @@ def _are_names(alignment: Alignment, run: list[Word], other: list[Word]) -> bool
 
 
 def _is_unknown(words: list[Word]) -> bool:
-    """What the Chinese dictionary lacks is left in single characters."""
+    """Whether no dictionary has the words. jieba leaves unknown Chinese in single characters."""
     return words[0].sort == "unknown" or sum(len(word.text) == 1 for word in words) > 1
 
 
 def _is_person(words: list[Word]) -> bool:
-    return all(len(word.text) == 1 for word in words) and chinese.may_be_person("".join(word.text for word in words))
+    return all(len(word.text) == 1 for word in words) and chinese.may_be_person(joined(words))
 
 
 def _runs(alignment: Alignment, words: list[Word], others: list[Word]) -> list[list[Word]]:
-    """The free content words, in runs of neighbours, but for those that the other text only says less often."""
+    """The free content words, in runs of neighbours. A word that the other text also has, less often, is skipped."""
     said = {word.key for word in others}
     runs: list[list[Word]] = []
     for word in alignment.free(words, CONTENT | {"negator"}):
         if word.key in said and word.sort != "number":
             continue
         last = runs[-1][-1] if runs else None
-        if (
-            last
-            and last.clause == word.clause
-            and not any(
-                some.sort in CONTENT or some in alignment.partners for some in words[last.index + 1 : word.index]
-            )
-        ):
+        between = words[last.index + 1 : word.index] if last else []
+        is_apart = any(some.sort in CONTENT or some in alignment.partners for some in between)
+        if last and last.clause == word.clause and not is_apart:
             runs[-1].append(word)
         else:
             runs.append([word])

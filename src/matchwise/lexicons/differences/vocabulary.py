@@ -1,30 +1,40 @@
-"""Which words say the same, which are opposites, and which are two of a kind.
+"""The word lists as tables: synonyms, opposites, things of one kind, and what question words ask for.
 
-It joins the lists that the near misses also use, whose every change alters what a seed generates, with longer ones.
+The lists that the near misses also use stay short, because any change to them alters what a seed generates. Longer
+lists for the differences alone come on top of them.
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
+from typing import TypeVar
 
-from matchwise.lexicons.bundled import read_groups
+from matchwise.lexicons.dictionaries import read_groups, read_rules
 from matchwise.lexicons.differences.english import lemma
-from matchwise.lexicons.differences.own_lists import members, read_own
 from matchwise.lexicons.differences.results import Kind
 
-# A member is one thing, under any of its names.
-_Group = list[list[str]]
-_SHARED_LISTS: dict[Kind, str] = {"opposite": "antonyms", "number": "numbers", "name": "names", "subject": "subjects"}
-_OWN_LISTS: dict[Kind, str] = {"opposite": "opposites", "number": "amounts", "name": "names", "subject": "subjects"}
+_Label = TypeVar("_Label")
+
+# For each kind of contrast, the list that is shared with the near misses, and the longer one.
+_GROUP_LISTS: dict[Kind, tuple[str, str]] = {
+    "opposite": ("antonyms", "opposites"),
+    "number": ("numbers", "amounts"),
+    "name": ("names", "names"),
+    "subject": ("subjects", "subjects"),
+}
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """Each table is by `phrase_key`. Phrases with a meaning in common are synonyms, and those in one group contrast.
+    """Tables that are looked up by `phrase_key`.
 
-    `wordings` has the phrases of each meaning. `poles` numbers each pole, and its opposite has the negative number.
+    Attributes:
+        meanings: The synonym sets that each phrase is in, as indices into `wordings`.
+        wordings: The phrases of each synonym set.
+        groups: For each kind, the groups that a phrase is in. Two phrases of one group contrast.
+        poles: The poles that each phrase is in, such as that of "open" and "start". Pole -n is the opposite of n.
     """
 
     meanings: dict[str, set[int]]
@@ -61,6 +71,11 @@ class Vocabulary:
         return {synonym for meaning in self.meanings.get(key, ()) for synonym in self.wordings[meaning]}
 
 
+def members(listed: str) -> list[str]:
+    """The members of a list's line. Spaces separate them, and `_` joins the words of a phrase."""
+    return [member.replace("_", " ") for member in listed.split()]
+
+
 def phrase_key(phrase: str) -> str:
     """The dictionary forms of its words with nothing between them, so that "log in" and "login" are one."""
     return "".join(map(lemma, re.split("[ '.-]", phrase.lower()))) if phrase.isascii() else phrase.lower()
@@ -68,45 +83,73 @@ def phrase_key(phrase: str) -> str:
 
 @cache
 def load_vocabulary(with_chinese: bool) -> Vocabulary:
-    """Chinese texts hold English words too."""
+    """The English lists are always loaded, since Chinese texts hold English words too."""
     languages = ("en", "zh") if with_chinese else ("en",)
-    meanings: dict[str, set[int]] = defaultdict(set)
-    groups: dict[Kind, dict[str, set[int]]] = {kind: defaultdict(set) for kind in _OWN_LISTS}
+    groups = {kind: [group for language in languages for group in _groups(language, kind)] for kind in _GROUP_LISTS}
     synonyms = [names for language in languages for names in _synonyms(language)]
-    for kind, table in groups.items():
-        for number, group in enumerate(group for language in languages for group in _groups(language, kind)):
-            synonyms += group
-            for name in (name for names in group for name in names):
-                table[phrase_key(name)].add(number)
-    wordings = [list(map(phrase_key, names)) for names in synonyms]
-    for number, keys in enumerate(wordings):
-        for key in keys:
-            meanings[key].add(number)
+    synonyms += [names for listed in groups.values() for group in listed for names in group]
+    poles = (
+        (sign * number, members(listed))
+        for number, line in enumerate(read_rules("poles", *languages), 1)
+        for sign, listed in zip((1, -1), line.split("|"), strict=True)
+    )
     return Vocabulary(
-        dict(meanings), wordings, {kind: dict(table) for kind, table in groups.items()}, _poles(languages)
+        meanings=_index(enumerate(synonyms)),
+        wordings=[list(map(phrase_key, names)) for names in synonyms],
+        groups={kind: _index(enumerate(map(chain.from_iterable, listed))) for kind, listed in groups.items()},
+        poles=_index(poles),
     )
 
 
-def _poles(languages: Iterable[str]) -> dict[str, set[int]]:
-    poles: dict[str, set[int]] = {}
-    for number, line in enumerate((line for language in languages for line in read_own(language, "poles")), 1):
-        for pole, listed in zip((number, -number), line.split("|"), strict=True):
-            for key in map(phrase_key, members(listed)):
-                poles.setdefault(key, set()).add(pole)
-    return poles
+def _index(entries: Iterable[tuple[_Label, Iterable[str]]]) -> dict[str, set[_Label]]:
+    """Inverts (label, phrases) entries into the labels of each phrase's key."""
+    index: dict[str, set[_Label]] = {}
+    for label, phrases in entries:
+        for key in map(phrase_key, phrases):
+            index.setdefault(key, set()).add(label)
+    return index
 
 
 def _synonyms(language: str) -> Iterator[list[str]]:
     yield from _shared(language, "synonyms")
     yield from _shared(language, "typos")
-    yield from (members(listed) for line in read_own(language, "synonyms") for listed in line.split(";"))
+    yield from (members(listed) for line in read_rules("synonyms", language) for listed in line.split(";"))
 
 
-def _groups(language: str, kind: Kind) -> Iterator[_Group]:
-    yield from ([[name] for name in names] for names in _shared(language, _SHARED_LISTS[kind]))
-    for listed in (listed for line in read_own(language, _OWN_LISTS[kind]) for listed in line.split(";")):
+def _groups(language: str, kind: Kind) -> Iterator[list[list[str]]]:
+    """Groups of things that exclude each other. Each thing is the list of its names."""
+    shared, longer = _GROUP_LISTS[kind]
+    yield from ([[name] for name in names] for names in _shared(language, shared))
+    for listed in ";".join(read_rules(longer, language)).split(";"):
         yield [member.split("/") for member in members(listed)]
 
 
 def _shared(language: str, name: str) -> Iterable[list[str]]:
     return ([member.removeprefix("+") for member in group] for _, group in read_groups(language, name))
+
+
+def find_question_forms(text: str) -> Iterator[tuple[int, int, str]]:
+    """The offsets of each question form in a lower-case text, and what it may ask for, like "duration length"."""
+    for language in ("en",) if text.isascii() else ("en", "zh"):
+        pattern, asked = _forms(language)
+        for form in pattern.finditer(text):
+            if wanted := asked[(form.lastindex or 1) - 1]:
+                yield *form.span(), wanted
+
+
+def named_by(key: str) -> set[str]:
+    """The things that a word such as "price" or 原因 names, among those that a question form may ask for."""
+    return _cues().get(key, set())
+
+
+@cache
+def _forms(language: str) -> tuple[re.Pattern[str], list[str]]:
+    rules = [line.partition("= ") for line in read_rules("questions", language) if "= " in line]
+    forms = "|".join(f"({form})" for _, _, form in rules)
+    return re.compile(rf"\b(?:{forms})\b" if language == "en" else forms), [asked.strip() for asked, _, _ in rules]
+
+
+@cache
+def _cues() -> dict[str, set[str]]:
+    lines = (line.partition(": ") for line in read_rules("questions") if "= " not in line)
+    return _index((wanted, members(listed)) for asked, _, listed in lines for wanted in asked.split())

@@ -1,22 +1,19 @@
-"""Cuts a folded text into words, and says of what sort each is."""
+"""Cuts a folded text into words, and gives each its sort, which is a coarse part of speech."""
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
+from matchwise.lexicons.dictionaries import word_class
 from matchwise.lexicons.differences import chinese
 from matchwise.lexicons.differences.english import is_only_a_name, lemma, tag_of
 from matchwise.lexicons.differences.folding import Folded
-from matchwise.lexicons.differences.own_lists import word_class
-from matchwise.lexicons.differences.question_forms import find_question_forms
-from matchwise.lexicons.differences.vocabulary import Vocabulary
+from matchwise.lexicons.differences.vocabulary import Vocabulary, find_question_forms
 from matchwise.lexicons.quantities import find_quantities
-from matchwise.text.languages import HAN
-
-if TYPE_CHECKING:
-    from matchwise.modeling.negators import Negators
+from matchwise.modeling.negators import NEGATORS
+from matchwise.text.languages import HAN, HAN_RANGE
 
 # A `light` word says little by itself: "get", "thing", 东西. An `unknown` one is in no dictionary.
 Sort = Literal[
@@ -24,14 +21,15 @@ Sort = Literal[
 ]
 THINGS = frozenset({"noun", "name", "unknown"})
 CONTENT = THINGS | {"verb", "adjective", "number"}
+MEANINGFUL = CONTENT | {"light"}
 
 # Python's \w lacks the vowel signs of Hebrew, Arabic and the scripts of South Asia.
-_LETTER = r"(?:(?![㐀-鿿])[^\W\d_]|[\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0970-\u0eff\u102b-\u103e\u3099\u309a])"
+_LETTER = rf"(?:[^\W\d_{HAN_RANGE}]|[\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0970-\u0eff\u102b-\u103e\u3099\u309a])"
 _PIECE = re.compile(
-    rf"[㐀-鿿]+|(?<=\w)'s\b|{_LETTER}+(?:\+\+|(?<![a-z]{{2}})[+#](?!\w))?|[\U0001f1e6-\U0001f1ff]{{2}}|\S"
+    rf"[{HAN_RANGE}]+|(?<=\w)'s\b|{_LETTER}+(?:\+\+|(?<![a-z]{{2}})[+#](?!\w))?|[\U0001f1e6-\U0001f1ff]{{2}}|\S"
 )
 _UNSPACED = re.compile(r"\S+")
-_WORD = re.compile(f"{_LETTER}|[㐀-鿿]|'s")
+_WORD = re.compile(f"{_LETTER}|[{HAN_RANGE}]|'s")
 _MID_SENTENCE = re.compile(r"[^\s.?!:\"'(]\s?[\"'(]?$")
 _ENDS_A_CLAUSE = frozenset(",.;:?!")
 _OPERATOR = re.compile(r"(?<=[\d)])\s?[*/^]\s?[\d(]|(?<=\d) - \d")
@@ -41,7 +39,7 @@ _ENGLISH_SORTS: dict[str, Sort] = {"NN": "noun", "VB": "verb", "JJ": "adjective"
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Word:
-    """`start` and `end` are places in the user's string. `text` is folded, and words with one `key` are the same."""
+    """`start` and `end` are offsets in the user's string. `text` is folded. Words with equal keys are the same word."""
 
     index: int
     clause: int
@@ -59,6 +57,10 @@ class _Piece(NamedTuple):
     sort: Sort
 
 
+def joined(words: Iterable[Word]) -> str:
+    return "".join([word.text for word in words])
+
+
 def read_words(folded: Folded, vocabulary: Vocabulary) -> list[Word]:
     folded = _without_a_not_a(folded)
     text = "".join(character.lower()[0] for character in folded.text)
@@ -71,13 +73,13 @@ def read_words(folded: Folded, vocabulary: Vocabulary) -> list[Word]:
             taken[piece.start : piece.end] = [True] * (piece.end - piece.start)
             pieces.append(piece)
     untaken = "".join(" " if is_taken else character for character, is_taken in zip(text, taken, strict=True))
-    capitals_tell = _capitals_tell(folded.text)
+    capitals_mark_names = _capitals_mark_names(folded.text)
     breaks = []
     for start, end in spans:
         for part in _UNSPACED.finditer(untaken, start, end):
             if part[0] in _ENDS_A_CLAUSE:
                 breaks.append(part.start())
-            elif sort := _sort(part[0], part.start(), folded, capitals_tell, vocabulary):
+            elif sort := _sort(part[0], part.start(), folded, capitals_mark_names, vocabulary):
                 pieces.append(_Piece(*part.span(), lemma(part[0]), sort))
     words, clause = [], 0
     for index, (start, end, key, sort) in enumerate(sorted(pieces)):
@@ -88,10 +90,10 @@ def read_words(folded: Folded, vocabulary: Vocabulary) -> list[Word]:
 
 
 def _without_a_not_a(folded: Folded) -> Folded:
-    """能不能 becomes 吗 and 能, and a closing 没 becomes 吗."""
+    """Rewrites Chinese yes-or-no forms with 吗, so that their negator does not count: 能不能 becomes 吗能."""
     if not folded.is_chinese:
         return folded
-    forms = ((start, end, folded.text[start:end]) for start, end in _negators().find_question_forms(folded.text))
+    forms = ((start, end, folded.text[start:end]) for start, end in NEGATORS.find_question_forms(folded.text))
     return folded.edited(
         (start, end, "吗" + (form[: len(form) // 2] if len(form) > 2 else "")) for start, end, form in forms
     )
@@ -106,11 +108,11 @@ def _spans(text: str, vocabulary: Vocabulary) -> Iterator[tuple[int, int]]:
 
 
 def _closed_pieces(text: str, spans: list[tuple[int, int]], vocabulary: Vocabulary) -> Iterator[_Piece]:
-    """Of two that overlap, the earlier in this order counts."""
+    """The question forms, negators and numbers. Where two overlap, the one that comes first here counts."""
     around = {place: span for span in spans for place in range(*span)}
     for start, end, asked in find_question_forms(text):
         yield _Piece(start, end, asked, "question")
-    for start, end in _negators().find(text):
+    for start, end in NEGATORS.find(text):
         first, last = around[start]
         if text[start].isascii() or chinese.negates(text[first:last], start - first, vocabulary):
             yield _Piece(start, end, "not", "negator")
@@ -123,21 +125,14 @@ def _closed_pieces(text: str, spans: list[tuple[int, int]], vocabulary: Vocabula
             yield _Piece(start, ending.end() if ending else end, key, "function" if is_article else "number")
 
 
-def _negators() -> "Negators":
-    # Imported late: importing anything of `modeling` loads torch.
-    from matchwise.modeling.negators import NEGATORS
-
-    return NEGATORS
-
-
-def _capitals_tell(text: str) -> bool:
-    """In a title, or a text all in capitals, they do not mark names."""
+def _capitals_mark_names(text: str) -> bool:
+    """Capitals do not mark names in a title, or in a text that is all capitals."""
     words = re.findall(r"\b[A-Za-z]{2,}", text)[1:]
     return any(word.islower() for word in words) or not any(word.lower() in word_class("function") for word in words)
 
 
-def _sort(word: str, start: int, folded: Folded, capitals_tell: bool, vocabulary: Vocabulary) -> Sort | None:
-    """None for punctuation."""
+def _sort(word: str, start: int, folded: Folded, capitals_mark_names: bool, vocabulary: Vocabulary) -> Sort | None:
+    """The word's sort, or None for punctuation."""
     if not _WORD.match(word):
         return _sort_of_sign(word, start, folded.text)
     is_chinese = bool(HAN.match(word))
@@ -146,7 +141,7 @@ def _sort(word: str, start: int, folded: Folded, capitals_tell: bool, vocabulary
     if not is_chinese and folded.is_chinese:
         return "name"
     written = folded.text[start : start + len(word)]
-    is_marked = capitals_tell and written not in ("I", word)
+    is_marked = capitals_mark_names and written not in ("I", word)
     if is_marked and written.istitle():
         is_marked = bool(_MID_SENTENCE.search(folded.text, max(start - 3, 0), start))
     if is_marked and written.isupper() and word not in ("ok", "am") and not folded.text.isupper():
