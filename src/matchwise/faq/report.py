@@ -6,8 +6,8 @@ from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
 
+from matchwise.evaluation.faq import Figures
 from matchwise.evaluation.plots import figure_class
-from matchwise.faq.evaluating import Figures
 from matchwise.storage.atomic import write_text
 from matchwise.tables.formats.messages import shown
 
