@@ -104,8 +104,8 @@ def test_an_id_is_searched_where_it_says_something(id, title, heading):
 
 def test_an_open_faq_follows_a_rebuild(faq, folder, encoder_folder):
     faq.ask(["warm"])
-    rebuilt = FAQ.build(ENTRIES[:4], folder, embedder=encoder_folder)
-    faq.add([ENTRIES[5]])
+    rebuilt = FAQ.build(ENTRIES[:4], folder, embedder=encoder_folder, overwrite=True)
+    faq.add([{"id": "bikes", "questions": ["bike rental"]}])
     assert scores(faq) == pytest.approx(scores(rebuilt), abs=1e-5)
     assert len(faq.entries()) == 5 and len(list((folder / "embedder").iterdir())) == 1
 
@@ -119,20 +119,20 @@ def test_a_failed_build_leaves_the_old_folder_whole_and_no_new_one(folder, shop_
     monkeypatch.setattr(store.Transaction, "put", fail)
     for target in (folder, folder.with_name("new")):
         with pytest.raises((MatchwiseError, KeyboardInterrupt)):
-            FAQ.build(ENTRIES[:2], target, tune=False, embedder=shop_embedder)
+            FAQ.build(ENTRIES[:2], target, tune=False, embedder=shop_embedder, overwrite=True)
     assert files_in(folder.parent) == before and not folder.with_name("new").exists()
 
 
 def test_a_rebuild_loses_no_edit_unless_it_is_told_to(faq, folder, shop_embedder):
     options = {"tune": False, "embedder": shop_embedder}
     faq.add([{"id": "bikes", "questions": ["bike rental"]}])
-    with pytest.raises(MatchwiseError, match=r"would lose that: 'bikes'.*--overwrite"):
+    with pytest.raises(MatchwiseError, match=r"(?s)The entry 'bikes' is removed.*--overwrite"):
         FAQ.build(ENTRIES, folder, **options)
     assert FAQ.build(faq.entries(), folder, **options).get("bikes")
     faq.remove(["cancel_order"])
-    with pytest.raises(MatchwiseError, match="would lose that: 'cancel_order'"):
+    with pytest.raises(MatchwiseError, match="The entry 'cancel_order' is brought back"):
         FAQ.build(ENTRIES, folder, **options)
-    faq.add([ENTRIES[0] | {"answer": "New."}])
+    faq.put(ENTRIES[0] | {"answer": "New."})
     assert FAQ.build(ENTRIES, folder, overwrite=True, **options).get("cancel_order").answer == "About cancel_order."
 
 

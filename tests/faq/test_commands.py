@@ -43,7 +43,8 @@ def test_from_a_sheet_to_answers(run, tmp_path, shop_embedder):
 
 def test_add_remove_and_check(run, folder, tmp_path):
     rows = [("id", "question", "answer"), ("bikes", "Do you rent bikes?", "Yes."), ("card_cost", "Is it free?", "No.")]
-    assert "1 added, and 1 replaced ('card_cost')" in run("add", folder, write(tmp_path / "new.csv", rows))[1]
+    log = run("add", folder, write(tmp_path / "new.csv", rows), "--replace")[1]
+    assert "1 entry added, 3 phrasings removed, 1 phrasing added, 1 answer overwritten." in log
     run("remove", folder, "cancel_order", "change_pin")
     listed = {row["id"]: row["answer"] for row in table(run("list", folder)[0])}
     assert (len(listed), listed["bikes"], listed["card_cost"]) == (9, "Yes.", "No.")

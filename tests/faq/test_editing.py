@@ -23,7 +23,7 @@ def test_a_change_is_seen_at_once_by_another_reader(faq, folder):
     assert nearest(other, "can i rent bikes") == "bikes"
     assert other.get("bikes").fields == {"team": [1]}
 
-    assert faq.add([{"id": "bikes", "questions": ["kayak hire"], "answer": "No."}]) == ["bikes"]
+    assert faq.add([{"id": "bikes", "questions": ["kayak hire"], "answer": "No."}], replace=True) == ["bikes"]
     assert other.ask(["kayak hire"])[0].entry.answer == "No."
     assert other.ask(["bike rental"])[0].score < 1
 
@@ -34,7 +34,7 @@ def test_a_change_is_seen_at_once_by_another_reader(faq, folder):
 
 def test_a_changed_entry_keeps_its_place_and_a_phrasing_can_move(faq):
     first, second = ENTRIES[:2]
-    faq.add([second | {"questions": first["questions"]}, first | {"questions": second["questions"]}])
+    faq.add([second | {"questions": first["questions"]}, first | {"questions": second["questions"]}], replace=True)
     assert [entry.id for entry in faq.entries()] == [entry["id"] for entry in ENTRIES]
     assert nearest(faq, first["questions"][0]) == second["id"]
 
@@ -105,7 +105,7 @@ def test_threads_ask_during_changes_and_never_see_half_of_one(faq, folder):
         askers = [pool.submit(ask_until_done) for _ in range(3)]
         try:
             for number in range(1, 13):
-                writers[number % 2].add(version(number))
+                writers[number % 2].add(version(number), replace=True)
                 assert faq.ask(["kayak hire"])[0].entry.answer == str(number)
         finally:
             done.set()
@@ -120,9 +120,9 @@ from matchwise.faq.store import Store
 
 store = Store(Path(sys.argv[1]))
 with store.changing() as stored:
-    stored.remove(["cancel_order"])
+    stored.delete("cancel_order")
 with store.changing() as stored:
-    stored.remove(["track_parcel"])
+    stored.delete("track_parcel")
     # More than SQLite's cache holds, so that the change reaches the file itself.
     stored.set("rarity", bytes(8 << 20))
     os.kill(os.getpid(), signal.SIGKILL)

@@ -1,6 +1,4 @@
 import shutil
-import sqlite3
-from contextlib import closing
 
 import pytest
 from exports import run_without_torch
@@ -18,11 +16,6 @@ def assert_alike(faq, other, tolerance):
         assert found.score == pytest.approx(expected.score, abs=tolerance)
 
 
-def format_of(folder):
-    with closing(sqlite3.connect(folder / "faq.sqlite")) as connection:
-        return connection.execute("PRAGMA user_version").fetchone()[0]
-
-
 @pytest.mark.slow
 def test_an_export_keeps_the_tuning_the_changes_and_the_guard(
     shop_embedder, dcmatch_folder, matchwise_command, tmp_path
@@ -37,7 +30,7 @@ def test_an_export_keeps_the_tuning_the_changes_and_the_guard(
     shutil.rmtree(guard)
     moved = export.rename(tmp_path / "moved")
     assert_alike(FAQ.open(moved), source, 1e-4)
-    assert FAQ.open(moved).entries() == source.entries() and (format_of(tmp_path / "bot"), format_of(moved)) == (1, 2)
+    assert FAQ.open(moved).entries() == source.entries()
     (queries := tmp_path / "queries.txt").write_text("\n".join(QUERIES))
     (more := tmp_path / "more.csv").write_text("question,answer\nhire a kayak,At the pier.\n")
     run_without_torch(["faq", "add", moved, more], ["faq", "ask", moved, queries], ["faq", "check", moved])
@@ -54,14 +47,14 @@ def test_an_export_keeps_the_tuning_the_changes_and_the_guard(
 @pytest.mark.slow
 def test_a_build_in_int8_takes_the_place_of_another_and_gives_it_back(built_folder, folder, faq, shop_embedder):
     built = FAQ.build(ENTRIES, folder, tune=False, embedder=shop_embedder, int8=True)
-    assert format_of(folder) == 2 and not list(folder.rglob("*.safetensors")) and len(list(folder.glob("*/*"))) == 1
+    assert not list(folder.rglob("*.safetensors")) and len(list(folder.glob("*/*"))) == 1
     assert_alike(built, FAQ.open(built_folder), 0.02)
     assert_alike(faq, built, 0)
     together = [reply.score for reply in built.ask(QUERIES)]
     assert together == pytest.approx([built.ask([query])[0].score for query in QUERIES], abs=1e-5)
 
     FAQ.build(ENTRIES, folder, tune=False, embedder=shop_embedder)
-    assert format_of(folder) == 1 and not list(folder.rglob("*.onnx"))
+    assert not list(folder.rglob("*.onnx"))
     assert_alike(built, FAQ.open(built_folder), 1e-6)
 
 

@@ -234,7 +234,7 @@ def _differences(stored: Transaction, id: str, before: Entry | None, after: Entr
 
 
 def _texts(entry: Entry | None) -> dict[tuple[str, str], str]:
-    """The entry's texts, each under its part's name and the form in which it is compared. Digests of these are stored."""
+    """Each text, under its part's name and the form in which it is compared. These keys are part of the format."""
     if entry is None:
         return {}
     fields = {f"field {shown(name)}": value for name, value in entry.fields.items()}
