@@ -71,6 +71,11 @@ class MatchingConfig(PreTrainedConfig):
         if self.directed is None:
             self.directed = len(label_names(self)) > 2
 
+    @property
+    def reads_every_token(self) -> bool:
+        """Whether the model reads more of the encoder's output than its first state, as no stock head does."""
+        return self.own_embeddings
+
     def _check(self) -> None:
         if (classes := len(label_names(self))) < 2:
             raise MatchwiseError(f"num_labels is {classes}, but a matcher needs at least two classes. Pass 2 or more.")

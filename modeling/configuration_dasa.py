@@ -46,6 +46,10 @@ class DASAConfig(MatchingConfig):
     embedding_dropout: float = 0.1
     head_lr_multiplier: float = 10.0
 
+    @property
+    def reads_every_token(self) -> bool:
+        return True
+
     def _check(self) -> None:
         super()._check()
         for name in _SIZES:

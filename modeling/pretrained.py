@@ -3,8 +3,9 @@
 import inspect
 import json
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,18 @@ def quiet_loading() -> Iterator[None]:
         yield
     finally:
         logging.set_verbosity(verbosity)
+
+
+def follow_umask(folder: str | os.PathLike[str], weights: str = "*model*.safetensors") -> None:
+    """safetensors and onnx write weights that only their owner can read, which a server under another user could not.
+
+    They get the mode of the config, which is an ordinary file. The umask itself can be read only by setting it.
+    """
+    configs = sorted(Path(folder).glob("*config*.json"))
+    for path in Path(folder).glob(weights):
+        # A mounted bucket or share has fixed modes, and may refuse.
+        with suppress(OSError, IndexError):
+            shutil.copymode(configs[0], path)
 
 
 def only_hub_options(options: dict[str, Any]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from huggingface_hub import constants
 class Handler(hub_stand_in.Handler):
     def do_GET(self):
         self.server.requests.append(self.path)
+        self.server.authorizations.append(self.headers.get("Authorization"))
         if any(part in self.path for part in self.server.down):
             return self.answer({"error": "Service unavailable"}, 503)
         return super().do_GET()
@@ -38,7 +39,7 @@ def files_of(folder):
 def unsteady_hub(cache):
     """A request gets 503 if its path holds one of `down`."""
     with hub_stand_in.running_hub() as hub, pytest.MonkeyPatch.context() as patch:
-        hub.RequestHandlerClass, hub.requests, hub.down = Handler, [], []
+        hub.RequestHandlerClass, hub.requests, hub.authorizations, hub.down = Handler, [], [], []
         patch.setattr(constants, "ENDPOINT", hub.url)
         patch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", hub.url + "/{repo_id}/resolve/{revision}/{filename}")
         patch.setattr(constants, "HF_HUB_OFFLINE", False)

@@ -6,6 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 from exports import run_without_torch
 from runs import learnable
 from sentence_transformers import SentenceTransformer
@@ -15,8 +16,7 @@ from tiny import CHINESE_PAIRS, ENGLISH_PAIRS, liven, save_tiny_encoder, text_pa
 from matchwise import Matcher
 from matchwise.matcher.ready.recipe import RECIPE_FILE
 from matchwise.models.embedders import Embedder
-from matchwise.models.export.embedder import export_embedder
-from matchwise.models.export.writing import Target
+from matchwise.models.exports import Target, export_embedder
 from matchwise.tables.formats.output import write_table
 
 pytestmark = pytest.mark.slow
@@ -61,16 +61,17 @@ def test_an_embedder_that_the_scores_need_comes_along(dcmatch_folder, embedder_f
     assert scores_without_torch(tmp_path / "export", tmp_path) == pytest.approx(expected, abs=1e-4)
 
 
-@pytest.mark.parametrize("kind", ["bert", "mpnet"])
-def test_the_prompt_the_pooling_and_later_layers_are_kept(tmp_path, kind):
+@pytest.mark.parametrize(("kind", "dtype"), [("bert", torch.bfloat16), ("mpnet", torch.float32)])
+def test_the_prompt_the_pooling_and_later_layers_are_kept(tmp_path, kind, dtype):
     encoder = Transformer(str(save_tiny_encoder(tmp_path / "encoder", kind, num_hidden_layers=1)), max_seq_length=40)
     modules = [liven(encoder), Pooling(32, include_prompt=False), Dense(32, 12)]
-    settings = {"prompts": {"query": "what is "}, "default_prompt_name": "query", "truncate_dim": 8}
-    SentenceTransformer(modules=modules, **settings).save(str(tmp_path / "source"))
+    settings = {"prompts": {"query": "what is "}, "truncate_dim": 8}
+    SentenceTransformer(modules=modules, **settings).to(dtype).save(str(tmp_path / "source"))
     source = Embedder.load(str(tmp_path / "source"))
-    export_embedder(source, tmp_path / "export", Target("onnx", False, tmp_path), TEXTS)
+    export_embedder(source, tmp_path / "export", Target("onnx"), TEXTS)
     exported, texts = Embedder.load(str(tmp_path / "export")), [" Reset  my PIN ", "card " * 200]
     assert np.allclose(exported.embed(texts), source.embed(texts), atol=1e-5)
+    assert exported.encoder.manifest.prompt == "what is "
     assert exported.fingerprint not in (None, source.fingerprint)
 
 

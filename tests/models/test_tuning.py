@@ -4,7 +4,7 @@ from sentence_transformers import SentenceTransformer
 from tiny import ENGLISH_PAIRS, save_tiny_encoder
 
 from matchwise.models.embedders import Embedder
-from matchwise.models.tuning import Descent, tunable_weights
+from matchwise.models.tuning import TrainingLoop, tunable_weights
 
 
 @pytest.mark.parametrize("kind", ["bert", "roberta", "mpnet"])
@@ -12,12 +12,12 @@ def test_tuning_sees_the_vectors_that_the_embedder_gives(kind, tmp_path):
     model = SentenceTransformer(str(save_tiny_encoder(tmp_path / "encoder", kind)), prompts={"own": "why "})
     model.default_prompt_name = "own"
     model.save(str(tmp_path / "embedder"))
-    model = Embedder.load(str(tmp_path / "embedder")).encoder.model
+    model = Embedder.load(str(tmp_path / "embedder")).model
     texts = [row[side] for row in ENGLISH_PAIRS for side in ("text_a", "text_b")]
-    descent = Descent(model, tunable_weights(model), 1, 0.0)
+    loop = TrainingLoop(model, tunable_weights(model), 1, 0.0)
     padded_passes = []
     model[0].register_forward_hook(lambda *_: padded_passes.append(1))
-    with descent.training(0, dropout=False):
-        found = descent.embed(texts)
+    with loop.training(0, dropout=False):
+        found = loop.embed(texts)
     assert found.requires_grad and bool(padded_passes) == (kind == "mpnet")
     torch.testing.assert_close(found, model.encode(texts, convert_to_tensor=True), atol=1e-5, rtol=0)

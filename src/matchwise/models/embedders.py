@@ -1,7 +1,9 @@
-"""Sentence embeddings, from a sentence-transformers model by name or from any object of the user's."""
+"""Sentence embeddings, from a sentence-transformers model or from any object of the user's, and their cache."""
 
+import hashlib
 import logging
 import os
+import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -12,16 +14,31 @@ from numpy.typing import ArrayLike, NDArray
 
 from matchwise.errors import MatchwiseError
 from matchwise.locks import Lock
-from matchwise.models.embedder_files import LoadedEncoder, fetch_embedder, saved_folder
-from matchwise.models.graph_encoder import GraphEncoder
-from matchwise.models.manifest import is_export
+from matchwise.models.graphs import GraphEncoder, is_export
+from matchwise.models.hub import fetch
+from matchwise.models.runtime import LoadedEncoder, copy_files
+from matchwise.progress import progress
 from matchwise.results import Pair
+from matchwise.storage.atomic import atomic_folder
+from matchwise.storage.cache import cache_folder
+from matchwise.storage.database import Database, Schema
 from matchwise.text.cleaning import clean
 from matchwise.text.languages import LANGUAGES
 
 logger = logging.getLogger(__name__)
 
 DEFAULT_EMBEDDERS = {code: language.embedder for code, language in LANGUAGES.items()}
+EMBEDDERS_FOLDER = "embedders"
+
+_LONGEST_FOLDER_NAME = 80
+_CACHE = Schema(
+    kind="cache of embeddings",
+    format=1,
+    tables=["CREATE TABLE vectors (text_hash BLOB PRIMARY KEY, vector BLOB NOT NULL)"],
+    if_damaged="Delete it",
+)
+# Vectors are stored as they come, so that a stopped job keeps most of its work.
+_TEXTS_A_COMMIT = 1024
 
 Vectors = NDArray[np.float32]
 
@@ -46,28 +63,48 @@ class Embedder:
     """
 
     def __init__(self, encoder: Encoder, name: str, fingerprint: str | None = None, lock: Lock | None = None) -> None:
-        self.encoder, self.name, self.fingerprint = encoder, name, fingerprint
-        loaded: Any = encoder if isinstance(encoder, LoadedEncoder) else None
-        self.tokenizer: Any = loaded and loaded.tokenizer
-        self.max_length: int | None = loaded and loaded.max_length
-        self.lock = lock or Lock()
+        self.encoder: Any = encoder
+        self.name, self.fingerprint, self.lock = name, fingerprint, lock or Lock()
+        self.tokenizer: Any = encoder.tokenizer if isinstance(encoder, LoadedEncoder) else None
+        self.max_length = encoder.max_length if isinstance(encoder, LoadedEncoder) else None
 
     @classmethod
-    def load(cls, name: str, device: str | None = None, folder: Path | None = None) -> Self:
-        """`folder` holds its files, where they are not to be found by its name."""
-        encoder = _load_encoder(name, folder or fetch_embedder(name), device)
+    def load(
+        cls, name: str, device: Any = None, folder: Path | None = None, *, query_prompt: bool = True, **hub_options: Any
+    ) -> Self:
+        """An export runs on the CPU, whatever the `device`.
+
+        Args:
+            folder: A saved copy. It records its prompt, and is loaded as it was saved.
+            query_prompt: Put the model's `query` prompt before every text, unless it has a default prompt. The texts
+                that we compare are of one kind, and models such as E5 want that prompt on both.
+            hub_options: `revision`, `token` and `cache_dir`.
+        """
+        source = folder or _fetch_embedder(name, **hub_options)
+        if is_export(source):
+            graph = GraphEncoder.load(source)
+            return cls(graph, name, graph.manifest.fingerprint)
+        # Imported here, since it takes seconds.
+        from matchwise.models.sentence_encoder import SentenceEncoder
+
+        encoder = SentenceEncoder.load(name, source, device, query_prompt=query_prompt and folder is None)
         return cls(encoder, name, encoder.fingerprint(name))
 
     @property
     def is_exported(self) -> bool:
         return isinstance(self.encoder, GraphEncoder)
 
+    @property
+    def model(self) -> Any:
+        """The `SentenceTransformer` of an embedder that runs with torch."""
+        return self.encoder.model
+
     @cached_property
     def width(self) -> int:
         return self.embed(["width"]).shape[1]
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        """(texts, width)."""
+        """An array of shape (texts, width)."""
         with self.lock:
             vectors = np.asarray(self.encoder.encode(list(texts)), dtype=np.float32)
         if vectors.ndim != 2 or len(vectors) != len(texts) or not np.isfinite(vectors).all():
@@ -78,7 +115,7 @@ class Embedder:
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
 
     def cosines(self, pairs: Sequence[Pair]) -> NDArray[np.float32]:
-        """Of the texts cleaned, as a matcher reads them."""
+        """Each pair's cosine. The texts are cleaned first, as a matcher cleans them."""
         if not pairs:
             return np.empty(0, dtype=np.float32)
         pairs = [(clean(a), clean(b)) for a, b in pairs]
@@ -86,6 +123,11 @@ class Embedder:
         vectors = self.embed(list(row_of))
         first, second = (vectors[[row_of[pair[side]] for pair in pairs]] for side in (0, 1))
         return (first * second).sum(axis=1)
+
+    def save(self, folder: Path) -> None:
+        """Writes a copy, which takes the place of any earlier one whole or not at all."""
+        with atomic_folder(folder, replace=True) as draft:
+            self.encoder.save(draft)
 
 
 class Embedders:
@@ -97,53 +139,53 @@ class Embedders:
 
     def __init__(
         self,
-        device: str | None = None,
+        device: Any = None,
         revisions: Mapping[str, str] | None = None,
         model_folder: str | Path = "",
         hub_options: Mapping[str, Any] | None = None,
     ) -> None:
-        self._device, self._revisions = device, dict(revisions or {})
-        self._hub_options = dict(hub_options or {})
+        self._device, self._revisions, self._hub_options = device, dict(revisions or {}), dict(hub_options or {})
         self._model_folder = Path(model_folder).absolute() if model_folder else None
-        self._loaded: dict[str, Embedder] = {}
-        self._own: Embedder | None = None
+        self._loaded: dict[tuple[str, bool], Embedder] = {}
+        self._users_embedder: Embedder | None = None
         self._lock = Lock()
 
-    def get(self, choice: EmbedderChoice) -> Embedder:
+    def get(self, choice: EmbedderChoice, *, query_prompt: bool = True) -> Embedder:
         choice = resolved(choice)
         with self._lock:
             if isinstance(choice, str):
-                if choice not in self._loaded:
-                    self._loaded[choice] = Embedder.load(choice, self._device, self._folder_of(choice))
-                return self._loaded[choice]
+                if (choice, query_prompt) not in self._loaded:
+                    self._loaded[choice, query_prompt] = self._load(choice, query_prompt)
+                return self._loaded[choice, query_prompt]
             # Only the latest of the user's objects is kept alive.
-            if self._own is None or self._own.encoder is not choice:
-                self._own = Embedder(choice, type(choice).__name__)
-            return self._own
+            if self._users_embedder is None or self._users_embedder.encoder is not choice:
+                self._users_embedder = Embedder(choice, type(choice).__name__)
+            return self._users_embedder
 
     def copy_of(self, name: str) -> Embedder:
-        """One whose weights may be changed."""
-        if is_export(folder := self._folder_of(name)):
+        """An embedder whose weights may be changed. It has no fingerprint, so its vectors are never cached."""
+        if (embedder := self._load(name, query_prompt=True)).is_exported:
             raise MatchwiseError(f"The embedder {name!r} is an export, which cannot be tuned. Give its source.")
-        return Embedder(_load_encoder(name, folder, self._device), name)
+        return Embedder(embedder.encoder, name)
 
-    def save(self, name: str, model_folder: str | os.PathLike[str]) -> None:
-        """Keep a copy in a model's folder, so that the model needs no network."""
-        encoder: Any = self.get(name).encoder
-        # The copy that it was loaded from is mapped, and would only be written as it is.
-        if (folder := saved_folder(Path(model_folder), name)).resolve() != encoder.folder.resolve():
-            encoder.save(folder)
+    def save(self, name: str, model_folder: str | os.PathLike[str], *, query_prompt: bool = True) -> None:
+        """Keeps a copy in a model's folder, so that the model needs no network."""
+        embedder = self.get(name, query_prompt=query_prompt)
+        # The copy that it was loaded from is mapped into memory, and needs no writing.
+        if (folder := saved_folder(Path(model_folder), name)).resolve() != embedder.encoder.folder.resolve():
+            embedder.save(folder)
 
-    def _folder_of(self, name: str) -> Path:
+    def _load(self, name: str, query_prompt: bool) -> Embedder:
         if self._model_folder and (saved := saved_folder(self._model_folder, name)).is_dir():
             if Path(name).is_dir():
                 logger.info("The embedder is the model's own copy of %s. Remove %s to use the original.", name, saved)
-            return saved
-        return fetch_embedder(name, self._revisions.get(name), **self._hub_options)
+            return Embedder.load(name, self._device, saved)
+        options = self._hub_options | {"revision": self._revisions.get(name)}
+        return Embedder.load(name, self._device, query_prompt=query_prompt, **options)
 
 
 def resolved(choice: Any) -> EmbedderChoice:
-    """A folder by its full path, since a calibration records it and is loaded from anywhere."""
+    """Names a folder by its full path, since a calibration records it and is loaded from anywhere."""
     if isinstance(choice, str | Path):
         return str(Path(choice).resolve() if Path(choice).is_dir() else choice)
     if not isinstance(choice, Encoder):
@@ -151,11 +193,60 @@ def resolved(choice: Any) -> EmbedderChoice:
     return choice
 
 
-def _load_encoder(name: str, folder: Path, device: str | None) -> Any:
-    """An export runs on the CPU, wherever the model beside it runs."""
-    if is_export(folder):
-        return GraphEncoder.load(folder)
-    # Here, since it takes seconds.
-    from matchwise.models.sentence_encoder import SentenceEncoder
+def saved_folder(model_folder: Path, name: str) -> Path:
+    """Where a model keeps its copy of an embedder. Saved models depend on this spelling."""
+    return model_folder / EMBEDDERS_FOLDER / re.sub(r"[^\w.-]+", "--", name)[-_LONGEST_FOLDER_NAME:].strip("-.")
 
-    return SentenceEncoder.load(name, folder, device)
+
+def carry_embedders(source: Path, folder: Path) -> None:
+    """Copies a model's saved embedders to `folder`, unless they are there, so that it needs no network either."""
+    for saved in source.glob(f"{EMBEDDERS_FOLDER}/[!.]*/"):
+        if not (copy := folder / saved.relative_to(source)).exists():
+            copy_files(saved, copy)
+
+
+def cached_embeddings(embedder: Embedder, texts: Sequence[str]) -> Vectors:
+    """Keeps the vectors on disk, so that a list of entries is embedded once and a new entry costs only itself."""
+    if embedder.fingerprint is None:
+        return embedder.embed(texts)
+    try:
+        path = cache_folder("embeddings") / f"v{_CACHE.format}-{embedder.fingerprint}.sqlite"
+        return _through_cache(Database(path, _CACHE), embedder, texts)
+    except MatchwiseError as error:
+        # A server's disk is often read-only, and the cache is only for speed. An error of the embedder's comes again.
+        vectors = embedder.embed(texts)
+        logger.warning("Embeddings are not cached, since the cache cannot be used: %s", error)
+        return vectors
+
+
+def _through_cache(cache: Database, embedder: Embedder, texts: Sequence[str]) -> Vectors:
+    keys = [hashlib.blake2b(text.encode(), digest_size=16).digest() for text in texts]
+    vectors = np.empty((len(texts), embedder.width), dtype="<f4")
+    missing = []
+    with cache.reading() as connection:
+        for row, key in enumerate(keys):
+            stored = connection.execute("SELECT vector FROM vectors WHERE text_hash = ?", (key,)).fetchone()
+            if stored and len(stored[0]) == vectors[row].nbytes:
+                vectors[row] = np.frombuffer(stored[0], dtype="<f4")
+            else:
+                missing.append(row)
+    missing.sort(key=lambda row: len(texts[row]))
+    with progress(len(missing), "Embedding", "text") as advance:
+        for start in range(0, len(missing), _TEXTS_A_COMMIT):
+            rows = missing[start : start + _TEXTS_A_COMMIT]
+            vectors[rows] = embedder.embed([texts[row] for row in rows])
+            values = [(keys[row], vectors[row].tobytes()) for row in rows]
+            with cache.changing() as connection:
+                connection.executemany("REPLACE INTO vectors VALUES (?, ?)", values)
+            advance(len(rows))
+    return vectors
+
+
+def _fetch_embedder(name: str, revision: str | None = None, token: Any = None, cache_dir: Any = None) -> Path:
+    """Completes a short name, and finds the cache, as sentence-transformers does."""
+    if "/" not in name and not Path(name).exists():
+        from sentence_transformers.util import ORIGINAL_TRANSFORMER_MODELS
+
+        name = name if name.lower() in ORIGINAL_TRANSFORMER_MODELS else f"sentence-transformers/{name}"
+    cache_dir = cache_dir or os.getenv("SENTENCE_TRANSFORMERS_HOME")
+    return fetch(name, revision, optional=["modules.json"], token=token, cache_dir=cache_dir)

@@ -1,23 +1,28 @@
-"""Runs a sentence-transformers model, with torch."""
+"""Runs a sentence-transformers model with torch, and refuses one whose files or weights are not all there."""
 
 import hashlib
+import json
 import math
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+import torch
 from numpy.typing import ArrayLike
 from sentence_transformers import SentenceTransformer
-from transformers import PreTrainedTokenizerBase
+from torch import nn
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from matchwise.errors import MatchwiseError
-from matchwise.modeling.errors import reporting_load_errors
-from matchwise.modeling.pretrained import check_tokenizer, quiet_loading, whole_weights
+from matchwise.modeling.errors import lacking, reporting_load_errors, require_files
+from matchwise.modeling.pretrained import check_tokenizer, follow_umask, quiet_loading, whole_weights
 from matchwise.modeling.text_bounds import bounded
-from matchwise.models.embedder_files import LoadedEncoder, check_whole, encoder_folder, save_copy
-from matchwise.models.store import is_from_hub
+from matchwise.models.hub import is_complete
+from matchwise.models.runtime import LoadedEncoder, torch_device
 
+_MODULES_FILE = "modules.json"
 _TEXTS_BEFORE_A_PROGRESS_BAR = 2000
 
 
@@ -27,25 +32,37 @@ class SentenceEncoder(LoadedEncoder):
         # Static embeddings read a text of any length.
         has_limit = (model.max_seq_length or math.inf) < sys.maxsize
         is_known = has_limit and isinstance(getattr(model, "tokenizer", None), PreTrainedTokenizerBase)
-        self.tokenizer: Any = model.tokenizer if is_known else None
-        self.max_length: int | None = model.max_seq_length if is_known else None
+        self.tokenizer = model.tokenizer if is_known else None
+        self.max_length = model.max_seq_length if is_known else None
 
     @classmethod
-    def load(cls, name: str, folder: Path, device: str | None) -> Self:
+    def load(cls, name: str, folder: Path, device: Any, *, query_prompt: bool) -> Self:
+        """In fp32, however the weights are stored: half precision can be neither tuned nor exported."""
+        device = torch_device(device)
         with reporting_load_errors(folder), quiet_loading(), whole_weights():
-            # What is on the Hub is as its author made it.
-            if not is_from_hub(folder):
-                check_whole(folder)
-            encoder = cls(SentenceTransformer(str(folder), device=device), folder)
+            modules = json.loads((folder / _MODULES_FILE).read_bytes()) if (folder / _MODULES_FILE).is_file() else []
+            # A whole download is as its author made it.
+            if not is_complete(folder):
+                _require_settings(folder, modules)
+            model = SentenceTransformer(str(folder), device=device, model_kwargs={"dtype": torch.float32}).float()
+        if query_prompt and not model.default_prompt_name and model.prompts.get("query"):
+            model.default_prompt_name = "query"
+        encoder = cls(model, folder)
         if encoder.tokenizer is not None:
-            check_tokenizer(encoder.tokenizer, encoder_folder(folder))
+            check_tokenizer(encoder.tokenizer, folder / (modules[0]["path"] if modules else ""))
         try:
             # The first call imports DeepSpeed where it is installed, which talks on standard output.
             with redirect_stdout(sys.stderr):
                 encoder.encode(["text"])
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise MatchwiseError(f"{name!r} does not embed texts. Name a sentence-transformers model.") from error
+        _require_weights(encoder, name)
         return encoder
+
+    @property
+    def prompt(self) -> str:
+        """What the model puts before each text."""
+        return self.model.prompts.get(self.model.default_prompt_name) or ""
 
     def encode(self, texts: list[str], /) -> ArrayLike:
         if self.max_length is not None:
@@ -54,11 +71,49 @@ class SentenceEncoder(LoadedEncoder):
 
     def fingerprint(self, name: str) -> str:
         """Changes with the weights and the settings, which a name does not: a folder may be trained again."""
-        digest = hashlib.blake2b(f"{name} {self.model} {self.model.max_seq_length}".encode(), digest_size=12)
+        settings = f"{name} {self.model} {self.model.max_seq_length}{self.prompt and repr(self.prompt)}"
+        digest = hashlib.blake2b(settings.encode(), digest_size=12)
         for weight in self.model.parameters():
             sample = weight.detach().flatten()[:: max(1, weight.numel() // 4096)]
-            digest.update(sample.float().cpu().numpy().tobytes())
+            digest.update(sample.cpu().numpy().tobytes())
         return digest.hexdigest()
 
     def save(self, folder: Path) -> None:
-        save_copy(self.model, folder)
+        self.model.save(str(folder), create_model_card=False)
+        follow_umask(folder, "**/*.safetensors")
+
+
+def _require_settings(folder: Path, modules: list[dict[str, str]]) -> None:
+    """Without these files sentence-transformers takes the mean of 512 tokens, whatever the model was made for."""
+    if not modules and (any(folder.glob("sentence_*_config.json")) or any(folder.glob("[0-9]_Pooling"))):
+        raise lacking(folder, _MODULES_FILE)
+    about = folder / "config_sentence_transformers.json"
+    # The library always writes an encoder's settings. A model that was put together by hand may have none.
+    is_saved_by_library = about.is_file() and "__version__" in json.loads(about.read_bytes())
+    for module in modules:
+        if module["type"].endswith((".Pooling", ".Dense")):
+            require_files(folder, f"{module['path']}/config.json")
+        has_settings = any((folder / module["path"]).glob("sentence_*_config.json"))
+        if module["type"].endswith(".Transformer") and is_saved_by_library and not has_settings:
+            raise lacking(folder / module["path"], "sentence_bert_config.json")
+
+
+def _require_weights(encoder: SentenceEncoder, name: str) -> None:
+    """Refuses a model whose vectors depend on a weight that its files lack.
+
+    sentence-transformers passes on no list of those, but transformers marks each weight that it has read. Those that no
+    vector needs, such as a pooler's, are left at 0, since random ones would change the fingerprint at every load.
+    """
+    parts = [part for part in encoder.model.modules() if isinstance(part, PreTrainedModel)]
+    weights = {key: weight for part in parts for key, weight in part.named_parameters()}
+    missing = [key for key, weight in weights.items() if not getattr(weight, "_is_hf_initialized", False)]
+    vectors = []
+    for fill in (nn.init.normal_, nn.init.zeros_) if missing else ():
+        for key in missing:
+            fill(weights[key].data)
+        vectors.append(encoder.encode(["a text"]))
+    if missing and not np.array_equal(*vectors):
+        raise MatchwiseError(
+            f"The embedder {name!r} lacks {len(missing)} of its weights, such as {missing[0]}, so its vectors would be "
+            "random. Copy it again, whole, or choose another."
+        )

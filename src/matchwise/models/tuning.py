@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 import torch
+from sentence_transformers.util import batch_to_device
 from torch import nn
+from transformers import get_linear_schedule_with_warmup
 
 from matchwise.modeling.unpadded import can_run_unpadded, encode_unpadded, is_exact_unpadded
 
@@ -15,27 +17,25 @@ _TEXTS_A_PASS = 16
 
 
 def tunable_weights(model: nn.Module) -> list[str]:
-    """All but the word embeddings, which a few texts would only set apart from the words that they lack."""
+    """All but the embedding tables. Tuning those on a few texts would move their words away from all other words."""
     tables = [module for module in model.modules() if isinstance(module, nn.Embedding | nn.EmbeddingBag)]
     frozen = {id(table.weight) for table in tables}
     return [name for name, weight in model.named_parameters() if id(weight) not in frozen]
 
 
-class Descent:
-    """One schedule of `steps` on a sentence-transformers model's weights of those `names`."""
+class TrainingLoop:
+    """Trains the named weights of a sentence-transformers model for `steps` steps, on the caller's loss."""
 
     def __init__(self, model: Any, names: Sequence[str], steps: int, rate: float) -> None:
-        self._model, own = model, set(names)
+        self._model, trained = model, set(names)
         for name, weight in model.named_parameters():
-            weight.requires_grad_(name in own)
+            weight.requires_grad_(name in trained)
         encoder = getattr(model[0], "auto_model", None)
         is_unpadded = encoder is not None and can_run_unpadded(encoder) and is_exact_unpadded(encoder)
         self._unpadded_encoder = encoder if is_unpadded else None
         self._weights = [weight for weight in model.parameters() if weight.requires_grad]
         self._optimizer = torch.optim.AdamW(self._weights, rate, fused=True)
-        self._schedule = torch.optim.lr_scheduler.LambdaLR(
-            self._optimizer, lambda step: min((step + 1) / (_WARM_UP * steps + 1), (1 - step / steps) / (1 - _WARM_UP))
-        )
+        self._schedule = get_linear_schedule_with_warmup(self._optimizer, int(_WARM_UP * steps), steps)
 
     @contextmanager
     def training(self, seed: int, *, dropout: bool = True) -> Iterator[None]:
@@ -46,7 +46,7 @@ class Descent:
         self._model.eval()
 
     def embed(self, texts: Sequence[str]) -> torch.Tensor:
-        """Texts of like length go together, since padding would be most of the work."""
+        """Vectors with gradients. Texts of like length go together, or padding would be most of the work."""
         prompt = self._model.prompts.get(self._model.default_prompt_name)
         if self._unpadded_encoder is not None:
             return self._embed_unpadded(self._model.preprocess(list(texts), prompt=prompt))
@@ -54,11 +54,7 @@ class Descent:
         parts = []
         for start in range(0, len(texts), _TEXTS_A_PASS):
             features = self._model.preprocess([texts[at] for at in order[start : start + _TEXTS_A_PASS]], prompt=prompt)
-            moved = {
-                name: value.to(self._model.device) if torch.is_tensor(value) else value
-                for name, value in features.items()
-            }
-            parts.append(self._model(moved)["sentence_embedding"])
+            parts.append(self._model(batch_to_device(features, self._model.device))["sentence_embedding"])
         return torch.cat(parts)[np.argsort(order)]
 
     def _embed_unpadded(self, features: dict[str, Any]) -> torch.Tensor:
@@ -74,3 +70,6 @@ class Descent:
         self._optimizer.step()
         self._optimizer.zero_grad()
         self._schedule.step()
+
+
+Descent = TrainingLoop  # FORWARD

@@ -1,11 +1,14 @@
 """Models by name: what is downloaded, and what works while the Hub is down."""
 
+from pathlib import Path
+
 import pytest
 from huggingface_hub import hf_hub_download
 from unsteady_hub import commit_of, files_of
 
-from matchwise.errors import MatchwiseError
-from matchwise.models.store import fetch
+from matchwise import MatchwiseError
+from matchwise.models.hub import PINNED_REVISIONS, fetch, pretrained_options
+from matchwise.text.languages import LANGUAGES
 
 SETTINGS = ["config.json", "tokenizer.json", "tokenizer_config.json", "1_Pooling/config.json", "spm.model"]
 OTHERS = "README.md tf_model.h5 flax_model.msgpack onnx/model.onnx onnx/config.json openvino/openvino_model.bin".split()
@@ -47,17 +50,48 @@ def test_a_cached_model_costs_no_request(hub, is_pinned):
     assert hub.requests == []
 
 
-def test_a_copy_that_another_program_cached_is_used_if_whole_and_completed_if_not(hub):
-    *first, last = sorted(hub.repos["team/model"])
-    for file in first:
+def test_a_copy_that_another_program_cached_serves_in_an_outage_and_is_completed_after_it(hub):
+    for file in hub.repos["team/model"].keys() - {"model.safetensors", "tokenizer_config.json"}:
         hf_hub_download("team/model", file)
     hub.down = ["/"]
     with pytest.raises(MatchwiseError, match="not cached"):
         fetch("team/model")
     hub.down = []
-    hf_hub_download("team/model", last)
+    folder = Path(hf_hub_download("team/model", "model.safetensors")).parent
+    hub.down = ["/"]
+    assert fetch("team/model") == folder
+    with pytest.raises(MatchwiseError, match=r"may lack modules\.json.*hf download team/model"):
+        fetch("team/model", optional=["modules.json"])
+    hub.down = []
+    assert files_of(fetch("team/model")) == hub.repos["team/model"]
     hub.requests.clear()
-    assert files_of(fetch("team/model")) == hub.repos["team/model"] and hub.requests == []
+    assert fetch("team/model", optional=["modules.json"]) == folder and hub.requests == []
+
+
+def test_every_default_model_is_pinned():
+    assert {name for each in LANGUAGES.values() for name in (each.encoder, each.embedder)} <= PINNED_REVISIONS.keys()
+
+
+def test_a_default_model_is_one_download_whether_or_not_its_commit_is_named(hub, monkeypatch):
+    monkeypatch.setitem(PINNED_REVISIONS, "team/model", commit := commit_of(hub.repos["team/model"]))
+    assert pretrained_options("team/model") == {"revision": commit}
+    assert pretrained_options("team/model", revision="v2") == {"revision": "v2"}
+    folder = fetch("team/model", commit)
+    hub.down, hub.requests = ["/"], []
+    assert fetch("team/model") == fetch("team/model", follow=True) == folder and hub.requests == []
+    assert pretrained_options("team/model") == {"revision": commit, "local_files_only": True}
+
+
+def test_a_cached_main_stands_in_for_a_pinned_commit_only_while_that_cannot_be_downloaded(hub, monkeypatch):
+    main = fetch("team/model")
+    hub.repos["team/model"]["notes.txt"] = b"another commit"
+    monkeypatch.setitem(PINNED_REVISIONS, "team/model", commit := commit_of(hub.repos["team/model"]))
+    hub.down = ["/"]
+    assert fetch("team/model") == main and pretrained_options("team/model")["revision"] == main.name
+    with pytest.raises(MatchwiseError, match="not cached"):
+        fetch("team/model", commit)
+    hub.down = []
+    assert fetch("team/model").name == commit
 
 
 def test_a_copy_that_lacks_a_shard_is_completed(hub):

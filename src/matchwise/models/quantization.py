@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from onnxscript import ir
 from scipy.linalg import hadamard
 
-from matchwise.models.export.graph import Traced
+from matchwise.models.tracing import Traced
 
 _RUNTIME = "com.microsoft"
 _LARGEST = 127
@@ -29,7 +29,7 @@ _BLOCK = 16
 
 
 def quantize(traced: Traced) -> None:
-    """In place."""
+    """Changes the graph in place."""
     graph = traced.model.graph
     graph.opset_imports[_RUNTIME] = 1
     rewriter = _Rewriter(graph)

@@ -1,0 +1,87 @@
+"""What torch and the graph runtimes share: the device, the threads, and the batches that a model takes."""
+
+import os
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from matchwise.errors import MatchwiseError
+
+Batch = Mapping[str, NDArray[np.int64]]
+
+# On a CPU, larger batches fall out of its caches.
+TOKENS_A_BATCH = 1024
+_AS_LONG_AS_THE_TOKENS = ("input_ids", "token_type_ids", "attention_mask", "sentence_ids")
+
+
+class Backend(Protocol):
+    """Runs batches. Unless it `takes_padding`, all the sequences of a batch have the same length."""
+
+    device: str
+    takes_padding: bool
+
+    def run(self, batch: Batch) -> NDArray[np.float32]:
+        """A row for each sequence: a classifier's logits, or an embedder's vector."""
+
+
+class LoadedEncoder:
+    """An embedder's model that came from a folder, so that we know what it reads, unlike a user's object."""
+
+    folder: Path
+    tokenizer: Any
+    max_length: int | None
+
+
+def torch_device(device: Any) -> str:
+    """The name of a device that can be used. For None it is the accelerator, or else the CPU."""
+    import torch
+
+    if device is None:
+        device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
+    try:
+        torch.zeros(1, device=device).item()
+    except (AssertionError, ImportError, RuntimeError, TypeError) as error:
+        cause = str(error).partition("\n")[0].rstrip(".")
+        raise MatchwiseError(f"Cannot use the device {device}: {cause:.300}. Try device='cpu'.") from error
+    return str(torch.device(device))
+
+
+def thread_count() -> int:
+    """As many as torch has, where it is loaded. Otherwise `OMP_NUM_THREADS`, or 0, which leaves it to the library."""
+    if torch := sys.modules.get("torch"):
+        return torch.get_num_threads()
+    given = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return int(given) if given.isdecimal() else 0
+
+
+def copy_files(source: Path, folder: Path) -> None:
+    """Copies a model as new files, since those in a cache or an installed package may be links, or read-only."""
+    for path in filter(Path.is_file, source.rglob("*")):
+        (copy := folder / path.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, copy)
+
+
+def batch_size(backend: Backend, lengths: NDArray[np.int64], tokens: int) -> int:
+    """How many of the waiting sequences go in the next batch. `lengths` is sorted, the longest first."""
+    fitting = lengths[: max(1, tokens // max(1, lengths[0]))]
+    return len(fitting) if backend.takes_padding else int((fitting == fitting[0]).sum())
+
+
+def padded(tokenizer: Any, encoded: Mapping[str, Any], rows: Sequence[int]) -> Batch:
+    """Pads those rows to one length. The tokenizer's `pad` would take as long as a quantized model does."""
+    fillers = {"input_ids": tokenizer.pad_token_id, "token_type_ids": tokenizer.pad_token_type_id}
+    batch = {}
+    for name, column in encoded.items():
+        values = [column[row] for row in rows]
+        longest = max(map(len, values))
+        on_left = tokenizer.padding_side == "left" and name in _AS_LONG_AS_THE_TOKENS
+        batch[name] = np.full((len(rows), longest, *np.shape(values[0][0])), fillers.get(name) or 0, dtype=np.int64)
+        for target, value in zip(batch[name], values, strict=True):
+            start = longest - len(value) if on_left else 0
+            target[start : start + len(value)] = value
+    return batch
