@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest
 
-.PHONY: demo demo-zh test test-slow test-deepspeed lint install
+.PHONY: demo demo-zh reproduce test test-slow test-deepspeed lint install
 
 install: $(INSTALLED)
 
@@ -18,6 +18,9 @@ demo: $(INSTALLED)
 
 demo-zh: $(INSTALLED)
 	@$(BIN)/python run_scripts/demo.py zh
+
+reproduce: $(INSTALLED)
+	@$(BIN)/python benchmarks/reproduce.py $(FLAGS)
 
 test: $(INSTALLED)
 	$(PYTEST) --numprocesses 2 -m "not slow and not deepspeed"

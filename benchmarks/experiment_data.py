@@ -1,6 +1,5 @@
 """Makes the files that an experiment reads: ranges of rows, random keywords and augmented pairs."""
 
-import os
 import random
 import re
 import subprocess
@@ -12,6 +11,7 @@ from experiment_plan import Flags
 
 from matchwise import KeywordExtractor, read_pairs
 from matchwise.data_collators.dcmatch import KEYWORD_COLUMNS
+from matchwise.storage.atomic import atomic_file
 
 PAIR_FILES = ("train_file", "validation_file", "test_file")
 
@@ -67,6 +67,5 @@ def _file_for(work: Path, *parts: object) -> Path:
 
 
 def _write(pairs: Dataset, target: Path) -> None:
-    draft = target.with_suffix(f".{os.getpid()}")
-    pairs.to_json(draft, force_ascii=False)
-    draft.replace(target)
+    with atomic_file(target) as stream:
+        pairs.to_json(stream, force_ascii=False)

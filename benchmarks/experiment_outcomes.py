@@ -2,6 +2,8 @@
 
 import base64
 import json
+import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +20,19 @@ from matchwise.tables.options import ReadOptions
 from matchwise.tables.pairs import read_pair_files
 from matchwise.training.artifacts.output_folder import PREDICTIONS_FILE, RESULTS_FILE
 
+_PAIRS_TO_CHECK = 200
+_PIPELINE_SCRIPT = """
+import json, sys
+sys.modules["matchwise"] = None
+from transformers import AutoModel, pipeline
+label_ids = AutoModel.from_pretrained(sys.argv[1], trust_remote_code=True).config.label2id
+classify = pipeline("text-classification", sys.argv[1], trust_remote_code=True)
+results = classify([{"text": a, "text_pair": b} for a, b in json.load(sys.stdin)], truncation=True)
+print(json.dumps([label_ids[result["label"]] for result in results]))
+"""
 
-def of_run(folder: Path, flags: Flags) -> dict[str, Any]:
+
+def of_run(folder: Path, flags: Flags, checks_pipeline: bool) -> dict[str, Any]:
     results = json.loads((folder / RESULTS_FILE).read_text(encoding="utf-8"))
     metrics = {name: value for name, value in results.items() if name.endswith(("accuracy", "f1", "samples"))}
     (predicted,) = read_pair_files([folder / PREDICTIONS_FILE], labels=False)
@@ -30,7 +43,20 @@ def of_run(folder: Path, flags: Flags) -> dict[str, Any]:
     if count := flags.get("best_checkpoints"):
         accuracies = [_accuracy(checkpoint, pairs, labels) for checkpoint in _best_checkpoints(folder, count)]
         metrics["test_accuracy_of_best_checkpoints"] = float(np.mean(accuracies))
+    if checks_pipeline:
+        metrics |= _without_matchwise(folder, pairs[:_PAIRS_TO_CHECK], labels, predictions)
     return _outcome(metrics, predictions, scores, labels)
+
+
+def _without_matchwise(folder: Path, pairs: list[tuple[str, str]], labels: NDArray, predicted: NDArray) -> dict:
+    """The accuracy on the first test pairs through `pipeline` and the checkpoint's own code, beside the run's."""
+    command = [sys.executable, "-c", _PIPELINE_SCRIPT, folder]
+    printed = subprocess.run(command, input=json.dumps(pairs), stdout=subprocess.PIPE, text=True, check=True).stdout
+    first = slice(len(pairs))
+    return {
+        "first_pairs_accuracy": float(np.mean(predicted[first] == labels[first])),
+        "first_pairs_pipeline_accuracy": float(np.mean(json.loads(printed.splitlines()[-1]) == labels[first])),
+    }
 
 
 def of_embedder(flags: Flags) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from matchwise.training.methods.dasa import DASAMethod
 from matchwise.training.methods.dcmatch import DCMatchMethod
 
 PLAN = Path(__file__).parent / "experiments.yaml"
+SCRIPTS = Path(__file__).parents[1] / "run_scripts"
 RECORDS = Path(__file__).parent / "results" / "records"
 METHODS = {"dcmatch": (DCMatchMethod, DCMatchConfig), "dasa": (DASAMethod, DASAConfig)}
 EMBEDDER = "embedder"
@@ -33,18 +34,39 @@ def read_plan(plan_file: Path) -> dict[str, Any]:
     return yaml.safe_load(plan_file.read_text(encoding="utf-8"))
 
 
+def sections_of(plan: dict[str, Any], name: str) -> list[Flags]:
+    """The data, the encoder and the arm of an experiment."""
+    return [plan[section][key] for section, key in zip(("data", "encoders", "arms"), name.split("-"), strict=True)]
+
+
 def experiments(plan_file: Path) -> Iterator[tuple[str, Flags]]:
     plan = read_plan(plan_file)
     for turn in range(max(map(len, plan["experiments"].values()))):
         for name, seeds in plan["experiments"].items():
-            data, encoder, arm = name.split("-")
+            data, encoder, arm = sections_of(plan, name)
             for seed in seeds[turn : turn + 1]:
-                flags = plan["data"][data] | plan["encoders"][encoder] | plan["arms"][arm] | {"seed": seed}
-                yield f"{name}-{seed}", {key: value for key, value in flags.items() if key != "title"}
+                flags = data | encoder | arm | {"seed": seed}
+                if recipe := flags.pop("recipe", None):
+                    flags = _read_recipe(recipe) | flags
+                given = {key: value for key, value in flags.items() if key != "title" and value is not None}
+                yield f"{name}-{seed}", given
+
+
+def _read_recipe(name: str) -> Flags:
+    """Without its data set, which the plan gives as files."""
+    flags = read_plan(SCRIPTS / "configs" / f"{name}.yaml")
+    # YAML reads 2e-5 as a string.
+    return flags | {"task_name": None, "learning_rate": float(flags["learning_rate"])}
 
 
 def as_arguments(flags: Flags) -> list[str]:
-    return [f"--{name}={value}" for name, value in flags.items() if name not in RUNNER_KEYS]
+    arguments = []
+    for name, value in flags.items():
+        if isinstance(value, list):
+            arguments += [f"--{name}", *value]
+        elif name not in RUNNER_KEYS:
+            arguments.append(f"--{name}={json.dumps(value) if isinstance(value, dict) else value}")
+    return arguments
 
 
 def resolved_settings(flags: Flags) -> Flags:

@@ -1,6 +1,7 @@
 # The experiments, for run_experiments.py. Each is a data set, an encoder and an arm, and runs once for each seed.
 # Paths are inside the folder of real data, and FILE[a:b] is that range of its rows. Other keys are training flags, but:
 #   title              the name in the tables
+#   recipe             a file of run_scripts/configs/, whose flags the others override. A null takes one away
 #   random_keywords    as many random words as the extractor would find
 #   augment            the flags of `matchwise augment`, which runs on the training pairs first
 #   best_checkpoints   also record the mean test accuracy of this many checkpoints, the best on dev
@@ -17,6 +18,9 @@ data:
     {title: "LCQMC, first 10,000", train_file: lcqmc/train.tsv, max_train_samples: 10000,
      validation_file: "lcqmc/dev.tsv[0:2000]", test_file: lcqmc/test.tsv,
      per_device_train_batch_size: 32, num_train_epochs: 2}
+  lcqmc20k:
+    {title: "LCQMC, first 20,000", train_file: lcqmc/train.tsv, max_train_samples: 20000,
+     validation_file: "lcqmc/dev.tsv[0:2000]", test_file: lcqmc/test.tsv, num_train_epochs: 1}
   bq:
     {title: "BQ, first 5,000", train_file: bq/train.csv, max_train_samples: 5000,
      validation_file: "bq/dev.csv[0:2000]", test_file: bq/test.csv,
@@ -36,6 +40,9 @@ data:
      per_device_train_batch_size: 32, num_train_epochs: 1}
 
 encoders:
+  bert: {title: bert-base-uncased, recipe: dcmatch-mrpc, model_name_or_path: google-bert/bert-base-uncased}
+  # pkuseg is left out, since it fetches its model from outside the Hub.
+  bertzh: {title: bert-base-chinese, recipe: dasa-lcqmc, segmenters: [jieba, thulac, snownlp]}
   marco: {title: ms-marco-MiniLM-L6-v2, model_name_or_path: cross-encoder/ms-marco-MiniLM-L6-v2}
   minilm: {title: all-MiniLM-L6-v2, model_name_or_path: sentence-transformers/all-MiniLM-L6-v2}
   bert3: {title: "bert-base-chinese, 3 layers", model_name_or_path: google-bert/bert-base-chinese, encoder_layers: 3}
@@ -45,7 +52,9 @@ encoders:
 
 arms:
   embedder: {title: Untuned embedder, method: embedder}
-  plain: &plain {title: Plain, method: dcmatch, ds_weight: 0, dc_weight: 0}
+  plain: &plain
+    {title: Plain, method: dcmatch, ds_weight: 0, dc_weight: 0,
+     segmenters: null, dropout: null, embedding_dropout: null, head_lr_multiplier: null}
   plain_near: {<<: *plain, title: "Plain, near misses", near_misses: 0.5}
   plain_near_fast: {<<: *plain, title: "Plain, near misses, rate 1.5e-4", near_misses: 0.5, learning_rate: 1.5e-4}
   plain_1epoch: {<<: *plain, title: "Plain, one epoch", num_train_epochs: 1}
@@ -75,8 +84,19 @@ arms:
 # The experiments that get a card in model_cards/: each method on two data sets.
 cards: [mrpc-marco-dcmatch, qqp-minilm-dcmatch, lcqmc-multi-dasa, bq-multi-dasa]
 
+# The table of `make reproduce`: each paper's test accuracy, and the minutes that a run takes on one core with AVX2.
+papers:
+  mrpc-bert-plain: {accuracy: 82.7, minutes: 65}
+  mrpc-bert-paper: {accuracy: 83.8, minutes: 135}
+  lcqmc20k-bertzh-plain: {accuracy: 85.7, minutes: 70}
+  lcqmc20k-bertzh-dasa: {accuracy: 86.5, minutes: 110}
+
 # DATA-ENCODER-ARM: seeds. They run in this order, every first seed before any second.
 experiments:
+  mrpc-bert-plain: [42, 43]
+  mrpc-bert-paper: [42, 43]
+  lcqmc20k-bertzh-plain: [42]
+  lcqmc20k-bertzh-dasa: [42]
   mrpc-marco-plain: [42, 43, 44]
   mrpc-marco-dcmatch: [42, 43, 44]
   mrpc-marco-plain_1epoch: [42]

@@ -1,16 +1,17 @@
-"""Writes what the records show: the table of results/README.md, its plot, and the cards that the plan names."""
+"""Writes what the records show: their table and plot, the papers' table in docs/results.md, and the cards."""
 
 import argparse
 import json
 import re
 import statistics
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from experiment_outcomes import pairs_right
-from experiment_plan import PLAN, RECORDS, experiments, is_current, read_plan, resolved_settings
+from experiment_plan import PLAN, RECORDS, experiments, is_current, read_plan, resolved_settings, sections_of
 from matplotlib.figure import Figure
 
 from matchwise.evaluation.statistics import paired_p_value
@@ -24,7 +25,7 @@ THREE_BEST = "test_accuracy_of_best_checkpoints"
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Experiment:
     """An experiment, with the current record of each seed that has one."""
 
     name: str
@@ -33,7 +34,7 @@ class Recipe:
     arm: str
     records: dict[int, Record]
     has_card: bool
-    plain: "Recipe | None" = None
+    plain: "Experiment | None" = None
 
     def values(self, metric: str) -> list[float]:
         return [100 * record["metrics"][metric] for record in self.records.values() if metric in record["metrics"]]
@@ -49,12 +50,12 @@ class Recipe:
     def against_plain(self) -> str:
         """The mean gain in test accuracy over the seeds that both have, and McNemar's p for each."""
         rivals = self.plain.records if self.plain else {}
-        runs = [(own, rivals[seed]) for seed, own in self.records.items() if seed in rivals]
+        runs = [(record, rivals[seed]) for seed, record in self.records.items() if seed in rivals]
         if not runs:
             return ""
-        both = [(pairs_right(own), pairs_right(plain)) for own, plain in runs]
-        gain = 100 * statistics.mean(own.mean() - plain.mean() for own, plain in both)
-        mark = "†" * any(_precision(own) != _precision(plain) for own, plain in runs)
+        both = [(pairs_right(record), pairs_right(plain)) for record, plain in runs]
+        gain = 100 * statistics.mean(right.mean() - plain.mean() for right, plain in both)
+        mark = "†" * any(_precision(record) != _precision(plain) for record, plain in runs)
         return f"{gain:+.1f}{mark} (p {', '.join(f'{paired_p_value(*right):.2g}' for right in both)})"
 
 
@@ -62,7 +63,7 @@ def _precision(record: Record) -> str:
     return "bf16" if record["settings"].get("bf16") else "fp32"
 
 
-def read_recipes(plan_file: Path, folder: Path) -> tuple[list[Recipe], int]:
+def read_results(plan_file: Path, folder: Path) -> tuple[list[Experiment], int]:
     """Those with a record, and how many runs have none."""
     plan, missing = read_plan(plan_file), 0
     records: dict[str, dict[int, Record]] = {name: {} for name in plan["experiments"]}
@@ -72,69 +73,101 @@ def read_recipes(plan_file: Path, folder: Path) -> tuple[list[Recipe], int]:
             records[run.rpartition("-")[0]][flags["seed"]] = json.loads(stored.read_text(encoding="utf-8"))
         else:
             missing += 1
-    recipes = {}
+    results = {}
     for name in filter(records.get, records):
-        parts = zip(("data", "encoders", "arms"), name.split("-"), strict=True)
-        data, encoder, arm = (plan[section][key]["title"] for section, key in parts)
-        recipes[name] = Recipe(name, data, encoder, arm, records[name], has_card=name in plan["cards"])
+        data, encoder, arm = (section["title"] for section in sections_of(plan, name))
+        results[name] = Experiment(name, data, encoder, arm, records[name], has_card=name in plan["cards"])
     baselines = {
-        name: recipes.get(f"{name.rpartition('-')[0]}-plain") for name in recipes if not name.endswith("-plain")
+        name: results.get(f"{name.rpartition('-')[0]}-plain") for name in results if not name.endswith("-plain")
     }
-    return [replace(recipe, plain=baselines.get(name)) for name, recipe in recipes.items()], missing
+    return [replace(experiment, plain=baselines.get(name)) for name, experiment in results.items()], missing
 
 
-def table(recipes: Sequence[Recipe], missing: int) -> str:
+def table(results: Sequence[Experiment], missing: int) -> str:
     lines = [
         f"| Data and encoder | Arm | Trained in | Seeds | {' | '.join(METRICS.values())} | Against plain |",
         "|---|---|---|" + "--:|" * 6,
     ]
     before = ""
-    for recipe in recipes:
-        setting = f"{recipe.data}; `{recipe.encoder}`"
-        arm = f"[{recipe.arm}](../../model_cards/{recipe.name}.md)" if recipe.has_card else recipe.arm
-        figures = [recipe.precision(), str(len(recipe.records)), *map(recipe.figure, METRICS), recipe.against_plain()]
+    for experiment in results:
+        setting = f"{experiment.data}; `{experiment.encoder}`"
+        arm = f"[{experiment.arm}](../../model_cards/{experiment.name}.md)" if experiment.has_card else experiment.arm
+        figures = [
+            experiment.precision(),
+            str(len(experiment.records)),
+            *map(experiment.figure, METRICS),
+            experiment.against_plain(),
+        ]
         lines.append(f"| {' | '.join([setting * (setting != before), arm, *figures])} |")
         before = setting
-    done = sum(len(recipe.records) for recipe in recipes)
+    done = sum(len(experiment.records) for experiment in results)
     return "\n".join([*lines, "", f"**{done} of the {done + missing} listed runs have a record.**", ""])
 
 
-def plot(recipes: Sequence[Recipe], path: Path) -> None:
-    figure = Figure(figsize=(9, 1 + 0.25 * len(recipes)), layout="constrained")
+def papers_table(results: Sequence[Experiment], plan: dict[str, Any]) -> str:
+    found = {experiment.name: experiment for experiment in results}
+    lines = ["| Data | Encoder | Arm | Epochs | Seeds | The paper | Ours |", "|---|---|---|" + "--:|" * 4]
+    for name, paper in plan["papers"].items():
+        data, encoder, arm = sections_of(plan, name)
+        seeds, ours = (
+            (len(found[name].records), found[name].figure("test_accuracy")) if name in found else (0, "not run")
+        )
+        cells = [
+            data["title"],
+            f"`{encoder['title']}`",
+            arm["title"],
+            data["num_train_epochs"],
+            seeds,
+            paper["accuracy"],
+            ours,
+        ]
+        lines.append(f"| {' | '.join(map(str, cells))} |")
+    return "\n".join([*lines, ""])
+
+
+def fill(page: Path, content: str) -> None:
+    text, found = TABLE.subn(lambda marks: marks[1] + content + marks[2], page.read_text("utf-8"))
+    if not found:
+        sys.exit(f"{page} lacks the two comments between which the table goes.")
+    write_text(page, text)
+
+
+def plot(results: Sequence[Experiment], path: Path) -> None:
+    figure = Figure(figsize=(9, 1 + 0.25 * len(results)), layout="constrained")
     axes = figure.subplots()
-    settings = list(dict.fromkeys((recipe.data, recipe.encoder) for recipe in recipes))
-    for row, recipe in enumerate(recipes):
-        values, colour = recipe.values("test_accuracy"), f"C{settings.index((recipe.data, recipe.encoder))}"
+    settings = list(dict.fromkeys((experiment.data, experiment.encoder) for experiment in results))
+    for row, experiment in enumerate(results):
+        values, colour = experiment.values("test_accuracy"), f"C{settings.index((experiment.data, experiment.encoder))}"
         axes.plot(values, [row] * len(values), "o", color=colour)
-    axes.set_yticks(range(len(recipes)), [recipe.name for recipe in recipes])
+    axes.set_yticks(range(len(results)), [experiment.name for experiment in results])
     axes.invert_yaxis()
     axes.grid(alpha=0.3)
     axes.set_xlabel("Test accuracy, %. A dot is a seed; compare within a colour")
     figure.savefig(path, dpi=90)
 
 
-def card(recipe: Recipe) -> str:
-    first = next(iter(recipe.records.values()))
+def card(experiment: Experiment) -> str:
+    first = next(iter(experiment.records.values()))
     names = METRICS | {THREE_BEST: "Test, mean of the best checkpoints"}
-    results = [(title, recipe.figure(metric)) for metric, title in names.items()]
-    results.append(("Test accuracy against plain fine-tuning", recipe.against_plain()))
+    figures = [(title, experiment.figure(metric)) for metric, title in names.items()]
+    figures.append(("Test accuracy against plain fine-tuning", experiment.against_plain()))
     runs = [
         f"| {seed} | `{record['commit']}` | {record['hardware']['gpu'] or record['hardware']['cpu']} | "
         f"{_precision(record)} | {round(record.get('cpu_seconds', 0) / 60) or ''} |"
-        for seed, record in recipe.records.items()
+        for seed, record in experiment.records.items()
     ]
     shared = {name: value for name, value in first["settings"].items() if name not in ("seed", "bf16")}
     settings = ", ".join(f"{name} `{value}`" for name, value in sorted(shared.items()))
     lines = [
-        f"# {recipe.arm} on {recipe.data}\n",
-        f"A matcher from `{recipe.encoder}`. Its weights are not published. In a clone, this trains it again:\n",
-        f"```sh\npython benchmarks/run_experiments.py '{recipe.name}-*'\n```\n",
+        f"# {experiment.arm} on {experiment.data}\n",
+        f"A matcher from `{experiment.encoder}`. Its weights are not published. In a clone, this trains it again:\n",
+        f"```sh\npython benchmarks/run_experiments.py '{experiment.name}-*'\n```\n",
         f"It trained on {first['metrics']['train_samples']:,} pairs and was tested on {first['test_pairs_scored']:,}, "
         "uncalibrated. It is evidence about the method, and no\ngeneral matcher. "
         # Not a link, since the card is installed without the docs.
         "The clone's `docs/results.md` explains the figures, and credits the data, whose terms apply.\n",
         "| Measure | % |\n|---|--:|",
-        *(f"| {title} | {figure} |" for title, figure in results if figure),
+        *(f"| {title} | {figure} |" for title, figure in figures if figure),
         "\n| Seed | Commit | Hardware | Trained in | Processor minutes |\n|---|---|---|---|--:|",
         *runs,
         f"\nSettings: {settings}.\n",
@@ -148,19 +181,17 @@ def main() -> None:
     parser.add_argument("--records", type=Path, default=RECORDS)
     parser.add_argument("--root", type=Path, default=Path(__file__).parents[1], help="the clone to write into")
     options = parser.parse_args()
-    recipes, missing = read_recipes(options.plan, options.records)
+    results, missing = read_results(options.plan, options.records)
 
     page = options.root / "benchmarks" / "results" / "README.md"
-    text, found = TABLE.subn(lambda marks: marks[1] + table(recipes, missing) + marks[2], page.read_text("utf-8"))
-    if not found:
-        parser.error(f"{page} lacks the two comments between which the table goes.")
-    write_text(page, text)
-    plot(recipes, page.with_name("accuracy.png"))
+    fill(page, table(results, missing))
+    fill(options.root / "docs" / "results.md", papers_table(results, read_plan(options.plan)))
+    plot(results, page.with_name("accuracy.png"))
     for outdated in (options.root / "model_cards").glob("*-*-*.md"):
         outdated.unlink()
-    for recipe in recipes:
-        if recipe.has_card:
-            write_text(options.root / "model_cards" / f"{recipe.name}.md", card(recipe))
+    for experiment in results:
+        if experiment.has_card:
+            write_text(options.root / "model_cards" / f"{experiment.name}.md", card(experiment))
 
 
 if __name__ == "__main__":

@@ -17,17 +17,30 @@ from pathlib import Path
 from typing import Any
 
 import experiment_outcomes
+import torch
 from experiment_data import with_files
-from experiment_plan import EMBEDDER, PLAN, RECORDS, Flags, as_arguments, experiments, is_current, resolved_settings
+from experiment_plan import (
+    EMBEDDER,
+    PLAN,
+    RECORDS,
+    SCRIPTS,
+    Flags,
+    as_arguments,
+    experiments,
+    is_current,
+    read_plan,
+    resolved_settings,
+)
 from machine import add_data_option, add_precision_option, commit, hardware, precision_flags
 
+from matchwise.storage.atomic import write_text
 from matchwise.training.artifacts.output_folder import RESULTS_FILE
+
+LAUNCHED = {"dcmatch": SCRIPTS / "run_glue_dcmatch.py", "dasa": SCRIPTS / "run_dasa.py"}
 
 
 def write_json(path: Path, content: object) -> None:
-    draft = path.with_suffix(".partial")
-    draft.write_text(json.dumps(content, indent=1, sort_keys=True) + "\n", encoding="utf-8")
-    draft.replace(path)
+    write_text(path, json.dumps(content, indent=1, sort_keys=True) + "\n")
 
 
 def _origin(settings: Flags, bf16: bool = False) -> dict[str, Any]:
@@ -50,18 +63,15 @@ def train(flags: Flags, settings: Flags, folder: Path, bf16: bool) -> dict[str, 
 
     # Methods are compared on their own predictions. Calibration would move each one's threshold.
     flags = flags | {"calibrate": False} | precision_flags(origin["settings"]["bf16"])
-    command = [
-        sys.executable,
-        "-m",
-        "matchwise",
-        "train",
-        flags["method"],
-        *as_arguments(flags | {"output_dir": folder}),
-    ]
+    # One process, since more would multiply the batch.
+    launcher = [sys.executable, "-m", "accelerate.commands.launch", "--num_processes=1"]
+    launcher.append(f"--num_cpu_threads_per_process={torch.get_num_threads()}")
+    command = [*launcher, LAUNCHED[flags["method"]], *as_arguments(flags | {"output_dir": folder})]
     resumes = any(folder.glob("checkpoint-*"))
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     with folder.with_suffix(".log").open("ab") as log:
-        subprocess.run([*command, "--resume_from_checkpoint"], stdout=log, stderr=log, check=True)
+        if subprocess.run([*command, "--resume_from_checkpoint"], stdout=log, stderr=log).returncode:
+            sys.exit(f"The run failed. Its log is {log.name}.")
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     # Processor time, which other work on the machine distorts less. A resumed run counts only its last part.
@@ -79,7 +89,7 @@ def run(name: str, flags: Flags, options: argparse.Namespace) -> None:
             return
         if is_current(record, flags, settings):
             return
-        print(name, flush=True)
+        print(name, file=sys.stdout if options.list else sys.stderr, flush=True)
         if options.list:
             return
         flags, folder = with_files(flags, options.data, options.work), options.work / name
@@ -89,7 +99,8 @@ def run(name: str, flags: Flags, options: argparse.Namespace) -> None:
             origin = _origin(settings) | {"cpu_seconds": round(time.process_time() - start)}
         else:
             origin = train(flags, settings, folder, options.bf16)
-            outcome = experiment_outcomes.of_run(folder, flags)
+            is_the_papers = name.rpartition("-")[0] in read_plan(options.plan)["papers"]
+            outcome = experiment_outcomes.of_run(folder, flags, checks_pipeline=is_the_papers)
         write_json(record, origin | outcome)
 
 

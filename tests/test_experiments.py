@@ -4,10 +4,15 @@ import json
 import runpy
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
+from io import StringIO
 
+import datasets
 import pytest
 import yaml
 from runs import ROOT, learnable, write_pairs
+
+PAGES = ("benchmarks/results/README.md", "docs/results.md")
 
 
 @pytest.fixture
@@ -17,10 +22,12 @@ def benchmark(monkeypatch, capsys, matchwise_command):
     start = subprocess.run
 
     def in_this_process(command, **options):
-        if command[1:3] != ["-m", "matchwise"]:
+        if command[1:3] != ["-m", "accelerate.commands.launch"]:
             return start(command, **options)
-        status, _, log = matchwise_command(*command[3:])
+        script, *flags = command[5:]
+        status, _, log = matchwise_command("train", script.stem.rpartition("_")[2], *flags)
         assert status == 0, log
+        return subprocess.CompletedProcess(command, status)
 
     monkeypatch.setattr(subprocess, "run", in_this_process)
 
@@ -41,13 +48,12 @@ def test_records_are_made_once_reported_and_outdated_by_a_setting(benchmark, enc
     plan["encoders"] = {"tiny": {"title": "tiny", "model_name_or_path": str(encoder_folder)}}
     arms = {"plain": [1, 2], "embedder": [1], "random_keywords": [1], "plain_three_best": [1]}
     plan["experiments"] = {f"toy-tiny-{arm}": seeds for arm, seeds in arms.items()}
-    plan["cards"] = ["toy-tiny-plain"]
+    plan["cards"], plan["papers"] = ["toy-tiny-plain"], {}
     (tmp_path / "plan.yaml").write_text(yaml.safe_dump(plan, sort_keys=False))
-    for folder in ("benchmarks/results", "model_cards"):
+    for folder in ("benchmarks/results", "docs", "model_cards"):
         (tmp_path / folder).mkdir(parents=True)
-    (tmp_path / "benchmarks/results/README.md").write_text(
-        "Before\n<!-- report_experiments.py writes this -->\n<!-- end -->\n"
-    )
+    for page in PAGES:
+        (tmp_path / page).write_text("Before\n<!-- report_experiments.py writes this -->\n<!-- end -->\n")
     options = ["--plan", "plan.yaml", "--records", "records"]
 
     benchmark("run_experiments.py", *options, "--data", ".", "--bf16", "*-random_keywords-*")
@@ -74,10 +80,42 @@ def test_records_are_made_once_reported_and_outdated_by_a_setting(benchmark, enc
     assert benchmark("run_experiments.py", *options, "--data", ".", "--list") == ["toy-tiny-random_keywords-1"]
 
 
+@pytest.mark.slow
+def test_reproduce_downloads_runs_a_recipe_once_and_sets_it_beside_the_paper(encoder_folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    monkeypatch.delenv("MATCHWISE_DATA", raising=False)
+    monkeypatch.setenv("HF_MODULES_CACHE", str(tmp_path / "modules"))
+    monkeypatch.setenv("NLTK_DATA", str(tmp_path))
+    rows = [{"sentence1": f'"{a}', "sentence2": b, "label": label, "idx": 0} for a, b, label in learnable(60)]
+    splits = {"train": rows[:30], "validation": rows[30:40], "test": rows[40:]}
+    monkeypatch.setattr(datasets, "load_dataset", lambda *_, split: datasets.Dataset.from_list(splits.pop(split)))
+    plan = yaml.safe_load((ROOT / "benchmarks/experiments.yaml").read_text())
+    plan["encoders"]["bert"] |= {"model_name_or_path": str(encoder_folder), "keywords": "pattern"}
+    plan["experiments"] = {"mrpc-bert-paper": [42], "qqp-minilm-plain": [42]}
+    (tmp_path / "plan.yaml").write_text(yaml.safe_dump(plan))
+    monkeypatch.setattr(sys, "argv", ["reproduce.py", "--plan", "plan.yaml"])
+
+    def reproduce():
+        with redirect_stdout(StringIO()) as table, redirect_stderr(StringIO()) as log:
+            runpy.run_path(str(ROOT / "benchmarks/reproduce.py"), run_name="__main__")
+        return table.getvalue(), log.getvalue()
+
+    (table, log), (table_again, log_again) = reproduce(), reproduce()
+
+    (record,) = (json.loads(path.read_text()) for path in tmp_path.glob("runs/reproduce/records/*"))
+    metrics, settings = record["metrics"], record["settings"]
+    assert (settings["learning_rate"], settings["num_train_epochs"], metrics["test_samples"]) == (2e-5, 3, 20)
+    assert metrics["first_pairs_pipeline_accuracy"] == pytest.approx(metrics["test_accuracy"], abs=0.1)
+    assert f"| 1 | 83.8 | {100 * metrics['test_accuracy']:.1f} |" in table and "| 0 | 82.7 | not run |" in table
+    assert "Runs to do: 1." in log and "Runs to do: 0." in log_again and table_again == table
+
+
 def test_the_results_page_shows_the_records(benchmark, tmp_path):
-    (tmp_path / "benchmarks/results").mkdir(parents=True)
-    (tmp_path / "model_cards").mkdir()
-    (tmp_path / "benchmarks/results/README.md").write_bytes((ROOT / "benchmarks/results/README.md").read_bytes())
+    for folder in ("benchmarks/results", "docs", "model_cards"):
+        (tmp_path / folder).mkdir(parents=True)
+    for page in PAGES:
+        (tmp_path / page).write_bytes((ROOT / page).read_bytes())
 
     benchmark("report_experiments.py", "--root", tmp_path)
 
