@@ -16,8 +16,8 @@ from pathlib import Path
 
 from machine import add_data_option
 
-from matchwise.augmentation.llm.backends import open_llm
-from matchwise.augmentation.llm.generation import Job
+from matchwise.augmentation.llm.client import open_llm
+from matchwise.augmentation.llm.paraphrases import Job
 from matchwise.tables.pairs import read_pair_files
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from machine import add_data_option
 
 from matchwise import read_pairs
-from matchwise.augmentation.llm.thresholds import SHARES_KEPT, SIMILARITY_THRESHOLD, equal_threshold, reference_pairs
+from matchwise.augmentation.llm.filters import SHARES_KEPT, SIMILARITY_THRESHOLD, equal_threshold, reference_pairs
 from matchwise.models.embedders import DEFAULT_EMBEDDERS, Embedder
 
 FILES = {"en": "qqp/dev.tsv", "zh": "lcqmc/dev.tsv"}

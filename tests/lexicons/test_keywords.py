@@ -3,7 +3,7 @@ import random
 import pytest
 
 from matchwise import KeywordExtractor, MatchwiseError
-from matchwise.lexicons.taggers import JiebaViterbi
+from matchwise.lexicons.keywords import JiebaViterbi
 
 
 def keywords(extractor, text):
@@ -65,7 +65,7 @@ def test_hownet_serves_as_jiebas_knowledge_base(shared_data):
 def test_a_missing_nltk_tagger_is_an_error_and_no_other_stands_in(monkeypatch):
     import nltk
 
-    from matchwise.lexicons.taggers import nltk_tagger
+    from matchwise.lexicons.keywords import nltk_tagger
 
     nltk_tagger.cache_clear()
     monkeypatch.setattr(nltk.data, "path", [])

@@ -1,6 +1,5 @@
 """`matchwise augment`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -49,9 +48,8 @@ def augment(
     threads: Threads = None,
 ) -> None:
     """Add matching pairs to a training file, from an LLM's paraphrases. A stopped job resumes from the cache."""
-    from matchwise.augmentation.llm.backends import open_llm
-    from matchwise.augmentation.llm.files import write_augmented
-    from matchwise.augmentation.llm.generation import Job
+    from matchwise.augmentation.llm.client import open_llm
+    from matchwise.augmentation.llm.paraphrases import Job, write_augmented
     from matchwise.tables.augmented import is_augmented
     from matchwise.tables.formats.output import check_output_path
     from matchwise.tables.options import ReadOptions
@@ -59,9 +57,7 @@ def augment(
 
     if output is None and not dry_run:
         raise MatchwiseError("Name the file to write with --output, or pass --dry_run to see the prompts.")
-    check_output_path(output)
-    if output is not None and Path(output).expanduser().resolve() == Path(file).expanduser().resolve():
-        raise MatchwiseError(f"{output}: this is the input, which another run would need. Give --output another name.")
+    check_output_path(output, file, prompts)
     client = open_llm(llm, llm_url)
     options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows, encoding)
     (pairs,) = read_pair_files([file], options)

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from matchwise.augmentation.llm import generation
+from matchwise.augmentation.llm import paraphrases
 
 
 def paraphrase(messages):
@@ -83,7 +83,7 @@ def isolated(tmp_path, monkeypatch):
 
     monkeypatch.setenv("MATCHWISE_CACHE", str(tmp_path / "cache"))
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
-    monkeypatch.setattr(generation, "_load_cosines", lambda name, languages: cosines)
+    monkeypatch.setattr(paraphrases, "_load_cosines", lambda name, languages: cosines)
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from matchwise.augmentation.llm.backends import open_llm
+from matchwise.augmentation.llm.client import open_llm
 from matchwise.augmentation.llm.judge import judge
 from matchwise.augmentation.llm.translation import back_translate
 

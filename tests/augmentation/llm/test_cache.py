@@ -5,9 +5,8 @@ from contextlib import closing
 import pytest
 
 from matchwise import MatchwiseError
-from matchwise.augmentation.llm.backends import CallCounts, open_llm
-from matchwise.augmentation.llm.cache import AnswerCache
 from matchwise.augmentation.llm.calls import Answer, Request
+from matchwise.augmentation.llm.client import AnswerCache, CallCounts, open_llm
 from matchwise.storage.cache import cache_folder
 
 REQUEST = Request((("user", "你好"),), 20)
@@ -48,12 +47,12 @@ def test_an_answer_belongs_to_one_model_and_one_request():
 
 
 def test_a_newer_format_is_refused():
-    write_cache("PRAGMA user_version = 2;")
+    write_cache("CREATE TABLE answers (key); PRAGMA user_version = 2;")
     with pytest.raises(MatchwiseError, match=r"has format 2.*Upgrade"):
         AnswerCache("one")
 
 
 def test_a_damaged_file_is_named():
     (cache_folder("llm") / "answers.sqlite3").write_text("not a database" * 20)
-    with pytest.raises(MatchwiseError, match=r"answers\.sqlite3.*delete it"):
+    with pytest.raises(MatchwiseError, match=r"answers\.sqlite3.*Delete it"):
         AnswerCache("one")

@@ -17,9 +17,9 @@ ROWS = [("How do I pay?", "Where is my parcel?"), ("Is it free?", "Does it cost 
 WITHOUT_TORCH = """
 import sys
 sys.modules["torch"] = None
-from matchwise.augmentation.llm import generation
+from matchwise.augmentation.llm import paraphrases
 from matchwise.cli import main
-generation._load_cosines = lambda name, languages: None
+paraphrases._load_cosines = lambda name, languages: None
 main()
 """
 
@@ -102,7 +102,7 @@ def test_a_dry_run_shows_what_a_run_sends(augment_command, mock_server, tmp_path
 
 
 @pytest.mark.parametrize(
-    ("output", "cause"), [(None, "--output"), ("train.csv", "the input"), ("out.txt", "extension")]
+    ("output", "cause"), [(None, "--output"), ("train.csv", "also an input"), ("out.txt", "extension")]
 )
 def test_a_bad_output_is_refused_before_any_call(augment_command, mock_server, tmp_path, output, cause):
     status, _, message = augment_command(

@@ -8,9 +8,9 @@ from transformers import GPT2Config, GPT2LMHeadModel
 from unsteady_hub import files_of
 
 from matchwise import MatchwiseError
-from matchwise.augmentation.llm import backends, local
-from matchwise.augmentation.llm.backends import CallCounts, open_llm
+from matchwise.augmentation.llm import client, local
 from matchwise.augmentation.llm.calls import Answer, Request
+from matchwise.augmentation.llm.client import CallCounts, open_llm
 
 TEMPLATE = """{% for message in messages %}
 {% if message.role == 'system' %}{{ raise_exception('No system role') }}{% endif %}{{ message.content }} [SEP]
@@ -56,7 +56,7 @@ def test_an_answer_ends_at_the_models_own_end_token(chat_model, tmp_path):
 def test_a_cached_job_loads_no_model_until_the_model_changes(chat_model, monkeypatch):
     answers = {each: answer for each, answer in zip(REQUESTS, ask(chat_model)[0], strict=True) if answer.text}
     with monkeypatch.context() as patch:
-        patch.setattr(backends, "_start_local_model", lambda name: pytest.fail("loaded"))
+        patch.setattr(client, "_start_local_model", lambda name: pytest.fail("loaded"))
         assert answers and ask(chat_model, list(answers))[0] == list(answers.values())
     os.utime(f"{chat_model}/model.safetensors", (0, 0))
     assert ask(chat_model)[1].cached == 0

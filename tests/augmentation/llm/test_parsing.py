@@ -1,7 +1,6 @@
 import pytest
 
-from matchwise.augmentation.llm.calls import Answer
-from matchwise.augmentation.llm.parsing import Parsed, parse_sentences
+from matchwise.augmentation.llm.calls import Answer, Parsed, parse_sentences
 
 PROSE = "prose around the list"
 

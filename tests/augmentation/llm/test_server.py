@@ -6,9 +6,9 @@ from email.utils import formatdate
 import pytest
 
 from matchwise import MatchwiseError
-from matchwise.augmentation.llm import backends, server
-from matchwise.augmentation.llm.backends import CallCounts, open_llm
-from matchwise.augmentation.llm.calls import Answer, Fault, Request
+from matchwise.augmentation.llm import client, server
+from matchwise.augmentation.llm.calls import Answer, Failure, Request
+from matchwise.augmentation.llm.client import CallCounts, open_llm
 
 KEY = "sk-made-up-for-this-test"
 
@@ -187,7 +187,7 @@ def test_the_key_is_sent_and_never_stored(mock_server, monkeypatch, tmp_path, ca
 
 def test_the_environment_cannot_send_texts_to_a_server(mock_server, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", mock_server.url)
-    monkeypatch.setattr(backends, "_start_local_model", lambda name: lambda asked, record: record(*asked, Fault(name)))
+    monkeypatch.setattr(client, "_start_local_model", lambda name: lambda asked, record: record(*asked, Failure(name)))
     assert ask(None)[1].failed == {"mock-model": 1}
     assert mock_server.calls == []
 

@@ -4,8 +4,8 @@ import zlib
 import pytest
 
 from matchwise import augment
-from matchwise.augmentation.llm import generation
-from matchwise.augmentation.llm.thresholds import find_thresholds, reference_pairs
+from matchwise.augmentation.llm import paraphrases
+from matchwise.augmentation.llm.filters import find_thresholds, reference_pairs
 from matchwise.models import embedders
 
 
@@ -21,7 +21,7 @@ def embedder(lowest):
 @pytest.mark.parametrize("lowest", [-1, 0, 0.8])
 def test_the_same_rewrites_are_kept_whatever_the_embedders_range(scripted, monkeypatch, caplog, lowest):
     caplog.set_level("INFO", "matchwise")
-    monkeypatch.setattr(generation, "_load_cosines", lambda name, languages: embedder(lowest))
+    monkeypatch.setattr(paraphrases, "_load_cosines", lambda name, languages: embedder(lowest))
     llm = scripted(lambda messages: "1. Near, how to pay?\n2. Far, how to fly?")
     pairs = augment([("How do I pay?", "b")], llm, embedder="other", max_sentences=1)
     assert pairs["text_b"] == ["b", "Near, how to pay?"]
@@ -33,7 +33,7 @@ def test_an_embedder_that_cannot_read_one_language_still_filters_the_other(scrip
     def cosines(pairs):
         return [score if pair[0].isascii() else 1 for pair, score in zip(pairs, embedder(0)(pairs), strict=True)]
 
-    monkeypatch.setattr(generation, "_load_cosines", lambda name, languages: cosines)
+    monkeypatch.setattr(paraphrases, "_load_cosines", lambda name, languages: cosines)
     llm = scripted(lambda messages: "1. Near, how to pay?\n2. 如何退钱")
     assert augment([("How do I pay?", "怎么退款")], llm, embedder="other")["text_b"][1:] == ["Near, how to pay?"]
 

@@ -3,10 +3,9 @@ from random import Random
 
 import pytest
 
-from matchwise.augmentation.near_misses.corpus_words import NOUN_TAGS, CorpusWords
-from matchwise.augmentation.near_misses.editors import build_editors
-from matchwise.augmentation.near_misses.sentences import Sentence
-from matchwise.augmentation.near_misses.word_lists import read_table
+from matchwise.augmentation.near_misses.generator import build_editors
+from matchwise.augmentation.near_misses.sentences import EditableText
+from matchwise.augmentation.near_misses.substitutions import NOUN_TAGS, CorpusWords, read_table
 
 
 @cache
@@ -16,7 +15,7 @@ def editors(language):
 
 def edits(kind, text):
     language = "en" if text.isascii() else "zh"
-    sentence, random = Sentence(text, language), Random(0)
+    sentence, random = EditableText(text, language), Random(0)
     return {edit.text for _ in range(150) for editor in editors(language)[kind] for edit in editor(sentence, random)}
 
 
@@ -111,7 +110,7 @@ def test_a_number_in_a_name_or_a_range_keeps_its_spelling(text, number):
 
 def test_a_corpus_noun_is_replaced_by_others_of_its_slot_but_no_synonym():
     nouns = ["movie", "film", "kettle", "carpet", "ladder", "thing"]
-    sentences = [Sentence(f"Where is the {noun}?", "en") for noun in nouns]
+    sentences = [EditableText(f"Where is the {noun}?", "en") for noun in nouns]
     corpus, random = CorpusWords(sentences, "en", read_table("en", "synonyms")), Random(0)
 
     edited = {edit.text for _ in range(50) for edit in corpus.swap(NOUN_TAGS, sentences[0], random)}

@@ -9,9 +9,9 @@ from runs import ROOT
 
 from matchwise import MatchwiseError
 from matchwise.augmentation.near_misses import make_near_misses
-from matchwise.augmentation.near_misses.editors import KINDS, SECOND_EDITS
-from matchwise.augmentation.near_misses.frames import read_frames
-from matchwise.augmentation.near_misses.wordnet_synonyms import replace_with_wordnet_synonyms
+from matchwise.augmentation.near_misses.generator import KINDS, SECOND_EDITS
+from matchwise.augmentation.near_misses.substitutions import replace_with_wordnet_synonyms
+from matchwise.augmentation.near_misses.word_order import read_frames
 
 FRAMES = {
     "en": ["How do I buy a car in {} in {} days?", "Why does it cost {1} dollars to fly from {0} to Oslo?"],

@@ -1,12 +1,18 @@
-"""Decides which rewrites may be labelled a match."""
+"""Decides which rewrites may be labelled a match: by their form, their negations and numbers, and their cosine."""
 
+import csv
+import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from matchwise.augmentation.llm.texts import wording
+import numpy as np
+
+from matchwise.lexicons.dictionaries import read_bundled
 from matchwise.lexicons.quantities import find_numbers
-from matchwise.text.languages import language_of
+from matchwise.modeling.negators import NEGATORS
+from matchwise.text.cleaning import sameness_key
+from matchwise.text.languages import LANGUAGE_NAMES, language_of
 
 # The filter's embedders read little more than this, so they could not vouch for the rest of a longer text.
 _LONGEST_SENTENCE = 500
@@ -14,6 +20,14 @@ _QUESTION_MARKS = ("?", "？")
 _STATEMENT_ENDS = (".", "。", ":", "：")
 
 Cosines = Callable[[Sequence[tuple[str, str]]], Iterable[float]]
+
+logger = logging.getLogger(__name__)
+
+# DASA's threshold, which a default embedder's cosine must pass.
+SIMILARITY_THRESHOLD = 0.8
+# Of the reference pairs, the share that the language's default embedder puts above DASA's threshold.
+# benchmarks/rewrite_filter.py measures it.
+SHARES_KEPT = {"en": 0.308, "zh": 0.405}
 
 
 @dataclass(frozen=True)
@@ -24,27 +38,29 @@ class Rewrite:
     source_row: int = 0
 
 
+def letters_and_digits(text: str) -> str:
+    """What is left to compare of two wordings. A rewrite that only moves a comma or a space teaches nothing."""
+    return "".join(filter(str.isalnum, sameness_key(text)))
+
+
 def text_fault(text: str) -> str | None:
-    """Why a text cannot be paraphrased, if it cannot."""
+    """Why a text cannot be paraphrased, or None if it can."""
     if len(text) > _LONGEST_SENTENCE:
         return f"over {_LONGEST_SENTENCE} characters"
     return None if language_of(text) and any(map(str.isalpha, text)) else "neither English nor Chinese"
 
 
 def form_fault(source: str, text: str) -> str | None:
-    """Why `text` is no rewrite of `source` at all, if it is none."""
-    if not wording(text):
+    """Why `text` is no rewrite of `source` at all, or None if it is one."""
+    if not letters_and_digits(text):
         return "no words"
-    if wording(text) == wording(source):
+    if letters_and_digits(text) == letters_and_digits(source):
         return "echo"
     return "wrong language" if language_of(text) != language_of(source) else None
 
 
 def meaning_fault(source: str, text: str) -> str | None:
-    """A change of meaning of a kind that embedders barely see."""
-    # Importing anything of `modeling` loads torch, which a dry run does not need.
-    from matchwise.modeling.negators import NEGATORS
-
+    """Names a change of meaning of a kind that embedders barely see, or returns None."""
     # An LLM that answers a question repeats most of its words.
     if source.endswith(_QUESTION_MARKS) and text.endswith(_STATEMENT_ENDS) and set(text).isdisjoint(_QUESTION_MARKS):
         return "no longer a question"
@@ -84,4 +100,31 @@ def filter_rewrites(
 
 
 def _pair_key(first: str, second: str) -> frozenset[str]:
-    return frozenset((wording(first), wording(second)))
+    return frozenset((letters_and_digits(first), letters_and_digits(second)))
+
+
+def find_thresholds(embedder: str | None, cosines: Cosines, languages: Iterable[str]) -> dict[str, float]:
+    """Each language's least cosine. A default embedder gets DASA's, and any other gets one that is as strict."""
+    thresholds = {}
+    for language in sorted(languages):
+        is_default = not embedder or _is_default(embedder, language)
+        threshold = thresholds[language] = SIMILARITY_THRESHOLD if is_default else equal_threshold(cosines, language)
+        logger.info("A rewrite in %s is kept above a cosine of %.3g.", LANGUAGE_NAMES[language], threshold)
+    return thresholds
+
+
+def equal_threshold(cosines: Cosines, language: str) -> float:
+    """The cosine that passes as many of the bundled reference pairs as the default embedder's threshold does."""
+    return float(np.quantile(list(cosines(reference_pairs(language))), 1 - SHARES_KEPT[language]))
+
+
+def reference_pairs(language: str) -> list[tuple[str, str]]:
+    return [(row["text_a"], row["text_b"]) for row in csv.DictReader(read_bundled(f"samples/{language}/train.csv"))]
+
+
+def _is_default(embedder: str, language: str) -> bool:
+    # Imported late: it brings in torch, which a dry run does not need.
+    from matchwise.models.embedders import DEFAULT_EMBEDDERS
+
+    # The Chinese default serves English too, in a mixed file. sentence-transformers also knows both by short names.
+    return any(DEFAULT_EMBEDDERS[each] in (embedder, f"sentence-transformers/{embedder}") for each in (language, "zh"))

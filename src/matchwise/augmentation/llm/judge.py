@@ -4,10 +4,9 @@ import logging
 import re
 from collections.abc import Sequence
 
-from matchwise.augmentation.llm.backends import CallCounts, Client
-from matchwise.augmentation.llm.calls import Answer, Request
-from matchwise.augmentation.llm.parsing import plain_text
-from matchwise.augmentation.llm.texts import delimited
+from matchwise.augmentation.llm.calls import Answer, Request, plain_text
+from matchwise.augmentation.llm.client import CallCounts, Client
+from matchwise.augmentation.llm.prompts import delimited
 from matchwise.tables.formats.messages import counted
 
 logger = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ import torch
 from jinja2 import TemplateError
 from transformers import AutoModelForCausalLM
 
-from matchwise.augmentation.llm.calls import Answer, Fault, Record, Request
+from matchwise.augmentation.llm.calls import Answer, Failure, Record, Request
 from matchwise.errors import MatchwiseError
 from matchwise.modeling.errors import reporting_load_errors
 from matchwise.modeling.pretrained import load_tokenizer
@@ -39,12 +39,12 @@ def chat_text(tokenizer: Any, request: Request) -> str:
             f"The chat template of {tokenizer.name_or_path!r} refuses the dialogue: {error}. If it takes no system "
             'message, pass --prompts a file that holds system: "".'
         ) from error
-    # Some templates open the thoughts all the same. Cut off, these would have no tag to be known by.
+    # Some templates open a thought anyway. Close it, or a cut-off thought would have no tag and pass for an answer.
     return prompt + "\n</think>\n\n" * prompt.rstrip().endswith("<think>")
 
 
 class LocalModel:
-    """Decodes in batches of requests of about one length, and greedily unless it has a temperature."""
+    """Decodes requests in batches of similar length. Decoding is greedy unless a temperature is given."""
 
     def __init__(self, name: str, temperature: float = 0.0, device: torch.device | None = None) -> None:
         options = through_an_outage(name, trust_remote_code=False)
@@ -57,8 +57,8 @@ class LocalModel:
             model = AutoModelForCausalLM.from_pretrained(name, dtype=dtype, **options)
         self._model = model.to(device).eval()
         self._context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
-        own_ends = model.generation_config.eos_token_id
-        ends = [self._tokenizer.eos_token_id, *(own_ends if isinstance(own_ends, list) else [own_ends])]
+        configured = model.generation_config.eos_token_id
+        ends = [self._tokenizer.eos_token_id, *(configured if isinstance(configured, list) else [configured])]
         self._end_ids = [end for end in ends if end is not None]
         if not self._end_ids:
             raise MatchwiseError(f"{name!r} has no token that ends a turn. Set eos_token in its tokenizer.")
@@ -70,7 +70,7 @@ class LocalModel:
         for request in requests:
             prompt = self._tokenizer.encode(chat_text(self._tokenizer, request), add_special_tokens=False)
             if self._context and len(prompt) + request.max_tokens > self._context:
-                record(request, Fault("too long for the model"))
+                record(request, Failure("too long for the model"))
             else:
                 prompts[request] = prompt
         for batch in _batches(prompts):

@@ -1,18 +1,40 @@
-"""`matchwise.augment`."""
+"""DASA's two stages of paraphrases (§3.2), as a dataset for `matchwise.augment` or a file for the command."""
 
-from collections.abc import Iterable, Mapping
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from matchwise.augmentation.llm.backends import open_llm
-from matchwise.augmentation.llm.calls import LLM
-from matchwise.augmentation.llm.generation import Job
+from matchwise.augmentation.llm.calls import LLM, parse_sentences
+from matchwise.augmentation.llm.client import CallCounts, Client, open_llm, tally
+from matchwise.augmentation.llm.filters import (
+    Cosines,
+    Rewrite,
+    filter_rewrites,
+    find_thresholds,
+    form_fault,
+    text_fault,
+)
+from matchwise.augmentation.llm.prompts import PromptChanges, Prompts, load_prompts
 from matchwise.errors import MatchwiseError
 from matchwise.tables.augmented import ADDED_COLUMNS, ORIGINAL_STAGE
+from matchwise.tables.formats.cells import as_number, as_string
+from matchwise.tables.formats.messages import counted
+from matchwise.tables.formats.output import output_columns, write_table
+from matchwise.tables.names import is_label_name
+from matchwise.tables.options import ReadOptions
+from matchwise.tables.pairs import PairFile
+from matchwise.text.languages import LANGUAGE_NAMES, language_of
 
 if TYPE_CHECKING:
     from datasets import Dataset
+
+logger = logging.getLogger(__name__)
+
+_NONE = "NONE"
 
 
 def augment(
@@ -83,3 +105,180 @@ def _checked_row(pair: object, position: int) -> tuple[str, str, int | None]:
     if label is not None and not isinstance(label, Integral):
         raise MatchwiseError(f"The label of pair {position} is {label!r:.80}. Give an id, as read_pairs does, or None.")
     return str(text_a), str(text_b), None if label is None else int(label)
+
+
+@dataclass
+class Outcome:
+    """The new pairs, in the order of their source rows, and counts of the calls and of what was dropped."""
+
+    pairs: list[Rewrite] = field(default_factory=list)
+    calls: CallCounts = field(default_factory=CallCounts)
+    flawed_answers: Counter[str] = field(default_factory=Counter)
+    dropped: Counter[str] = field(default_factory=Counter)
+
+    def log(self) -> None:
+        self.calls.log()
+        logger.info("Flawed answers: %s.", tally(self.flawed_answers))
+        stages = Counter(pair.stage for pair in self.pairs)
+        rewrites = counted(len(self.pairs) + self.dropped.total(), "rewrite")
+        logger.info("Kept %d of %s: %d from stage 1, %d from stage 2.", len(self.pairs), rewrites, stages[1], stages[2])
+        logger.info("Dropped: %s.", tally(self.dropped))
+        if not self.pairs:
+            logger.warning(
+                "No pair was added. Try a larger chat model, and one that does not reason before it answers."
+            )
+
+
+class Job:
+    """Paraphrases one set of pairs. The constructor checks the settings, and calls no model."""
+
+    def __init__(
+        self, pairs: Sequence[tuple[str, str]], prompts: PromptChanges = None, max_sentences: int | None = None
+    ) -> None:
+        if max_sentences is not None and (type(max_sentences) is not int or max_sentences < 1):
+            raise MatchwiseError(f"max_sentences is {max_sentences!r}. Give a whole number from 1, or None for all.")
+        self._pairs = pairs
+        self._prompts = load_prompts(prompts)
+        usable = _usable_sentences(pairs)
+        self.sentences = usable[:max_sentences]
+        logger.info("Paraphrasing %d of %s.", len(self.sentences), counted(len(usable), "distinct sentence"))
+
+    def describe(self) -> str:
+        """The dialogue on the first sentence of each language, and the number of calls."""
+        dialogues, parts = self._dialogues(), []
+        for language, dialogue in sorted({each.language: each for each in reversed(dialogues)}.items()):
+            whole = dialogue.prompts.request(dialogue.text, ["(the LLM's answer)"] * len(dialogue.prompts.stage_2))
+            parts.append(f"The dialogue on the first {LANGUAGE_NAMES[language]} sentence:")
+            parts += [f"[{role}]\n{content}" for role, content in whole.turns]
+        first, second = len(dialogues), sum(len(dialogue.prompts.stage_2) for dialogue in dialogues)
+        total = f"At most {counted(first + second, 'call')}: {first:,} in stage 1, and up to {second:,} in stage 2."
+        return "\n\n".join([*parts, f"{total} Cached answers need none."])
+
+    def run(self, client: Client, embedder: str | None = None) -> Outcome:
+        dialogues, outcome = self._dialogues(), Outcome()
+        languages = {dialogue.language for dialogue in dialogues}
+        # First, so that a wrong name is found before any call is paid for.
+        cosines = _load_cosines(embedder, languages)
+        thresholds = find_thresholds(embedder, cosines, languages)
+        _converse(dialogues, client, outcome)
+        dialogues.sort(key=lambda dialogue: dialogue.row)
+        rewrites = [rewrite for dialogue in dialogues for rewrite in dialogue.rewrites]
+        outcome.pairs, outcome.dropped = filter_rewrites(rewrites, self._pairs, cosines, thresholds)
+        outcome.log()
+        return outcome
+
+    def _dialogues(self) -> "list[_Dialogue]":
+        return [_Dialogue(text, row, language, self._prompts[language]) for text, row, language in self.sentences]
+
+
+@dataclass
+class _Dialogue:
+    text: str
+    row: int
+    language: str
+    prompts: Prompts
+    answers: list[str] = field(default_factory=list)
+    rewrites: list[Rewrite] = field(default_factory=list)
+
+    @property
+    def goes_on(self) -> bool:
+        """A dialogue ends early if its first answer had no rewrite, or once the LLM repeats itself."""
+        has_rewrite = any(form_fault(rewrite.source, rewrite.text) is None for rewrite in self.rewrites)
+        is_stuck = self.answers[-1] != _NONE and self.answers[-1] in self.answers[:-1]
+        return has_rewrite and not is_stuck and len(self.answers) <= len(self.prompts.stage_2)
+
+
+def _converse(dialogues: list[_Dialogue], client: Client, outcome: Outcome) -> None:
+    """All dialogues take each turn together, so that the back end has many calls to batch or overlap."""
+    while dialogues:
+        turn = len(dialogues[0].answers)
+        requests = [dialogue.prompts.request(dialogue.text, dialogue.answers) for dialogue in dialogues]
+        answers = client.ask(requests, outcome.calls, f"Stage 2, turn {turn}" if turn else "Stage 1")
+        answered = [(dialogue, answer) for dialogue, answer in zip(dialogues, answers, strict=True) if answer]
+        for dialogue, answer in answered:
+            parsed = parse_sentences(answer)
+            if parsed.flaw:
+                outcome.flawed_answers[parsed.flaw] += 1
+            dialogue.rewrites += [
+                Rewrite(dialogue.text, text, 2 if turn else 1, dialogue.row) for text in parsed.sentences
+            ]
+            # Only what was understood goes back: it is shorter than the prose, and some servers refuse an empty turn.
+            dialogue.answers.append(_as_turn(parsed.sentences))
+        dialogues = [dialogue for dialogue, _ in answered if dialogue.goes_on]
+
+
+def _as_turn(sentences: Sequence[str]) -> str:
+    if len(sentences) == 1:
+        return sentences[0]
+    return "\n".join(f"{number}. {sentence}" for number, sentence in enumerate(sentences, 1)) or _NONE
+
+
+def _usable_sentences(pairs: Sequence[tuple[str, str]]) -> list[tuple[str, int, str]]:
+    """Each text with its row and language. First texts come before second ones, so a cap reaches the most rows."""
+    row_of: dict[str, int] = {}
+    for side in (0, 1):
+        for row, pair in enumerate(pairs):
+            row_of.setdefault(pair[side], row)
+    sentences = []
+    left_out: Counter[str] = Counter()
+    for text, row in row_of.items():
+        if fault := text_fault(text):
+            left_out[fault] += 1
+        else:
+            sentences.append((text, row, str(language_of(text))))
+    if not sentences:
+        raise MatchwiseError(f"No text can be paraphrased ({tally(left_out)}). Give short English or Chinese texts.")
+    if left_out:
+        logger.warning("Texts that keep their rows but get no paraphrase: %s.", tally(left_out))
+    return sentences
+
+
+def _load_cosines(name: str | None, languages: set[str]) -> Cosines:
+    from matchwise.models.embedders import DEFAULT_EMBEDDERS, Embedder
+
+    # The Chinese default is multilingual, so it serves a mixed file too.
+    embedder = Embedder.load(name or DEFAULT_EMBEDDERS["zh" if "zh" in languages else "en"])
+    logger.info("The similarity filter uses %s.", embedder.name)
+    return embedder.cosines
+
+
+def write_augmented(path: str | Path, pairs: PairFile, new_pairs: Sequence[Rewrite], options: ReadOptions) -> None:
+    """Writes the input's rows and then the new pairs, so that the file trains under the same `options`."""
+    assert pairs.reading is not None, "the pairs were read from a file"
+    position = pairs.reading.table.columns.index
+    text_a, text_b = map(position, pairs.reading.text_columns)
+    label = position(pairs.reading.label_column) if pairs.reading.label_column else None
+    columns, added = list(pairs.columns), list(ADDED_COLUMNS)
+    if label is None:
+        label = len(columns)
+        added.insert(0, "label")
+    elif options.label_column is None and not is_label_name(columns[label]):
+        # It was known only by its values, which would no longer single it out beside our two columns of numbers.
+        columns[label] = "label"
+    columns = output_columns(columns, added)
+    width = len(columns) - len(ADDED_COLUMNS)
+    match = _match_cell(pairs, label, options)
+
+    def rows() -> Iterator[list[object]]:
+        for row, cells in enumerate(pairs.rows()):
+            yield [*cells, *[None] * (width - len(cells)), row, ORIGINAL_STAGE]
+        for new in new_pairs:
+            # The other columns stay empty: an id or keywords would be wrong here, and `source_row` leads to them.
+            filled = {text_a: new.source, text_b: new.text, label: match}
+            yield [*map(filled.get, range(width)), new.source_row, new.stage]
+
+    write_table(path, columns, rows())
+
+
+def _match_cell(pairs: PairFile, label_position: int, options: ReadOptions) -> object:
+    """The label of a new pair: the last class as the input mostly spells it, or the highest graded score."""
+    cells = []
+    if pairs.scheme is not None:
+        last = len(pairs.scheme.names) - 1
+        cells = [cell for cell, label in zip(pairs.cells[label_position], pairs.labels, strict=True) if label == last]
+    if options.label_threshold is not None:
+        return max(cells, key=lambda cell: as_number(as_string(cell)) or 0, default=options.label_threshold)
+    if cells:
+        return Counter(cells).most_common(1)[0][0]
+    # A word, because a 1 would turn the -1 of unlabelled rows into a class.
+    return options.label_order[-1] if options.label_order else "match"

@@ -1,5 +1,7 @@
-"""The prompts of the two stages, and the file that replaces them."""
+"""The prompts of the two stages, the file that replaces them, and how a user's text goes into a prompt."""
 
+import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,13 +10,32 @@ from typing import Any
 import yaml
 
 from matchwise.augmentation.llm.calls import Request
-from matchwise.augmentation.llm.texts import delimited, tokens_to_restate
 from matchwise.errors import MatchwiseError
 from matchwise.tables.formats.messages import quoted_list
+from matchwise.text.languages import HAN
+
+# What would close our delimiter, or start one of a chat template's control tokens.
+_MARKUP = re.compile(r"<(?=\s*/?\s*text\b|\||/?s>|(?:start|end)_of_turn)", re.IGNORECASE)
+_SPARE_TOKENS = 16
 
 _SLOT = "{text}"
 
 PromptChanges = str | Path | Mapping[str, Any] | None
+
+
+def delimited(text: str) -> str:
+    """Puts a user's text between tags that it cannot close."""
+    return f"<text>{without_markup(text)}</text>"
+
+
+def without_markup(text: str) -> str:
+    return _MARKUP.sub("＜", text)
+
+
+def tokens_to_restate(text: str) -> int:
+    """A generous token limit for one rewrite of `text`, under any tokenizer."""
+    han = len(HAN.findall(text))
+    return 2 * han + math.ceil((len(text) - han) / 3) + _SPARE_TOKENS
 
 
 @dataclass(frozen=True)
@@ -90,7 +111,7 @@ _RULES = {
 def load_prompts(changes: PromptChanges = None) -> dict[str, Prompts]:
     """Each language's prompts, with the keys that a YAML or JSON file, or a mapping, replaces."""
     if changes is None:
-        return dict(_BUILT_IN)
+        return _BUILT_IN
     place, given = (str(changes), _read(changes)) if isinstance(changes, str | Path) else ("prompts", changes)
     if not isinstance(given, Mapping):
         raise MatchwiseError(f"{place}: this is not a mapping. Give one with any of the keys {quoted_list(_RULES)}.")

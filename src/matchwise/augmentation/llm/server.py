@@ -7,7 +7,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from typing import Any
 from urllib.parse import urlsplit
 
-from matchwise.augmentation.llm.calls import Answer, Fault, Record, Request
+from matchwise.augmentation.llm.calls import Answer, Failure, Record, Request
 from matchwise.errors import MatchwiseError
 from matchwise.extras import import_extra
 
@@ -26,7 +26,7 @@ _HARMLESS = Request((("user", "Say OK."),), max_tokens=16)
 
 
 def checked_url(url: str) -> str:
-    """The URL in one spelling. No message repeats a refused one, since it may hold a secret."""
+    """Checks and normalizes the URL. No message repeats a refused URL, since it may hold a secret."""
     try:
         parts = urlsplit(url)
         is_sound = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
@@ -42,7 +42,7 @@ def checked_url(url: str) -> str:
 
 
 class Server:
-    """Calls at temperature 0, a few at a time. The client makes the retries."""
+    """Calls a server at temperature 0, a few requests at a time. OpenAI's client makes the retries."""
 
     def __init__(self, name: str, url: str) -> None:
         self._name, self._url = name, url
@@ -60,7 +60,7 @@ class Server:
 
         def call(request: Request) -> None:
             result = self._ask(client, request, record, stop)
-            if isinstance(result, Fault) and isinstance(self._ask(client, _HARMLESS, record, stop), Fault):
+            if isinstance(result, Failure) and isinstance(self._ask(client, _HARMLESS, record, stop), Failure):
                 fix = "Check that it is running, and --llm_url and --llm. The answers so far are cached"
                 raise self._error(f"answers no call ({_described(result)})", fix)
             record(request, result)
@@ -89,11 +89,11 @@ class Server:
             http_client=self._openai.DefaultHttpxClient(follow_redirects=False, trust_env=is_remote),
         )
 
-    def _ask(self, client: Any, request: Request, record: Record, stop: threading.Event) -> Answer | Fault:
+    def _ask(self, client: Any, request: Request, record: Record, stop: threading.Event) -> Answer | Failure:
         def before_retry(event: Any) -> None:
             if stop.is_set():
                 raise CancelledError
-            record(request, Fault(_CAUSES.get(event.reason, f"HTTP {event.status_code}"), is_retried=True))
+            record(request, Failure(_CAUSES.get(event.reason, f"HTTP {event.status_code}"), is_retried=True))
 
         endings: list[Any] = []
         limit = {self._limit_field: request.max_tokens}
@@ -105,20 +105,20 @@ class Server:
             # JSON can carry half of a surrogate pair, which no file can.
             text = (choice.message.content or "").encode(errors="replace").decode()
         except self._openai.APITimeoutError:
-            return Fault(_CAUSES["timeout"])
+            return Failure(_CAUSES["timeout"])
         except self._openai.APIConnectionError as error:
-            return Fault(_CAUSES["connection"], self._detail(error.__cause__ or error))
+            return Failure(_CAUSES["connection"], self._detail(error.__cause__ or error))
         except self._openai.APIStatusError as error:
             if not self._has_answered and _NEWER_LIMIT not in limit and _NEWER_LIMIT in error.response.text:
                 self._limit_field = _NEWER_LIMIT
                 return self._ask(client, request, record, stop)
-            fault = Fault(f"HTTP {error.status_code}", self._detail(error.response.text))
+            fault = Failure(f"HTTP {error.status_code}", self._detail(error.response.text))
             if reason := self._reason_to_stop(error.response, _described(fault), endings[-1].stop_reason):
                 # The client's error stays out of the traceback, since a server may quote the key in it.
                 raise reason from None
             return fault
         except (AttributeError, LookupError, TypeError, ValueError):
-            return Fault("not a chat completion")
+            return Failure("not a chat completion")
         self._has_answered = True
         if len(self._key) >= _SHORTEST_REAL_KEY:
             text = text.replace(self._key, "[key]")
@@ -150,5 +150,5 @@ class Server:
         return MatchwiseError(f"The server at {self._url} {cause}. {fix}.")
 
 
-def _described(fault: Fault) -> str:
+def _described(fault: Failure) -> str:
     return f"{fault.cause}: {fault.detail}" if fault.detail else fault.cause

@@ -4,11 +4,10 @@ import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from matchwise.augmentation.llm.backends import CallCounts, Client, tally
-from matchwise.augmentation.llm.calls import Answer, Request
+from matchwise.augmentation.llm.calls import Answer, Request, parse_sentences
+from matchwise.augmentation.llm.client import CallCounts, Client, tally
 from matchwise.augmentation.llm.filters import form_fault, meaning_fault
-from matchwise.augmentation.llm.parsing import parse_sentences
-from matchwise.augmentation.llm.texts import delimited, tokens_to_restate
+from matchwise.augmentation.llm.prompts import delimited, tokens_to_restate
 from matchwise.text.languages import language_of
 
 logger = logging.getLogger(__name__)

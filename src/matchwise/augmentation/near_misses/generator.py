@@ -2,18 +2,34 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from random import Random
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from matchwise.augmentation.near_misses.antonym_resources import hownet_antonyms, wordnet_antonyms
-from matchwise.augmentation.near_misses.editors import KINDS, SECOND_EDITS, View, build_editors
-from matchwise.augmentation.near_misses.frames import framed_pairs
-from matchwise.augmentation.near_misses.sentences import Edit, Editor, Sentence
-from matchwise.augmentation.near_misses.word_lists import WordTable, table_of_pairs
+from matchwise.augmentation.near_misses.rewrites import read_rewrites, rewrite
+from matchwise.augmentation.near_misses.sentences import Edit, EditableText, Editor
+from matchwise.augmentation.near_misses.substitutions import (
+    NAME_TAGS,
+    NOUN_TAGS,
+    CorpusWords,
+    WordTable,
+    change_number,
+    hownet_antonyms,
+    read_table,
+    swap_breaking,
+    swap_keeping,
+    table_of_pairs,
+    wordnet_antonyms,
+)
+from matchwise.augmentation.near_misses.surface import be_polite, mistype, reformat, respell_number
+from matchwise.augmentation.near_misses.word_order import exchange_equals, exchange_roles, framed_pairs
 from matchwise.errors import MatchwiseError
+from matchwise.lexicons.dictionaries import read_bundled
 from matchwise.text.languages import LANGUAGES
+
+View = Literal["subject", "intent"]
 
 # One changed word says little about a longer text, and the patterns would be slow on it.
 _LONGEST_TEXT = 400
@@ -22,6 +38,39 @@ _FEWEST_LETTERS = 4
 _TEXTS_FOR_EACH_PAIR = 4
 # At 0, an edit is as likely as any other, so "how do I" crowds out the rest. At 1, a rule is as likely as any other.
 _RATIONING = 0.7
+
+
+class EditKind(NamedTuple):
+    is_match: bool
+    breaks: View | None
+    # Its share of the pairs with its label. Kinds that a model finds hard get more.
+    share: float
+    # The share of its pairs that come from frames, where those are allowed.
+    framed: float = 0.0
+
+
+KINDS = {
+    "negation": EditKind(False, "intent", 0.12),
+    # "Buy" for "sell" changes the intent, and "wife" for "husband" the subject.
+    "antonym": EditKind(False, None, 0.22),
+    "number": EditKind(False, "subject", 0.08),
+    "name": EditKind(False, "subject", 0.06),
+    "subject": EditKind(False, "subject", 0.08),
+    "role": EditKind(False, "intent", 0.34, framed=0.7),
+    "question": EditKind(False, "intent", 0.10),
+    "synonym": EditKind(True, None, 0.35),
+    "reorder": EditKind(True, None, 0.32, framed=0.5),
+    "typo": EditKind(True, None, 0.16),
+    "politeness": EditKind(True, None, 0.06),
+    "format": EditKind(True, None, 0.11),
+}
+
+# The chance of each second edit, for a match and for a non-match. Both get one as often. A non-match gets the surface
+# edits that a match has as its main edit, so that neither they nor the number of changes tell the label.
+SECOND_EDITS: dict[bool, dict[str | None, float]] = {
+    True: {None: 0.62, "synonym": 0.38},
+    False: {None: 0.62, "synonym": 0.05, "typo": 0.16, "politeness": 0.06, "format": 0.11},
+}
 
 
 @dataclass(frozen=True)
@@ -63,18 +112,6 @@ def make_near_misses(
         wordnet: Whether to add WordNet's English antonyms.
         frames: Whether some pairs about word order may come from bundled sentences, and not from the texts.
     """
-    _check_settings(language, count, hownet_relations, lexicon, wordnet)
-    sentences = _usable_sentences(texts, language)
-    more_antonyms = _more_antonyms(list(sentences.values()), hownet_relations, lexicon, wordnet)
-    editors = build_editors(list(sentences.values()), language, more_antonyms)
-    sampler = _Sampler(sentences, editors, Random(seed), language if frames and sentences else None)
-    streams = [sampler.pairs(is_match, wanted=count // 2 + 1) for is_match in (False, True)]
-    return list(islice((pair for both in zip(*streams, strict=False) for pair in both), count))
-
-
-def _check_settings(
-    language: str, count: int, hownet_relations: str | None, lexicon: str | None, wordnet: bool
-) -> None:
     if language not in LANGUAGES or not LANGUAGES[language].has_rules:
         raise MatchwiseError(f"There are no near misses for the language {language!r}, only for en and zh.")
     if count < 0:
@@ -85,44 +122,65 @@ def _check_settings(
         raise MatchwiseError("WordNet's antonyms are English, and the texts are Chinese. Use HowNet's, or neither.")
     if lexicon is not None and language != "zh":
         raise MatchwiseError("HowNet's antonyms are Chinese, and the texts are English. Use WordNet's, or neither.")
+    sentences = _usable_sentences(texts, language)
+    vocabulary = dict.fromkeys(word.text for sentence in sentences.values() for word in sentence.words)
+    if lexicon is not None and hownet_relations is not None:
+        more_antonyms = table_of_pairs(hownet_antonyms(vocabulary, lexicon, hownet_relations))
+    else:
+        more_antonyms = table_of_pairs(wordnet_antonyms(vocabulary) if wordnet else ())
+    editors = build_editors(list(sentences.values()), language, more_antonyms)
+    sampler = _Sampler(sentences, editors, Random(seed), language if frames and sentences else None)
+    streams = [sampler.pairs(is_match, wanted=count // 2 + 1) for is_match in (False, True)]
+    return list(islice((pair for both in zip(*streams, strict=False) for pair in both), count))
 
 
-def _usable_sentences(texts: Sequence[str], language: str) -> dict[int, Sentence]:
+def _usable_sentences(texts: Sequence[str], language: str) -> dict[int, EditableText]:
     first_rows: dict[str, int] = {}
     for row, text in enumerate(texts):
         if len(text) <= _LONGEST_TEXT and sum(map(str.isalpha, text)) >= _FEWEST_LETTERS:
             first_rows.setdefault(text, row)
-    return {row: Sentence(text, language) for text, row in first_rows.items()}
+    return {row: EditableText(text, language) for text, row in first_rows.items()}
 
 
-def _more_antonyms(sentences: list[Sentence], relations: str | None, lexicon: str | None, wordnet: bool) -> WordTable:
-    vocabulary = dict.fromkeys(word.text for sentence in sentences for word in sentence.words)
-    if lexicon is not None and relations is not None:
-        return table_of_pairs(hownet_antonyms(vocabulary, lexicon, relations))
-    return table_of_pairs(wordnet_antonyms(vocabulary)) if wordnet else {}
+def build_editors(
+    sentences: Sequence[EditableText], language: str, more_antonyms: WordTable
+) -> dict[str, list[Editor]]:
+    """The editors of each kind. The bundled antonyms of a word win over `more_antonyms`."""
+    synonyms = read_table(language, "synonyms")
+    corpus = CorpusWords(sentences, language, synonyms)
+    editors: dict[str, list[Editor]] = {
+        "antonym": [partial(swap_breaking, more_antonyms | read_table(language, "antonyms"))],
+        "number": [change_number, partial(swap_breaking, read_table(language, "numbers"))],
+        "name": [partial(swap_breaking, read_table(language, "names")), partial(corpus.swap, NAME_TAGS)],
+        "subject": [partial(swap_breaking, read_table(language, "subjects")), partial(corpus.swap, NOUN_TAGS)],
+        "synonym": [partial(swap_keeping, synonyms)],
+        "role": [exchange_roles],
+        "reorder": [exchange_equals],
+        "typo": [mistype, partial(swap_keeping, read_table(language, "typos"))],
+        "politeness": [partial(be_polite, read_bundled(f"augmentation/near_misses/{language}/politeness.txt"))],
+        "format": [reformat, respell_number],
+    }
+    for kind, rules in read_rewrites(language).items():
+        editors.setdefault(kind, []).append(partial(rewrite, rules))
+    return editors
 
 
 class _Source(NamedTuple):
     row: int | None
-    sentence: Sentence
+    sentence: EditableText
     edited: str
 
 
+@dataclass
 class _Sampler:
-    def __init__(
-        self,
-        sentences: dict[int, Sentence],
-        editors: dict[str, list[Editor]],
-        random: Random,
-        frame_language: str | None,
-    ) -> None:
-        """With no `frame_language`, no bundled frames are used."""
-        self._frame_language = frame_language
-        self._sentences = sentences
-        self._editors = editors
-        self._random = random
-        self._used_rows: set[int | None] = set()
-        self._used_pairs: set[frozenset[str]] = set()
+    """With no `frame_language`, no bundled frames are used."""
+
+    sentences: dict[int, EditableText]
+    editors: dict[str, list[Editor]]
+    random: Random
+    frame_language: str | None
+    used_rows: set[int | None] = field(default_factory=set)
+    used_pairs: set[frozenset[str]] = field(default_factory=set)
 
     def pairs(self, is_match: bool, wanted: int) -> Iterator[NearMiss]:
         """Pairs with one label, each of the kind that is furthest behind its share. A kind may run out."""
@@ -140,52 +198,52 @@ class _Sampler:
                 yield pair
 
     def _sources(self, name: str, owed: float) -> Iterator[_Source]:
-        """Edits of the texts, among which the kind's share of framed pairs lies at random."""
+        """The edits of one kind, with its share of framed pairs mixed in at random."""
         kind = KINDS[name]
-        own = self._fresh_rows_first(self._candidates(name, owed))
-        edits = (_Source(row, self._sentences[row], edit.text) for row, edit in own)
-        if self._frame_language is not None and kind.framed:
-            pairs = framed_pairs(self._frame_language, self._random, is_match=kind.is_match)
+        candidates = self._fresh_rows_first(self._candidates(name, owed))
+        edits = (_Source(row, self.sentences[row], edit.text) for row, edit in candidates)
+        if self.frame_language is not None and kind.framed:
+            pairs = framed_pairs(self.frame_language, self.random, is_match=kind.is_match)
             for text, edited in islice(pairs, round(owed * kind.framed)):
-                yield _Source(None, Sentence(text, self._frame_language), edited)
-                while self._random.random() > kind.framed and (edit := next(edits, None)):
+                yield _Source(None, EditableText(text, self.frame_language), edited)
+                while self.random.random() > kind.framed and (edit := next(edits, None)):
                     yield edit
         yield from edits
 
     def _candidates(self, kind: str, owed: float) -> list[tuple[int, Edit]]:
         """Edits of one kind in a random order, in which those of a common rule tend to come late."""
-        rows = self._random.sample(list(self._sentences), len(self._sentences))
-        edits_by_row = ((row, edits) for row in rows if (edits := self._edits(kind, self._sentences[row])))
+        rows = self.random.sample(list(self.sentences), len(self.sentences))
+        edits_by_row = ((row, edits) for row in rows if (edits := self._edits(kind, self.sentences[row])))
         # Enough to make up for kinds that run out, even where few pairs are wanted.
         enough = round(owed * _TEXTS_FOR_EACH_PAIR) + 100
         found = [(row, edit) for row, edits in islice(edits_by_row, enough) for edit in edits]
         uses = Counter(edit.rule for _, edit in found)
-        return sorted(found, key=lambda one: self._random.expovariate(1) * uses[one[1].rule] ** _RATIONING)
+        return sorted(found, key=lambda one: self.random.expovariate(1) * uses[one[1].rule] ** _RATIONING)
 
     def _fresh_rows_first(self, candidates: list[tuple[int, Edit]]) -> Iterator[tuple[int, Edit]]:
         postponed = []
         for row, edit in candidates:
-            if row in self._used_rows:
+            if row in self.used_rows:
                 postponed.append((row, edit))
             else:
                 yield row, edit
         yield from postponed
 
-    def _new_pair(self, name: str, row: int | None, source: Sentence, edited: str) -> NearMiss | None:
+    def _new_pair(self, name: str, row: int | None, source: EditableText, edited: str) -> NearMiss | None:
         kind = KINDS[name]
         edited = self._with_second_edit(source, edited, kind.is_match)
         texts = frozenset({source.text, edited})
-        if len(texts) == 1 or texts in self._used_pairs:
+        if len(texts) == 1 or texts in self.used_pairs:
             return None
-        self._used_rows.add(row)
-        self._used_pairs.add(texts)
+        self.used_rows.add(row)
+        self.used_pairs.add(texts)
         return NearMiss(row, source.text, edited, name, kind.is_match, kind.breaks)
 
-    def _with_second_edit(self, source: Sentence, text: str, is_match: bool) -> str:
+    def _with_second_edit(self, source: EditableText, text: str, is_match: bool) -> str:
         chances = SECOND_EDITS[is_match]
-        (kind,) = self._random.choices(list(chances), list(chances.values()))
-        edits = self._edits(kind, Sentence(text, source.language)) if kind else []
-        return self._random.choice([edit.text for edit in edits if edit.text != source.text] or [text])
+        (kind,) = self.random.choices(list(chances), list(chances.values()))
+        edits = self._edits(kind, EditableText(text, source.language)) if kind else []
+        return self.random.choice([edit.text for edit in edits if edit.text != source.text] or [text])
 
-    def _edits(self, kind: str, sentence: Sentence) -> list[Edit]:
-        return [edit for editor in self._editors[kind] for edit in editor(sentence, self._random)]
+    def _edits(self, kind: str, sentence: EditableText) -> list[Edit]:
+        return [edit for editor in self.editors[kind] for edit in editor(sentence, self.random)]

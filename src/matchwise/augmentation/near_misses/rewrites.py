@@ -16,17 +16,17 @@ from collections.abc import Iterator, Sequence
 from random import Random
 from typing import NamedTuple
 
-from matchwise.augmentation.near_misses.sentences import Edit, Sentence
-from matchwise.augmentation.near_misses.word_lists import read_data
+from matchwise.augmentation.near_misses.sentences import Edit, EditableText
+from matchwise.lexicons.dictionaries import read_bundled
 
 
-class Rewrite(NamedTuple):
+class PatternRule(NamedTuple):
     pattern: re.Pattern[str]
     templates: list[str]
     unless: re.Pattern[str] | None
 
 
-def read_rewrites(language: str) -> dict[str, list[Rewrite]]:
+def read_rewrites(language: str) -> dict[str, list[PatternRule]]:
     """The rules of each kind."""
     pieces: dict[str, str] = {}
 
@@ -35,7 +35,7 @@ def read_rewrites(language: str) -> dict[str, list[Rewrite]]:
 
     rewrites = defaultdict(list)
     kind, unless = "", None
-    for line in read_data(language, "rewrites"):
+    for line in read_bundled(f"augmentation/near_misses/{language}/rewrites.txt"):
         if not line:
             unless = None
         elif piece := re.fullmatch(r"(<\w+>) = (.+)", line):
@@ -46,11 +46,13 @@ def read_rewrites(language: str) -> dict[str, list[Rewrite]]:
             unless = compiled(line.removeprefix("unless "))
         else:
             pattern, templates = line.split(" =>")
-            rewrites[kind].append(Rewrite(compiled(pattern), [one.strip() for one in templates.split(" | ")], unless))
+            rewrites[kind].append(
+                PatternRule(compiled(pattern), [one.strip() for one in templates.split(" | ")], unless)
+            )
     return dict(rewrites)
 
 
-def rewrite(rules: Sequence[Rewrite], sentence: Sentence, random: Random) -> Iterator[Edit]:
+def rewrite(rules: Sequence[PatternRule], sentence: EditableText, random: Random) -> Iterator[Edit]:
     for pattern, templates, unless in rules:
         match = pattern.search(sentence.text)
         if not match or (unless and unless.search(sentence.text)):

@@ -1,4 +1,4 @@
-"""A text cut into tagged words, and the edits that are made to it."""
+"""A text that is cut into words, and the edits that are made to it."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -19,7 +19,7 @@ _ABOUT_WORDS = re.compile(
 )
 
 
-class Word(NamedTuple):
+class WordSpan(NamedTuple):
     start: int
     end: int
     text: str
@@ -32,18 +32,18 @@ class Edit(NamedTuple):
     rule: str
 
 
-class Sentence:
+class EditableText:
     def __init__(self, text: str, language: str) -> None:
         self.text = text
         self.language = language
 
     @cached_property
-    def words(self) -> list[Word]:
+    def words(self) -> list[WordSpan]:
         if self.language == "en":
-            return [Word(*word.span(), word[0]) for word in _ENGLISH_WORD.finditer(self.text)]
+            return [WordSpan(*word.span(), word[0]) for word in _ENGLISH_WORD.finditer(self.text)]
         pieces = jieba_tokenizer().lcut(self.text)
         ends = accumulate(map(len, pieces))
-        return [Word(end - len(piece), end, piece) for piece, end in zip(pieces, ends, strict=True)]
+        return [WordSpan(end - len(piece), end, piece) for piece, end in zip(pieces, ends, strict=True)]
 
     @cached_property
     def boundaries(self) -> frozenset[int]:
@@ -74,4 +74,7 @@ class Sentence:
         return before + new + after
 
 
-Editor = Callable[[Sentence, Random], Iterator[Edit]]
+Editor = Callable[[EditableText, Random], Iterator[Edit]]
+
+
+Sentence = EditableText  # FORWARD

@@ -11,7 +11,7 @@ from matchwise.lexicons.differences.english import lemma, roots
 from matchwise.lexicons.differences.folding import within_edits
 from matchwise.lexicons.differences.results import Kind
 from matchwise.lexicons.differences.vocabulary import Vocabulary
-from matchwise.lexicons.differences.words import CONTENT, MEANINGFUL, THINGS, Word, joined
+from matchwise.lexicons.differences.words import CONTENT, MEANINGFUL, THINGS, Token, joined
 from matchwise.lexicons.spans import shared_ends
 from matchwise.text.languages import HAN
 
@@ -25,15 +25,17 @@ _WORD_SORTS = MEANINGFUL - {"number"}
 _SHORTEST_CLIPPING = 4
 
 
-class Finding(NamedTuple):
+class Mismatch(NamedTuple):
+    """A difference while the rules are at work, in tokens rather than in spans of the user's texts."""
+
     kind: Kind
-    words_a: Sequence[Word]
-    words_b: Sequence[Word]
+    words_a: Sequence[Token]
+    words_b: Sequence[Token]
 
 
 class Phrase(NamedTuple):
     key: str
-    words: Sequence[Word]
+    words: Sequence[Token]
 
 
 class Alignment:
@@ -42,37 +44,37 @@ class Alignment:
     A word is free until it is paired with one that says the same, or until a rule explains it by a difference.
     """
 
-    def __init__(self, a: list[Word], b: list[Word], vocabulary: Vocabulary) -> None:
+    def __init__(self, a: list[Token], b: list[Token], vocabulary: Vocabulary) -> None:
         self.a, self.b, self.vocabulary = a, b, vocabulary
         self.texts, self.both_ways = (a, b), ((a, b), (b, a))
-        self.partners: dict[Word, Word] = {}
-        self._explained: set[Word] = set()
+        self.partners: dict[Token, Token] = {}
+        self._explained: set[Token] = set()
         self._in_a = frozenset(a)
 
-    def pair(self, words_a: Sequence[Word], words_b: Sequence[Word]) -> None:
+    def pair(self, words_a: Sequence[Token], words_b: Sequence[Token]) -> None:
         for words, others in ((words_a, words_b), (words_b, words_a)):
             for word in words:
                 self.partners.setdefault(word, others[0])
 
-    def explain(self, *groups: Iterable[Word]) -> None:
+    def explain(self, *groups: Iterable[Token]) -> None:
         self._explained.update(*groups)
 
-    def found(self, kind: Kind, words: Sequence[Word], others: Sequence[Word] = ()) -> Finding:
+    def found(self, kind: Kind, words: Sequence[Token], others: Sequence[Token] = ()) -> Mismatch:
         """Marks the words as explained by a difference. `words` may be of either text, and `others` of the other."""
         self.explain(words, others)
-        return Finding(kind, words, others) if words[0] in self._in_a else Finding(kind, others, words)
+        return Mismatch(kind, words, others) if words[0] in self._in_a else Mismatch(kind, others, words)
 
-    def is_free(self, word: Word) -> bool:
+    def is_free(self, word: Token) -> bool:
         return word not in self.partners and word not in self._explained
 
-    def free(self, words: Iterable[Word], sorts: Iterable[str] = CONTENT) -> list[Word]:
+    def free(self, words: Iterable[Token], sorts: Iterable[str] = CONTENT) -> list[Token]:
         return [word for word in words if word.sort in sorts and self.is_free(word)]
 
-    def candidates(self, sorts: Iterable[str]) -> list[list[Word]]:
+    def candidates(self, sorts: Iterable[str]) -> list[list[Token]]:
         """Each text's free words of these sorts, for a rule that tries each of one text with each of the other."""
         return [self.free(words, sorts)[:MOST_TRIED] for words in self.texts]
 
-    def text_of(self, word: Word) -> list[Word]:
+    def text_of(self, word: Token) -> list[Token]:
         return self.a if word in self._in_a else self.b
 
     def overlap(self) -> float:
@@ -81,25 +83,25 @@ class Alignment:
         shared = [word in self.partners or (word.key in keys[0] and word.key in keys[1]) for word in content]
         return sum(shared) / len(shared) if shared else 1.0
 
-    def changed_parts(self) -> tuple[list[Word], list[Word]]:
+    def changed_parts(self) -> tuple[list[Token], list[Token]]:
         """The words of each text without the prefix and the suffix that both share."""
         opening, ending = shared_ends(*([word.text for word in words] for words in self.texts))
         return self.a[opening : len(self.a) - ending], self.b[opening : len(self.b) - ending]
 
-    def shared_sides(self, words_a: Sequence[Word], words_b: Sequence[Word]) -> int:
+    def shared_sides(self, words_a: Sequence[Token], words_b: Sequence[Token]) -> int:
         """On how many sides, from 0 to 2, the phrases have the same neighbour, or both reach the end of the text."""
         sides = [
             (self.neighbour(words_a[end], step), self.neighbour(words_b[end], step)) for end, step in ((0, -1), (-1, 1))
         ]
         return sum(a is b or (a is not None and b is not None and self.are_partners(a, b)) for a, b in sides)
 
-    def neighbour(self, word: Word, step: int) -> Word | None:
+    def neighbour(self, word: Token, step: int) -> Token | None:
         """The nearest content word before `word` if `step` is -1, or after it if `step` is 1."""
         words = self.text_of(word)
         places = range(word.index + step, len(words) if step > 0 else -1, step)
         return next((words[place] for place in places if words[place].sort in CONTENT), None)
 
-    def phrases(self, words: list[Word]) -> Iterator[Phrase]:
+    def phrases(self, words: list[Token]) -> Iterator[Phrase]:
         """The runs of a few words that hold a free one, the longest first, and then each single word.
 
         A run may skip a negator, or reach from a verb to its particle.
@@ -119,7 +121,7 @@ class Alignment:
         for word in words:
             yield from _keyed([word])
 
-    def are_partners(self, word: Word, other: Word) -> bool:
+    def are_partners(self, word: Token, other: Token) -> bool:
         return word.key == other.key or self.partners.get(word) is other or self.partners.get(other) is word
 
 
@@ -128,7 +130,7 @@ def pair_same_words(alignment: Alignment) -> None:
     keys = [["", *(word.key for word in words), ""] for words in alignment.texts]
     first, second = ([word for word in words if word.sort != "negator"] for words in alignment.texts)
     for start, end in ((0, 3), (1, 3), (0, 2), (1, 2)):
-        waiting: dict[Hashable, deque[Word]] = defaultdict(deque)
+        waiting: dict[Hashable, deque[Token]] = defaultdict(deque)
         for word in second:
             waiting[tuple(keys[1][word.index + start : word.index + end])].append(word)
         for word in first:
@@ -166,11 +168,11 @@ def _pair_phrases(
             alignment.pair(words, others)
 
 
-def _runs(words: list[Word], size: int) -> Iterator[list[Word]]:
+def _runs(words: list[Token], size: int) -> Iterator[list[Token]]:
     return (words[start : start + size] for start in range(len(words) - size + 1))
 
 
-def _keyed(run: list[Word]) -> Iterator[Phrase]:
+def _keyed(run: list[Token]) -> Iterator[Phrase]:
     written = joined(run)
     key = "".join([word.text if word.sort in ("question", "negator") else word.key for word in run])
     if len(run) > 1 and key.isdigit() and len(key) < _SHORTEST_CODE:
@@ -190,7 +192,7 @@ def pair_like_words(alignment: Alignment) -> None:
     _pair_recut(alignment)
 
 
-def _are_alike(word: Word, other: Word) -> bool:
+def _are_alike(word: Token, other: Token) -> bool:
     if word.sort == other.sort == "name" and min(len(word.text), len(other.text)) <= _SHORTEST_CLIPPING:
         return False
     if roots(word.key) & roots(other.key):
@@ -200,7 +202,7 @@ def _are_alike(word: Word, other: Word) -> bool:
     return is_anagram and within_edits(word.text, other.text, 1)
 
 
-def _are_alike_in_chinese(alignment: Alignment, word: Word, other: Word) -> bool:
+def _are_alike_in_chinese(alignment: Alignment, word: Token, other: Token) -> bool:
     if set(word.text).isdisjoint(other.text):
         return False
     short, long = sorted((word, other), key=lambda some: len(some.text))

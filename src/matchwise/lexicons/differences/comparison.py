@@ -9,7 +9,13 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple, get_args
 
-from matchwise.lexicons.differences.alignment import Alignment, Finding, pair_like_words, pair_same_words, pair_synonyms
+from matchwise.lexicons.differences.alignment import (
+    Alignment,
+    Mismatch,
+    pair_like_words,
+    pair_same_words,
+    pair_synonyms,
+)
 from matchwise.lexicons.differences.contrasts import find_contrasts
 from matchwise.lexicons.differences.folding import Folded, fix_typos, fold, rephrase
 from matchwise.lexicons.differences.negation import find_negations, without_negated_opposites
@@ -19,7 +25,7 @@ from matchwise.lexicons.differences.results import Comparison, Difference, Kind
 from matchwise.lexicons.differences.roles import find_roles
 from matchwise.lexicons.differences.swaps import find_swaps
 from matchwise.lexicons.differences.vocabulary import load_vocabulary
-from matchwise.lexicons.differences.words import Word, read_words
+from matchwise.lexicons.differences.words import Token, read_words
 from matchwise.lexicons.spans import TextSpan, shared_ends
 from matchwise.text.languages import lacks_rules
 
@@ -79,7 +85,7 @@ def _align(first: Folded, second: Folded) -> Alignment:
     return Alignment(read_words(first, vocabulary), read_words(second, vocabulary), vocabulary)
 
 
-def _findings(alignment: Alignment) -> list[Finding]:
+def _findings(alignment: Alignment) -> list[Mismatch]:
     """Each step sees only the words that those before it left free, so the surer ones come first."""
     pair_same_words(alignment)
     phrases = [list(alignment.phrases(words)) for words in alignment.texts]
@@ -95,7 +101,7 @@ def _findings(alignment: Alignment) -> list[Finding]:
     return [*findings, *find_questions(alignment), *find_swaps(alignment)]
 
 
-def _span(text: str, words: Sequence[Word]) -> TextSpan | None:
+def _span(text: str, words: Sequence[Token]) -> TextSpan | None:
     if not words:
         return None
     start, end = min(word.start for word in words), max(word.end for word in words)

@@ -6,17 +6,17 @@ from itertools import product
 from typing import get_args
 
 from matchwise.lexicons.differences import chinese
-from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding, Phrase
+from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Mismatch, Phrase
 from matchwise.lexicons.differences.english import are_reversals
 from matchwise.lexicons.differences.results import Kind
-from matchwise.lexicons.differences.words import CONTENT, MEANINGFUL, THINGS, Word, joined
+from matchwise.lexicons.differences.words import CONTENT, MEANINGFUL, THINGS, Token, joined
 from matchwise.lexicons.quantities import find_quantities
 from matchwise.text.languages import HAN
 
 _LONGEST_OPPOSED = 2
 
 
-def find_contrasts(alignment: Alignment, phrases: Sequence[list[Phrase]]) -> list[Finding]:
+def find_contrasts(alignment: Alignment, phrases: Sequence[list[Phrase]]) -> list[Mismatch]:
     """Where a word contrasts with several, the one in the same place wins, and then the longest phrase."""
     candidates = [*_listed(alignment, phrases), *_built_alike(alignment), *_in_the_only_change(alignment)]
     candidates.sort(key=partial(_rank, alignment))
@@ -29,14 +29,14 @@ def find_contrasts(alignment: Alignment, phrases: Sequence[list[Phrase]]) -> lis
     ]
 
 
-def _rank(alignment: Alignment, finding: Finding) -> tuple[int, bool, int]:
+def _rank(alignment: Alignment, finding: Mismatch) -> tuple[int, bool, int]:
     """A listed compound comes before its parts: a credit card is not the opposite of a debit card."""
     kind, words, others = finding
     is_compound = kind == "subject" and words[-1].key == others[-1].key
     return -alignment.shared_sides(words, others), not is_compound, get_args(Kind).index(kind)
 
 
-def _are_open(alignment: Alignment, words: Sequence[Word]) -> bool:
+def _are_open(alignment: Alignment, words: Sequence[Token]) -> bool:
     return any(map(alignment.is_free, words)) and all(
         alignment.is_free(word) or word in alignment.partners for word in words
     )
@@ -53,22 +53,22 @@ def _free_pairs(
     return product(first[:MOST_TRIED], second[:MOST_TRIED])
 
 
-def _listed(alignment: Alignment, phrases: Sequence[list[Phrase]]) -> Iterator[Finding]:
+def _listed(alignment: Alignment, phrases: Sequence[list[Phrase]]) -> Iterator[Mismatch]:
     vocabulary = alignment.vocabulary
     for phrase, other in _free_pairs(alignment, phrases, vocabulary.meanings):
         if (kind := vocabulary.contrast(phrase.key, other.key)) and _stand_against(alignment, kind, phrase, other):
-            yield Finding(kind, phrase.words, other.words)
+            yield Mismatch(kind, phrase.words, other.words)
 
 
-def _poles_apart(alignment: Alignment, phrases: Sequence[list[Phrase]]) -> Iterator[Finding]:
+def _poles_apart(alignment: Alignment, phrases: Sequence[list[Phrase]]) -> Iterator[Mismatch]:
     """Finds words that are opposites only when they stand in the same place: "open" or "cancel" an account."""
     vocabulary = alignment.vocabulary
     for phrase, other in _free_pairs(alignment, phrases, vocabulary.poles):
         if vocabulary.are_poles_apart(phrase.key, other.key) and alignment.shared_sides(phrase.words, other.words) == 2:
-            yield Finding("opposite", phrase.words, other.words)
+            yield Mismatch("opposite", phrase.words, other.words)
 
 
-def _opposed_in_part(alignment: Alignment) -> Iterator[Finding]:
+def _opposed_in_part(alignment: Alignment) -> Iterator[Mismatch]:
     """Finds Chinese verbs or adjectives that are the only change, and hold opposite characters: 拉近 and 疏远."""
     sides = alignment.changed_parts()
     texts = [joined(side) for side in sides]
@@ -82,7 +82,7 @@ def _opposed_in_part(alignment: Alignment) -> Iterator[Finding]:
     if not any(a == b or vocabulary.are_synonyms(a, b) for a, b in pairs) and any(
         vocabulary.contrast(a, b) == "opposite" for a, b in pairs
     ):
-        yield Finding("opposite", *sides)
+        yield Mismatch("opposite", *sides)
 
 
 def _stand_against(alignment: Alignment, kind: Kind, phrase: Phrase, other: Phrase) -> bool:
@@ -107,31 +107,31 @@ def _differ_by_a_negator(phrase: Phrase, other: Phrase) -> bool:
     return negators[0] != negators[1] and phrase.key[1:] == other.key[1:]
 
 
-def _built_alike(alignment: Alignment) -> Iterator[Finding]:
+def _built_alike(alignment: Alignment) -> Iterator[Mismatch]:
     """Finds words that are in no list together, but whose parts contrast: "overpaid" and "underpaid"."""
     for word, other in product(*alignment.candidates(MEANINGFUL)):
         if are_reversals(word.text, other.text) or chinese.are_reversals(word.text, other.text):
-            yield Finding("opposite", [word], [other])
+            yield Mismatch("opposite", [word], [other])
         elif HAN.match(word.text) and (kind := _chinese_contrast(alignment, [word], [other])):
-            yield Finding(kind, [word], [other])
+            yield Mismatch(kind, [word], [other])
 
 
-def _in_the_only_change(alignment: Alignment) -> Iterator[Finding]:
+def _in_the_only_change(alignment: Alignment) -> Iterator[Mismatch]:
     """Finds a contrast on looser evidence, which is enough where two texts differ in one place only."""
     words, others = alignment.changed_parts()
     if not (words and others):
         return
     if chinese.differ_by_surname(*map(joined, alignment.texts)):
-        yield Finding("name", words, others)
+        yield Mismatch("name", words, others)
     elif HAN.match(words[0].text) and (kind := _chinese_contrast(alignment, words, others)):
-        yield Finding(kind, words, others)
+        yield Mismatch(kind, words, others)
     elif len(words) == len(others) == 1:
         keys = [words[0].key, others[0].key]
         if any(alignment.vocabulary.opposes_a_synonym(*pair) for pair in (keys, keys[::-1])):
-            yield Finding("opposite", words, others)
+            yield Mismatch("opposite", words, others)
 
 
-def _chinese_contrast(alignment: Alignment, words: list[Word], others: list[Word]) -> Kind | None:
+def _chinese_contrast(alignment: Alignment, words: list[Token], others: list[Token]) -> Kind | None:
     """The contrast of the characters in which the words differ, however they were cut: 升血糖 and 降血糖."""
     texts = [joined(words), joined(others)]
     cores = chinese.cores(*texts)

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 from matchwise.lexicons.dictionaries import word_class
-from matchwise.lexicons.differences.alignment import Alignment, Finding
+from matchwise.lexicons.differences.alignment import Alignment, Mismatch
 from matchwise.lexicons.differences.results import Kind
-from matchwise.lexicons.differences.words import CONTENT, MEANINGFUL, Word
+from matchwise.lexicons.differences.words import CONTENT, MEANINGFUL, Token
 
 _REACH = 4
 _LOOK_ALIKE = 0.75
 
 
-def without_negated_opposites(alignment: Alignment, contrasts: list[Finding]) -> Iterator[Finding]:
+def without_negated_opposites(alignment: Alignment, contrasts: list[Mismatch]) -> Iterator[Mismatch]:
     """Drops a state and its negated opposite, like "cheap" and "not expensive". But "sell" is not "do not buy"."""
     for contrast in contrasts:
         negators = [_negator_of(alignment, words) for words in (contrast.words_a, contrast.words_b)]
@@ -24,7 +24,7 @@ def without_negated_opposites(alignment: Alignment, contrasts: list[Finding]) ->
             yield contrast
 
 
-def find_negations(alignment: Alignment) -> Iterator[Finding]:
+def find_negations(alignment: Alignment) -> Iterator[Mismatch]:
     first, second = alignment.candidates(["negator"])
     scopes = {negator: _scope(alignment, negator) for negator in first + second}
     for negator, other in product(first, second):
@@ -51,7 +51,7 @@ def find_negations(alignment: Alignment) -> Iterator[Finding]:
         yield from _implied(alignment)
 
 
-def _implied(alignment: Alignment) -> Iterator[Finding]:
+def _implied(alignment: Alignment) -> Iterator[Mismatch]:
     """Finds a word such as "stop" or 禁止 that negates what follows, where the other text says only what follows."""
     for words, others in alignment.both_ways:
         if alignment.free(others, MEANINGFUL) or len(alignment.free(words)) > 1 or any(map(_is_negative, others)):
@@ -65,12 +65,12 @@ def _implied(alignment: Alignment) -> Iterator[Finding]:
                     return
 
 
-def _is_the_only_change(alignment: Alignment, negator: Word) -> bool:
+def _is_the_only_change(alignment: Alignment, negator: Token) -> bool:
     words, others = alignment.changed_parts()
     return all(word is negator or word.sort == "function" for word in words + others)
 
 
-def _only_adds(alignment: Alignment, negator: Word, others: list[Word]) -> bool:
+def _only_adds(alignment: Alignment, negator: Token, others: list[Token]) -> bool:
     """Whether the other text has nothing in the place of what is negated: "without the box" is a detail."""
     scope = _scope(alignment, negator)
     negated = scope[:1] if negator.text in word_class("lacking") else scope
@@ -78,7 +78,7 @@ def _only_adds(alignment: Alignment, negator: Word, others: list[Word]) -> bool:
     return is_unshared and not alignment.free(others, MEANINGFUL)
 
 
-def _are_same_mention(alignment: Alignment, word: Word, other: Word) -> bool:
+def _are_same_mention(alignment: Alignment, word: Token, other: Token) -> bool:
     """Whether two negated words are the same. They are not where a word comes twice, each with another subject."""
     twin = alignment.partners.get(word, other)
     if twin is not other and twin.key == other.key and other in alignment.partners:
@@ -88,7 +88,7 @@ def _are_same_mention(alignment: Alignment, word: Word, other: Word) -> bool:
     return alignment.are_partners(word, other)
 
 
-def _is_state(alignment: Alignment, word: Word) -> bool:
+def _is_state(alignment: Alignment, word: Token) -> bool:
     before = alignment.text_of(word)[max(word.index - 2, 0) : word.index]
     follows_be = any(some.text in word_class("be") for some in before) and not word.text.endswith("ing")
     return (
@@ -100,11 +100,11 @@ def _is_state(alignment: Alignment, word: Word) -> bool:
     )
 
 
-def _is_negative(word: Word) -> bool:
+def _is_negative(word: Token) -> bool:
     return word.key in word_class("negative") or word.text in word_class("negative")
 
 
-def _negator_of(alignment: Alignment, words: Sequence[Word]) -> Word | None:
+def _negator_of(alignment: Alignment, words: Sequence[Token]) -> Token | None:
     before = alignment.text_of(words[0])[max(words[0].index - _REACH, 0) : words[0].index]
     for word in reversed(before):
         if word.clause != words[0].clause or (word.sort in MEANINGFUL and not alignment.is_free(word)):
@@ -114,27 +114,27 @@ def _negator_of(alignment: Alignment, words: Sequence[Word]) -> Word | None:
     return None
 
 
-def _scope(alignment: Alignment, negator: Word) -> list[Word]:
+def _scope(alignment: Alignment, negator: Token) -> list[Token]:
     """The words that a negator is about: those after it in its clause, or else the one before, as in 登录不了."""
     near = alignment.text_of(negator)[max(negator.index - _REACH, 0) : negator.index + 1 + _REACH]
     clause = [word for word in near if word.clause == negator.clause and word.sort in MEANINGFUL]
     return [word for word in clause if word.index > negator.index][:2] or clause[-1:]
 
 
-def _is_affirmed(alignment: Alignment, scope: list[Word]) -> bool:
+def _is_affirmed(alignment: Alignment, scope: list[Token]) -> bool:
     """Whether the other text says what is negated. If it does not speak of it, this text only says more."""
     is_said = bool(scope) and scope[0] in alignment.partners
     return alignment.overlap() >= (0.4 if is_said else _LOOK_ALIKE) and (is_said or not _is_aside(alignment, scope))
 
 
-def _is_aside(alignment: Alignment, scope: list[Word]) -> bool:
+def _is_aside(alignment: Alignment, scope: list[Token]) -> bool:
     if not scope:
         return False
     clause = [word for word in alignment.text_of(scope[0]) if word.clause == scope[0].clause and word.sort in CONTENT]
     return bool(clause) and not any(word in alignment.partners for word in clause)
 
 
-def _is_affirmed_apart(alignment: Alignment, negator: Word, other: Word) -> bool:
+def _is_affirmed_apart(alignment: Alignment, negator: Token, other: Token) -> bool:
     """Whether the other text says what `negator` negates, in another clause than its own negator's."""
     said = next((alignment.partners.get(word) for word in _scope(alignment, negator)), None)
     if said is None or alignment.overlap() < _LOOK_ALIKE:

@@ -6,9 +6,9 @@ from functools import cache
 from itertools import combinations
 
 from matchwise.lexicons.dictionaries import read_rules, word_class
-from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding
+from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Mismatch
 from matchwise.lexicons.differences.vocabulary import members, phrase_key
-from matchwise.lexicons.differences.words import Word
+from matchwise.lexicons.differences.words import Token
 
 _HALF_A_DAY = 12
 _LONGEST_AMOUNT = 20
@@ -25,7 +25,7 @@ def pair_equal_amounts(alignment: Alignment) -> None:
                 alignment.pair(words, amounts[amount])
 
 
-def find_numbers(alignment: Alignment) -> Iterator[Finding]:
+def find_numbers(alignment: Alignment) -> Iterator[Mismatch]:
     first, second = alignment.candidates(["number"])
     for number in first:
         if others := alignment.free(second, ["number"]):
@@ -47,14 +47,14 @@ def find_numbers(alignment: Alignment) -> Iterator[Finding]:
     yield from _exchanged_counts(alignment)
 
 
-def _against_one(alignment: Alignment, number: list[Word], one: Word) -> Iterator[Finding]:
+def _against_one(alignment: Alignment, number: list[Token], one: Token) -> Iterator[Mismatch]:
     if number[0].key == "1":
         alignment.pair(number, [one])
     else:
         yield alignment.found("number", number, [one])
 
 
-def _against_a_fused_one(alignment: Alignment) -> Iterator[Finding]:
+def _against_a_fused_one(alignment: Alignment) -> Iterator[Mismatch]:
     """一张 is one word and mostly an article, but it counts where the other text has 两张."""
     for words, others in alignment.both_ways:
         said = {word.text for word in words}
@@ -68,7 +68,7 @@ def _against_a_fused_one(alignment: Alignment) -> Iterator[Finding]:
                     break
 
 
-def _exchanged_counts(alignment: Alignment) -> Iterator[Finding]:
+def _exchanged_counts(alignment: Alignment) -> Iterator[Mismatch]:
     """Finds the same numbers on each other's things: "two cats and three dogs", "three cats and two dogs"."""
     numbers = [word for word in alignment.a if word.sort == "number" and word in alignment.partners][:MOST_TRIED]
     counted = {
@@ -78,24 +78,24 @@ def _exchanged_counts(alignment: Alignment) -> Iterator[Finding]:
     for number, other in combinations(numbers, 2):
         things = counted[number]
         if number.key != other.key and all(things) and things[0] != things[1] and counted[other] == things[::-1]:
-            yield Finding("number", [number, other], [alignment.partners[number], alignment.partners[other]])
+            yield Mismatch("number", [number, other], [alignment.partners[number], alignment.partners[other]])
             return
 
 
-def _countables(alignment: Alignment, words: list[Word]) -> list[Word]:
+def _countables(alignment: Alignment, words: list[Token]) -> list[Token]:
     """The free numbers, and the free words that may mean 1, such as "a"."""
     free = filter(alignment.is_free, words)
     return [word for word in free if word.sort == "number" or word.key == "1" or word.text in word_class("one")]
 
 
-def _with_code(words: list[Word], number: Word) -> list[Word]:
+def _with_code(words: list[Token], number: Token) -> list[Token]:
     """The number, with any letters that are written directly before it, as in X200."""
     before = words[number.index - 1]
     is_code = before.end == number.start and before.text.isascii() and before.text.isalpha()
     return [before, number] if is_code else [number]
 
 
-def _amounts(words: list[Word], number: Word) -> Iterator[tuple[tuple[str, Fraction], list[Word]]]:
+def _amounts(words: list[Token], number: Token) -> Iterator[tuple[tuple[str, Fraction], list[Token]]]:
     if len(number.key) > _LONGEST_AMOUNT:
         return
     value = Fraction(1 if number.text in word_class("one") else number.key)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import product
 
 from matchwise.lexicons.dictionaries import word_class
-from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding
+from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Mismatch
 from matchwise.lexicons.differences.vocabulary import named_by
-from matchwise.lexicons.differences.words import MEANINGFUL, THINGS, Word
+from matchwise.lexicons.differences.words import MEANINGFUL, THINGS, Token
 
 # "What" may ask for anything, and a question for yes or no may be a polite form of any other.
 _OPEN = frozenset({"what", "whether"})
@@ -24,7 +24,7 @@ def pair_questions(alignment: Alignment) -> None:
                 alignment.pair([word], [asker])
 
 
-def find_questions(alignment: Alignment) -> Iterator[Finding]:
+def find_questions(alignment: Alignment) -> Iterator[Mismatch]:
     first, second = _askers(alignment.a), _askers(alignment.b)
     if alignment.overlap() < _SAME_SUBJECT - 0.2 * bool(first and second):
         return
@@ -42,7 +42,7 @@ def find_questions(alignment: Alignment) -> Iterator[Finding]:
             yield alignment.found("question", askers[:1], instead[:1])
 
 
-def asks_another_thing(alignment: Alignment, words_a: list[Word], words_b: list[Word]) -> bool:
+def asks_another_thing(alignment: Alignment, words_a: list[Token], words_b: list[Token]) -> bool:
     """Whether swapped words are what the questions ask for, and not what they ask about."""
     askers = [_askers(alignment.a), _askers(alignment.b)]
     if not all(askers):
@@ -63,7 +63,7 @@ def asks_another_thing(alignment: Alignment, words_a: list[Word], words_b: list[
     return asks_for_a_thing and (all(named) or (any(named) and is_at_an_end))
 
 
-def _asked_instead(alignment: Alignment, askers: list[Word], others: list[Word]) -> list[Word]:
+def _asked_instead(alignment: Alignment, askers: list[Token], others: list[Token]) -> list[Token]:
     """The words by which `others`, which has only a "what" or asks for yes or no, asks for something else."""
     asked, forms = _asked(askers), _askers(others)
     if asked & _named(others):
@@ -90,7 +90,7 @@ def _asked_instead(alignment: Alignment, askers: list[Word], others: list[Word])
     return forms if unshared <= 1 or (unshared == 2 and not has_unshared_things) else []
 
 
-def _may_ask_politely(alignment: Alignment, asked: set[str], forms: list[Word], words: list[Word]) -> bool:
+def _may_ask_politely(alignment: Alignment, asked: set[str], forms: list[Token], words: list[Token]) -> bool:
     """People ask "can I" for "how do I", and "is there" for "where is". But "must I" asks for yes or no alone."""
     said = {word.text for word in [*forms, *filter(alignment.is_free, words)]}
     if asked <= _NOT_BY_YES_OR_NO or said & word_class("duty"):
@@ -98,34 +98,34 @@ def _may_ask_politely(alignment: Alignment, asked: set[str], forms: list[Word], 
     return "manner" in asked or bool(said & word_class("inviting"))
 
 
-def _asks_what_it_is(words: list[Word], form: Word) -> bool:
+def _asks_what_it_is(words: list[Token], form: Token) -> bool:
     return any(word.text in ("is", "是") for word in words[max(form.index - 1, 0) : form.index + 2])
 
 
-def _askers(words: list[Word]) -> list[Word]:
+def _askers(words: list[Token]) -> list[Token]:
     return [word for word in words if word.sort == "question"][:MOST_TRIED]
 
 
-def _asked(askers: list[Word]) -> set[str]:
+def _asked(askers: list[Token]) -> set[str]:
     return {wanted for asker in askers for wanted in asker.key.split()} - _OPEN
 
 
-def _named(words: list[Word]) -> set[str]:
+def _named(words: list[Token]) -> set[str]:
     return {wanted for word in words if word.sort != "question" for wanted in named_by(word.key)}
 
 
-def _named_as_asked(alignment: Alignment, asker: Word) -> set[str]:
+def _named_as_asked(alignment: Alignment, asker: Token) -> set[str]:
     """What the asker's text names in a word that is paired with a question form of the other text."""
     words = alignment.text_of(asker)
     return _named([word for word in words if alignment.partners.get(word, word).sort == "question"])
 
 
-def _is_beside_free_asker(alignment: Alignment, words: list[Word]) -> bool:
+def _is_beside_free_asker(alignment: Alignment, words: list[Token]) -> bool:
     near = alignment.text_of(words[0])[max(words[0].index - 2, 0) : words[-1].index + 3]
     return bool(alignment.free(near, ["question"]))
 
 
-def _are_qualities(alignment: Alignment, words_a: list[Word], words_b: list[Word]) -> bool:
+def _are_qualities(alignment: Alignment, words_a: list[Token], words_b: list[Token]) -> bool:
     """Whether the words are what a question for yes or no asks of its subject: "is it legal" and "is it safe"."""
     sides = (words_a, words_b)
     sorts = {words[0].sort for words in sides}
@@ -136,7 +136,7 @@ def _are_qualities(alignment: Alignment, words_a: list[Word], words_b: list[Word
     )
 
 
-def _is_action(alignment: Alignment, words: list[Word]) -> bool:
+def _is_action(alignment: Alignment, words: list[Token]) -> bool:
     """Whether the words are the verb that follows "can I" or 怎么, or that ends "how is it"."""
     text, verb = alignment.text_of(words[0]), words[0]
     before = [word for word in text[: verb.index] if word.sort in MEANINGFUL or word.sort == "question"]

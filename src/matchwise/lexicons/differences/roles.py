@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, combinations, islice
 
 from matchwise.lexicons.dictionaries import word_class
-from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding
+from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Mismatch
 from matchwise.lexicons.differences.chinese import are_turned_round
-from matchwise.lexicons.differences.words import MEANINGFUL, THINGS, Word, joined
+from matchwise.lexicons.differences.words import MEANINGFUL, THINGS, Token, joined
 
 _ACTORS = THINGS | {"pronoun", "number"}
 _PLACED = MEANINGFUL | {"pronoun"}
@@ -21,7 +21,7 @@ _REACH = 3
 _NEIGHBOURS_KEPT = 3
 
 
-def find_roles(alignment: Alignment, findings: list[Finding]) -> list[Finding]:
+def find_roles(alignment: Alignment, findings: list[Mismatch]) -> list[Mismatch]:
     """Adds swapped roles to `findings`, or drops an opposite that a swap undoes: "A before B" is "B after A"."""
     converse = next((finding for finding in findings if _is_converse(alignment, finding)), None)
     if converse and (any(_exchanges(alignment, converse)) or _is_the_other_side(alignment, converse)):
@@ -32,7 +32,7 @@ def find_roles(alignment: Alignment, findings: list[Finding]) -> list[Finding]:
     return [*findings, *islice(swaps, 1)]
 
 
-def _is_the_other_side(alignment: Alignment, converse: Finding) -> bool:
+def _is_the_other_side(alignment: Alignment, converse: Mismatch) -> bool:
     """Whether the texts tell one deal from its two sides: "I borrow from you" and "you lend me"."""
     if not any(word.key in word_class("dealing") for word in converse.words_a):
         return False
@@ -44,13 +44,13 @@ def _is_the_other_side(alignment: Alignment, converse: Finding) -> bool:
     return len(keys) == 2
 
 
-def _in_characters(alignment: Alignment) -> Iterator[Finding]:
+def _in_characters(alignment: Alignment) -> Iterator[Mismatch]:
     words, others = alignment.changed_parts()
     if are_turned_round(joined(words), joined(others)) and not _is_mutual(alignment.a):
         yield alignment.found("roles", words, others)
 
 
-def _exchanges(alignment: Alignment, converse: Finding | None = None) -> Iterator[Finding]:
+def _exchanges(alignment: Alignment, converse: Mismatch | None = None) -> Iterator[Mismatch]:
     stand_ins = dict.fromkeys(converse.words_a, converse.words_b[0]) if converse else {}
     for first, last in combinations(_runs(alignment)[:MOST_TRIED], 2):
         new_first, new_last = ([alignment.partners[word] for word in run] for run in (last, first))
@@ -66,15 +66,15 @@ def _exchanges(alignment: Alignment, converse: Finding | None = None) -> Iterato
             and _have_roles(alignment.a, first, last)
             and _have_roles(alignment.b, new_first, new_last)
         ):
-            yield Finding("roles", first + last, new_first + new_last)
+            yield Mismatch("roles", first + last, new_first + new_last)
 
 
-def _runs(alignment: Alignment) -> list[list[Word]]:
+def _runs(alignment: Alignment) -> list[list[Token]]:
     """The runs of words that both texts have, leaving out those that hold only repeated words."""
     shared = [word for word in alignment.a if word.sort in _PLACED and word in alignment.partners]
     indices = sorted({alignment.partners[word].index for word in shared})
     places = {word: indices.index(alignment.partners[word].index) for word in shared}
-    runs: list[list[Word]] = []
+    runs: list[list[Token]] = []
     for word in shared:
         if runs and places[word] - places[runs[-1][-1]] in (0, 1):
             runs[-1].append(word)
@@ -84,7 +84,7 @@ def _runs(alignment: Alignment) -> list[list[Word]]:
     return [run for run in runs if any(counts[word.key] == 1 for word in run)]
 
 
-def _beside(words: list[Word], first: list[Word], last: list[Word]) -> list[Word | None]:
+def _beside(words: list[Token], first: list[Token], last: list[Token]) -> list[Token | None]:
     """The words before and after each of two runs, in their clause and without articles."""
     sides = []
     for run in (first, last):
@@ -93,7 +93,7 @@ def _beside(words: list[Word], first: list[Word], last: list[Word]) -> list[Word
     return [word if word and (word.clause == end.clause or _is(word, "joining")) else None for end, word in nearest]
 
 
-def _have_roles(words: list[Word], first: list[Word], last: list[Word]) -> bool:
+def _have_roles(words: list[Token], first: list[Token], last: list[Token]) -> bool:
     """Whether order matters. It does not between members of a list, the sides of "is", or things compared as equals."""
     before_first, after_first, before_last, after_last = _beside(words, first, last)
     if all(word is None or _is(word, "joining") for word in (after_first, before_last)):
@@ -113,27 +113,27 @@ def _have_roles(words: list[Word], first: list[Word], last: list[Word]) -> bool:
     return not _is_mutual(near) and (len(between) > _REACH or not any(_is(word, "joining") for word in between))
 
 
-def _is(word: Word, name: str) -> bool:
+def _is(word: Token, name: str) -> bool:
     return word.text in word_class(name)
 
 
-def _has_agent(words: Sequence[Word]) -> bool:
+def _has_agent(words: Sequence[Token]) -> bool:
     return any(_is(word, "agent") for word in words)
 
 
-def _is_mutual(words: Sequence[Word]) -> bool:
+def _is_mutual(words: Sequence[Token]) -> bool:
     """Whether the words speak of a symmetric relation, such as a distance or a likeness."""
     return any(word.key in word_class("mutual") for word in words)
 
 
-def _is_converse(alignment: Alignment, finding: Finding) -> bool:
+def _is_converse(alignment: Alignment, finding: Mismatch) -> bool:
     return finding.kind == "opposite" and (
         any(_is(word, "comparing") for word in alignment.a)
         or any(word.key in word_class("converse") for word in finding.words_a)
     )
 
 
-def _turned(alignment: Alignment) -> Iterator[Finding]:
+def _turned(alignment: Alignment) -> Iterator[Mismatch]:
     """Finds a thing that is the source in one text and the goal in the other."""
     first, second = (_directions(words) for words in alignment.texts)
     turned = [
@@ -143,22 +143,22 @@ def _turned(alignment: Alignment) -> Iterator[Finding]:
         and _is(first[word], "source") != _is(second[other], "source")
     ]
     if turned and not _is_mutual(alignment.a + alignment.b):
-        yield Finding("roles", turned[0][0] + turned[-1][0], turned[0][1] + turned[-1][1])
+        yield Mismatch("roles", turned[0][0] + turned[-1][0], turned[0][1] + turned[-1][1])
 
 
-def _directions(words: list[Word]) -> dict[Word, Word]:
+def _directions(words: list[Token]) -> dict[Token, Token]:
     """The things that a word such as "from" or 到 marks, each with that word."""
     markers = (word for word in words if _is(word, "source") or _is(word, "goal"))
     return {thing: marker for marker in markers if (thing := _actor_after(words, marker))}
 
 
-def _actor_after(words: Sequence[Word], marker: Word) -> Word | None:
+def _actor_after(words: Sequence[Token], marker: Token) -> Token | None:
     after = words[marker.index + 1 : marker.index + 1 + _REACH]
     actor = next((word for word in after if word.sort != "adjective" and not _is(word, "article")), None)
     return actor if actor and actor.sort in _ACTORS else None
 
 
-def _by_voice(alignment: Alignment) -> Iterator[Finding]:
+def _by_voice(alignment: Alignment) -> Iterator[Mismatch]:
     """Finds that the agent of one text's passive is the object of the other text's verb."""
     for words, others in alignment.both_ways:
         if (passive := _passive(words)) and not _passive(others):
@@ -168,7 +168,7 @@ def _by_voice(alignment: Alignment) -> Iterator[Finding]:
                 yield alignment.found("roles", passive, [agent, verb])
 
 
-def _by_owner(alignment: Alignment) -> Iterator[Finding]:
+def _by_owner(alignment: Alignment) -> Iterator[Mismatch]:
     """Finds a thing with another owner, whom both texts name: "my wife uses my card", "I use my wife's card"."""
     for words, others in alignment.both_ways:
         for owner, sign, thing in zip(words, words[1:], words[2:], strict=False):
@@ -180,7 +180,7 @@ def _by_owner(alignment: Alignment) -> Iterator[Finding]:
                     yield alignment.found("roles", [owner, thing], [new_owner, same_thing])
 
 
-def _passive(words: list[Word]) -> tuple[Word, Word] | None:
+def _passive(words: list[Token]) -> tuple[Token, Token] | None:
     """The agent and the verb of a passive, if the text has one."""
     for marker in (word for word in words[1:] if _is(word, "agent")):
         agent, before = _actor_after(words, marker), words[marker.index - 1]

@@ -5,17 +5,17 @@ from itertools import permutations
 
 from matchwise.lexicons.dictionaries import word_class
 from matchwise.lexicons.differences import chinese, english
-from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Finding
+from matchwise.lexicons.differences.alignment import MOST_TRIED, Alignment, Mismatch
 from matchwise.lexicons.differences.questions import asks_another_thing
 from matchwise.lexicons.differences.results import Kind
 from matchwise.lexicons.differences.vocabulary import named_by
-from matchwise.lexicons.differences.words import CONTENT, THINGS, Word, joined
+from matchwise.lexicons.differences.words import CONTENT, THINGS, Token, joined
 
 # Below this overlap, the texts are about different things wherever their words stand.
 _UNRELATED = 0.5
 
 
-def find_swaps(alignment: Alignment) -> Iterator[Finding]:
+def find_swaps(alignment: Alignment) -> Iterator[Mismatch]:
     first, second = _runs(alignment, alignment.a, alignment.b), _runs(alignment, alignment.b, alignment.a)
     overlap = alignment.overlap()
     candidates = [
@@ -35,7 +35,7 @@ def find_swaps(alignment: Alignment) -> Iterator[Finding]:
             yield alignment.found("detail", run)
 
 
-def _in_slight_words(alignment: Alignment) -> Iterator[Finding]:
+def _in_slight_words(alignment: Alignment) -> Iterator[Mismatch]:
     """A word that says little by itself counts where it is the only change: "cases" for "chargers", an added "all"."""
     for words, others in permutations(alignment.changed_parts()):
         if len(words) != 1 or len(others) > 1:
@@ -51,11 +51,11 @@ def _in_slight_words(alignment: Alignment) -> Iterator[Finding]:
             yield alignment.found("question" if is_asked else "subject", words, others)
 
 
-def _is_noun(word: Word) -> bool:
+def _is_noun(word: Token) -> bool:
     return english.tag_of(word.text).startswith("NN") or chinese.tag_of(word.text) == "n"
 
 
-def _kind(alignment: Alignment, run: list[Word], other: list[Word], closeness: int, overlap: float) -> Kind | None:
+def _kind(alignment: Alignment, run: list[Token], other: list[Token], closeness: int, overlap: float) -> Kind | None:
     sorts = [{word.sort for word in words} for words in (run, other)]
     named = [{wanted for word in words for wanted in named_by(word.key)} for words in (run, other)]
     if len(run) == len(other) == 1 and named[0] & named[1] - {"attribute"}:
@@ -69,7 +69,7 @@ def _kind(alignment: Alignment, run: list[Word], other: list[Word], closeness: i
     return "subject" if closeness >= 2 or overlap == 0 or (are_things and (closeness or overlap < _UNRELATED)) else None
 
 
-def _are_names(alignment: Alignment, run: list[Word], other: list[Word]) -> bool:
+def _are_names(alignment: Alignment, run: list[Token], other: list[Token]) -> bool:
     """Whether two runs in the same place are names. What replaces a listed name is one, even with no capital."""
     named = [any(word.sort == "name" for word in words) or _is_person(words) for words in (run, other)]
     if all(named) or (named[0] and _is_unknown(other)) or (named[1] and _is_unknown(run)):
@@ -88,19 +88,19 @@ def _are_names(alignment: Alignment, run: list[Word], other: list[Word]) -> bool
     return is_listed and all(len(words) <= 2 and words[-1].sort in THINGS for words in (run, other))
 
 
-def _is_unknown(words: list[Word]) -> bool:
+def _is_unknown(words: list[Token]) -> bool:
     """Whether no dictionary has the words. jieba leaves unknown Chinese in single characters."""
     return words[0].sort == "unknown" or sum(len(word.text) == 1 for word in words) > 1
 
 
-def _is_person(words: list[Word]) -> bool:
+def _is_person(words: list[Token]) -> bool:
     return all(len(word.text) == 1 for word in words) and chinese.may_be_person(joined(words))
 
 
-def _runs(alignment: Alignment, words: list[Word], others: list[Word]) -> list[list[Word]]:
+def _runs(alignment: Alignment, words: list[Token], others: list[Token]) -> list[list[Token]]:
     """The free content words, in runs of neighbours. A word that the other text also has, less often, is skipped."""
     said = {word.key for word in others}
-    runs: list[list[Word]] = []
+    runs: list[list[Token]] = []
     for word in alignment.free(words, CONTENT | {"negator"}):
         if word.key in said and word.sort != "number":
             continue

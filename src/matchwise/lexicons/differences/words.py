@@ -38,7 +38,7 @@ _ENGLISH_SORTS: dict[str, Sort] = {"NN": "noun", "VB": "verb", "JJ": "adjective"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Word:
+class Token:
     """`start` and `end` are offsets in the user's string. `text` is folded. Words with equal keys are the same word."""
 
     index: int
@@ -57,11 +57,11 @@ class _Piece(NamedTuple):
     sort: Sort
 
 
-def joined(words: Iterable[Word]) -> str:
+def joined(words: Iterable[Token]) -> str:
     return "".join([word.text for word in words])
 
 
-def read_words(folded: Folded, vocabulary: Vocabulary) -> list[Word]:
+def read_words(folded: Folded, vocabulary: Vocabulary) -> list[Token]:
     folded = _without_a_not_a(folded)
     text = "".join(character.lower()[0] for character in folded.text)
     spans = list(_spans(text, vocabulary))
@@ -85,7 +85,7 @@ def read_words(folded: Folded, vocabulary: Vocabulary) -> list[Word]:
     for index, (start, end, key, sort) in enumerate(sorted(pieces)):
         while clause < len(breaks) and breaks[clause] < start:
             clause += 1
-        words.append(Word(index, clause, folded.spans[start][0], folded.spans[end - 1][1], text[start:end], key, sort))
+        words.append(Token(index, clause, folded.spans[start][0], folded.spans[end - 1][1], text[start:end], key, sort))
     return words
 
 

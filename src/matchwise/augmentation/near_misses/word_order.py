@@ -1,4 +1,12 @@
-"""Edits in which two words of one sort change places. The meaning stays only where a word such as "and" joins them."""
+"""Edits in which two words change places. That keeps the meaning only where a word such as "and" joins them.
+
+Few real texts have roles to swap, and a model needs hundreds to learn it, so pairs also come from frames: stock
+sentences with two slots, in `en/frames.txt` and `zh/frames.txt`. A line is one of:
+
+    {} = WORD, WORD, ...       what fills `{a}` and `{b}` in the frames below
+    WORDING | WORDING | ...    a frame whose slots have roles, in wordings that mean the same
+    = WORDING | ...            a frame whose slots are equals
+"""
 
 import re
 from collections.abc import Iterator
@@ -6,9 +14,10 @@ from itertools import combinations, groupby
 from random import Random
 from typing import NamedTuple
 
-from matchwise.augmentation.near_misses.sentences import Edit, Sentence
-from matchwise.augmentation.near_misses.word_lists import BEFORE_A_VERB
-from matchwise.lexicons.dictionaries import dictionary_tags
+from matchwise.augmentation.near_misses.sentences import Edit, EditableText
+from matchwise.augmentation.near_misses.substitutions import BEFORE_A_VERB
+from matchwise.lexicons.dictionaries import dictionary_tags, read_bundled
+from matchwise.text.languages import HAN_RANGE
 
 _MOST_WORDS_BETWEEN = 4
 _LONGEST_TEXT = {"en": 90, "zh": 20}
@@ -22,13 +31,16 @@ _EQUALS = re.compile(
 # What may stand between two parts that have roles. Across a word such as "of", an exchange mostly gives nonsense.
 _LINKS = {
     "en": re.compile(r"(?!.*\b(?:of|in|at|as|about|that|which|who|when|if|all)\b)[A-Za-z' ]+"),
-    "zh": re.compile(r"(?!.*[的是有])[一-鿿]*[到给对比被把向替][一-鿿]*"),
+    "zh": re.compile(f"(?!.*[的是有])[{HAN_RANGE}]*[到给对比被把向替][{HAN_RANGE}]*"),
 }
 _IN_ORDER = re.compile(r"(?i)respectively|分别")
 _ENGLISH_SORTS = {"NN": "noun", "NNS": "nouns"}
 # A part before one of these starts a new clause: "I live in Paris and London is my office".
 _OPENS_A_PREDICATE = re.compile(r"is|was|has|does")
 _CHINESE_SORTS = {"n": "noun", "nz": "noun", "ns": "place", "nr": "person", "nrt": "person", "eng": "name"}
+
+# Most non-matches keep their wording, so that the order is all that differs.
+_CHANCE_OF_ANOTHER_WORDING = 0.25
 
 
 class _Part(NamedTuple):
@@ -39,7 +51,7 @@ class _Part(NamedTuple):
     last: int
 
 
-def exchange_roles(sentence: Sentence, random: Random) -> Iterator[Edit]:
+def exchange_roles(sentence: EditableText, random: Random) -> Iterator[Edit]:
     if len(sentence.text) > _LONGEST_TEXT[sentence.language] or _EQUALS.search(sentence.text):
         return
     for one, other, between in _like_parts(sentence):
@@ -47,7 +59,7 @@ def exchange_roles(sentence: Sentence, random: Random) -> Iterator[Edit]:
             yield Edit(_exchanged(sentence, one, other), one.sort)
 
 
-def exchange_equals(sentence: Sentence, random: Random) -> Iterator[Edit]:
+def exchange_equals(sentence: EditableText, random: Random) -> Iterator[Edit]:
     if _IN_ORDER.search(sentence.text):
         return
     for one, other, between in _like_parts(sentence):
@@ -61,14 +73,14 @@ def exchange_equals(sentence: Sentence, random: Random) -> Iterator[Edit]:
             yield Edit(_exchanged(sentence, one, other), one.sort)
 
 
-def _like_parts(sentence: Sentence) -> Iterator[tuple[_Part, _Part, str]]:
+def _like_parts(sentence: EditableText) -> Iterator[tuple[_Part, _Part, str]]:
     text = sentence.text
     for one, other in combinations(_parts(sentence), 2):
         if one.sort == other.sort and text[one.start : one.end].lower() != text[other.start : other.end].lower():
             yield one, other, text[one.end : other.start]
 
 
-def _parts(sentence: Sentence) -> Iterator[_Part]:
+def _parts(sentence: EditableText) -> Iterator[_Part]:
     """Each run of names or nouns, whose last word gives its sort."""
     words, tags = sentence.words, dictionary_tags(sentence.language)
     sorts = [_sort(sentence, index) for index in range(len(words))]
@@ -79,7 +91,7 @@ def _parts(sentence: Sentence) -> Iterator[_Part]:
             yield _Part(words[first].start, words[last].end, sorts[last], first, last)
 
 
-def _sort(sentence: Sentence, index: int) -> str:
+def _sort(sentence: EditableText, index: int) -> str:
     word, tags = sentence.words[index].text, dictionary_tags(sentence.language)
     if sentence.language == "zh":
         tag = "eng" if word.isascii() and word.isalpha() else tags.get(word, "")
@@ -94,7 +106,46 @@ def _sort(sentence: Sentence, index: int) -> str:
     return "" if not before or BEFORE_A_VERB.fullmatch(before) else _ENGLISH_SORTS.get(tags.get(word, ""), "")
 
 
-def _exchanged(sentence: Sentence, one: _Part, other: _Part) -> str:
+def _exchanged(sentence: EditableText, one: _Part, other: _Part) -> str:
     text = sentence.text
-    halfway = Sentence(sentence.replaced(other.start, other.end, text[one.start : one.end]), sentence.language)
+    halfway = EditableText(sentence.replaced(other.start, other.end, text[one.start : one.end]), sentence.language)
     return halfway.replaced(one.start, one.end, text[other.start : other.end])
+
+
+class Frame(NamedTuple):
+    wordings: list[str]
+    fillers: list[str]
+    has_roles: bool
+
+
+def read_frames(language: str) -> list[Frame]:
+    frames, fillers = [], []
+    for line in filter(None, read_bundled(f"augmentation/near_misses/{language}/frames.txt")):
+        if line.startswith("{} = "):
+            fillers = line.removeprefix("{} = ").split(", ")
+        else:
+            frames.append(Frame(line.removeprefix("= ").split(" | "), fillers, not line.startswith("= ")))
+    return frames
+
+
+def framed_pairs(language: str, random: Random, *, is_match: bool) -> Iterator[tuple[str, str]]:
+    """Yields pairs without end. A non-match has its roles swapped, and a match has another order that keeps them."""
+    frames = [
+        frame
+        for frame in read_frames(language)
+        if (len(frame.wordings) > 1 or not frame.has_roles if is_match else frame.has_roles)
+    ]
+    while True:
+        for wordings, fillers, has_roles in random.sample(frames, len(frames)):
+            a, b = random.sample(fillers, 2)
+            first, *others = random.sample(wordings, len(wordings))
+            if is_match and has_roles:
+                yield _filled(first, a, b), _filled(others[0], a, b)
+            else:
+                second = others[0] if others and random.random() < _CHANCE_OF_ANOTHER_WORDING else first
+                yield _filled(first, a, b), _filled(second, b, a)
+
+
+def _filled(wording: str, a: str, b: str) -> str:
+    text = wording.format(a=a, b=b)
+    return text[0].upper() + text[1:] if text.split()[0].islower() else text
