@@ -11,7 +11,7 @@ import pytest
 
 from matchwise.lexicons.differences import Difference, compare, comparison, describe, find_differences
 from matchwise.lexicons.differences.comparison import MOST_CHARACTERS
-from matchwise.lexicons.quantities import find_numbers
+from matchwise.lexicons.quantities import number_values
 from matchwise.lexicons.spans import TextSpan
 
 LOOKALIKES = Path(__file__).parents[2] / "benchmarks" / "lookalikes"
@@ -164,7 +164,7 @@ def test_a_description_stays_short():
     ],
 )
 def test_numbers_are_read_by_value(text, numbers):
-    assert find_numbers(text) == numbers
+    assert number_values(text) == numbers
 
 
 @pytest.mark.parametrize("path", sorted(LOOKALIKES.glob("*_dev.tsv")), ids=lambda path: path.stem)

@@ -56,7 +56,7 @@ class Quantity(NamedTuple):
     may_be_article: bool
 
 
-def find_numbers(text: str) -> list[Decimal]:
+def number_values(text: str) -> list[Decimal]:
     """The values of a text's numbers, in order. A bare "one" is left out."""
     quantities = find_quantities(normalized("NFKC", text).casefold())
     return [quantity.value for quantity in quantities if not quantity.may_be_article]

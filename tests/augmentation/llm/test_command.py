@@ -153,3 +153,9 @@ def test_the_manuals_command_runs(augment_command, tmp_path, monkeypatch):
     monkeypatch.chdir(write_train_file(tmp_path).parent)
     assert augment_command(*line.split())[0] == 0
     assert len(read_pair_files(["augmented.csv"])[0].text_a) > len(ROWS)
+
+
+def test_the_output_may_not_replace_the_prompts(augment_command, tmp_path):
+    (prompts := tmp_path / "prompts.jsonl").write_text('{"stage_2": []}')
+    status, _, message = augment_command(write_train_file(tmp_path), "--prompts", prompts, "--output", prompts)
+    assert status == 2 and "also an input" in message and prompts.read_text() == '{"stage_2": []}'

@@ -1,7 +1,7 @@
 import pytest
 
 from matchwise.augmentation.llm.filters import Rewrite, filter_rewrites
-from matchwise.lexicons.quantities import find_numbers
+from matchwise.lexicons.quantities import number_values
 
 THRESHOLDS = {"en": 0.8, "zh": 0.8}
 
@@ -21,7 +21,7 @@ THRESHOLDS = {"en": 0.8, "zh": 0.8}
     ],
 )
 def test_numbers_are_read_by_value(text, numbers):
-    assert find_numbers(text) == numbers
+    assert number_values(text) == numbers
 
 
 @pytest.mark.parametrize(

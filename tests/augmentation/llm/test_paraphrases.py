@@ -1,8 +1,7 @@
 import pytest
 from datasets import ClassLabel, Dataset
 
-from matchwise import MatchwiseError
-from matchwise.augmentation.llm.paraphrases import augment
+from matchwise import MatchwiseError, augment
 
 PAIRS = [("How do I pay?", "Where is it?", 0), ("Where is it?", "怎么退款", None)]
 

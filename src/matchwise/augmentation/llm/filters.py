@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from matchwise.lexicons.dictionaries import read_bundled
-from matchwise.lexicons.quantities import find_numbers
+from matchwise.lexicons.quantities import number_values
 from matchwise.modeling.negators import NEGATORS
 from matchwise.text.cleaning import sameness_key
 from matchwise.text.languages import LANGUAGE_NAMES, language_of
@@ -68,7 +68,7 @@ def meaning_fault(source: str, text: str) -> str | None:
     if len(NEGATORS.find(source)) != len(NEGATORS.find(text)):
         return "negation changed"
     # In order, since "from 5 to 10" is not "from 10 to 5".
-    return "numbers changed" if find_numbers(source) != find_numbers(text) else None
+    return "numbers changed" if number_values(source) != find_numbers(text) else None
 
 
 def filter_rewrites(
