@@ -17,10 +17,10 @@ from pathlib import Path
 
 from memory import peak_bytes
 
-from matchwise.tables.formats.output import write_table
 from matchwise.tables.options import NO_OPTIONS
-from matchwise.tables.pairs import Reading, read_pairs
-from matchwise.tables.tables import open_table
+from matchwise.tables.output import write_table
+from matchwise.tables.pairs import PairReader, read_pairs
+from matchwise.tables.reader import open_table
 
 
 def lcqmc_rows(count: int) -> Iterator[tuple[str, str, int]]:
@@ -40,7 +40,7 @@ def measure(reader: str, path: str) -> dict[str, float]:
         pairs = len(read_pairs(path))
     else:
         with open_table(path, NO_OPTIONS) as table:
-            pairs = sum(1 for _ in Reading(table, NO_OPTIONS, labels=False).pairs())
+            pairs = sum(1 for _ in PairReader(table, NO_OPTIONS, labels=False).pairs())
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     return {"pairs": pairs, "wall": wall, "cpu": cpu, "peak": peak_bytes()}
 
@@ -59,7 +59,7 @@ def main() -> None:
         path = Path(folder, f"pairs.{arguments.format}")
         for count in arguments.pairs:
             write_table(path, ["text_a", "text_b", "label"], lcqmc_rows(count))
-            for reader in ("read_pairs", "Reading.pairs"):
+            for reader in ("read_pairs", "PairReader.pairs"):
                 result = json.loads(subprocess.check_output([sys.executable, __file__, "--measure", reader, path]))
                 if result["pairs"] != count:
                     sys.exit(f"{reader} gave {result['pairs']:,} of {count:,} pairs.")

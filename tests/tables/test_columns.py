@@ -2,8 +2,8 @@ import pytest
 
 from matchwise import MatchwiseError, read_pairs
 from matchwise.tables.options import NO_OPTIONS, ReadOptions
-from matchwise.tables.pairs import Reading, read_pair_files
-from matchwise.tables.tables import open_table
+from matchwise.tables.pairs import PairReader, read_pair_files
+from matchwise.tables.reader import open_table
 from matchwise.tables.texts import read_texts
 from matchwise.training.corpus.groups import read_groups
 
@@ -119,7 +119,7 @@ def test_flags_settle_the_rest(read, text_columns):
         ("text_a,topic,label", "{a},{b},{y}", {}, "the partner of the text column 'text_a' is missing"),
         ("question,faq_id", "{a},{n}", {}, "--mine_negatives"),
         ("text_a,text_b,label,label", "{a},{b},{y},{n}", {}, "--label_column"),
-        ("text_a,text_b,ann,bob", "{a},{b},{y},1", {}, "each of 'ann', 'bob' could be the label"),
+        ("text_a,text_b,ann,bob", "{a},{b},{y},1", {}, "each of 'ann', 'bob' could hold the labels"),
         ("text_a,text_b", "{a},{b}", {"text_columns": "text_a,other"}, "names 'other', which is not a column"),
         ("text_a,text_b", "{a},{b}", {"text_columns": "text_a"}, "needs two columns"),
         ("text_a,text_b", "{a},{b}", {"text_columns": "1,text_a"}, "needs two columns"),
@@ -182,7 +182,7 @@ def test_for_prediction_labels_are_only_carried_along(write):
 
 def test_a_stream_gives_pairs_before_it_has_read_the_file(write):
     with open_table(write("text_a,text_b\n" + "Hi,Hello\n" * 2000 + "Hi,\n"), NO_OPTIONS) as opened:
-        pairs = Reading(opened, NO_OPTIONS, labels=False).pairs()
+        pairs = PairReader(opened, NO_OPTIONS, labels=False).pairs()
         assert next(pairs) == (2, "Hi", "Hello", ["Hi", "Hello"])
         with pytest.raises(MatchwiseError, match="line 2002"):
             list(pairs)

@@ -11,7 +11,7 @@ from collections import Counter
 import pytest
 
 from matchwise import MatchwiseError
-from matchwise.tables.formats.output import write_table
+from matchwise.tables.output import write_table
 from matchwise.tables.pairs import read_pair_files
 
 TABLES = 400

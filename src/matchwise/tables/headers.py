@@ -5,23 +5,23 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from matchwise.tables.formats.cells import as_number, as_string
-from matchwise.tables.formats.limits import MAX_COLUMNS
-from matchwise.tables.formats.messages import at_lines, counted, shown
-from matchwise.tables.formats.rows import Cells, Fault, Row, Table, sound, unique_names
+from matchwise.tables.cells import UNLABELLED, as_number, as_string, description, is_value, spelling
+from matchwise.tables.messages import at_lines, counted, shown
 from matchwise.tables.names import (
     asks_for_label,
     could_be_name,
     has_named_pair,
+    is_faq_name,
     is_half_of_pair,
     is_known_name,
     is_label_name,
     is_single_text_name,
     name_key,
     numbered_sets,
+    role_of,
 )
-from matchwise.tables.options import ReadOptions
-from matchwise.tables.spellings import UNLABELLED, description, is_value, spelling
+from matchwise.tables.options import NONE, ReadOptions
+from matchwise.tables.table import MAX_COLUMNS, Cells, Fault, QuotedCells, Row, Table, sound, unique_names
 
 _MOST_TITLE_ROWS = 30
 _RULE = re.compile(r":?-{3,}[-+:]*")
@@ -42,7 +42,7 @@ def named_header(rows: Sequence[Row], options: ReadOptions) -> int | None:
         if isinstance(cells, Fault):
             continue
         names = [name for name in map(as_string, cells[:MAX_COLUMNS]) if name]
-        certain = sum(name_key(name) in asked or is_half_of_pair(name) for name in names)
+        certain = sum(name_key(name) in asked or is_half_of_pair(name) or is_faq_name(name) for name in names)
         known = sum(name_key(name) in asked or (is_known_name(name) and not is_value(name)) for name in names)
         has_number = any(as_number(name) is not None for name in names)
         # Words such as "question" can be data too, so below a full row only unmistakable names make a header.
@@ -75,8 +75,8 @@ def lone_header(rows: Sequence[Row]) -> int | None:
 
 def _asked_keys(options: ReadOptions) -> set[str]:
     """The columns that the flags give by name. A position is left out, as it would match a cell of data."""
-    asked = [*(options.text_columns or ()), options.label_column]
-    return {name_key(name) for name in asked if name and not name.isdigit()}
+    asked = [*(options.text_columns or ()), options.label_column, options.answer_column]
+    return {name_key(name) for name in asked if name and name != NONE and not name.isdigit()}
 
 
 def _has_data(rows: Sequence[Row], header: Cells) -> bool:
@@ -166,7 +166,7 @@ def _differs_from_data(first: Cells, below: Sequence[Cells], options: ReadOption
             # A lone mark, such as "?", is a label left open, but "#" heads row numbers.
             if spelled not in UNLABELLED and (name_key(name) or name == "#"):
                 heads_values.append(name)
-    if any(is_known_name(name) or asks_for_label(name) for name in heads_values):
+    if any(map(is_faq_name, names)) or any(is_known_name(name) or asks_for_label(name) for name in heads_values):
         return True
     texts = [name for name in names if name and name not in heads_values]
     # Otherwise a slip in the first row's label would make that row the header.
@@ -188,6 +188,11 @@ def _names_in(cells: Cells) -> list[str]:
 def _fitted(rows: Iterator[Row], header: list[str], width: int, usual: int, ragged: bool) -> Iterator[Row]:
     named_width = max((position for position, name in enumerate(header, 1) if name), default=width)
     last_name = header[-1:]
+    # Where the header ends with variants of a question, a row may have any number of them.
+    fixed = max(
+        (position for position, name in enumerate(header, 1) if name and role_of(name) != "variants"), default=0
+    )
+    has_variants = 0 < fixed < named_width
     for line, cells in rows:
         if isinstance(cells, Fault):
             yield line, cells
@@ -195,7 +200,9 @@ def _fitted(rows: Iterator[Row], header: list[str], width: int, usual: int, ragg
             yield line, Fault("the row repeats the header", "Delete it")
         elif len(cells) == width:
             yield line, cells
-        elif len(cells) < width and (ragged or len(cells) == usual >= named_width):
+        elif len(cells) < width and (
+            ragged or len(cells) == usual >= named_width or (has_variants and len(cells) >= fixed)
+        ):
             yield line, [*cells, *[""] * (width - len(cells))]
         # A separator inside a text also gives an extra cell, and an empty one if the last column is empty.
         elif (
@@ -204,8 +211,11 @@ def _fitted(rows: Iterator[Row], header: list[str], width: int, usual: int, ragg
             and (len(cells) == usual or is_value(cells[width - 1]))
         ):
             yield line, cells[:width]
+        elif len(cells) > width and has_variants and isinstance(cells, QuotedCells):
+            yield line, [*cells[: width - 1], cells[width - 1 :]]
         else:
             reference = "the header has" if header else "the other rows have"
             fix = "Give it every column" if len(cells) < width else "Put quotes around a text that holds the separator"
+            fix += ", and name a column for each variant" if has_variants and len(cells) > width else ""
             cause = f"the row has {counted(len(cells), 'cell')}, but {reference} {width}"
             yield line, Fault(cause, "Give each column a name" if ragged else fix)

@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from matchwise.errors import MatchwiseError
-from matchwise.tables.formats.cells import as_number, as_string
-from matchwise.tables.formats.messages import quoted_list, shown
-from matchwise.tables.formats.rows import Fault, Table
+from matchwise.tables.cells import UNLABELLED, as_number, as_string, description, spelling, two_class_id
+from matchwise.tables.messages import quoted_list, shown
 from matchwise.tables.names import is_negated_label_name
 from matchwise.tables.options import ReadOptions
-from matchwise.tables.spellings import UNLABELLED, description, spelling, two_class_id
+from matchwise.tables.table import Fault, Table
 
 logger = logging.getLogger(__name__)
 
@@ -36,17 +35,17 @@ class LabelScheme:
     def ids(self, present: Iterable[str]) -> dict[str, int]:
         """The class of each of a file's spelled labels that has one."""
         present = set(present)
-        own = [spelling(name) for name in self.names]
+        spelled = [spelling(name) for name in self.names]
         ids: dict[str, int] = {}
-        is_stock = own == [f"label_{index}" for index in range(len(own))]
+        is_stock = spelled == [f"label_{index}" for index in range(len(spelled))]
         if is_stock:
-            ids |= {str(index): index for index in range(len(own))}
-        is_ordinary = [two_class_id(name) for name in own] == [0, 1] or (is_stock and len(own) == 2)
-        if is_ordinary or (own == ["-1", "1"] and "-1" not in present):
+            ids |= {str(index): index for index in range(len(spelled))}
+        is_ordinary = [two_class_id(name) for name in spelled] == [0, 1] or (is_stock and len(spelled) == 2)
+        if is_ordinary or (spelled == ["-1", "1"] and "-1" not in present):
             ids |= {label: index for label in present if (index := two_class_id(label)) is not None}
             if present - UNLABELLED == {"-1", "1"}:
                 ids["-1"] = 0
-        return ids | {name: index for index, name in enumerate(own)}
+        return ids | {name: index for index, name in enumerate(spelled)}
 
 
 TWO_CLASSES = LabelScheme(("no_match", "match"))
@@ -76,12 +75,12 @@ class LabelColumn:
         else:
             if not options.label_order:
                 self._refuse_reversed()
-            own = _ordered_scheme(options.label_order, scheme) if options.label_order else scheme
-            own = own or self._infer(options.skip_bad_rows)
-            if own is None:
+            in_file = _ordered_scheme(options.label_order, scheme) if options.label_order else scheme
+            in_file = in_file or self._infer(options.skip_bad_rows)
+            if in_file is None:
                 return [None] * len(self._typed), None
-            scheme = scheme or own
-            classify = self._by_scheme(own)
+            scheme = scheme or in_file
+            classify = self._by_scheme(in_file)
         classes = {typed: classify(spelled) for typed, spelled in self._spelled.items()}
         return [classes[typed] for typed in self._typed], scheme
 
@@ -220,8 +219,8 @@ def _ordered_scheme(order: Sequence[str], given: LabelScheme | None) -> LabelSch
     ordered = LabelScheme(tuple(order))
     if given is None:
         return ordered
-    own_ids = {spelling(name): index for index, name in enumerate(given.names)}
-    moved = any(own_ids.get(spelling(name), index) != index for index, name in enumerate(order))
+    given_ids = {spelling(name): index for index, name in enumerate(given.names)}
+    moved = any(given_ids.get(spelling(name), index) != index for index, name in enumerate(order))
     if moved or len(order) != len(given.names):
         raise MatchwiseError(
             f"--label_order gives {quoted_list(order)}, but the model's classes are {quoted_list(given.names)}. "

@@ -1,10 +1,20 @@
-"""What a column's name says about its role, in English and Chinese."""
+"""What a column's name says about its role, in English, Chinese and Japanese."""
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import Literal
 
-from matchwise.tables.spellings import description, spelling, two_class_id
+from matchwise.tables.cells import description, spelling, two_class_id
 from matchwise.text.cleaning import normalized
+from matchwise.text.languages import UNSPACED_RANGE
+
+# A "group_id" or an "intent" names an FAQ's entry. A "group" or a "label" may do so, and an "id" may only number rows.
+# A yes under an "off" name, or a no under an "on" name, takes a row out of use. A "comment" may be notes or a text.
+Role = Literal[
+    "question", "variants", "answer", "title", "category", "notes", "comment", "other",
+    "group_id", "intent", "group", "label", "id", "off", "on", "status",
+]  # fmt: skip
 
 
 def _words(listed: str) -> frozenset[str]:
@@ -78,21 +88,39 @@ NOT_LABELS = _words(
 )
 # What `matchwise predict` adds to a file is a model's answer, and no label.
 RESULTS = frozenset({"score", "prediction", "decision", "truncated"})
-# Beside a question, these say which FAQ it belongs to, unless a name of `_GROUP_NAMES` does.
-_CATEGORY_NAMES = _words("category topic class answer 类别 類別 分类 分類 主题 答案 回答")
-_GROUP_NAMES = _words(
-    "faq faqid group groupid intent intentid cluster clusterid answerid "
-    "意图 意图id 分组 组号 标准问id 标准问题id 知识点 知识点id faq编号"
+_ASKED = (
+    "question|query|phrasing|phrase|utterance|wording|example|sentence|text|问题|问法|问句|说法|問題|問法|问|問|質問"
 )
-# An FAQ file's columns beside its questions. Ordinary words such as "No" or "Match" may start a list, and are left out.
-_BESIDE_TEXT = re.compile(
-    r"(faq |[a-z]+_)?(answers?|ids?|labels?|intents?|category|categories)|qid|faqid"
-    "|(标准)?答案|回答|编号|序号|标签|意图|类别|分类",
-    re.IGNORECASE,
+_ANSWERED = "answer|response|reply|答案|回答|回复|答复|解答|回覆|答覆|话术|答え"
+# The first that fits a name is its role.
+_ROLES: dict[Role, str] = {
+    "notes": "notes?|remarks?|备注|備註",
+    "comment": "comments?|说明",
+    "other": f"(counter|negative|related|followup|suggested|next|反例|负例|排除|关联|相关|推荐)(({_ASKED})s?)?"
+    "|negatives|keywords?|tags|关键词|关键字|sources?|urls?|links?|metadata|fields|language|lang",
+    "off": "(is)?(disabled|inactive|archived|deleted|draft|hidden)|(是否|已)?(停用|禁用)",
+    "on": "(is)?(enabled|active|published)|(是否|已)?(启用|生效|发布)",
+    "status": "(faq|entry|article|publish|publication)?(status|state)|(发布|启用|知识)?(状态|狀態)|ステータス|状態",
+    "group_id": "(faq|intent|group|cluster|answer|entry|qna|qa|意图|知识点?|标准问题?)(id|no|number|编号)|组号",
+    "intent": "intent(name|label)?|意图(名称?)?|知识点(名称)?",
+    "variants": "(similar|alternat(e|ive)|alt|other|additional|extra|extended|training|sample|example"
+    f"|相似|扩展|擴展|类似|類似|同义|其他)({_ASKED})s?|(question)?(variant|variation|paraphrase|alternat(e|ive)|alt)s?"
+    "|(question|phrasing|phrase|utterance|wording|example|pattern|synonym)s|queries|aliases|indexes",
+    "question": f"(faq|main|primary|standard|canonical|user|customer|标准|標準|常见|用户|客户|主)?"
+    f"({_ASKED})(text|内容|描述)?|q|prompt|pattern|instruction|input|frequentlyaskedquestions?|提问",
+    "answer": f"(faq|bot|standard|canned|机器人|标准|標準|客服|默认)?({_ANSWERED})s?(text|html|内容)?"
+    "|a|ans|replies|completion|output|solution|resolution|答|解决方案",
+    "title": "(faq|entry)?(title|name)|heading|(知识)?(标题|標題)|名称",
+    "group": "group|cluster|faq|分组",
+    "label": "label|tag|class|entry|标签|標籤",
+    "category": "(sub)?(category|categories|topic|section|department|product)"
+    "|([一二三]级|问题|所属)?(分类|分類|类别|類別|类目)|主题|カテゴリー?",
+}
+_NOTE = re.compile(r"\s*[(（\[【].*")
+_FAQ_NAMES = _words(
+    "answer answers response responses reply completion intent patterns utterances examples variants phrasings "
+    "indexes prompt category 答案 回答 回复 相似问 扩展问 分类 質問 答え"
 )
-# These may as well head a text.
-VAGUE_NOTES = _words("comment comments 说明")
-_NOTES = _words("note notes remark remarks 备注 備註")
 _TRIPLET_ROLES = {
     "query": re.compile("anchor|query|question|sentence|text|sent0|问题|标准问题?|查询|句子|原句"),
     "match": re.compile(r"(pos|positives?|正例|正样本)\d*|sent1"),
@@ -110,6 +138,7 @@ _ID_WORDS = frozenset({"id", "ids", "idx", "index", "qid", "pid", "sid", "uid", 
 _ID_NAMES = frozenset({"", "no", "nr", "num", "number", "row", "key", "pairid", "faqid", "groupid", "textid"})
 _SPEAKS_OF_TEXT = re.compile("question|sentence|text|query|message|title|问题|句|文本|标题", re.IGNORECASE)
 _ASKS_FOR_LABEL = re.compile(r"是否..|(is|are|do|does) .+\?$", re.IGNORECASE)
+_WORD, _UNSPACED = re.compile(rf"[^\W\d{UNSPACED_RANGE}]+"), re.compile(f"[{UNSPACED_RANGE}]")
 _LONGEST_NAME = 40
 # Any cell may be tried as a name, however long it is.
 _MOST_READ = 200
@@ -151,20 +180,24 @@ def is_negated_label_name(name: str) -> bool:
     return two_class_id(word) == 0 and description(word) is not None
 
 
-def is_notes_name(name: str) -> bool:
-    return name_key(name) in _NOTES
+@lru_cache(maxsize=1024)
+def _role_of_key(key: str) -> Role | None:
+    return next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, key)), None)
+
+
+def role_of(name: str) -> Role | None:
+    """A note in brackets and a closing number say nothing of the role: `Similar question 2 (optional)`."""
+    key = name_key(_NOTE.sub("", name[:_MOST_READ]) or name).rstrip("0123456789一二三四五")
+    return _role_of_key(key) or ("id" if is_id_name(name) else None)
+
+
+def is_faq_name(name: str) -> bool:
+    """Whether a name such as `answer` or `intent` shows a header by itself. "Solution" or "Topic" could be data."""
+    return name_key(name) in _FAQ_NAMES
 
 
 def triplet_role(name: str) -> str | None:
     return next((role for role, pattern in _TRIPLET_ROLES.items() if pattern.fullmatch(name_key(name))), None)
-
-
-def is_category_name(name: str) -> bool:
-    return name_key(name) in _CATEGORY_NAMES | LABEL_TIERS[0]
-
-
-def is_group_name(name: str) -> bool:
-    return name_key(name) in _GROUP_NAMES
 
 
 def is_single_text_name(name: str) -> bool:
@@ -173,11 +206,6 @@ def is_single_text_name(name: str) -> bool:
 
 def describes_text(name: str) -> bool:
     return could_be_name(name) and bool(_DESCRIBED_TEXT.fullmatch(name_key(name)))
-
-
-def is_beside_text_name(name: str) -> bool:
-    """Whether a name such as `answer` or `id` says, even alone on a first line, that the questions are elsewhere."""
-    return bool(_BESIDE_TEXT.fullmatch(_without_advice(name).strip()))
 
 
 def has_named_pair(names: Sequence[str]) -> bool:
@@ -196,8 +224,8 @@ def is_known_name(name: str) -> bool:
     # "Forgot my ID" is a text, so of the names for ids only single words count.
     is_short_id = key != "" and " " not in name and (name.isascii() or len(name) <= 4) and is_id_name(name)
     is_text = is_single_text_name(name) or is_half_of_pair(name) or any(key in pair for pair in NAMED_PAIRS)
-    is_other = is_short_id or is_label_name(name) or is_group_name(name) or key in ("answer", "答案")
-    return is_text or is_other or is_notes_name(name) or describes_text(name)
+    is_other = is_short_id or is_label_name(name) or _role_of_key(key) in ("group_id", "intent", "group", "notes")
+    return is_text or is_other or is_faq_name(name) or describes_text(name)
 
 
 def could_be_name(name: str) -> bool:
@@ -205,7 +233,7 @@ def could_be_name(name: str) -> bool:
     name = _without_advice(name)
     if len(name) > _LONGEST_NAME or name.endswith(tuple("?？。!！")):
         return False
-    words = len(re.findall(r"[A-Za-z]+", name.replace("_", ""))) + len(re.findall("[\u3400-\u9fff]", name)) / 2
+    words = len(_WORD.findall(name.replace("_", ""))) + len(_UNSPACED.findall(name)) / 2
     return words <= (4 if _SPEAKS_OF_TEXT.search(name) else 2)
 
 
@@ -229,3 +257,12 @@ def _stem(key: str, side: str) -> str | None:
     if key.endswith(side):
         return key.removesuffix(side)
     return key.removeprefix(side) if key.startswith(side) else None
+
+
+# fmt: off  # FORWARD
+def is_group_name(name):
+    return role_of(name) in ("group_id", "intent", "group")  # FORWARD
+
+
+def is_category_name(name):
+    return role_of(name) in ("category", "answer", "label")  # FORWARD

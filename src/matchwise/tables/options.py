@@ -5,21 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from matchwise.errors import MatchwiseError
-from matchwise.tables.formats.messages import quoted_list
-from matchwise.tables.spellings import spelling
+from matchwise.tables.cells import spelling
+from matchwise.tables.messages import quoted_list
+
+# The value of a flag which says that an FAQ has no such column, or no separator.
+NONE = "none"
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """How to read a pair file. A list may also be one comma-separated string.
+    """`read_pairs` and `read_faq` describe these. A list may also be one comma-separated string.
 
-    Attributes:
-        text_columns: The two text columns, by name or by position from 1.
-        label_column: The label column, likewise.
-        label_order: Every label, from no match to best match.
-        label_threshold: For graded scores, the lowest that is a match.
-        skip_bad_rows: Go on past rows that cannot be read, and list them.
-        encoding: The encoding of a text file, in place of the one that is found.
+    In an FAQ or a file of labelled queries, `text_columns` hold the questions, and `label_column` the entries' ids.
     """
 
     text_columns: Sequence[str] | None = None
@@ -28,12 +25,18 @@ class ReadOptions:
     label_threshold: float | None = None
     skip_bad_rows: bool = False
     encoding: str | None = None
+    answer_column: str | None = None
+    split_on: str | None = None
+    fill_down: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "text_columns", as_names(self.text_columns))
         object.__setattr__(self, "label_order", as_names(self.label_order))
-        if self.label_column is not None:
-            object.__setattr__(self, "label_column", str(self.label_column))
+        for name in ("label_column", "answer_column"):
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, str(getattr(self, name)))
+        if self.split_on is not None and not (isinstance(self.split_on, str) and self.split_on):
+            raise MatchwiseError(f"--split_on needs a separator such as '##', or none, but got {self.split_on!r}.")
         try:
             "".encode(self.encoding or "utf-8")
         except (LookupError, ValueError):

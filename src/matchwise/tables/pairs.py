@@ -1,23 +1,29 @@
 """Read files of text pairs. Every command reads through here."""
 
+import json
 import logging
+import pickle
 import uuid
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from matchwise.errors import MatchwiseError
-from matchwise.tables.columns import choose_pair_columns, text_rows
-from matchwise.tables.formats.messages import at_lines, counted, quoted_list, shown
-from matchwise.tables.formats.rows import BadRows, Cells, Fault, Table
+from matchwise.storage.disk import scratch_file
+from matchwise.tables import names
+from matchwise.tables.cells import SPELLED_LIST, as_number, as_string, as_text
+from matchwise.tables.columns import Column, ColumnChooser, text_rows
 from matchwise.tables.formats.sources import STANDARD_INPUT
 from matchwise.tables.labels import LabelColumn, LabelScheme
+from matchwise.tables.messages import at_lines, counted, quoted_list, shown
 from matchwise.tables.options import NO_OPTIONS, ReadOptions
-from matchwise.tables.tables import open_table
-from matchwise.tables.triplets import PAIR_COLUMNS, unfold
+from matchwise.tables.output import output_columns
+from matchwise.tables.reader import open_table
+from matchwise.tables.table import BadRows, Cells, Fault, Row, Table
 from matchwise.text.cleaning import clean
 
 if TYPE_CHECKING:
@@ -25,7 +31,13 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_CHUNK_ROWS = 20_000
+PAIR_COLUMNS = ("text_a", "text_b", "label")
+# The columns that `matchwise augment` adds to a file, and the stage of the rows that it was given.
+ADDED_COLUMNS, ORIGINAL_STAGE = ("source_row", "stage"), 0
+ROWS_A_CHUNK = 16_384
+
+# A pair's line, its two texts, and all the cells of its row.
+PairRow = tuple[int, str, str, Cells]
 
 
 @dataclass
@@ -39,32 +51,31 @@ class Origin:
     summary: str
 
 
-class Reading(Origin):
-    """How a table is read as pairs. With `labels` false, for prediction, a label column is only carried along."""
+class PairReader:
+    """Reads a table as pairs. With `labels` false, for prediction, a label column is only carried along."""
 
     def __init__(self, table: Table, options: ReadOptions, *, labels: bool, label_may_lack: bool = False) -> None:
-        if unfolded := unfold(table, options, labels=labels):
+        if unfolded := _unfold_triplets(table, options, labels=labels):
             table, options = unfolded, replace(options, text_columns=PAIR_COLUMNS[:2], label_column=PAIR_COLUMNS[2])
-        self.table, self.bad_rows = table, BadRows(table, options.skip_bad_rows)
-        self._texts, label = choose_pair_columns(table, options, labels=labels, label_may_lack=label_may_lack)
-        self.text_columns = [column.name for column in self._texts]
-        self.label_column = label.name if label and labels else None
+        self._texts, label = ColumnChooser(table).pair_and_label(options, labels=labels, label_may_lack=label_may_lack)
+        text_names, label_name = [column.name for column in self._texts], label.name if label and labels else None
         # With these names, an output file reads back as the same pairs.
-        roles = dict(zip([*self.text_columns, label and label.name], PAIR_COLUMNS, strict=True))
+        roles = dict(zip([*text_names, label and label.name], PAIR_COLUMNS, strict=True))
         self.columns = [name if table.has_header else roles.get(name, name) for name in table.columns]
-        self.summary = f"{table.describe()}; texts {' and '.join(map(shown, self.text_columns))}"
+        summary = f"{table.describe()}; texts {' and '.join(map(shown, text_names))}"
         if labels:
-            self.summary += f"; label {shown(label.name)}" if label else "; no label column"
-        if others := [name for name in table.columns if name not in (*self.text_columns, self.label_column)]:
-            self.summary += f"; also {quoted_list(others, 6)}"
+            summary += f"; label {shown(label.name)}" if label else "; no label column"
+        if others := [name for name in table.columns if name not in (*text_names, label_name)]:
+            summary += f"; also {quoted_list(others, 6)}"
+        self.origin = Origin(table, BadRows(table, options.skip_bad_rows), text_names, label_name, summary)
 
-    def pairs(self) -> Iterator[tuple[int, str, str, Cells]]:
-        """The one pass, in flat memory: each pair's line, its texts, and all its row's cells."""
+    def pairs(self) -> Iterator[PairRow]:
+        """The one pass over the table, which holds one row in memory at a time."""
         line = None
-        for line, (text_a, text_b), cells in text_rows(self.table, self._texts, self.bad_rows):
+        for line, (text_a, text_b), cells in text_rows(self.origin.table, self._texts, self.origin.bad_rows):
             yield line, text_a, text_b, cells
         if line is None:
-            raise self.bad_rows.nothing_left("pairs")
+            raise self.origin.bad_rows.nothing_left("pairs")
 
 
 @dataclass(frozen=True)
@@ -129,7 +140,7 @@ class PairFile:
 
         def strings(texts: list[str]) -> pyarrow.ChunkedArray:
             # Given strings, Arrow makes Python keep a UTF-8 copy inside each one, for as long as it lives.
-            chunks = (texts[start : start + _CHUNK_ROWS] for start in range(0, len(texts), _CHUNK_ROWS))
+            chunks = (texts[start : start + ROWS_A_CHUNK] for start in range(0, len(texts), ROWS_A_CHUNK))
             arrays = [pyarrow.array(list(map(str.encode, chunk)), pyarrow.string()) for chunk in chunks]
             return pyarrow.chunked_array(arrays, pyarrow.string())
 
@@ -139,21 +150,31 @@ class PairFile:
         return Dataset(table, fingerprint=uuid.uuid4().hex[:16])
 
 
+def is_augmented(pairs: PairFile) -> bool:
+    return all(name in pairs.columns for name in ADDED_COLUMNS)
+
+
+def generated_rows(pairs: PairFile) -> set[int]:
+    """The positions of the rows that `matchwise augment` added."""
+    stages = pairs.cells[pairs.columns.index("stage")] if is_augmented(pairs) else ()
+    return {row for row, stage in enumerate(stages) if as_number(as_string(stage)) not in (None, ORIGINAL_STAGE)}
+
+
 def read_pair_table(
     table: Table, options: ReadOptions, scheme: LabelScheme | None, *, labels: bool = True, label_may_lack: bool = False
 ) -> PairFile:
     """Read an open table, and say what was chosen, skipped and left unlabelled."""
-    reading = Reading(table, options, labels=labels, label_may_lack=label_may_lack)
-    table = reading.table
+    reader = PairReader(table, options, labels=labels, label_may_lack=label_may_lack)
+    reading, table = reader.origin, reader.origin.table
     # One flat list, cut into columns afterwards: a list for each row would take as much memory as its texts.
     lines, flat = array("q"), list[Any]()
-    for line, text_a, text_b, row in reading.pairs():
+    for line, text_a, text_b, row in reader.pairs():
         lines.append(line)
         flat += (text_a, text_b, *row)
     width = 2 + len(table.columns)
     texts_a, texts_b, *cells = (flat[position::width] for position in range(width))
     del flat
-    pairs = PairFile(table.name, texts_a, texts_b, [None] * len(lines), None, lines, reading.columns, cells, reading)
+    pairs = PairFile(table.name, texts_a, texts_b, [None] * len(lines), None, lines, reader.columns, cells, reading)
     if name := reading.label_column:
         column = LabelColumn(table, name, cells[table.columns.index(name)], lines)
         pairs = _with_labels(pairs, reading.bad_rows, *column.parse(options, scheme))
@@ -228,3 +249,86 @@ def read_pairs(
     """
     options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows, encoding)
     return read_pair_files([path], options)[0].to_dataset()
+
+
+@dataclass(frozen=True)
+class SpooledPairs:
+    """The pairs of a file of any size, which wait in a temporary file."""
+
+    columns: list[str]
+    count: int
+    _file: IO[bytes]
+
+    def chunks(self) -> Iterator[list[PairRow]]:
+        self._file.seek(0)
+        for _ in range(0, self.count, ROWS_A_CHUNK):
+            # The file has no name, and holds only what this process wrote.
+            yield pickle.load(self._file)
+
+
+@contextmanager
+def spool_pairs(path: str | Path, options: ReadOptions) -> Iterator[SpooledPairs]:
+    """Read a file to its end first, so that a bad row is found before any row is scored."""
+    count = 0
+
+    def pickled(rows: Iterator[PairRow]) -> Iterator[bytes]:
+        nonlocal count
+        while chunk := list(islice(rows, ROWS_A_CHUNK)):
+            count += len(chunk)
+            yield pickle.dumps(chunk)
+
+    with open_table(path, options) as table:
+        reader = PairReader(table, options, labels=False)
+        logger.info("%s: %s", table.name, reader.origin.summary)
+        file = scratch_file(pickled(reader.pairs()))
+    with file:
+        reader.origin.bad_rows.report()
+        yield SpooledPairs(reader.columns, count, file)
+
+
+def _unfold_triplets(table: Table, options: ReadOptions, *, labels: bool) -> Table | None:
+    """Pair each row's query with its positives and its negatives. None if the rows are no triplets."""
+    chooser = ColumnChooser(table)
+    if options.text_columns is not None or not (found := chooser.triplet()):
+        return None
+    # Beside a label, or to be scored, `anchor` and `positive` are one pair, and each row gives one result.
+    has_label = any(c.key in names.LABEL_TIERS[0] or c.name == options.label_column for c in chooser.columns)
+    named = chooser.named_pair()
+    if (has_label or not labels) and named and not any(column.holds_lists for column in named):
+        return None
+    query, partners = found
+    others = [column for column in chooser.columns if column is not query and column not in partners]
+    carried = output_columns([column.name for column in others], PAIR_COLUMNS)[: len(others)]
+    note = f"pairs of {shown(query.name)} with each text of {quoted_list(column.name for column in partners)}"
+
+    def pairs_of(cells: Cells) -> list[Cells]:
+        text, rest = as_text(cells[query.position], query.name), [cells[column.position] for column in others]
+        pairs: list[Cells] = [
+            [text, as_text(item, column.name), label, *rest]
+            for column, label in partners.items()
+            for item in _items(cells[column.position], column)
+        ]
+        if not pairs:
+            raise Fault(f"there is no text to pair with {shown(query.name)}", "Add one or delete the row")
+        return pairs
+
+    def rows() -> Iterator[Row]:
+        for line, cells in table.rows:
+            try:
+                yield from [(line, cells)] if isinstance(cells, Fault) else [(line, pair) for pair in pairs_of(cells)]
+            except Fault as fault:
+                yield line, fault
+
+    return replace(table, columns=[*PAIR_COLUMNS, *carried], rows=rows(), notes=[*table.notes, note])
+
+
+def _items(cell: object, column: Column) -> list[object]:
+    if isinstance(cell, list):
+        return cell
+    if not SPELLED_LIST.fullmatch(text := as_string(cell)):
+        return [cell] if text else []
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        cause = f"column {shown(column.name)} holds a list that is not JSON"
+        raise Fault(cause, "Save the file as JSON Lines") from None

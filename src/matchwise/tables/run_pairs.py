@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from matchwise.tables.formats.messages import counted
-from matchwise.tables.formats.output import write_table
+from matchwise.tables.messages import counted
+from matchwise.tables.output import write_table
 from matchwise.tables.pairs import PairFile
 from matchwise.text.cleaning import clean
 

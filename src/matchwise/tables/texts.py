@@ -2,23 +2,21 @@
 
 import logging
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
 from matchwise.errors import MatchwiseError
 from matchwise.tables import names
-from matchwise.tables.columns import Column, column_error, require_column, table_columns, text_rows
-from matchwise.tables.formats.decoding import TextFile
+from matchwise.tables.cells import as_string, is_value
+from matchwise.tables.columns import ColumnChooser, text_rows
 from matchwise.tables.formats.delimited import Splitter
-from matchwise.tables.formats.limits import SAMPLE_ROWS
-from matchwise.tables.formats.messages import at_lines, counted, quoted_list, shown
-from matchwise.tables.formats.rows import BadRows, Cells, Table, sound
+from matchwise.tables.formats.sources import TextFile
 from matchwise.tables.headers import lone_header
+from matchwise.tables.messages import at_lines, counted, quoted_list, shown
 from matchwise.tables.options import NO_OPTIONS, ReadOptions
-from matchwise.tables.spellings import is_value
-from matchwise.tables.tables import EXCEL_SEPARATOR_LINE, SEPARATORS, TwoSeparatorsError, open_table, read_delimited
+from matchwise.tables.reader import EXCEL_SEPARATOR_LINE, SEPARATORS, TwoSeparatorsError, open_table, read_delimited
+from matchwise.tables.table import SAMPLE_ROWS, BadRows, Cells, Table, sound
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +43,7 @@ def read_texts(path: str | Path, options: ReadOptions = NO_OPTIONS, flag: str = 
 
 
 def texts_of(table: Table, options: ReadOptions, flag: str) -> TextList:
-    column = choose_text_column(table, table_columns(table), options, flag)
+    column = ColumnChooser(table).text(options, flag)
     bad_rows = BadRows(table, options.skip_bad_rows)
     kept = [(line, text, cells) for line, (text,), cells in text_rows(table, [column], bad_rows)]
     if not kept:
@@ -60,39 +58,31 @@ def texts_of(table: Table, options: ReadOptions, flag: str) -> TextList:
     return TextList(table.name, texts, lines, columns, columns[column.position], cells)
 
 
-def choose_text_column(
-    table: Table, columns: Sequence[Column], options: ReadOptions, flag: str = "--text_columns"
-) -> Column:
-    fix = f"Name one with {flag}"
-    if options.text_columns is not None:
-        if len(options.text_columns) != 1:
-            raise column_error(table, f"{flag} names {len(options.text_columns)} columns for one text", fix)
-        return require_column(table, table_columns(table), options.text_columns[0], flag)
-    named = [column for column in columns if column.is_named and names.is_single_text_name(column.name)]
-    texts = [column for column in columns if column.is_text]
-    texts = [column for column in texts if not column.is_notes] or texts
-    described = [column for column in texts if column.is_named and names.describes_text(column.name)]
-    found = columns if len(columns) == 1 else named or described or texts
-    if len(found) != 1:
-        cause = (
-            f"each of {quoted_list(c.name for c in found)} could hold the texts" if found else "no column holds text"
-        )
-        raise column_error(table, cause, fix)
-    if not named:
-        _check_role(table, found[0], flag)
-    return found[0]
+def row_ids(texts: TextList, wanted: str | None) -> list[object] | None:
+    """The cells of the `wanted` column, or else of the first that is named like an id and has one for each row."""
+    if wanted is not None and wanted not in texts.columns:
+        columns = quoted_list(texts.columns)
+        raise MatchwiseError(f"{texts.name}: --id_column names {shown(wanted)}. The columns are {columns}. Give one.")
+    named = [name for name in texts.columns if name != texts.text_column and names.is_id_name(name)]
+    for name in named if wanted is None else [wanted]:
+        position = texts.columns.index(name)
+        ids = [cells[position] for cells in texts.cells]
+        if not (fault := _fault_in_ids(name, ids, texts.lines)):
+            return ids
+        if wanted is not None:
+            raise MatchwiseError(f"{texts.name}, {fault}. Give each row an id of its own, or name another --id_column.")
+    return None
 
 
-def _check_role(table: Table, column: Column, flag: str) -> None:
-    """Answers may be what the user means to read, so they get a warning. Ids and labels are no texts at all."""
-    first = column.name if column.is_named else next(iter(column.values), "")
-    is_code = column.is_id or names.is_label_name(column.name) or names.is_group_name(column.name)
-    name = shown(first)
-    if column.is_named and is_code and all(map(is_value, column.values)):
-        fix = f"Add a column named 'question' or 'text', or read this one with {flag} {name}"
-        raise column_error(table, f"the questions seem to be missing: {name} is a name for something else", fix)
-    if names.is_beside_text_name(first):
-        logger.warning("%s: the texts are headed %s, so they may not be the questions.", table.name, name)
+def _fault_in_ids(column: str, ids: list[object], lines: list[int]) -> str | None:
+    first_lines: dict[str, int] = {}
+    for line, key in zip(lines, map(as_string, ids), strict=True):
+        if not key:
+            return f"line {line}: column {shown(column)} is empty"
+        if key in first_lines:
+            return f"line {line}: the id {shown(key)} is also on line {first_lines[key]}"
+        first_lines[key] = line
+    return None
 
 
 def table_or_lines(file: TextFile, options: ReadOptions) -> Table:
@@ -156,10 +146,17 @@ def _shows_columns(table: Table) -> bool:
         return False
     if table.has_header or (table.separator == "\t" and len(whole) * 2 > len(head)):
         return True
-    first, second, *later = table_columns(table)
+    first, second, *later = ColumnChooser(table).columns
     if table.separator == "," and not later and all(re.match(r"\d{3}(?!\d)", value) for value in second.values):
         return False  # The commas group thousands.
     is_id = not first.is_text and len(set(first.values)) == len(head) > 1
     # Ids differ only in their digits, or have one length. Product names such as iPhone15 and PS5 do neither.
     is_series = len({re.sub(r"\d", "", value) for value in first.values}) == 1 or len(set(map(len, first.values))) == 1
     return is_id and is_series and all(any(map(str.isdigit, value)) for value in first.values)
+
+
+# fmt: off  # FORWARD
+def choose_text_column(table, columns, options):  # FORWARD
+    chooser = ColumnChooser(table)  # FORWARD
+    chooser.free = [chooser.columns[column.position] for column in columns]  # FORWARD
+    return chooser.text(options)  # FORWARD

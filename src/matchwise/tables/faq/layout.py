@@ -1,274 +1,236 @@
-"""Choose which columns of an FAQ hold what: by the flags, then by name, then by what the cells hold."""
+"""Which columns of an FAQ hold what, and how a cell of several phrasings is split."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from matchwise.tables import names
-from matchwise.tables.columns import Column, column_error, require_column, table_columns
-from matchwise.tables.faq.options import NONE, FAQOptions
-from matchwise.tables.faq.roles import Role, role_of
-from matchwise.tables.formats.cells import as_string
-from matchwise.tables.formats.messages import quoted_list, shown
-from matchwise.tables.formats.rows import Cells, Table, sound
-from matchwise.tables.spellings import is_value
+from matchwise.tables.cells import SPELLED_LIST, is_value, spelling, two_class_id
+from matchwise.tables.columns import Column, ColumnChooser
+from matchwise.tables.messages import quoted_list, shown
+from matchwise.tables.options import NONE, ReadOptions
+from matchwise.tables.table import Table
 
+# The headers that `faq list` writes.
+_LISTINGS = [["id", questions, "answer", "title", "fields"] for questions in ("question", "questions")]
 _NAME_THEM = "Name the columns, or their positions from 1, with --question_columns and --answer_column"
-_IDENTIFIER = re.compile(r"[\w./-]+", re.ASCII)
+# In order of preference: the less usual in a question, the more it means.
+_JOINERS = ("##", "||", "|", "\n", "；", ";")
+_SENTENCE_ENDS = tuple("?？.。!！")
+_LINE_RUNS_ON = re.compile(r"[.。,，:：!！]\s*\n")
+_IN_USE = re.compile(
+    "published?|public|active|live|enabled|approved|current|final|online|visible|on|ok|done"
+    "|已?(启用|啟用|发布|發布|生效|上线)|有效|正常|公開中?|有効"
+)
+_NOT_IN_USE = re.compile(
+    "drafts?|archived?|deleted|disabled|inactive|unpublished|not_published|hidden|retired|obsolete|deprecated|outdated"
+    "|removed|expired|rejected|trash(ed)?|offline|off"
+    "|草稿|已?(停用|禁用|删除|刪除|归档|下线|下架|过期|失效|废弃)|[未待](启用|发布|生效)|无效|下書き|非公開|削除済み?|無効"
+)
 
 
 @dataclass(frozen=True)
 class Layout:
     """Rows with one value in `group` are one entry. Without it, rows with the same question or answer are.
 
-    `row_id` numbers rows, not entries, so an entry takes that of its first row. `switches` has the columns that take a
-    row out of use, each with the value that does: 1 for a yes.
+    `questions` maps each column of phrasings to what joins several in a cell. `row_id` numbers rows, not entries, so an
+    entry takes that of its first row. `switches` are the columns that take a row out of use. A listing is a file that
+    `faq list` wrote, in which every text means what it says, "N/A" too.
     """
 
-    questions: list[Column]
+    questions: dict[Column, str | None]
     answer: Column | None
     group: Column | None
     row_id: Column | None
     title: Column | None
-    switches: dict[Column, int]
+    switches: list[Column]
     fields: list[Column]
+    is_listing: bool
 
-    def in_words(self) -> list[str]:
-        parts: dict[str, Sequence[Column | None]] = {
-            "phrasings in": self.questions,
+    def describe(self) -> list[str]:
+        parts: dict[str, list[Column | None]] = {
+            "phrasings in": [*self.questions],
             "answers in": [self.answer],
             "ids in": [self.group or self.row_id],
             "titles in": [self.title],
-            "not searched:": self.fields,
+            "not searched:": [*self.fields],
         }
         named = {what: [column.name for column in columns if column] for what, columns in parts.items()}
-        return [f"{what} {quoted_list(found)}" for what, found in named.items() if found]
+        split = [f"{shown(column.name)} is split at {joiner!r}" for column, joiner in self.questions.items() if joiner]
+        return [f"{what} {quoted_list(found)}" for what, found in named.items() if found] + split
 
 
-def choose_layout(table: Table, rows: Sequence[Cells], options: FAQOptions) -> Layout:
-    """`rows` are all the sound ones, since a file may show only late that an id repeats."""
-    columns = [Column(column.position, column.name, table.has_header, rows) for column in table_columns(table)]
-    roles = _Roles(table, columns)
-    questions = [roles.take(name, "--question_columns") for name in options.question_columns or ()]
-    answer = roles.take(options.answer_column, "--answer_column") if _names_one(options.answer_column) else None
-    group = roles.take(options.id_column, "--id_column") if _names_one(options.id_column) else None
+def choose_layout(table: Table, options: ReadOptions) -> Layout:
+    chooser, is_listing = ColumnChooser(table, whole=True), table.columns[:5] in _LISTINGS
+    if is_listing:
+        options = replace(options, label_column=options.label_column or "id", split_on=options.split_on or NONE)
+    questions = [chooser.take(name, "--question_columns") for name in options.text_columns or ()]
+    answer, group = (
+        chooser.take(name, flag) if name and name != NONE else None
+        for name, flag in [(options.answer_column, "--answer_column"), (options.label_column, "--id_column")]
+    )
     if answer in questions:
-        raise column_error(table, "--question_columns and --answer_column name the same column", _NAME_THEM)
-    if not options.answer_column:
-        answer = _named_answer(table, roles, group)
+        raise chooser.error("--question_columns and --answer_column name the same column", _NAME_THEM)
+    if not options.answer_column and (found := chooser.named("answer") or _if_named(group, "answer")):
+        found = [column for column in found if column.values] or found[:1]
+        answer = chooser.one(found, "the answers", "Name one with --answer_column")
     if not questions:
-        questions = _named_questions(table, roles, group) or _unnamed_questions(table, roles, answer)
-        _refuse_stray_questions(table, roles)
-    if not options.answer_column and answer is None:
-        answer = _unnamed_answer(table, roles)
+        questions = _named_questions(chooser, group) or [_unnamed_question(chooser, answer)]
+        if stray := [column for column in _unknown_texts(chooser) if column.question_share >= 0.5]:
+            cause = f"{shown(stray[0].name)} holds questions, which may or may not be more phrasings"
+            raise chooser.error(cause, "Name every column of phrasings with --question_columns")
+    if not options.answer_column and answer is None and (found := _unknown_texts(chooser)):
+        fix = f"Name their column with --answer_column, or pass --answer_column {NONE}"
+        answer = chooser.one(found, "the answers", fix)
+        if answer.question_share >= 0.5 and table.has_header:
+            raise chooser.error(f"{shown(answer.name)} may hold the answers", fix)
     row_id = None
-    if not options.id_column:
-        group, row_id = _group(table, roles, rows, answer, has_variants=holds_variants(questions))
-    title = next(iter(roles.named("title") + (roles.named("intent") if group else [])), None)
-    if title is not None and group is not None and not _follows(title, group, rows):
+    if not options.label_column:
+        has_variants = len(questions) > 1 or questions[0].has_nested_cells or questions[0].role == "variants"
+        group, row_id = _group(chooser, answer, has_variants=has_variants)
+    title = next(iter(chooser.named("title") + (chooser.named("intent") if group else [])), None)
+    if title and group and not is_listing and not title.follows(group):
         title = None
-    switches = {column: int(role == "off") for role in ("off", "on") for column in roles.named(role)}
-    used = [*questions, answer, group, row_id, title]
+    switches = [c for c in chooser.named("off", "on", "status") if any(is_in_use(c, v) is not None for v in c.values)]
+    fields = [c for c in chooser.columns if c not in (*questions, answer, group, row_id, title) and c.values]
+    joiners = {column: _joiner(chooser, column, options.split_on) for column in questions}
     # The answer groups rows by default, and is too long to be an id.
-    group = None if group is answer else group
-    fields = [column for column in columns if column not in used and column.values]
-    return Layout(questions, answer, group, row_id, title, switches, fields)
+    return Layout(joiners, answer, None if group is answer else group, row_id, title, switches, fields, is_listing)
 
 
-def holds_variants(questions: Sequence[Column]) -> bool:
-    """Whether one row has several phrasings."""
-    return len(questions) > 1 or questions[0].has_nested_cells or role_of(questions[0].name) == "variants"
+def is_in_use(switch: Column, value: str) -> bool | None:
+    """What a value under `status`, `enabled` or `deleted` says of its row. None if that is not known."""
+    word = spelling(value)
+    if _IN_USE.fullmatch(word) or _NOT_IN_USE.fullmatch(word):
+        return bool(_IN_USE.fullmatch(word))
+    # A status of 0 means "in use" in some systems, and "not in use" in others.
+    if switch.role == "status":
+        return None
+    is_yes = 1 if word == "x" and switch.role == "off" else two_class_id(word)
+    return None if is_yes is None else bool(is_yes) == (switch.role == "on")
 
 
-def asks(column: Column) -> float:
-    """The share of its cells that end with a question mark."""
-    return fmean(value.endswith(("?", "？")) for value in column.values) if column.values else 0.0
+def _if_named(column: Column | None, role: names.Role) -> list[Column]:
+    """The column of `--id_column` may hold the questions or the answers as well."""
+    return [column] if column and column.role == role else []
 
 
-def _names_one(flag: str | None) -> bool:
-    return bool(flag) and flag != NONE
+def _unknown_texts(chooser: ColumnChooser) -> list[Column]:
+    return [column for column in chooser.named(None) if column.is_text and not column.holds_identifiers]
 
 
-class _Roles:
-    """The columns that have no use yet, by what their names say."""
-
-    def __init__(self, table: Table, columns: list[Column]) -> None:
-        self._table, self.columns = table, columns
-        self._free = {column: role_of(column.name) if column.is_named else None for column in columns}
-
-    def take(self, name: str | None, flag: str) -> Column:
-        return self.use([require_column(self._table, self.columns, str(name), flag)])[0]
-
-    def use(self, columns: list[Column]) -> list[Column]:
-        for column in columns:
-            self._free.pop(column, None)
-        return columns
-
-    def named(self, *roles: Role | None) -> list[Column]:
-        return [column for column, role in self._free.items() if role in roles]
-
-    def unknown_texts(self) -> list[Column]:
-        return [column for column in self.named(None) if column.is_text and not _holds_codes(column)]
-
-
-def _holds_codes(column: Column) -> bool:
-    """Such as `card_arrival` or `17`."""
-    return bool(column.values) and all(map(_IDENTIFIER.fullmatch, column.values))
-
-
-def _repeats(column: Column) -> bool:
-    return len(set(column.values)) < len(column.values)
-
-
-def _named_answer(table: Table, roles: _Roles, group: Column | None) -> Column | None:
-    found = roles.named("answer") or ([group] if group and role_of(group.name) == "answer" else [])
-    found = [column for column in found if column.values] or found[:1]
-    if len(found) > 1:
-        cause = f"each of {quoted_list(column.name for column in found)} could hold the answers"
-        raise column_error(table, cause, "Name one with --answer_column")
-    return roles.use(found)[0] if found else None
-
-
-def _named_questions(table: Table, roles: _Roles, group: Column | None) -> list[Column]:
-    main = roles.named("question") or ([group] if group and role_of(group.name) == "question" else [])
+def _named_questions(chooser: ColumnChooser, group: Column | None) -> list[Column]:
+    main = chooser.named("question") or _if_named(group, "question")
     if len({column.key.rstrip("0123456789") for column in main}) > 1:
         # Beside `question`, `text` is as likely the answer as another phrasing.
-        cause = f"each of {quoted_list(column.name for column in main)} could hold the questions"
-        raise column_error(table, cause, _NAME_THEM)
-    found = main + roles.named("variants")
+        chooser.one(main, "the questions", _NAME_THEM)
+    found = main + [column for column in chooser.named("variants") if not column.mostly(len(column.numbers))]
     if not found:
-        return roles.use([column for column in roles.named("title", "label") if asks(column) >= 0.5][:1])
+        return chooser.use([c for c in chooser.named("title", "label", "group", "id") if c.question_share >= 0.5][:1])
     # A list of variants often runs on past the last name in the header.
-    for column in roles.unknown_texts():
-        before = roles.columns[column.position - 1]
-        if not column.is_named and before in found and (holds_variants([before]) or before not in main):
+    for column in _unknown_texts(chooser):
+        before = chooser.columns[column.position - 1]
+        if not column.is_named and before in found and (before not in main or before.has_nested_cells):
             found.append(column)
-    return roles.use(found)
+    return chooser.use(found)
 
 
-def _unnamed_questions(table: Table, roles: _Roles, answer: Column | None) -> list[Column]:
-    texts = roles.unknown_texts()
-    if titles := roles.named("title"):
+def _unnamed_question(chooser: ColumnChooser, answer: Column | None) -> Column:
+    # Some tools keep the question under `index`, with its answer under `content`.
+    texts = [c for c in chooser.named("id") if c.values and fmean(map(names.could_be_name, c.values)) < 0.5]
+    texts = [column for column in texts if not column.holds_identifiers] + _unknown_texts(chooser)
+    if titles := chooser.named("title"):
         texts = titles if answer else titles + texts
-    if len(roles.columns) == 1 and not roles.named("answer", "id", "group_id"):
-        texts = roles.named(None, "title")
-    if not table.has_header:
-        _refuse_unknown_header(table, texts)
+    if len(chooser.columns) == 1 and not chooser.named("answer", "id", "group_id"):
+        texts = chooser.named(None, "title")
+    elif not chooser.table.has_header:
+        _refuse_unknown_header(chooser)
     if len(texts) == 2 and answer is None:
         first, second = texts
-        if abs(asks(first) - asks(second)) >= 0.5:
-            texts = [max(texts, key=asks)]
-        elif asks(second) < 0.25 and (_length(first) * 1.5 < _length(second) or _repeats(second) > _repeats(first)):
+        is_shorter = fmean(map(len, first.values)) * 1.5 < fmean(map(len, second.values))
+        if abs(first.question_share - second.question_share) >= 0.5:
+            texts = [max(texts, key=lambda column: column.question_share)]
+        elif second.question_share < 0.25 and (is_shorter or second.repeats > first.repeats):
             # Short texts that repeat are the names of intents.
-            texts = [second if _repeats(first) and not _repeats(second) else first]
-    if len(texts) != 1:
-        listed = quoted_list(column.name for column in texts)
-        cause = f"each of {listed} could hold the questions" if texts else "no column holds the questions"
-        raise column_error(table, cause, _NAME_THEM)
-    return roles.use(texts)
+            texts = [second if first.repeats and not second.repeats else first]
+    return chooser.one(texts, "the questions", _NAME_THEM)
 
 
-def _length(column: Column) -> float:
-    return fmean(map(len, column.values))
-
-
-def _refuse_unknown_header(table: Table, texts: list[Column]) -> None:
-    """Names such as `Frage,Antwort` would become an entry."""
-    below = [value for column in texts for value in column.values[1:]]
-    first = [column.values[0] for column in texts]
-    if (
-        len(texts) > 1
-        and below
-        and all(map(names.could_be_name, first))
-        and fmean(map(names.could_be_name, below)) < 0.2
-    ):
-        line, _ = table.sample()[0]
+def _refuse_unknown_header(chooser: ColumnChooser) -> None:
+    """Names such as `Frage,Antwort` would become an entry, so a first row must show that it is data."""
+    columns = [column.values for column in chooser.columns if column.values]
+    first = [values[0] for values in columns]
+    if any(values[0].endswith(_SENTENCE_ENDS) or is_value(values[0]) or values[0] in values[1:] for values in columns):
+        return
+    has_sentences = any(fmean(value.endswith(_SENTENCE_ENDS) for value in values) >= 0.5 for values in columns)
+    if has_sentences or all(map(names.could_be_name, first)):
         cause = f"{quoted_list(first)} may be a header, with names that are not known"
-        raise table.error(line, cause, f"{_NAME_THEM}: by name if it is a header, and by position if it is not")
+        raise chooser.error(cause, f"{_NAME_THEM}: by name if it is a header, and by position if it is not")
 
 
-def _refuse_stray_questions(table: Table, roles: _Roles) -> None:
-    if stray := [column for column in roles.unknown_texts() if asks(column) >= 0.5]:
-        cause = f"{shown(stray[0].name)} holds questions, which may or may not be more phrasings"
-        raise column_error(table, cause, "Name every column of phrasings with --question_columns")
-
-
-def _unnamed_answer(table: Table, roles: _Roles) -> Column | None:
-    texts = roles.unknown_texts()
-    if len(texts) > 1 or (texts and asks(texts[0]) >= 0.5 and table.has_header):
-        cause = f"{quoted_list(column.name for column in texts)} may hold the answers"
-        raise column_error(table, cause, f"Name their column with --answer_column, or pass --answer_column {NONE}")
-    return roles.use(texts)[0] if texts else None
-
-
-def _group(
-    table: Table, roles: _Roles, rows: Sequence[Cells], answer: Column | None, *, has_variants: bool
-) -> tuple[Column | None, Column | None]:
+def _group(chooser: ColumnChooser, answer: Column | None, *, has_variants: bool) -> tuple[Column | None, Column | None]:
     """The column whose values are entries, or else the one that only numbers the rows."""
-    ids = [column for column in roles.named("group_id") + roles.named("id") if column.values]
-    # pandas and R write an index with no name.
-    index = [column for column in roles.named(None) if column.is_id]
-    codes = [column for column in roles.named(None) if not column.is_named and _holds_codes(column)]
-    codes = [column for column in codes if column not in index and (answer is None or _follows(answer, column, rows))]
-    intents = [column for column in roles.named("intent") if column.values] or _vague_intents(roles, rows, answer)
     # An id of something else, such as `category_id`, has several answers.
-    ids = [c for c in ids if role_of(c.name) == "group_id" or c.key == "id" or not answer or _follows(answer, c, rows)]
-    if intents:
-        same = [column for column in ids if _follows(column, intents[0], rows) and _follows(intents[0], column, rows)]
-        finer = [column for column in ids if role_of(column.name) == "group_id"]
-        return roles.use((same or finer or intents)[:1])[0], None
-    found = ids or codes
-    found = [column for column in found if _repeats(column) or len(column.values) < len(rows)] or found
-    if len(found) > 1 and not all(_follows(a, b, rows) for a in found for b in found):
-        cause = f"each of {quoted_list(column.name for column in found)} could be the entries' id"
-        raise column_error(table, cause, "Name one with --id_column")
-    is_unique = not found or len(set(found[0].values)) == len(rows)
-    if is_unique and answer is None and not has_variants:
-        _refuse_category(table, roles)
-    if not found:
-        return None, None
-    may_number_rows = is_unique and not has_variants and role_of(found[0].name) != "group_id"
-    numbers_rows = may_number_rows and answer is not None and _is_shared(answer, rows)
-    return (None, found[0]) if numbers_rows else (found[0], None)
-
-
-def _vague_intents(roles: _Roles, rows: Sequence[Cells], answer: Column | None) -> list[Column]:
-    """A `label` may name an entry or a topic. It is an entry's where it has one answer, or where there are none."""
-    if answer is not None:
-        labels = [column for column in roles.named("label") if column.values]
-        return [column for column in labels if _follows(answer, column, rows) and len(set(column.values)) > 1]
-    spelled_as_intents = [c for c in roles.named("category") if _holds_codes(c) and "_" in "".join(c.values)]
-    return [column for column in roles.named("label") if column.values] or spelled_as_intents
-
-
-def _refuse_category(table: Table, roles: _Roles) -> None:
-    if found := [c for c in roles.named("category", "title", None) if _repeats(c) and c.is_text]:
-        name = shown(found[0].name)
+    ids = [column for column in chooser.named("id") if column.key == "id" or not answer or answer.follows(column)]
+    ids = [column for column in chooser.named("group_id") + ids if column.values]
+    if intents := [column for column in chooser.named("intent") if column.values] or _vague_intents(chooser, answer):
+        same = [column for column in ids if column.follows(intents[0]) and intents[0].follows(column)]
+        return chooser.use((same or [column for column in ids if column.role == "group_id"] or intents)[:1])[0], None
+    unnamed = [c for c in chooser.named(None) if not c.is_named and not c.is_id and c.holds_identifiers]
+    found = ids or [column for column in unnamed if answer is None or answer.follows(column)]
+    found = [column for column in found if len(set(column.values)) < len(column.cells)] or found
+    if not all(a.follows(b) for a in found for b in found):
+        chooser.one(found, "the entries' ids", "Name one with --id_column")
+    is_unique = not found or len(set(found[0].values)) == len(found[0].cells)
+    topics = [column for column in chooser.named("category", "title", None) if column.repeats and column.is_text]
+    if is_unique and answer is None and not has_variants and topics:
+        name = shown(topics[0].name)
         cause = f"there are no answers, and {name} may name each question's entry, or only its topic"
         fix = f"Pass --id_column {name} to group the questions by it, or --id_column {NONE} to keep them apart"
-        raise column_error(table, cause, fix)
+        raise chooser.error(cause, fix)
+    if not found:
+        return None, None
+    may_number_rows = is_unique and not has_variants and found[0].role != "group_id"
+    return (None, found[0]) if may_number_rows and answer and _is_shared(answer) else (found[0], None)
 
 
-def _is_shared(answer: Column, rows: Sequence[Cells]) -> bool:
+def _vague_intents(chooser: ColumnChooser, answer: Column | None) -> list[Column]:
+    """A `label` may name an entry or a topic. It is an entry's where it has one answer, or where there are none."""
+    labels = [column for column in chooser.named("label", "group") if column.values]
+    if answer is not None:
+        return [column for column in labels if answer.follows(column) and len(set(column.values)) > 1]
+    return labels or [c for c in chooser.named("category") if c.holds_identifiers and "_" in "".join(c.values)]
+
+
+def _is_shared(answer: Column) -> bool:
     """Whether most rows have their answer in common with another row, or leave it to one."""
     counts = Counter(value for value in answer.values if not is_value(value.rstrip(".。!！")))
-    return (sum(count for count in counts.values() if count > 1) + len(rows) - len(answer.values)) * 2 >= len(rows)
+    shared = sum(count for count in counts.values() if count > 1) + len(answer.cells) - len(answer.values)
+    return shared * 2 >= len(answer.cells)
 
 
-def _follows(column: Column, group: Column, rows: Sequence[Cells]) -> bool:
-    """Whether no value of `group` has two values of `column`."""
-    seen = defaultdict(set)
-    for cells in rows:
-        key, value = as_string(cells[group.position]), as_string(cells[column.position])
-        if key and value:
-            seen[key].add(value)
-    return all(len(values) == 1 for values in seen.values())
-
-
-def sound_rows(table: Table) -> list[Cells]:
-    """All of them, which `table.rows` still yields afterwards."""
-    rows = list(table.rows)
-    table.rows = iter(rows)
-    return sound(rows)
+def _joiner(chooser: ColumnChooser, column: Column, split_on: str | None) -> str | None:
+    """What joins several phrasings in a cell. One question may hold a line break, so that alone is never enough."""
+    if split_on is not None:
+        return None if split_on == NONE else split_on.replace("\\n", "\n")
+    cells = [value for value in column.values if not SPELLED_LIST.fullmatch(value)]
+    if column.has_nested_cells or not cells:
+        return None
+    is_plural = column.role == "variants" and not column.key[-1:].isdigit()
+    # `Questions` often heads one question a row, which `Variants` or `Examples` does not.
+    is_list = is_plural and column.key not in ("questions", "queries")
+    for joiner in _JOINERS:
+        if not (joined := [value for value in cells if joiner in (value if is_list else value.strip(joiner))]):
+            continue
+        are_questions = any(all(part.rstrip().endswith(("?", "？")) for part in v.split(joiner)) for v in joined)
+        if is_list or joiner in ("##", "||") or (joiner == "|" and (is_plural or are_questions)):
+            return joiner
+        is_common = len(joined) * 2 >= len(cells) and (is_plural or joiner in ("|", "\n"))
+        is_prose = joiner == "\n" and all(map(_LINE_RUNS_ON.search, joined))
+        if (is_common and not is_prose) or (are_questions and (is_plural or len(joined) * 5 >= len(cells))):
+            cause = f"{shown(joined[0])} may be one phrasing or several"
+            raise chooser.error(
+                cause, f"Pass --split_on {joiner!r} if it is several, or --split_on {NONE} if it is one"
+            )
+    return None

@@ -1,7 +1,6 @@
 """Queries that are labelled with the entry that answers them, or with nothing where none does."""
 
 import logging
-import math
 import os
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -11,16 +10,13 @@ from typing import Any
 
 from matchwise.errors import MatchwiseError
 from matchwise.tables import names
-from matchwise.tables.columns import Column, column_error, require_column, table_columns, text_rows
+from matchwise.tables.cells import as_shown, as_string, is_blank
+from matchwise.tables.columns import Column, ColumnChooser, text_rows
 from matchwise.tables.faq.entries import as_id
-from matchwise.tables.faq.phrasings import is_blank
-from matchwise.tables.faq.roles import USUAL_NAMES, role_of
-from matchwise.tables.formats.cells import as_string
-from matchwise.tables.formats.messages import quoted_list, shown
-from matchwise.tables.formats.rows import BadRows, Fault, Table
+from matchwise.tables.messages import shown
 from matchwise.tables.options import NO_OPTIONS, ReadOptions
-from matchwise.tables.tables import open_table
-from matchwise.tables.texts import choose_text_column
+from matchwise.tables.reader import open_table
+from matchwise.tables.table import BadRows, Fault
 from matchwise.text.cleaning import clean
 
 logger = logging.getLogger(__name__)
@@ -70,19 +66,16 @@ def labelled_queries(given: Any, ids: Collection[str]) -> LabelledQueries:
 
 def read_labelled_queries(path: str, ids: Collection[str], options: ReadOptions = NO_OPTIONS) -> LabelledQueries:
     """`options.text_columns` may name the queries' column, and `options.label_column` that of the ids."""
-    header = ReadOptions([*USUAL_NAMES, *(options.text_columns or ())], options.label_column, encoding=options.encoding)
     texts, labels = [], []
-    with open_table(path, header) as table:
+    with open_table(path, options) as table:
         if HARD_CASES_COLUMN in table.columns:
             raise MatchwiseError(
                 f"{table.name} comes from the review queue, so it holds only the hard cases, and those that were "
                 "assigned are phrasings now. Label a random sample of all queries instead."
             )
-        columns = table_columns(table)
-        label = _label_column(table, columns, ids, options)
-        text = choose_text_column(
-            table, [column for column in columns if column is not label], options, "--query_column"
-        )
+        chooser = ColumnChooser(table)
+        label = _id_column(chooser, ids, options)
+        text = chooser.text(options, "--query_column")
         bad_rows = BadRows(table, options.skip_bad_rows)
         for line, (query,), cells in text_rows(table, [text], bad_rows):
             try:
@@ -106,42 +99,39 @@ def unknown_id(entry_id: str, ids: Iterable[str]) -> str:
 
 
 def _entry_id(cell: object, ids: Collection[str]) -> str | None:
-    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
-        return None
-    written = as_id(cell) or as_string(cell)
-    if known := _known_id(written, ids):
+    if known := _known_id(cell, ids):
         return known
     if is_blank(cell):
         return None
-    raise Fault(unknown_id(written, ids), "Correct it, or leave it empty where no entry answers the query")
+    cause = unknown_id(as_id(cell) or as_string(cell), ids)
+    raise Fault(cause, "Correct it, or leave it empty where no entry answers the query")
 
 
-def _known_id(written: str, ids: Collection[str]) -> str | None:
+def _known_id(cell: object, ids: Collection[str]) -> str | None:
+    written = as_id(cell) or as_string(cell)
     # pandas writes 3.0 for 3 in a column that has empty cells.
-    forms = written, clean(written), written.removesuffix(".0")
+    forms = as_string(as_shown(cell)), written, clean(written), written.removesuffix(".0")
     return next((form for form in forms if form in ids), None)
 
 
-def _label_column(table: Table, columns: list[Column], ids: Collection[str], options: ReadOptions) -> Column:
+def _id_column(chooser: ColumnChooser, ids: Collection[str], options: ReadOptions) -> Column:
     if options.label_column is not None:
-        return require_column(table, columns, options.label_column, "--id_column")
-    if set(_RESULTS) <= set(table.columns):
-        columns = [column for column in columns if column.name not in _RESULTS]
-    free = [column for column in columns if not (column.is_named and _names_queries(column.name))]
-    named = [column for column in free if column.is_named and role_of(column.name) in ("intent", "group_id", "label")]
-    known = [c for c in free if c.mostly(sum(_known_id(value, ids) is not None for value in c.values))]
+        return chooser.take(options.label_column, "--id_column")
+    is_answered = set(_RESULTS) <= set(chooser.table.columns)
+    columns = [column for column in chooser.columns if not (is_answered and column.name in _RESULTS)]
+    free = [column for column in columns if not _holds_queries(column)]
+    named = [column for column in free if column.role in ("intent", "group_id", "group", "label")]
+    known = [c for c in free if c.mostly(sum(_known_id(cell, ids) is not None for cell in c.cells))]
     # Row numbers look like numeric ids.
     known = [column for column in known if not column.counts_rows] or (known if len(columns) == 2 else [])
     found = [column for column in named if column in known] or known or named
     if not found and len(columns) == 2:
         found = [column for column in free if column.is_named] or free[-1:]
-    if len(found) != 1:
-        listed = quoted_list(column.name for column in found)
-        cause = f"each of {listed} could hold the entries' ids" if found else "no column holds the entries' ids"
-        raise column_error(table, cause, "Give each query its entry's id, and name that column with --id_column")
-    return found[0]
+    return chooser.one(
+        found, "the entries' ids", "Give each query its entry's id, and name that column with --id_column"
+    )
 
 
-def _names_queries(name: str) -> bool:
+def _holds_queries(column: Column) -> bool:
     """In a list of texts `entry` is the text, but here it is the label."""
-    return role_of(name) == "question" or (names.is_single_text_name(name) and role_of(name) != "label")
+    return column.role == "question" or (names.is_single_text_name(column.name) and column.role != "label")

@@ -13,11 +13,10 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Literal
 
-from matchwise.tables.formats.cells import unguard
-from matchwise.tables.formats.decoding import TextFile
-from matchwise.tables.formats.limits import MAX_TEXT_CHARACTERS
-from matchwise.tables.formats.messages import at_lines, counted
-from matchwise.tables.formats.rows import Fault, Row, Table
+from matchwise.tables.cells import unguard
+from matchwise.tables.formats.sources import TextFile
+from matchwise.tables.messages import at_lines, counted
+from matchwise.tables.table import MAX_TEXT_CHARACTERS, Fault, QuotedCells, Row, Table
 
 logger = logging.getLogger(__name__)
 
@@ -55,6 +54,7 @@ class Splitter:
         self.separator, self._delimiter = separator, separator or "\ud800"
         at = re.escape(self._delimiter)
         self._cell = re.compile(rf'{at}(?: *"((?:[^"]++|"")*+)" *(?={at}|$)|([^{at}]*))')
+        self._is_all_quoted = re.compile(rf'(?:"(?:[^"]++|"")*+"{at}?)++\s*').fullmatch
         self._is_blank = re.compile(rf"[\s{at}]*").fullmatch
 
     def table(self, file: TextFile, skipped: int) -> Table:
@@ -99,11 +99,13 @@ class Splitter:
 
     def _quoted_rows(self, name: str, lines: Iterable[str], skipped: int, quotes: str) -> Iterator[Row]:
         doubted: dict[str, list[int]] = {}
-        for number, _, cells, doubt in self.records(lines, skipped + 1):
+        for number, raw, cells, doubt in self.records(lines, skipped + 1):
             if doubt == "two readings" and quotes == "undecided" and not self._usually_quoted:
                 cells = _UNDECIDED
             elif doubt and cells is not _UNCLOSED and (doubt == "stray" or quotes == "undecided"):
                 doubted.setdefault(doubt, []).append(number)
+            if not isinstance(cells, Fault) and len(cells) != self._width and self._is_all_quoted(raw):
+                cells = QuotedCells(cells)
             if isinstance(cells, Fault) or any(map(str.strip, cells)):
                 yield number, cells
         for kind, numbers in doubted.items():
@@ -189,7 +191,7 @@ def _unguarded(rows: Iterator[Row], name: str) -> Iterator[Row]:
     changed = 0
     for line, cells in rows:
         if not isinstance(cells, Fault) and "'" in "".join(map(str, cells)):
-            plain = [unguard(str(cell)) for cell in cells]
+            plain = (QuotedCells if isinstance(cells, QuotedCells) else list)(unguard(str(cell)) for cell in cells)
             changed += plain != cells
             cells = plain
         yield line, cells

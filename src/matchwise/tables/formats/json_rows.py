@@ -12,10 +12,11 @@ from itertools import pairwise
 from typing import Any
 
 from matchwise.errors import MatchwiseError
-from matchwise.tables.formats.decoding import TextFile
-from matchwise.tables.formats.limits import MAX_COLUMNS, MAX_JSON_DEPTH
-from matchwise.tables.formats.messages import quoted_list, shown
-from matchwise.tables.formats.rows import Fault, Row, Table, unique_names
+from matchwise.tables.formats.sources import TextFile
+from matchwise.tables.messages import quoted_list, shown
+from matchwise.tables.table import MAX_COLUMNS, Fault, Row, Table, unique_names
+
+MAX_JSON_DEPTH = 64
 
 _HEAD_CHARACTERS = 1 << 16
 _START = r"""\s*(\{\s*(["'}]|$)|\[\s*([\[{"]|\](\s*$|[ \t]*[\r\n]\s*\[)|-?[\d.]+\s*,\s*[\d"]|$))"""

@@ -5,8 +5,8 @@ from itertools import accumulate, product
 from typing import IO, Any
 
 from matchwise.errors import MatchwiseError
-from matchwise.tables.formats.rows import Row, Table, unique_names
 from matchwise.tables.formats.sources import leading_bytes, refuse_oversize
+from matchwise.tables.table import Row, Table, unique_names
 
 _BATCH_ROWS, _BATCH_BYTES = 1024, 1 << 24
 _BYTES_MEASURED_AT_ONCE = 1 << 28

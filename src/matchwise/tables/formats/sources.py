@@ -1,7 +1,9 @@
-"""Turn a path, or standard input, into bytes that can be read more than once, unpacked if they are packed."""
+"""Turn a path or standard input into bytes that can be read more than once, unpacked, and those into text."""
 
 import bz2
+import codecs
 import gzip
+import io
 import lzma
 import re
 import sys
@@ -9,18 +11,27 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
+import chardet
+
 from matchwise.errors import MatchwiseError
 from matchwise.storage.disk import scratch_file
-from matchwise.tables.formats.limits import MAX_UNPACKED_BYTES
-from matchwise.tables.formats.messages import quoted_list
+from matchwise.tables.messages import quoted_list
+from matchwise.tables.table import SAMPLE_ROWS
 
 STANDARD_INPUT = "-"
-CHUNK_BYTES = 1 << 20
+MAX_LINE_CHARACTERS = 10_000_000
+MAX_UNPACKED_BYTES = 1 << 30
 
+_CHUNK_BYTES = 1 << 20
+_MARKED = ("utf-8-sig", "utf-16", "utf-32")
+# Left to choose among all that it knows, chardet takes a short file for some rare code page.
+_ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", *_MARKED, "gb18030", "big5", "cp932", "cp949", "cp1251", "cp1252")
 _FIX_FOR_SIZE = "Unpack it and pass the plain file"
 _UNPACKERS: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"\xfd7zXZ\x00": lzma.open, rb"BZh[1-9]1AY&SY": bz2.open}
 # zipfile raises RuntimeError for a password, and its subclass NotImplementedError for an unknown method.
@@ -69,7 +80,7 @@ def open_source(path: str | Path) -> Iterator[IO[bytes]]:
             if packed is not None:
                 with packed:
                     # Measured first, so that an archive past the limit never fills the disk.
-                    while packed.read(CHUNK_BYTES):
+                    while packed.read(_CHUNK_BYTES):
                         refuse_oversize(name, packed.tell(), _FIX_FOR_SIZE)
                     packed.seek(0)
                     stream = stack.enter_context(_copy(packed))
@@ -84,7 +95,7 @@ def open_source(path: str | Path) -> Iterator[IO[bytes]]:
 
 
 def _copy(stream: IO[bytes]) -> IO[bytes]:
-    return scratch_file(iter(partial(stream.read, CHUNK_BYTES), b""))
+    return scratch_file(iter(partial(stream.read, _CHUNK_BYTES), b""))
 
 
 def _open(path: str | Path, stack: ExitStack) -> IO[bytes]:
@@ -124,3 +135,88 @@ def _packed_content(stream: IO[bytes], name: str) -> IO[bytes] | None:
         )
     refuse_oversize(name, members[0].file_size, _FIX_FOR_SIZE)
     return archive.open(members[0])
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A file that is known to decode from end to end. Each call starts a new pass, and ends the one before."""
+
+    name: str
+    stream: IO[bytes]
+    encoding: str
+
+    def lines(self) -> Iterator[str]:
+        """The lines with their ends, whether these are LF, CRLF or CR."""
+        for number, line in enumerate(self.pieces(MAX_LINE_CHARACTERS + 1), 1):
+            if len(line) > MAX_LINE_CHARACTERS:
+                raise MatchwiseError(
+                    f"{self.name}, line {number}: the line is longer than the limit of "
+                    f"{MAX_LINE_CHARACTERS:,} characters. Put each row on a line of its own."
+                )
+            # A file may have gained a byte-order mark from each of two tools, or from each file joined into it.
+            yield line.removeprefix("\ufeff") if number == 1 or self.encoding in _MARKED else line
+
+    def pieces(self, characters: int) -> Iterator[str]:
+        """The lines, with a longer one cut into pieces of this length."""
+        with self._reader() as reader:
+            yield from iter(lambda: reader.readline(characters), "")
+
+    def read(self, characters: int = -1) -> str:
+        with self._reader() as reader:
+            return reader.read(characters).removeprefix("\ufeff")
+
+    @contextmanager
+    def _reader(self) -> Iterator[IO[str]]:
+        self.stream.seek(0)
+        reader = io.TextIOWrapper(self.stream, self.encoding, newline="")
+        try:
+            yield reader
+        finally:
+            # The stream belongs to the caller, and a wrapper would close it.
+            if not self.stream.closed:
+                reader.detach()
+
+
+def open_text(stream: IO[bytes], name: str, encoding: str | None = None) -> TextFile:
+    """Decode a file in the given encoding, or else in the one that chardet finds."""
+    # Lines of plain ASCII are the same in every encoding, and would outweigh the few lines that tell them apart.
+    lines = (line for chunk in _chunks(stream) if not _is_ascii(chunk) for line in chunk.splitlines(keepends=True))
+    sample = b"".join(islice((line for line in lines if not _is_ascii(line)), SAMPLE_ROWS))
+    found = encoding or chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+    encoding = codecs.lookup(found or "utf-8").name
+    if encoding in ("utf-8", "utf-8-sig"):
+        encoding = "utf-8-sig" if leading_bytes(stream, 3) == codecs.BOM_UTF8 else "utf-8"
+    line = _first_undecodable_line(stream, encoding)
+    if line is None:
+        return TextFile(name, stream, encoding)
+    cause = "The file is damaged, mixes encodings, or has another one" if found else "This is not a text file"
+    fix = "Save it as UTF-8" if found else "Save it as CSV, TSV, JSON, Parquet or xlsx"
+    raise MatchwiseError(
+        f"{name}, line {line}: the bytes here are not valid {encoding}. {cause}. {fix}, or name its encoding with "
+        "--encoding."
+    )
+
+
+def _is_ascii(content: bytes) -> bool:
+    """English in UTF-16 is not, for its zero bytes."""
+    return content.isascii() and 0 not in content
+
+
+def _chunks(stream: IO[bytes]) -> Iterator[bytes]:
+    stream.seek(0)
+    while chunk := stream.read(_CHUNK_BYTES):
+        yield chunk + stream.readline(_CHUNK_BYTES)
+
+
+def _first_undecodable_line(stream: IO[bytes], encoding: str) -> int | None:
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
+    line = 1
+    try:
+        for chunk in _chunks(stream):
+            line += decoder.decode(chunk).count("\n")
+        decoder.decode(b"", final=True)
+    except UnicodeDecodeError as error:
+        return line + len(re.findall(r"\r\n?|\n", error.object[: error.start].decode(error.encoding, "replace")))
+    except UnicodeError:  # UTF-16 was named, but the file lacks its byte-order mark.
+        return line
+    return None

@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 
 from matchwise import MatchwiseError
-from matchwise.tables.formats.output import check_output_path, write_table
+from matchwise.tables.output import check_output_path, write_table
 
 FORMULAS = ["=1+1", "+86 10", "-a", "@home"]
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import yaml
 
 from matchwise.errors import MatchwiseError
-from matchwise.tables.formats.decoding import TextFile
-from matchwise.tables.formats.messages import counted, shown
-from matchwise.tables.formats.rows import Fault, Row, Table
+from matchwise.tables.formats.sources import TextFile
+from matchwise.tables.messages import counted, shown
+from matchwise.tables.table import Fault, Row, Table
 
 FORMAT = "Rasa YAML"
 

@@ -238,7 +238,7 @@ def test_a_short_json_document_with_a_row_a_line_is_not_json_lines(read):
 def test_json_columns_of_one_name_are_all_kept(read, refusal):
     assert read(json.dumps({"columns": ["question", "question", "label"], "data": ROWS})) == ROWS
     two_labels = {"columns": [*NAMES, "label"], "data": [[*row, 0] for row in ROWS]}
-    assert "each of 'label', 'label (2)' could be the label" in refusal(json.dumps(two_labels))
+    assert "each of 'label', 'label (2)' could hold the labels" in refusal(json.dumps(two_labels))
 
 
 def test_the_sheet_with_pairs_is_read_and_the_others_are_named(read, caplog):
