@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from itertools import groupby
@@ -74,7 +74,7 @@ class Report:
 
     findings: list[str]
     sections: list[Section]
-    plots: dict[str, Callable[[Any], None]]
+    plots: Mapping[str, Callable[[Any], None]]
     examples: dict[str, Section]
     examples_printed: int = 0
 
@@ -230,7 +230,7 @@ def faq_report(figures: Figures) -> Report:
     advice = "Add phrasings that tell the two apart, or join them if they have one answer."
     note = advice if rows else "No query was taken for another entry."
     confusions = Section("Confused entries", ["Right entry", "Taken for", "Queries", "Example"], rows, [note])
-    plots: dict[str, Callable[[Any], None]] = {"Precision against coverage": curves}
+    plots = {"Precision against coverage": curves}
     return Report(_faq_findings(figures), [scores], plots, {"confusions": confusions}, examples_printed=5)
 
 

@@ -68,7 +68,7 @@ def meaning_fault(source: str, text: str) -> str | None:
     if len(NEGATORS.find(source)) != len(NEGATORS.find(text)):
         return "negation changed"
     # In order, since "from 5 to 10" is not "from 10 to 5".
-    return "numbers changed" if number_values(source) != find_numbers(text) else None
+    return "numbers changed" if number_values(source) != number_values(text) else None
 
 
 def filter_rewrites(
