@@ -50,10 +50,9 @@ def augment(
     """Add matching pairs to a training file, from an LLM's paraphrases. A stopped job resumes from the cache."""
     from matchwise.augmentation.llm.client import open_llm
     from matchwise.augmentation.llm.paraphrases import Job, write_augmented
-    from matchwise.tables.augmented import is_augmented
-    from matchwise.tables.formats.output import check_output_path
     from matchwise.tables.options import ReadOptions
-    from matchwise.tables.pairs import read_pair_files
+    from matchwise.tables.output import check_output_path
+    from matchwise.tables.pairs import is_augmented, read_pair_files
 
     if output is None and not dry_run:
         raise MatchwiseError("Name the file to write with --output, or pass --dry_run to see the prompts.")

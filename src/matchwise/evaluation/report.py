@@ -15,7 +15,7 @@ from jinja2 import Environment, StrictUndefined
 from matchwise.errors import MatchwiseError
 from matchwise.extras import import_extra
 from matchwise.storage.atomic import check_writable, write_text
-from matchwise.tables.formats.output import refuse_to_overwrite
+from matchwise.tables.output import refuse_to_overwrite
 from matchwise.text.cleaning import inert
 
 if TYPE_CHECKING:

@@ -49,7 +49,8 @@ def test_an_embedder_that_cannot_read_one_language_still_filters_the_other(scrip
 )
 def test_a_default_embedder_has_the_papers_threshold_in_the_languages_that_it_serves(monkeypatch, name, languages):
     defaults = {"en": "sentence-transformers/english", "zh": "sentence-transformers/multilingual"}
-    monkeypatch.setattr(embedders, "DEFAULT_EMBEDDERS", defaults)
+    for language, default in defaults.items():
+        monkeypatch.setitem(embedders.DEFAULT_EMBEDDERS, language, default)
     thresholds = find_thresholds(name, embedder(0.8), ["en", "zh"])
     assert [language for language, threshold in thresholds.items() if threshold == 0.8] == languages
 

@@ -17,7 +17,7 @@ from matchwise.augmentation.llm.server import Server, checked_url
 from matchwise.errors import MatchwiseError
 from matchwise.storage.cache import cache_folder
 from matchwise.storage.database import Database, Schema
-from matchwise.tables.formats.messages import counted
+from matchwise.tables.messages import counted
 
 _ANSWERS = Schema(
     kind="cache of answers",

@@ -11,6 +11,7 @@ import numpy as np
 from matchwise.lexicons.dictionaries import read_bundled
 from matchwise.lexicons.quantities import number_values
 from matchwise.modeling.negators import NEGATORS
+from matchwise.models.embedders import DEFAULT_EMBEDDERS
 from matchwise.text.cleaning import sameness_key
 from matchwise.text.languages import LANGUAGE_NAMES, language_of
 
@@ -123,8 +124,5 @@ def reference_pairs(language: str) -> list[tuple[str, str]]:
 
 
 def _is_default(embedder: str, language: str) -> bool:
-    # Imported late: it brings in torch, which a dry run does not need.
-    from matchwise.models.embedders import DEFAULT_EMBEDDERS
-
     # The Chinese default serves English too, in a mixed file. sentence-transformers also knows both by short names.
     return any(DEFAULT_EMBEDDERS[each] in (embedder, f"sentence-transformers/{embedder}") for each in (language, "zh"))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from matchwise.augmentation.llm.calls import Answer, Request, plain_text
 from matchwise.augmentation.llm.client import CallCounts, Client
 from matchwise.augmentation.llm.prompts import delimited
-from matchwise.tables.formats.messages import counted
+from matchwise.tables.messages import counted
 
 logger = logging.getLogger(__name__)
 

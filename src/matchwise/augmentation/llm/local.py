@@ -11,7 +11,8 @@ from matchwise.augmentation.llm.calls import Answer, Failure, Record, Request
 from matchwise.errors import MatchwiseError
 from matchwise.modeling.errors import reporting_load_errors
 from matchwise.modeling.pretrained import load_tokenizer
-from matchwise.models.store import through_an_outage
+from matchwise.models.hub import pretrained_options
+from matchwise.models.runtime import torch_device
 
 _MOST_REQUESTS_A_BATCH = 32
 # Prompts and answers together. This bounds the memory that keys and values take.
@@ -47,10 +48,10 @@ class LocalModel:
     """Decodes requests in batches of similar length. Decoding is greedy unless a temperature is given."""
 
     def __init__(self, name: str, temperature: float = 0.0, device: torch.device | None = None) -> None:
-        options = through_an_outage(name, trust_remote_code=False)
+        options = pretrained_options(name, trust_remote_code=False)
         self._tokenizer = chat_tokenizer(name, **options)
         self._sampling = {"do_sample": True, "temperature": temperature} if temperature else {"do_sample": False}
-        device = device or torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+        device = torch.device(torch_device(device))
         with reporting_load_errors(name):
             # Most CPUs only emulate half precision, several times more slowly.
             dtype = torch.float32 if device.type == "cpu" else "auto"

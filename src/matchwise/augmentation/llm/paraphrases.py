@@ -20,13 +20,13 @@ from matchwise.augmentation.llm.filters import (
 )
 from matchwise.augmentation.llm.prompts import PromptChanges, Prompts, load_prompts
 from matchwise.errors import MatchwiseError
-from matchwise.tables.augmented import ADDED_COLUMNS, ORIGINAL_STAGE
-from matchwise.tables.formats.cells import as_number, as_string
-from matchwise.tables.formats.messages import counted
-from matchwise.tables.formats.output import output_columns, write_table
+from matchwise.models.embedders import DEFAULT_EMBEDDERS, Embedder
+from matchwise.tables.cells import as_number, as_string
+from matchwise.tables.messages import counted
 from matchwise.tables.names import is_label_name
 from matchwise.tables.options import ReadOptions
-from matchwise.tables.pairs import PairFile
+from matchwise.tables.output import output_columns, write_table
+from matchwise.tables.pairs import ADDED_COLUMNS, ORIGINAL_STAGE, PairFile
 from matchwise.text.languages import LANGUAGE_NAMES, language_of
 
 if TYPE_CHECKING:
@@ -234,8 +234,6 @@ def _usable_sentences(pairs: Sequence[tuple[str, str]]) -> list[tuple[str, int, 
 
 
 def _load_cosines(name: str | None, languages: set[str]) -> Cosines:
-    from matchwise.models.embedders import DEFAULT_EMBEDDERS, Embedder
-
     # The Chinese default is multilingual, so it serves a mixed file too.
     embedder = Embedder.load(name or DEFAULT_EMBEDDERS["zh" if "zh" in languages else "en"])
     logger.info("The similarity filter uses %s.", embedder.name)

@@ -11,7 +11,7 @@ import yaml
 
 from matchwise.augmentation.llm.calls import Request
 from matchwise.errors import MatchwiseError
-from matchwise.tables.formats.messages import quoted_list
+from matchwise.tables.messages import quoted_list
 from matchwise.text.languages import HAN
 
 # What would close our delimiter, or start one of a chat template's control tokens.
