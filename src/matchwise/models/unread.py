@@ -1,14 +1,21 @@
 """Finds where two texts differ in a part that a model never read: past its limit, or outside its vocabulary."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from matchwise.modeling.text_bounds import bounded
 from matchwise.modeling.words import Span
+from matchwise.models.embedders import Embedder
 from matchwise.results import Pair
 from matchwise.text.cleaning import sameness_key
+
+_TEXTS_A_BLOCK = 1024
 
 
 class Extent(IntEnum):
@@ -28,7 +35,7 @@ class Unread:
 def gaps_in(text: str, encoding: Any, unknown_id: int | None, side: int = 0) -> list[Span]:
     """The parts of a text that no known token covers. `encoding` is a fast tokenizer's, of a pair or of one text."""
     tokens = zip(encoding.ids, encoding.offsets, encoding.sequence_ids, strict=True)
-    read = [span for token, span, own in tokens if own == side and token != unknown_id]
+    read = [span for token, span, sequence in tokens if sequence == side and token != unknown_id]
     gaps, done = [], 0
     for start, end in [*read, (len(text), len(text))]:
         if start > done and _says_something(part := text[done:start]):
@@ -49,8 +56,22 @@ def unread_between(pair: Pair, gaps_a: Sequence[Span], gaps_b: Sequence[Span]) -
     return Unread(Extent.EVERY_DIFFERENCE if read_a == read_b else Extent.SOME_DIFFERENCES, (gaps_a, gaps_b))
 
 
-def worst(found: Iterable[Unread | None]) -> Unread | None:
-    return max(filter(None, found), key=lambda unread: unread.extent, default=None)
+def unread_by_embedder(
+    embedder: Embedder, pairs: Sequence[Pair]
+) -> tuple[NDArray[np.bool_] | None, list[Unread | None] | None]:
+    """Which pairs it truncates, and what it does not read of each. Neither is known of an object of the user's."""
+    tokenizer, limit = embedder.tokenizer, embedder.max_length or 0
+    if tokenizer is None or not tokenizer.is_fast:
+        return None, None
+    texts, gaps, is_long = list({text for pair in pairs for text in pair}), {}, {}
+    for start in range(0, len(texts), _TEXTS_A_BLOCK):
+        block = texts[start : start + _TEXTS_A_BLOCK]
+        with embedder.lock:
+            encodings = tokenizer(bounded(tokenizer, block, limit), truncation=True, max_length=limit).encodings
+        for text, tokens in zip(block, encodings, strict=True):
+            gaps[text], is_long[text] = gaps_in(text, tokens, tokenizer.unk_token_id), bool(tokens.overflowing)
+    truncated = np.array([is_long[a] or is_long[b] for a, b in pairs])
+    return truncated, [unread_between((a, b), gaps[a], gaps[b]) for a, b in pairs]
 
 
 def _parted(text: str, gaps: Sequence[Span]) -> tuple[str, str]:
@@ -63,3 +84,6 @@ def _parted(text: str, gaps: Sequence[Span]) -> tuple[str, str]:
 def _says_something(text: str) -> bool:
     """Tokenizers drop spaces and accents, and many lack some punctuation, with no harm."""
     return any(unicodedata.category(character)[0] not in "ZPM" and not character.isspace() for character in text)
+
+
+worst = lambda found: max(filter(None, found), key=lambda lost: lost.extent, default=None)  # noqa: E731  # FORWARD
