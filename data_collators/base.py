@@ -8,8 +8,7 @@ import torch
 from transformers import BatchEncoding, PreTrainedModel, PreTrainedTokenizerBase
 
 from matchwise.errors import MatchwiseError
-from matchwise.modeling.encoders import token_limit
-from matchwise.modeling.pretrained import require_offsets
+from matchwise.modeling.pretrained import require_offsets, token_limit
 from matchwise.modeling.text_bounds import bounded
 
 DEFAULT_MAX_LENGTH = 128

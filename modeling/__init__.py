@@ -1,8 +1,8 @@
 """The models. Importing this package registers them with transformers' Auto classes.
 
 Every other file here is copied into checkpoints, and must run where matchwise is not installed. So the folder is flat,
-and its files reach one another only by `from .x import y`. Those that `matchwise/__init__.py` names serve exports too,
-so they must import neither torch nor transformers.
+and its files reach one another only by `from .x import y`. Those that work on plain text serve exports too, so they
+must import neither torch nor transformers.
 """
 
 from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from .japanese import SPLIT_MODES, dictionary_forms
 from .lexicon import NEGATOR_SEMEME, Lexicon, Sense
-from .segmenters import load_segmenter
+from .segmenters import SPLIT_MODES, dictionary_forms, load_segmenter
 from .text_bounds import ANALYSED_CHARACTERS
 from .words import Span, places
 

@@ -8,25 +8,33 @@ from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import cosine_similarity, pad
 from transformers import AutoModel, PreTrainedModel
 from transformers.utils import logging
 
 from .configuration_base import MatchingConfig
 from .errors import MatchwiseError
-from .file_modes import follow_umask
-from .own_embeddings import cosine_logits, texts_alone
-from .packing_probe import find_packing
-from .pretrained import HUB_OPTIONS, load_encoder, load_tokenizer, only_hub_options, take_pooler, whole_weights
+from .pretrained import follow_umask, load_encoder, load_tokenizer, take_pooler, whole_weights
 from .unpadded import can_run_unpadded, encode_unpadded, is_exact_unpadded
-from .views import Packing, encode_masked, encode_packed
+from .views import Packing, encode_masked, encode_packed, find_packing
 
 logger = logging.get_logger(__name__)
 
-_LOADING_OPTIONS = (*HUB_OPTIONS, "attn_implementation", "dtype")
+_HUB_OPTIONS = {
+    "cache_dir",
+    "force_download",
+    "local_files_only",
+    "revision",
+    "subfolder",
+    "token",
+    "trust_remote_code",
+}
 # The probe borrows the one random generator, and DataParallel runs each replica in a thread of its own.
 _PROBING = threading.Lock()
-# In the logits, with `own_embeddings`. The head starts from nothing, and the cosine from what an embedder knows.
+# With `own_embeddings` the cosine outweighs the head, which starts from nothing and not from what an embedder knows.
 _SHARE_OF_THE_COSINE = 0.75
+# Log-odds for each unit of cosine, and the cosine that has even odds. Training moves the embeddings to suit them.
+_SCALE, _EVEN_COSINE = 15.0, 0.8
 
 
 class MatchingModel(PreTrainedModel):
@@ -68,21 +76,22 @@ class MatchingModel(PreTrainedModel):
             kwargs: `num_labels` and the config's fields; and for loading the encoder, `dtype`, `attn_implementation`
                 and the Hub's options (`revision`, `token`, `cache_dir`, ...).
         """
-        options = {key: kwargs.pop(key) for key in _LOADING_OPTIONS if key in kwargs}
+        hub_options = {key: kwargs.pop(key) for key in _HUB_OPTIONS if key in kwargs}
+        options = {key: kwargs.pop(key) for key in ("attn_implementation", "dtype") if key in kwargs}
         known = {field.name for field in dataclasses.fields(cls.config_class)} | {"num_labels"}
         for key in kwargs.keys() - known:
             close = difflib.get_close_matches(key, known, n=1)
             fix = f"Did you mean {close[0]!r}?" if close else f"See help({cls.config_class.__name__})."
             raise MatchwiseError(f"from_encoder() got the unknown setting {key!r}. {fix}")
 
-        encoder = load_encoder(name_or_path, encoder_layers, options)
+        encoder = load_encoder(name_or_path, encoder_layers, hub_options, **options)
         pooler = take_pooler(encoder)
         attention = encoder.config._attn_implementation
         config = cls.config_class(encoder_config=encoder.config, attn_implementation=attention, **kwargs)
         model = cls(config, encoder).to(encoder.dtype)
-        model._adopt_pretrained(name_or_path, pooler, only_hub_options(options))
+        model._adopt_pretrained(name_or_path, pooler, hub_options)
         if config.own_embeddings and config.separator_id is None:
-            config.separator_id = _separator_id(load_tokenizer(name_or_path, **only_hub_options(options)))
+            config.separator_id = _separator_id(load_tokenizer(name_or_path, **hub_options))
         return model.train()
 
     def _adopt_pretrained(
@@ -133,19 +142,19 @@ class MatchingModel(PreTrainedModel):
     def _with_own_embeddings(
         self, logits: Tensor, input_ids: Tensor, token_type_ids: Tensor | None, is_real: Tensor, labels: Tensor | None
     ) -> tuple[Tensor, dict[str, Tensor]]:
-        """The head's logits joined with the cosine's, and the cosine's own loss, where the model has them."""
+        """The head's logits joined with the cosine's, and the cosine's loss, where the model embeds each text alone."""
         if not self.config.own_embeddings:
             return logits, {}
         if self.config.separator_id is None:
             raise MatchwiseError("own_embeddings needs separator_id. Give the tokenizer's sep_token_id.")
         padding_id = getattr(self.encoder.config, "pad_token_id", None) or 0
-        ids, is_own = texts_alone(input_ids, token_type_ids, is_real, self.config.separator_id, padding_id)
+        ids, mask = texts_alone(input_ids, token_type_ids, is_real, self.config.separator_id, padding_id)
         if not torch.compiler.is_compiling():
-            longest = int(is_own.sum(dim=1).max())
-            ids, is_own = ids[:, :longest], is_own[:, :longest]
-        own = cosine_logits(self._encode(ids, None, is_own[None])[0], is_own)
-        terms = {} if labels is None else {"cosine": self._classification_loss(own, labels)}
-        return (_SHARE_OF_THE_COSINE * own + (1 - _SHARE_OF_THE_COSINE) * logits).to(logits.dtype), terms
+            longest = int(mask.sum(dim=1).max())
+            ids, mask = ids[:, :longest], mask[:, :longest]
+        by_cosine = _cosine_logits(self._encode(ids, None, mask[None])[0], mask)
+        terms = {} if labels is None else {"cosine": self._classification_loss(by_cosine, labels)}
+        return (_SHARE_OF_THE_COSINE * by_cosine + (1 - _SHARE_OF_THE_COSINE) * logits).to(logits.dtype), terms
 
     def _runs_unpadded(self, views: Tensor) -> bool:
         if not (self.config.pack_tokens and can_run_unpadded(self.encoder) and views.any(dim=-1).all()):
@@ -179,7 +188,7 @@ def _separator_id(tokenizer: Any) -> int:
     if separator is not None:
         pair = torch.tensor([tokenizer(*texts)["input_ids"]])
         found = zip(*texts_alone(pair, None, torch.ones_like(pair, dtype=torch.bool), separator, 0), strict=True)
-        if [ids[is_own].tolist() for ids, is_own in found] == tokenizer(list(texts))["input_ids"]:
+        if [ids[mask].tolist() for ids, mask in found] == tokenizer(list(texts))["input_ids"]:
             return separator
     raise MatchwiseError(
         "own_embeddings needs a tokenizer that lays out a pair as BERT's or RoBERTa's does. Choose another encoder."
@@ -188,3 +197,40 @@ def _separator_id(tokenizer: Any) -> int:
 
 def _class_reference(defined: type) -> str:
     return f"{defined.__module__.rpartition('.')[2]}.{defined.__name__}"
+
+
+def texts_alone(
+    input_ids: Tensor, token_type_ids: Tensor | None, is_real: Tensor, separator_id: int, padding_id: int
+) -> tuple[Tensor, Tensor]:
+    """From pairs, (batch, length), to the ids and the mask of all first and then all second texts, (2 batch, length).
+
+    A pair is an opening token, a text, one or two separators, a text and a separator. Its padding is on either side.
+    """
+    columns = torch.arange(input_ids.shape[1], device=input_ids.device)
+    opening = is_real.int().argmax(dim=1, keepdim=True)
+    closing = opening + is_real.sum(dim=1, keepdim=True) - 1
+    is_between = (input_ids == separator_id) & is_real & (columns < closing)
+    # A text may spell out a separator. The pair's own is where the token type changes, or else the doubled one.
+    types = torch.zeros_like(input_ids) if token_type_ids is None else token_type_ids
+    is_doubled = is_between & _next(is_between.long()).bool()
+    evidence = is_between.long() * (1 + is_doubled.long() + 2 * (_next(types) > types).long())
+    middle, is_pair = evidence.argmax(dim=1, keepdim=True), evidence.amax(dim=1, keepdim=True) > 0
+    first_end = torch.where(is_pair, middle, closing)
+    second_opening = torch.where(is_pair, middle + is_doubled.long().gather(1, middle), opening)
+
+    places = torch.cat([opening, second_opening]) + columns
+    mask = places <= torch.cat([first_end, closing])
+    sources = torch.where(mask & (columns > 0), places, opening.repeat(2, 1))
+    return torch.where(mask, input_ids.repeat(2, 1).gather(1, sources), padding_id), mask
+
+
+def _next(values: Tensor) -> Tensor:
+    return pad(values, (0, 1))[:, 1:]
+
+
+def _cosine_logits(states: Tensor, mask: Tensor) -> Tensor:
+    """From the states of `texts_alone` to logits for no match and match, (batch, 2), by their means' cosine."""
+    sums = states.float().masked_fill(~mask[..., None], 0).sum(dim=1)
+    first, second = sums.unflatten(0, (2, -1)).unbind()
+    log_odds = _SCALE * (cosine_similarity(first, second) - _EVEN_COSINE)
+    return torch.stack([-log_odds, log_odds], dim=-1) / 2

@@ -11,21 +11,16 @@ from transformers.utils import can_return_tuple
 
 from .configuration_base import label_names
 from .configuration_dasa import DASAConfig
-from .encoders import first_token
 from .errors import MatchwiseError
-from .graph_dasa import Lattice, SenseGraph
+from .layers_dasa import Attention, FeedForward, Lattice, Pooling, SenseGraph
 from .modeling_base import MatchingModel
-from .operators_dasa import Attention, FeedForward, Pooling
+from .pretrained import first_token
 
 # isort: split
 # From a local folder, early releases of transformers 5 copy only the files that this one imports directly.
-from .file_modes import follow_umask  # noqa: F401
-from .japanese import morphemes  # noqa: F401
 from .lexicon import Lexicon  # noqa: F401
 from .negators import NEGATORS  # noqa: F401
-from .own_embeddings import texts_alone  # noqa: F401
-from .packing_probe import find_packing  # noqa: F401
-from .pretrained import load_encoder  # noqa: F401
+from .segmenters import morphemes  # noqa: F401
 from .unpadded import encode_unpadded  # noqa: F401
 from .views import Packing  # noqa: F401
 from .words import Span  # noqa: F401
@@ -43,17 +38,17 @@ class PerspectiveCosines(nn.Module):
         self.perspectives = nn.Parameter(torch.empty(config.perspectives, config.width))
         self.negation = nn.Parameter(torch.empty(config.width)) if config.use_negators else None  # Υ
 
-    def forward(self, own: Tensor, other: Tensor, own_is_negative: Tensor, other_is_negative: Tensor) -> Tensor:
-        with torch.autocast(own.device.type, enabled=False):
-            left, right = own.float(), other.float()
+    def forward(self, same: Tensor, other: Tensor, same_is_negative: Tensor, other_is_negative: Tensor) -> Tensor:
+        with torch.autocast(same.device.type, enabled=False):
+            left, right = same.float(), other.float()
             if self.negation is not None:
                 # Each side takes the Υ of the sentence that it was gathered from: the same on both would cancel.
-                left = torch.where(own_is_negative[..., None], left * self.negation.float(), left)
+                left = torch.where(same_is_negative[..., None], left * self.negation.float(), left)
                 right = torch.where(other_is_negative[..., None], right * self.negation.float(), right)
             # (w ⊙ a)·(w ⊙ b) is (a ⊙ b)·w², which needs no tensor of tokens × perspectives × width.
             weights = self.perspectives.float().square().T
             squared_norms = (left.square() @ weights) * (right.square() @ weights)
-            return ((left * right) @ weights * squared_norms.clamp(min=_SMALLEST_SQUARED_NORM).rsqrt()).to(own.dtype)
+            return ((left * right) @ weights * squared_norms.clamp(min=_SMALLEST_SQUARED_NORM).rsqrt()).to(same.dtype)
 
 
 class SentenceMatcher(nn.Module):
@@ -69,14 +64,14 @@ class SentenceMatcher(nn.Module):
     def forward(self, tokens: Tensor, token_in_sentence: Tensor, negator_counts: Tensor) -> Tensor:
         in_first, in_second = token_in_sentence[:, 0, :, None], token_in_sentence[:, 1, :, None]
         first, second = token_in_sentence[:, :1], token_in_sentence[:, 1:]
-        own = self.attention(tokens, tokens, in_first & first | in_second & second)  # r^p
+        same = self.attention(tokens, tokens, in_first & first | in_second & second)  # r^p
         other = self.attention(tokens, tokens, in_first & second | in_second & first)  # r^q
         first_is_negative, second_is_negative = (negator_counts % 2 == 1).split(1, dim=1)  # Eq. 8
         # Not torch.where, which ONNX Runtime lacks for booleans.
-        own_is_negative = first[:, 0] & first_is_negative | ~first[:, 0] & second_is_negative
+        same_is_negative = first[:, 0] & first_is_negative | ~first[:, 0] & second_is_negative
         other_is_negative = first[:, 0] & second_is_negative | ~first[:, 0] & first_is_negative
-        distances = self.cosines(own, other, own_is_negative, other_is_negative)  # Eq. 11
-        compared = self.comparison(torch.cat([own, distances], dim=-1))  # Eq. 12
+        distances = self.cosines(same, other, same_is_negative, other_is_negative)  # Eq. 11
+        compared = self.comparison(torch.cat([same, distances], dim=-1))  # Eq. 12
         return self.pooling(compared, token_in_sentence)
 
 
@@ -113,7 +108,7 @@ class DASAForSequenceMatching(MatchingModel):
         labels: Tensor | None = None,
         **unsupported: Any,
     ) -> SequenceClassifierOutput:
-        """Score a batch of pairs. `DASATokenizer` gives every argument but `labels`; all of its own pad with 0.
+        """Score a batch of pairs. `DASATokenizer` gives every argument but `labels`; the lattice's are padded with 0.
 
         Args:
             input_ids: (batch, length). `attention_mask` and `token_type_ids` are the encoder's, too.
@@ -126,13 +121,8 @@ class DASAForSequenceMatching(MatchingModel):
             labels: (batch,), class ids that rise with the degree of match.
         """
         self._refuse(unsupported)
-        sense_inputs = (sense_words, sense_sememes, negator_counts)
-        if (
-            sentence_ids is None
-            or word_tokens is None
-            or word_boundaries is None
-            or any(x is None for x in sense_inputs)
-        ):
+        lacks_senses = sense_words is None or sense_sememes is None or negator_counts is None
+        if sentence_ids is None or word_tokens is None or word_boundaries is None or lacks_senses:
             raise MatchwiseError(
                 "DASA got tokens but no word lattice. Tokenize with DASATokenizer, and give it both texts of each pair."
             )

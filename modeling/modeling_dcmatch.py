@@ -2,28 +2,25 @@
 
 import copy
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, logsigmoid
 from transformers import PreTrainedModel
 from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_base import label_names
 from .configuration_dcmatch import DCMatchConfig
 from .errors import MatchwiseError
-from .losses_dcmatch import distant_supervision_loss, divide_and_conquer_loss, view_loss
 from .modeling_base import MatchingModel
 from .pretrained import load_tokenizer
 
 # isort: split
 # From a local folder, early releases of transformers 5 copy only the files that this one imports directly.
-from .encoders import encode  # noqa: F401
-from .file_modes import follow_umask  # noqa: F401
-from .own_embeddings import texts_alone  # noqa: F401
-from .packing_probe import find_packing  # noqa: F401
 from .unpadded import encode_unpadded  # noqa: F401
 from .views import Packing  # noqa: F401
 
@@ -158,3 +155,54 @@ def _checked_masks(
             f"is {tuple(whole.shape)}. Pad the masks like input_ids, as DCMatchCollator does."
         )
     return keyword_mask.bool() & whole, intent_mask.bool() & whole
+
+
+def distant_supervision_loss(token_scores: Tensor, keyword_mask: Tensor, intent_mask: Tensor) -> Tensor:
+    """L_ds (Eq. 4), from each token's h·W_ds. All three arguments are (batch, length).
+
+    W_ds is linear, so the mean of the tokens' scores is the score of their mean state.
+    """
+    scores = token_scores.float()
+    return (_pooled_term(scores, keyword_mask) + _pooled_term(-scores, intent_mask)).mean()
+
+
+def _pooled_term(scores: Tensor, mask: Tensor) -> Tensor:
+    count = mask.sum(dim=1)
+    pooled = scores.masked_fill(~mask, 0).sum(dim=1) / count.clamp(min=1)
+    return -logsigmoid(pooled) * (count > 0)
+
+
+def combined_log_probabilities(keyword_logits: Tensor, intent_logits: Tensor) -> Tensor:
+    """log Q (Eq. 5, 6): the distribution of the lower of two independent classes. All are (batch, classes).
+
+    Q(n) = P(y_k = n) P(y_i ≥ n) + P(y_k > n) P(y_i = n). Only sums appear, so sure views lose no precision.
+    """
+    keyword, intent = keyword_logits.float().log_softmax(dim=-1), intent_logits.float().log_softmax(dim=-1)
+    keyword_is_lower = keyword + _log_at_least(intent)
+    # No class lies above the last, so there the second term is absent.
+    intent_is_lower = _log_at_least(keyword)[:, 1:] + intent[:, :-1]
+    return torch.cat([torch.logaddexp(keyword_is_lower[:, :-1], intent_is_lower), keyword_is_lower[:, -1:]], dim=-1)
+
+
+def _log_at_least(log_probabilities: Tensor) -> Tensor:
+    return log_probabilities.flip(-1).logcumsumexp(dim=-1).flip(-1)
+
+
+def divide_and_conquer_loss(logits: Tensor, keyword_logits: Tensor, intent_logits: Tensor) -> Tensor:
+    """L_dc (Eq. 7), with gradients through both P and Q."""
+    return view_divergences(logits, keyword_logits, intent_logits).mean()
+
+
+def view_divergences(logits: Tensor, keyword_logits: Tensor, intent_logits: Tensor) -> Tensor:
+    """For each pair, ½ (KL(P‖Q) + KL(Q‖P)), which is ½ Σ (P − Q)(log P − log Q)."""
+    log_p = logits.float().log_softmax(dim=-1)
+    log_q = combined_log_probabilities(keyword_logits, intent_logits)
+    return 0.5 * ((log_p.exp() - log_q.exp()) * (log_p - log_q)).sum(dim=-1)
+
+
+def view_loss(view_logits: Sequence[Tensor], targets: Tensor) -> Tensor:
+    """Not in the paper: each view's cross-entropy where it has a label. `targets` is (batch, views).
+
+    The mean is over all the pairs, so that splitting a batch changes nothing.
+    """
+    return cross_entropy(torch.stack(list(view_logits), dim=-1).float(), targets, reduction="sum") / len(targets)

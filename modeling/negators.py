@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from .japanese import morphemes
-from .words import Span, places
+from .segmenters import morphemes
+from .words import HAN_RANGE, Span, places
 
 # Modern and classical, in simplified and traditional characters.
 _NEGATORS = "不 没 沒 别 別 未 无 無 非 勿 毋 弗 莫 否 甭 冇"
@@ -35,7 +35,7 @@ _PHRASES = """
 [没]收验 [没]收短 只要[不] 需要[不] 主要[不] 这个[别] 那个[别]
 """
 
-_HAN = "[一-鿿]"
+_HAN = f"[{HAN_RANGE}]"
 _CLAUSE_END = r"(?=[啊呀呢]?\s*(?:[?？,，。.!！]|$))"
 _QUESTION_FORMS = (
     # A-not-A: 能不能, 有没有, 可以不可以. But 还没还 is "still not repaid".

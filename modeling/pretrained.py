@@ -1,4 +1,4 @@
-"""Loading a pretrained encoder or its tokenizer, and refusing those that cannot serve."""
+"""Loads a pretrained encoder or its tokenizer, refuses those that cannot serve, and calls any encoder in one way."""
 
 import inspect
 import json
@@ -6,11 +6,12 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 from transformers import (
     MODEL_FOR_CAUSAL_LM_MAPPING,
     MODEL_FOR_MASKED_LM_MAPPING,
@@ -28,8 +29,8 @@ from transformers.utils import logging
 
 from .errors import TOKENIZER_FILES, MatchwiseError, lacking, reporting_load_errors, require_files
 
-HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token", "trust_remote_code")
 _PROBE = "Where's Zoë's ORDER, no. 12? 如何修改密码"
+_signature = cache(inspect.signature)
 
 
 @contextmanager
@@ -69,15 +70,13 @@ def follow_umask(folder: str | os.PathLike[str], weights: str = "*model*.safeten
             shutil.copymode(configs[0], path)
 
 
-def only_hub_options(options: dict[str, Any]) -> dict[str, Any]:
-    return {key: options[key] for key in HUB_OPTIONS if key in options}
-
-
-def load_encoder(name: str | os.PathLike[str], layers: int | None, options: dict[str, Any]) -> PreTrainedModel:
+def load_encoder(
+    name: str | os.PathLike[str], layers: int | None, hub_options: dict[str, Any], **options: Any
+) -> PreTrainedModel:
     """Load a pretrained encoder whole, or its first `layers` layers. `options` go to `from_pretrained`."""
     label = repr(os.fspath(name))
     with reporting_load_errors(name):
-        config = AutoConfig.from_pretrained(name, **only_hub_options(options))
+        config = AutoConfig.from_pretrained(name, **hub_options)
     if hasattr(config, "matchwise_format"):
         raise MatchwiseError(f"{label} is a trained {config.model_type} model. Load it with from_pretrained().")
     if config.is_remote_code():
@@ -91,7 +90,7 @@ def load_encoder(name: str | os.PathLike[str], layers: int | None, options: dict
         keep_first_layers(config, layers)
 
     # Weights stored in half precision would otherwise be trained in it.
-    options = {"dtype": torch.float32, **options}
+    options = {"dtype": torch.float32, **hub_options, **options}
     with reporting_load_errors(name), quiet_loading():
         encoder, report = AutoModel.from_pretrained(name, config=config, output_loading_info=True, **options)
     if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
@@ -110,13 +109,13 @@ def load_encoder(name: str | os.PathLike[str], layers: int | None, options: dict
 def load_tokenizer(name: str | os.PathLike[str], **hub_options: Any) -> PreTrainedTokenizerBase:
     folder = Path(name, hub_options.get("subfolder") or "")
     with reporting_load_errors(name):
-        _require_own_tokenizer_files(folder)
+        _require_our_tokenizer_files(folder)
         tokenizer = AutoTokenizer.from_pretrained(name, **hub_options)
     check_tokenizer(tokenizer, folder)
     return tokenizer
 
 
-def _require_own_tokenizer_files(folder: Path) -> None:
+def _require_our_tokenizer_files(folder: Path) -> None:
     """matchwise saves both with each of its models, and `directed` in the config. Other models may do without one."""
     config = folder / "config.json"
     if config.is_file() and "directed" in json.loads(config.read_bytes()):
@@ -161,7 +160,7 @@ def take_pooler(encoder: Any) -> nn.Linear | None:
     pooler = getattr(encoder, "pooler", None)
     if pooler is None:
         return None
-    if "add_pooling_layer" in inspect.signature(type(encoder).__init__).parameters:
+    if "add_pooling_layer" in _signature(type(encoder).__init__).parameters:
         encoder.pooler = None
     else:
         pooler.requires_grad_(False)
@@ -178,3 +177,46 @@ def _is_causal(encoder: PreTrainedModel) -> bool:
     return kind in MODEL_FOR_CAUSAL_LM_MAPPING and not (
         kind in MODEL_FOR_MASKED_LM_MAPPING or kind in MODEL_FOR_MULTIPLE_CHOICE_MAPPING
     )
+
+
+def max_tokens(model: PreTrainedModel) -> int | None:
+    """The longest input that an encoder, or a model around one, has positions for. `None` where there is no limit."""
+    for name, module in model.named_modules():
+        # RoBERTa and its kin number their positions from just after the padding id.
+        if name.endswith("position_embeddings") and isinstance(module, nn.Embedding) and module.padding_idx is not None:
+            return module.num_embeddings - module.padding_idx - 1
+    limit = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+    return limit if limit and limit > 0 else None
+
+
+def token_limit(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> int:
+    """The longest input that both allow. A tokenizer with no limit claims 1e30, more than its backend can take."""
+    return min(tokenizer.model_max_length, max_tokens(model) or 2**31 - 1)
+
+
+def encode(
+    encoder: PreTrainedModel,
+    input_ids: Tensor,
+    attention_mask: Tensor,
+    token_type_ids: Tensor | None = None,
+    **extra: Tensor,
+) -> Tensor:
+    """The last layer's states, (batch, length, width). Token types reach only the encoders that have them."""
+    if token_type_ids is not None and accepts(encoder, "token_type_ids"):
+        extra["token_type_ids"] = token_type_ids
+    return encoder(input_ids=input_ids, attention_mask=attention_mask, **extra)[0]
+
+
+def token_embeddings(encoder: Any) -> Tensor:
+    """Gives the encoder's device and dtype. `encoder.device` needs parameters, which a `DataParallel` replica lacks."""
+    return encoder.get_input_embeddings().weight
+
+
+def first_token(states: Tensor, attention_mask: Tensor) -> Tensor:
+    """Each row's first state that is not padding: (batch, length, width) to (batch, width)."""
+    rows = torch.arange(states.shape[0], device=states.device)
+    return states[rows, attention_mask.int().argmax(dim=1)]
+
+
+def accepts(encoder: PreTrainedModel, argument: str) -> bool:
+    return argument in _signature(type(encoder).forward).parameters

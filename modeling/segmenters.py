@@ -5,18 +5,22 @@ import io
 import warnings
 from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from .errors import MatchwiseError
-from .japanese import SPLIT_MODES, dictionary, morphemes
 from .words import Span, WordFinder, unit_spans
 
 Segmenter = Callable[[str], list[Span]]
 
 LEXICON_SEGMENTERS = ("forward", "backward")
+SPLIT_MODES = {"sudachi-a": "A", "sudachi-b": "B", "sudachi-c": "C"}
 _NAMES = "jieba, forward, backward, words, pkuseg, pkuseg=FOLDER, thulac, snownlp and sudachi-a, -b and -c"
+# Sudachi refuses 64 kB, and its normalization can make one character 33 bytes.
+_CHARACTERS_AT_ONCE = 1500
+# Particles, auxiliaries and signs.
+_GRAMMAR = ("助詞", "助動詞", "補助記号")
 
 
 def load_segmenter(name: str, finder: WordFinder) -> Segmenter:
@@ -26,7 +30,7 @@ def load_segmenter(name: str, finder: WordFinder) -> Segmenter:
     if name == "words":
         return unit_spans
     if name in SPLIT_MODES:
-        dictionary()
+        sudachi_dictionary()
         return lambda text: [(word.start, word.end) for word in morphemes(text, SPLIT_MODES[name])]
     cut = _library_segmenter(name)
     return lambda text: _realigned(text, cut(text))
@@ -40,6 +44,45 @@ def jieba_tokenizer() -> Any:
     tokenizer.FREQ, tokenizer.total = tokenizer.gen_pfdict(tokenizer.get_dict_file())
     tokenizer.initialized = True
     return tokenizer
+
+
+class Morpheme(NamedTuple):
+    """`tags` is the part of speech, from coarse to fine. `standard` is `base` in its usual spelling."""
+
+    start: int
+    end: int
+    base: str
+    standard: str
+    tags: tuple[str, ...]
+
+
+@lru_cache(maxsize=64)
+def morphemes(text: str, mode: str) -> tuple[Morpheme, ...]:
+    """A Japanese text's words by SudachiPy, whose modes A, B and C go from short words to long ones."""
+    # Each call makes a tokenizer, since threads cannot share one.
+    tokenizer, text = sudachi_dictionary().tokenizer(mode=mode), text.encode(errors="replace").decode()
+    return tuple(
+        Morpheme(at + one.begin(), at + one.end(), one.dictionary_form(), one.normalized_form(), one.part_of_speech())
+        for at in range(0, len(text), _CHARACTERS_AT_ONCE)
+        for one in tokenizer.tokenize(text[at : at + _CHARACTERS_AT_ONCE])
+        if one.surface().strip()
+    )
+
+
+def dictionary_forms(text: str) -> dict[Span, tuple[str, ...]]:
+    """What to look each word up as. A particle has no form, or it would get the senses of a noun like it."""
+    return {
+        (word.start, word.end): () if word.tags[0] in _GRAMMAR else (word.base, word.standard)
+        for mode in SPLIT_MODES.values()
+        for word in morphemes(text, mode)
+    }
+
+
+@cache
+def sudachi_dictionary() -> Any:
+    install = 'pip install ".[ja]" in the matchwise folder, or pip install sudachipy sudachidict-core'
+    _imported("sudachidict_core", install)
+    return _imported("sudachipy", install).Dictionary(dict="core")
 
 
 @cache
@@ -78,7 +121,9 @@ def _imported(module: str, install: str) -> Any:
             warnings.simplefilter("ignore")
             return importlib.import_module(module)
     except ImportError as error:
-        raise MatchwiseError(f"The segmenter needs {module}, which is not installed. Run {install}.") from error
+        raise MatchwiseError(
+            f"Finding this text's words needs {module}, which is not installed. Run {install}."
+        ) from error
 
 
 def _realigned(text: str, words: Iterable[str]) -> list[Span]:

@@ -10,15 +10,13 @@ from transformers import BatchEncoding, TokenizersBackend
 
 from .errors import MatchwiseError
 from .lattice import PAIR_INPUTS, Analyser, pair_inputs
-from .lexicon import FIRST_SEMEME, Lexicon
-from .lexicon_files import read_senses
+from .lexicon import FIRST_SEMEME, Lexicon, read_senses
 from .pretrained import load_tokenizer, require_offsets
 from .segmenters import LEXICON_SEGMENTERS
 from .text_bounds import bounded
 
 # isort: split
 # From a local folder, early releases of transformers 5 copy only the files that this one imports directly.
-from .japanese import morphemes  # noqa: F401
 from .negators import NEGATORS  # noqa: F401
 from .words import Span  # noqa: F401
 

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad, scaled_dot_product_attention
 
-from .encoders import encode, token_embeddings
+from .pretrained import encode, token_embeddings
 from .views import Packing
 
 _DESIGNS = ("bert", "camembert", "roberta", "xlm-roberta")
@@ -142,9 +142,9 @@ def _group(query_lengths: list[int], key_lengths: list[int]) -> list[list[int]]:
 
 def _slots(lengths: Tensor, group: list[int]) -> tuple[Tensor, Tensor]:
     """The flat position of each token of a group's sequences, (sequences, longest), and whether it is real."""
-    starts, own = (lengths.cumsum(0) - lengths)[group, None], lengths[group, None]
-    columns = torch.arange(int(own.max()))
-    return starts + torch.minimum(columns, own - 1), columns < own
+    starts, sizes = (lengths.cumsum(0) - lengths)[group, None], lengths[group, None]
+    columns = torch.arange(int(sizes.max()))
+    return starts + torch.minimum(columns, sizes - 1), columns < sizes
 
 
 def _moved(states: Tensor, slots: Tensor | None) -> Tensor:

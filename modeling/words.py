@@ -7,9 +7,10 @@ from functools import lru_cache
 
 Span = tuple[int, int]
 
+HAN_RANGE = "\u3400-\u9fff"
 # A word matches whole units: "pin" is not found in "shipping", while Chinese needs no spaces.
 # Accents stored as separate characters stay with their letters.
-_UNIT = re.compile(r"(?:[^\W_㐀-鿿]|[\u0300-\u036f])+|[^\s_]")
+_UNIT = re.compile(rf"(?:[^\W_{HAN_RANGE}]|[\u0300-\u036f])+|[^\s_]")
 
 
 def unit_spans(text: str) -> list[Span]:

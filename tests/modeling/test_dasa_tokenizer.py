@@ -12,7 +12,7 @@ from transformers import AutoTokenizer, DataCollatorWithPadding, TokenizersBacke
 
 from matchwise import DASACollator, DASAForSequenceMatching, DASATokenizer, MatchwiseError
 from matchwise.modeling import lattice, segmenters
-from matchwise.modeling.graph_dasa import Lattice
+from matchwise.modeling.layers_dasa import Lattice
 from matchwise.modeling.lexicon import NEGATOR_SEMEME, Lexicon
 from matchwise.modeling.negators import NEGATORS
 from matchwise.modeling.tokenization_dasa import analyser_of
@@ -158,7 +158,7 @@ def test_it_is_saved_with_its_lexicon_and_segmenters(encoder_folder, tmp_path):
 
 def test_a_saved_tokenizer_keeps_the_negator_rules_that_it_was_built_with(encoder_folder, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("matchwise.modeling.lexicon.NEGATORS", replace(NEGATORS, entries=["[改]"]))
+        patch.setattr(sys.modules[Lexicon.__module__], "NEGATORS", replace(NEGATORS, entries=["[改]"]))
         two_paths(encoder_folder).save_pretrained(tmp_path)
     assert DASATokenizer.from_pretrained(tmp_path)("改", "不能")["negator_counts"] == [1, 0]
 

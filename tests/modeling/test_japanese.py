@@ -4,13 +4,13 @@ import pytest
 
 from matchwise import KeywordExtractor, MatchwiseError
 from matchwise.lexicons.differences import find_differences
-from matchwise.modeling import japanese
+from matchwise.modeling import segmenters
 from matchwise.modeling.lattice import Analyser
 from matchwise.modeling.lexicon import FIRST_SEMEME, NEGATOR_SEMEME, Lexicon
 
 
 def analysed(text, senses=None):
-    return Analyser(Lexicon.build(senses or {}), list(japanese.SPLIT_MODES)).sentence(text)
+    return Analyser(Lexicon.build(senses or {}), list(segmenters.SPLIT_MODES)).sentence(text)
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_a_word_has_the_senses_of_its_dictionary_form_and_a_particle_has_none():
 
 @pytest.mark.parametrize("text", ["ﷺ" * 3000, "あ" * 20_000, " ㍿ \ud800の", ""], ids=["grows", "long", "odd", "empty"])
 def test_any_text_is_covered(text):
-    assert "".join(text[word.start : word.end] for word in japanese.morphemes(text, "A")) == text.replace(" ", "")
+    assert "".join(text[word.start : word.end] for word in segmenters.morphemes(text, "A")) == text.replace(" ", "")
 
 
 def test_keywords_leave_out_grammar_question_words_and_negators():
@@ -65,6 +65,6 @@ def test_chinese_rules_are_not_applied_to_japanese():
 
 def test_the_extra_is_named_where_it_is_missing(monkeypatch):
     monkeypatch.setitem(sys.modules, "sudachipy", None)
-    japanese.dictionary.cache_clear()
+    segmenters.sudachi_dictionary.cache_clear()
     with pytest.raises(MatchwiseError, match=r"\.\[ja\]"):
         analysed("注文")

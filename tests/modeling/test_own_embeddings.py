@@ -16,7 +16,7 @@ from tiny import (
 
 from matchwise import DCMatchForSequenceClassification, Matcher, MatchwiseError
 from matchwise.matcher.loading import load_engine
-from matchwise.modeling.own_embeddings import texts_alone
+from matchwise.modeling.modeling_base import texts_alone
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 """Opening an export, wherever its files lie."""
 
 import json
+import os
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -15,22 +17,26 @@ PAIRS = [("How do I pay?", "Where is my order"), ("reset my pin", "change my pin
 
 def in_the_xet_layout(source, cache):
     """Each file is a link into the repository's blobs. A large file's blob is a link into the cache's shared store."""
-    for folder in ("blobs/ab", "models--team--model/blobs", "models--team--model/snapshots/commit"):
-        (cache / folder).mkdir(parents=True)
-    for number, path in enumerate(source.iterdir()):
-        blob = cache / f"models--team--model/blobs/{number}"
+    snapshot = cache / "models--team--model/snapshots/commit"
+    for number, path in enumerate(filter(Path.is_file, source.rglob("*"))):
+        links = [snapshot / path.relative_to(source), cache / f"models--team--model/blobs/{number}"]
         if path.suffix in (".data", ".bin"):
-            blob.symlink_to(f"../../blobs/ab/{number}")
-        shutil.copyfile(path, blob.resolve())
-        (cache / folder / path.name).symlink_to(f"../../blobs/{number}")
-    return cache / folder
+            links.append(cache / f"blobs/{number:02}/shared")
+        for link, target in pairwise(links):
+            for folder in (link.parent, target.parent):
+                folder.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(os.path.relpath(target, link.parent))
+        shutil.copyfile(path, links[-1])
+    return snapshot
 
 
-@pytest.mark.parametrize(("kind", "version"), [("onnx", None), ("onnx", "1.24.1"), ("openvino", None)])
+@pytest.mark.parametrize(
+    ("kind", "version"),
+    [("format2-export-auto/model", None), ("format2-export-auto/model", "1.24.1"), ("format1-export-openvino", None)],
+)
 def test_an_export_loads_from_the_hubs_xet_cache(tmp_path, monkeypatch, kind, version):
-    source = CHECKPOINTS / f"format1-export-{kind}"
-    expected = Matcher.from_pretrained(source).score(PAIRS)
-    folder = in_the_xet_layout(source, tmp_path)
+    expected = Matcher.from_pretrained(CHECKPOINTS / kind).score(PAIRS)
+    folder = in_the_xet_layout(CHECKPOINTS / kind, tmp_path)
     if version:
         # Those versions must be handed the weights, so here they can be had in no other way.
         runtime = import_onnxruntime()

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
-from matchwise.modeling.encoders import encode
+from matchwise.modeling.pretrained import encode
 from matchwise.modeling.unpadded import can_run_unpadded, is_exact_unpadded
 from matchwise.modeling.views import Packing
 

@@ -1,0 +1,15 @@
+from .augmentation.llm.paraphrases import augment as augment
+from .data_collators.dasa import DASACollator as DASACollator
+from .data_collators.dcmatch import DCMatchCollator as DCMatchCollator
+from .errors import MatchwiseError as MatchwiseError
+from .faq.bot import FAQ as FAQ
+from .lexicons.keywords import KeywordExtractor as KeywordExtractor
+from .matcher.matcher import Matcher as Matcher
+from .modeling import DASAConfig as DASAConfig
+from .modeling import DASAForSequenceMatching as DASAForSequenceMatching
+from .modeling import DASATokenizer as DASATokenizer
+from .modeling import DCMatchConfig as DCMatchConfig
+from .modeling import DCMatchForSequenceClassification as DCMatchForSequenceClassification
+from .tables.faq.reading import read_faq as read_faq
+from .tables.pairs import read_pairs as read_pairs
+from .training.trainer import MatchingTrainer as MatchingTrainer
