@@ -38,7 +38,7 @@ LAYOUTS = {
     "variants below": f"question,variant,answer\n{PAY},,{BY_CARD}\n,{CARDS},\n{LATE},,{ON_ITS_WAY}\n",
     "short rows": f"question,answer,variant 1,variant 2\n{PAY},{BY_CARD},{CARDS}\n{LATE},{ON_ITS_WAY}\n",
     "a status": f"Question,Answer,Status\n{PAY},{BY_CARD},Published\nSale?,Friday.,Draft\n{CARDS},{BY_CARD},\n"
-    f"Cheques?,We take them.,ARCHIVED\n{LATE},{ON_ITS_WAY},Live\nOld?,Gone.,已删除\n",
+    f"Cheques?,We take them.,ARCHIVED\n{LATE},{ON_ITS_WAY},✅ Live.\nOld?,Gone.,已删除\n",
     "index and content": f"index,content\n{PAY},{BY_CARD}\n{CARDS},{BY_CARD}\n{LATE},{ON_ITS_WAY}\n",
     "columns": f"Question,Variant 1,Variant 2,Answer\n{PAY},,{CARDS},{BY_CARD}\n{LATE},,,{ON_ITS_WAY}\n",
     "joined": f"questions,answer\n{PAY}|{CARDS},{BY_CARD}\n{LATE},{ON_ITS_WAY}\n",

@@ -24,7 +24,7 @@ _IN_USE = re.compile(
     "|已?(启用|啟用|发布|發布|生效|上线)|有效|正常|公開中?|有効"
 )
 _NOT_IN_USE = re.compile(
-    "drafts?|archived?|deleted|disabled|inactive|unpublished|not_published|hidden|retired|obsolete|deprecated|outdated"
+    "drafts?|archived?|deleted|disabled|inactive|unpublished|notpublished|hidden|retired|obsolete|deprecated|outdated"
     "|removed|expired|rejected|trash(ed)?|offline|off"
     "|草稿|已?(停用|禁用|删除|刪除|归档|下线|下架|过期|失效|废弃)|[未待](启用|发布|生效)|无效|下書き|非公開|削除済み?|無効"
 )
@@ -101,13 +101,13 @@ def choose_layout(table: Table, options: ReadOptions) -> Layout:
 
 def is_in_use(switch: Column, value: str) -> bool | None:
     """What a value under `status`, `enabled` or `deleted` says of its row. None if that is not known."""
-    word = spelling(value)
+    word = names.name_key(value)
     if _IN_USE.fullmatch(word) or _NOT_IN_USE.fullmatch(word):
         return bool(_IN_USE.fullmatch(word))
     # A status of 0 means "in use" in some systems, and "not in use" in others.
     if switch.role == "status":
         return None
-    is_yes = 1 if word == "x" and switch.role == "off" else two_class_id(word)
+    is_yes = 1 if word == "x" and switch.role == "off" else two_class_id(spelling(value))
     return None if is_yes is None else bool(is_yes) == (switch.role == "on")
 
 
