@@ -12,4 +12,7 @@ def downloaded_embedder(tmp_path, monkeypatch):
     shutil.copytree(EMBEDDER, repository / "snapshots" / commit)
     (repository / "refs").mkdir()
     (repository / "refs" / "main").write_text(commit, encoding="utf-8")
+    # A download records the files that the repository lacks.
+    (absent := repository / ".no_exist" / commit).mkdir(parents=True)
+    (absent / "modules.json").touch()
     monkeypatch.setenv("SENTENCE_TRANSFORMERS_HOME", str(repository.parent))
