@@ -10,8 +10,8 @@ from pathlib import Path
 from machine import add_data_option
 from sentence_transformers import CrossEncoder
 
-from matchwise.augmentation.llm.backends import open_llm
-from matchwise.augmentation.llm.generation import Job
+from matchwise.augmentation.llm.client import open_llm
+from matchwise.augmentation.llm.paraphrases import Job
 from matchwise.tables.pairs import read_pair_files
 
 # On its scale of 0 to 1, this is STS-B's grade 4 of 5: "mostly equivalent".

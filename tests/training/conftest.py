@@ -5,7 +5,7 @@ from runs import SUBJECTS, learnable, write_pairs
 from tiny import LEXICON, save_tiny_encoder
 
 from matchwise import MatchingTrainer
-from matchwise.training import source
+from matchwise.training import model_source
 
 
 @pytest.fixture(scope="session")
@@ -21,7 +21,7 @@ def steady_encoder(tmp_path_factory):
 def train(matchwise_command, steady_encoder, tmp_path, monkeypatch):
     """Runs `matchwise train` in this process, in a folder that holds pairs.csv, zh.csv and lexicon.txt."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(source, "DEFAULT_ENCODERS", dict.fromkeys(SUBJECTS, str(steady_encoder)))
+    monkeypatch.setattr(model_source, "DEFAULT_ENCODERS", dict.fromkeys(SUBJECTS, str(steady_encoder)))
     write_pairs("pairs.csv", learnable(40))
     write_pairs("zh.csv", learnable(40, "zh"))
     lines = [f"{word}\t{' '.join(sense)}\n" for word, senses in LEXICON.items() for sense in senses]

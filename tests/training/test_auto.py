@@ -19,10 +19,11 @@ from matchwise.matcher.ready.recipe import SHIPPED
 from matchwise.matcher.signals.base import Reading
 from matchwise.models.embedders import Embedder
 from matchwise.tables.pairs import read_pair_files
-from matchwise.training.arguments import parse_auto_settings
 from matchwise.training.auto import joining, run
 from matchwise.training.auto.embedder import tune
 from matchwise.training.auto.joining import Join, Sample
+from matchwise.training.methods import METHODS
+from matchwise.training.parser import parse_run_arguments
 
 LEARNS = "--learning_rate 1e-2 --num_train_epochs 4"
 PAIRS = [(a, b) for a, b, _ in learnable(6, start=900)]
@@ -176,7 +177,8 @@ def test_a_model_is_kept_only_if_it_adds_to_the_other_signals(weight, is_kept):
     [("", (2, 1e-4)), ("--num_train_epochs 5", (5, 1e-4)), ("--model_name_or_path large", (3, 5e-5))],
 )
 def test_only_the_default_encoders_get_the_short_schedule(flags, expected):
-    training = parse_auto_settings(f"--train_file pairs.csv --output_dir run {flags}".split())[0]["en"].training
+    flags = f"--train_file pairs.csv --output_dir run {flags}".split()
+    training = parse_run_arguments("auto", flags, METHODS["dcmatch"])[0].training
     assert (training.num_train_epochs, training.learning_rate) == expected
 
 
@@ -184,7 +186,7 @@ def test_a_run_that_was_stopped_after_its_join_weighs_its_cross_encoder_again(au
     flags = f"--train_file pairs.csv {LEARNS} --embedder_epochs 0"
     with monkeypatch.context() as stopping:
         stopping.setattr(joining, "_LEAST_GAIN", 1)
-        stopping.setattr(run, "write_results", lambda *_: None)
         assert "model" not in json.loads(auto(flags)[1])["signals"]
+    Path("run/all_results.json").unlink()
     status, printed, log = auto(f"{flags} --resume_from_checkpoint")
     assert status == 0 and "model" in json.loads(printed)["signals"], log

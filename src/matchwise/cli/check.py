@@ -9,7 +9,7 @@ from matchwise.cli.printing import print_json, print_text
 from matchwise.tables.options import ReadOptions
 from matchwise.tables.pairs import read_pair_files
 from matchwise.text.cleaning import inert
-from matchwise.training.corpus.reports import check_report, report_in_words
+from matchwise.training.corpus.audit import check_report, report_in_words
 
 _SEED_OF_TRAINING = 42
 
@@ -41,10 +41,10 @@ def check(
     """Show how pair files are read, and find repeats, contradictions and leaks."""
     options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows, encoding)
     if mine_negatives:
-        from matchwise.training.corpus.mining import for_other_files, mine_pairs
+        from matchwise.training.corpus.mining import mine_pairs, options_for_other_files
 
         mined, _ = mine_pairs(files[0], options, seed=_SEED_OF_TRAINING, dev_share=0)
-        pair_files = [mined, *read_pair_files(files[1:], for_other_files(options), mined.scheme)]
+        pair_files = [mined, *read_pair_files(files[1:], options_for_other_files(options), mined.scheme)]
     else:
         pair_files = read_pair_files(files, options)
     report = check_report(pair_files, max_seq_length)

@@ -6,8 +6,6 @@ from typing import Annotated
 import typer
 
 from matchwise.cli.printing import print_text
-from matchwise.errors import MatchwiseError
-from matchwise.matcher.ready.recipe import RECIPE_FILE
 
 
 def push(
@@ -17,16 +15,12 @@ def push(
     revision: Annotated[str | None, typer.Option("--revision", metavar="BRANCH", help="By default main.")] = None,
 ) -> None:
     """Upload a model's own files to the Hub, and none of your texts."""
-    if not any((model / name).is_file() for name in ("config.json", RECIPE_FILE)):
-        raise MatchwiseError(f"{model} holds no model. Give the --output_dir of a finished run, or an export.")
-
     from matchwise.matcher.matcher import Matcher
-    from matchwise.training.artifacts.hub import Destination
-    from matchwise.training.artifacts.model_files import check_can_travel
+    from matchwise.training.hub import HubRepository, check_can_be_pushed
 
-    check_can_travel(model)
+    check_can_be_pushed(model)
     # Only what loads is worth publishing.
     Matcher.from_pretrained(model, device="cpu")
-    destination = Destination.create(repo_id, None, private or None, revision)
-    destination.upload(model)
-    print_text(destination.repo_id)
+    repository = HubRepository.create(repo_id, None, private or None, revision)
+    repository.upload(model)
+    print_text(repository.repo_id)

@@ -1,1 +1,1 @@
-"""Training arguments, the trainer and the training run."""
+"""The training commands, and `MatchingTrainer`. Start reading at `run.py`."""

@@ -1,195 +1,162 @@
-"""Turns a command line, or a JSON or YAML file, into the settings of a run."""
+"""The flags that the training commands add to those of `TrainingArguments`, as dataclasses for `HfArgumentParser`."""
 
-import dataclasses
-import difflib
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, NoReturn
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any, Literal
 
-import torch
-from transformers import HfArgumentParser, TrainingArguments
+from transformers import TrainingArguments
 
+from matchwise.calibration.thresholding import Targets
 from matchwise.errors import MatchwiseError
-from matchwise.extras import import_extra
-from matchwise.training.auto.flags import AutoFlags
-from matchwise.training.command_line import as_flags
-from matchwise.training.flags import CalibrationFlags, DataFlags, ModelFlags, near_miss_share
-from matchwise.training.methods import METHOD_FOR
-from matchwise.training.methods.base import Method
-from matchwise.training.resuming import LATEST
+from matchwise.tables.options import ReadOptions
+from matchwise.text.languages import LANGUAGES
+from matchwise.training.corpus.hub_datasets import BENCHMARKS, HubDataset
 
-# Where these differ from TrainingArguments' own defaults. None is settled by `_plan_checkpoints`.
-_DEFAULTS = {
-    "per_device_train_batch_size": 16,
-    "per_device_eval_batch_size": 32,
-    "warmup_steps": 0.1,
-    "logging_steps": 0.05,
-    "save_total_limit": 1,
-    "eval_strategy": None,
-    "save_strategy": None,
-    "save_steps": None,
-    "load_best_model_at_end": None,
-}
-# For the runs that do more than train a cross-encoder. The default encoders are small, and bear the higher rate.
-_SHORT_SCHEDULE = {"num_train_epochs": 2, "learning_rate": 1e-4}
-_DEV_SCORES = ("accuracy", "f1", "macro_f1", "loss")
-_NEEDS_ALL_SCORES = "the dev score needs all predictions at once. Leave it out."
-_UNSUPPORTED = {
-    "batch_eval_metrics": _NEEDS_ALL_SCORES,
-    "prediction_loss_only": _NEEDS_ALL_SCORES,
-    "eval_do_concat_batches": _NEEDS_ALL_SCORES,
-    "length_column_name": "the run counts each pair's tokens itself. Leave it out.",
-}
-_RANGES = {
-    **dict.fromkeys(("per_device_train_batch_size", "per_device_eval_batch_size"), (1, math.inf)),
-    **dict.fromkeys(("num_train_epochs", "learning_rate", "weight_decay", "adam_epsilon"), (0, math.inf)),
-    **dict.fromkeys(("label_smoothing_factor", "adam_beta1", "adam_beta2"), (0, 1)),
-    **dict.fromkeys(("seed", "data_seed"), (0, 2**32)),
-    **dict.fromkeys(("gradient_accumulation_steps", "lora_rank", "early_stopping_patience"), (1, math.inf)),
-    **dict.fromkeys(("max_train_samples", "max_eval_samples", "max_predict_samples"), (1, math.inf)),
-}
-_STAGES = {"do_train": "train_file", "do_eval": "validation_file", "do_predict": "test_file"}
+if TYPE_CHECKING:
+    from matchwise.training.methods.base import Method
+
+NEAR_MISSES_PER_PAIR = 0.5
+_MAX_NEAR_MISSES_PER_PAIR = 10
+
+
+def flag(default: Any, description: str, **argparse_options: Any) -> Any:
+    """A dataclass field that `HfArgumentParser` turns into a flag."""
+    return field(default=default, metadata={"help": description, **argparse_options})
+
+
+def switch(description: str) -> Any:
+    """A flag that is True when given bare, False when given `false`, and None when left out."""
+    return flag(None, description, nargs="?", const=True)
+
+
+def check_range(values: Mapping[str, Any], *names: str, minimum: float = 0, below: float = math.inf) -> None:
+    """Refuse a value of these flags that is out of range, infinite or NaN."""
+    for name in names:
+        if values[name] is not None and not minimum <= values[name] < below:
+            allowed = f"{minimum:g} or more" if below == math.inf else f"from {minimum} to below {below}"
+            raise MatchwiseError(f"--{name} is {values[name]}. Give a finite value, {allowed}.")
+
+
+@dataclass
+class ModelArguments:
+    model_name_or_path: str | None = flag(
+        None, "An encoder, or a trained matchwise model: a folder or a Hub id. By default it depends on the language."
+    )
+    encoder_layers: int | None = flag(None, "Keep only the encoder's first N layers.")
+    directed: bool | None = switch("The order of a pair matters. This is the default for more than two classes.")
+    own_embeddings: bool | None = switch(
+        "Also embed each text alone, and weigh the cosine in. The default encoder is then the language's embedder."
+    )
+    pack_tokens: bool | None = switch("Give false to train on padded batches even where packing them is exact.")
+    lora_rank: int | None = flag(None, "Adapt the encoder with LoRA of this rank. The saved model is merged.")
+    early_stopping_patience: int | None = flag(None, "Stop once this many dev scores in a row are no better.")
+    cache_dir: str | None = flag(None, "Where downloaded models and data sets are kept.")
+    model_revision: str | None = flag(None, "The branch, tag or commit of the model on the Hub.")
+    token: str | None = flag(None, "A Hub token. By default, the one that `hf auth login` stored.")
+    trust_remote_code: bool = flag(False, "Run the code that the encoder's repository holds.")
+
+    def hub_options(self) -> dict[str, Any]:
+        options = {"cache_dir": self.cache_dir, "revision": self.model_revision, "token": self.token}
+        return {name: value for name, value in options.items() if value is not None}
+
+
+@dataclass
+class ReadArguments:
+    text_columns: list[str] | None = flag(None, "The two columns that hold the texts.")
+    label_column: str | None = flag(None, "The column that holds the label.")
+    label_order: list[str] | None = flag(None, "The label words, from no match to the best match.")
+    label_threshold: float | None = flag(None, "Turn graded scores into two classes: this score or more is a match.")
+    skip_bad_rows: bool = flag(False, "Go on past rows that cannot be read, and list them.")
+    encoding: str | None = flag(None, "The files' encoding, such as gb18030. By default it is detected.")
+
+    def read_options(self) -> ReadOptions:
+        return ReadOptions(**{option.name: getattr(self, option.name) for option in fields(ReadArguments)})
+
+
+@dataclass
+class DataArguments(ReadArguments):
+    task_name: Literal["mrpc", "qqp", "afqmc", "lcqmc", "bq"] | None = flag(None, "A benchmark on the Hub.")
+    dataset_name: str | None = flag(None, "A data set on the Hub. A --*_file replaces that one of its splits.")
+    dataset_config_name: str | None = flag(None, "The data set's configuration.")
+    train_file: str | None = flag(None, "Labelled pairs to train on.")
+    validation_file: str | None = flag(None, "Labelled pairs on which the best checkpoint is chosen.")
+    test_file: str | None = flag(None, "Pairs to predict, and to score if they have labels.")
+    max_seq_length: int | None = flag(None, "Truncate a pair to this many tokens. By default 128.")
+    max_train_samples: int | None = flag(None, "Use only the first N training rows.")
+    max_eval_samples: int | None = flag(None, "Use only the first N dev rows.")
+    max_predict_samples: int | None = flag(None, "Use only the first N test rows.")
+    language: str | None = flag(None, "The language of the texts. By default it is detected.", choices=list(LANGUAGES))
+    mine_negatives: bool = flag(
+        False, "Make non-matches from near neighbours, for a file of only matches or of questions with an FAQ id."
+    )
+    near_misses: float = flag(0.0, f"Add this many near misses per training pair. Given bare, {NEAR_MISSES_PER_PAIR}.")
+    antonyms: list[str] | None = flag(
+        None, "More antonyms for --near_misses: wordnet, or a HowNet lexicon file and its file of sememe relations."
+    )
+
+    def __post_init__(self) -> None:
+        if self.task_name and (self.dataset_name or self.dataset_config_name):
+            raise MatchwiseError("--task_name names its own data set. Leave it out, or leave out the --dataset flags.")
+        if self.dataset_config_name and not self.dataset_name:
+            raise MatchwiseError("--dataset_config_name needs --dataset_name.")
+        if not 0 <= self.near_misses <= _MAX_NEAR_MISSES_PER_PAIR:
+            raise MatchwiseError(f"--near_misses is {self.near_misses}. Give 0 to {_MAX_NEAR_MISSES_PER_PAIR} a pair.")
+        if self.antonyms and not (self.near_misses and (self.antonyms == ["wordnet"] or len(self.antonyms) == 2)):
+            raise MatchwiseError("--antonyms goes with --near_misses, and takes wordnet, or two files of HowNet's.")
+
+    def hub_dataset(self) -> HubDataset | None:
+        if self.task_name:
+            return BENCHMARKS[self.task_name]
+        return HubDataset(self.dataset_name, self.dataset_config_name) if self.dataset_name else None
+
+    def antonym_resources(self) -> dict[str, Any]:
+        if self.antonyms == ["wordnet"]:
+            return {"wordnet": True}
+        return dict(zip(("lexicon", "hownet_relations"), self.antonyms or (), strict=False))
+
+
+@dataclass
+class CalibrationArguments:
+    calibrate: bool = flag(True, "Fit the probabilities and the decisions to the dev pairs, after training.")
+    target_precision: float | None = flag(
+        None, "The precision that match and no_match must each reach, or never be decided. Without it they aim at 0.9."
+    )
+    match_precision: float | None = flag(None, "The target precision of match alone.")
+    no_match_precision: float | None = flag(None, "The target precision of no_match alone.")
+    search_embedder: str | None = flag(
+        None, "The embedder whose cosine search combines with the score, or none. By default the language's."
+    )
+
+    def __post_init__(self) -> None:
+        self.targets()
+
+    def targets(self) -> Targets:
+        return Targets.of(self.target_precision, self.match_precision, self.no_match_precision)
 
 
 @dataclass(frozen=True)
-class Settings:
-    model: ModelFlags
-    data: DataFlags
-    method: Method
-    calibration: CalibrationFlags
+class RunArguments:
+    """All the flags of one run."""
+
+    model: ModelArguments
+    data: DataArguments
+    method: "Method"
+    calibration: CalibrationArguments
     training: TrainingArguments
-    # The run pushes by itself, once the calibration and the card are there, so `training` says not to.
-    pushes: bool
+    # `training.push_to_hub` is always off. The run pushes by itself, once the calibration and the card are written.
+    push_to_hub: bool
 
 
-class _Parser(HfArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise MatchwiseError(f"{message}. See `{self.prog} --help`.")
+def data_seed(training: TrainingArguments) -> int:
+    return training.seed if training.data_seed is None else training.data_seed
 
 
-def parse_settings(method_class: type[Method], arguments: Sequence[str]) -> Settings:
-    """`arguments` are flags, or a settings file and then any flags that override it."""
-    settings_with, (method,) = _parse(method_class.name, [method_class], arguments)
-    return settings_with(method=method)
+def total_batch_size(training: TrainingArguments) -> int:
+    return training.train_batch_size * training.gradient_accumulation_steps * training.world_size
 
 
-def parse_auto_settings(arguments: Sequence[str]) -> tuple[dict[str, Settings], AutoFlags]:
-    """The settings for each language, since the texts have yet to show which it is."""
-    settings_with, (own, *methods) = _parse("auto", [AutoFlags, *METHOD_FOR.values()], arguments)
-    return {language: settings_with(method=one) for language, one in zip(METHOD_FOR, methods, strict=True)}, own
+def parse_settings(method, flags):  # FORWARD
+    from matchwise.training.parser import parse_run_arguments  # FORWARD
 
-
-def _parse(name: str, own_groups: list[Any], arguments: Sequence[str]) -> tuple[Callable[..., Settings], list[Any]]:
-    groups: list[Any] = [DataFlags, ModelFlags, *own_groups, CalibrationFlags, TrainingArguments]
-    # No abbreviations: a flag added later would make them ambiguous.
-    parser = _Parser(groups, prog=f"matchwise train {name}", usage="%(prog)s [FILE] [FLAGS]", allow_abbrev=False)
-    parser.description = "FILE is JSON or YAML that holds flags. --threads N sets a CPU's threads."
-    parser.description += (
-        " With no --model_name_or_path, `train auto` and --own_embeddings default to {num_train_epochs} epochs at a "
-        "rate of {learning_rate:g}."
-    ).format(**_SHORT_SCHEDULE)
-    parser.set_defaults(**_DEFAULTS)
-    parser._option_string_actions["--near_misses"].type = near_miss_share
-    resume = parser._option_string_actions["--resume_from_checkpoint"]
-    resume.nargs, resume.const = "?", LATEST[0]
-    resume.help = "A run's folder, or one of its checkpoints. Given bare, the newest whole one in --output_dir."
-
-    flags = as_flags(arguments)
-    given, _ = parser.parse_known_args(flags)
-    if given.model_name_or_path is None and (name == "auto" or given.own_embeddings):
-        parser.set_defaults(**_SHORT_SCHEDULE)
-    namespace, unknown = parser.parse_known_args(flags)
-    values = vars(namespace)
-    if unknown:
-        typed = unknown[0].partition("=")[0]
-        close = difflib.get_close_matches(typed.lstrip("-"), values, n=1)
-        parser.error(f"Unknown argument {typed}" + (f": did you mean --{close[0]}" if close else ""))
-    _check(values)
-    _plan_stages(values)
-    _plan_checkpoints(values)
-    values["dataloader_pin_memory"] &= torch.cuda.is_available()
-    if str(values["resume_from_checkpoint"]).lower() == "false":
-        values["resume_from_checkpoint"] = None
-    pushes, values["push_to_hub"] = values["push_to_hub"], False
-    if pushes and not values["do_train"]:
-        raise MatchwiseError("--push_to_hub uploads the model that the run trains. For another, use `matchwise push`.")
-    if values["deepspeed"]:
-        import_extra("deepspeed", "deepspeed", "--deepspeed")
-    try:
-        data, model, *own, calibration, training = (group(**_fields_of(group, values)) for group in groups)
-        return partial(Settings, model, data, calibration=calibration, training=training, pushes=pushes), own
-    except (ValueError, OSError) as error:
-        parser.error(str(error).rstrip("."))
-
-
-def _fields_of(group: Any, values: dict[str, Any]) -> dict[str, Any]:
-    return {field.name: values[field.name] for field in dataclasses.fields(group) if field.init}
-
-
-def _check(values: dict[str, Any]) -> None:
-    """Refuse what Trainer would accept and fail on later."""
-    if values["output_dir"] is None:
-        raise MatchwiseError("Say where the run is to be kept, with --output_dir FOLDER.")
-    for name, reason in _UNSUPPORTED.items():
-        if values[name] != getattr(TrainingArguments, name):
-            raise MatchwiseError(f"--{name} {values[name]} is not supported: {reason}")
-    for name, (lowest, past_highest) in _RANGES.items():
-        if values[name] is not None and not lowest <= values[name] < past_highest:
-            allowed = f"{lowest:g} or more" if past_highest == math.inf else f"from {lowest} to below {past_highest}"
-            raise MatchwiseError(f"--{name} is {values[name]}. Give a finite value, {allowed}.")
-    if values["push_to_hub"] and values["hub_strategy"] in ("checkpoint", "all_checkpoints"):
-        raise MatchwiseError(
-            "The model is pushed once, at the end, and checkpoints never are. Leave out --hub_strategy."
-        )
-    if values["max_steps"] == 0 or values["num_train_epochs"] == 0:
-        raise MatchwiseError("--max_steps or --num_train_epochs is 0, which trains nothing. Give more.")
-    if (metric := values["metric_for_best_model"]) is not None and metric.removeprefix("eval_") not in _DEV_SCORES:
-        raise MatchwiseError(f"--metric_for_best_model is {metric}. Choose from {', '.join(_DEV_SCORES)}.")
-
-
-def _plan_stages(values: dict[str, Any]) -> None:
-    """With no --do_* flag, each file that is given has its stage, and so has each split of a data set."""
-    has_splits = bool(values["task_name"] or values["dataset_name"])
-    is_given = {stage: has_splits or values[file] is not None for stage, file in _STAGES.items()}
-    evaluates_in_training = values["eval_strategy"] not in (None, "no") or values["eval_on_start"]
-    if any(values[stage] for stage in _STAGES):
-        values["do_eval"] |= evaluates_in_training or (values["do_train"] and is_given["do_eval"])
-        for stage, file in _STAGES.items():
-            if values[stage] and not is_given[stage]:
-                raise MatchwiseError(f"--{stage} needs --{file}. Give one, or leave out every --do_* flag.")
-    else:
-        values.update(is_given)
-        if not any(values[stage] for stage in _STAGES):
-            raise MatchwiseError("There is nothing to train on. Give labelled pairs with --train_file FILE.")
-        # With no --validation_file, dev pairs are held out.
-        values["do_eval"] |= values["do_train"]
-
-
-def _plan_checkpoints(values: dict[str, Any]) -> None:
-    """Unless told otherwise, save whenever the dev pairs are scored, and end with the best."""
-    interval = values["eval_steps"] or values["save_steps"]
-    if values["eval_strategy"] == "steps":
-        interval = interval or values["logging_steps"]
-    elif values["eval_strategy"] is None:
-        by_steps = interval is not None or values["save_strategy"] == "steps"
-        values["eval_strategy"] = ("steps" if by_steps else "epoch") if values["do_eval"] else "no"
-    evaluates = values["eval_strategy"] != "no"
-    if values["save_strategy"] is None:
-        unprompted = values["eval_strategy"] if evaluates else "epoch"
-        values["save_strategy"] = unprompted if values["save_steps"] is None else "steps"
-    for name in ("eval_steps", "save_steps"):
-        values[name] = values[name] or interval or TrainingArguments.save_steps
-    if values["load_best_model_at_end"] is None:
-        values["load_best_model_at_end"] = evaluates and values["save_strategy"] in (values["eval_strategy"], "best")
-    if evaluates and values["metric_for_best_model"] is None:
-        values["metric_for_best_model"] = "accuracy"
-    if values["early_stopping_patience"]:
-        if not values["load_best_model_at_end"]:
-            raise MatchwiseError(
-                "--early_stopping_patience needs dev pairs, and a checkpoint whenever they are scored. Give "
-                "--validation_file, and leave --save_strategy and --load_best_model_at_end as they are."
-            )
-        # Or a resumed run would count from 0 again.
-        values["restore_callback_states_from_checkpoint"] = True
+    return parse_run_arguments(method.name, flags, method)[0]  # FORWARD

@@ -1,38 +1,36 @@
-"""`Trainer`, for pairs of raw texts and for a loss of several terms."""
+"""`MatchingTrainer`: transformers' `Trainer`, for pairs of raw texts and for a loss of several terms."""
 
+import hashlib
 import logging
 from collections import Counter
-from collections.abc import Sized
+from collections.abc import Mapping, Sequence, Sized
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import torch
 from datasets import Dataset
-from torch import nn
+from torch import Tensor, nn
 from torch.utils.data import DataLoader
-from transformers import PreTrainedTokenizerBase, Trainer
+from transformers import PreTrainedTokenizerBase, Trainer, TrainerCallback
 from transformers.trainer import TRAINING_ARGS_NAME
 from transformers.trainer_pt_utils import LengthGroupedSampler
 from transformers.trainer_utils import EvalLoopOutput
 
 from matchwise.calibration.storing import CALIBRATION_FILE
-from matchwise.data_collators.base import PairCollator, Row, default_max_length
+from matchwise.data_collators.base import PairCollator, Row, default_max_length, swap_sides
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation.metrics import classification_metrics
 from matchwise.modeling.configuration_base import MatchingConfig
-from matchwise.modeling.file_modes import follow_umask
 from matchwise.modeling.modeling_base import MatchingModel
+from matchwise.modeling.pretrained import follow_umask
 from matchwise.modeling.text_bounds import count_tokens
 from matchwise.text.languages import detect_language
-from matchwise.training.artifacts.card import RunNotes, write_card
-from matchwise.training.artifacts.hub import Destination
-from matchwise.training.artifacts.model_files import fingerprint
-from matchwise.training.derived import data_seed
-from matchwise.training.lora import merged_weights
+from matchwise.training.arguments import data_seed
+from matchwise.training.hub import HubRepository
 from matchwise.training.methods import method_of
-from matchwise.training.shuffling import EpochSeed, SwappingCollator
-from matchwise.training.warm_up import PlateauWarmUp
+from matchwise.training.model_card import TrainingSummary, write_card
 
 logger = logging.getLogger(__name__)
 
@@ -58,9 +56,9 @@ class MatchingTrainer(Trainer):
     hub_model_id: Any
 
     def __init__(
-        self, model: Any = None, args: Any = None, data_collator: Any = None, *others: Any, **named: Any
+        self, model: Any = None, args: Any = None, data_collator: Any = None, *rest: Any, **kwargs: Any
     ) -> None:
-        super().__init__(model, args, data_collator, *others, **named)
+        super().__init__(model, args, data_collator, *rest, **kwargs)
         config = self.model.config
         if not isinstance(config, MatchingConfig):
             raise MatchwiseError(
@@ -83,10 +81,10 @@ class MatchingTrainer(Trainer):
             # Trainer's own smoothing would replace the model's whole loss.
             config.label_smoothing, self.label_smoother = self.args.label_smoothing_factor, None
             config._check()
-        self._chance = EpochSeed(data_seed(self.args))
-        self.add_callback(self._chance)
-        self.add_callback(PlateauWarmUp())
-        # The calibration that the output folder held when training ended, if it has.
+        self._epoch_seed = _EpochSeedCallback(data_seed(self.args))
+        self.add_callback(self._epoch_seed)
+        self.add_callback(_PlateauWarmupCallback())
+        # The fingerprint of the calibration that the output folder held when training ended. None until then.
         self._outdated_calibration: dict[str, bytes] | None = None
         # Each term's sum over the pairs since the last log. They stay tensors, so that no step waits for the device.
         self._training_sums: Any = Counter()
@@ -95,11 +93,11 @@ class MatchingTrainer(Trainer):
     def _set_signature_columns_if_needed(self) -> None:
         if self._signature_columns is None:
             super()._set_signature_columns_if_needed()
-            own_columns = getattr(self.data_collator, "text_columns", PairCollator.text_columns)
-            self._signature_columns = [*(self._signature_columns or ()), *own_columns, self.args.length_column_name]
+            text_columns = getattr(self.data_collator, "text_columns", PairCollator.text_columns)
+            self._signature_columns = [*(self._signature_columns or ()), *text_columns, self.args.length_column_name]
 
     def _inner_training_loop(self, *args: Any, **kwargs: Any) -> Any:
-        # Not `train`, which may yet replace the model with `model_init`'s.
+        # `train` would be too early for this, since it may still replace the model with one from `model_init`.
         if isinstance(collator := self.data_collator, PairCollator):
             classes = self.model.config.num_labels
             labels = {int(label) for label in _column(self.train_dataset, "label") if label is not None}
@@ -108,12 +106,12 @@ class MatchingTrainer(Trainer):
                     f"The training pairs have the label {min(strays)}, but the model's are 0 to {classes - 1}. Pass "
                     "their number to from_encoder() as num_labels."
                 )
-            self._method.record(self.model.config, collator, next(iter(_first_rows(self.train_dataset, 1)), ()))
+            self._method.update_config(self.model.config, collator, next(iter(_first_rows(self.train_dataset, 1)), ()))
             parts = (self.train_dataset, self.eval_dataset)
             collator.prepare(text for part in parts for side in ("text_a", "text_b") for text in _column(part, side))
         self._outdated_calibration = None
         output = super()._inner_training_loop(*args, **kwargs)
-        self._outdated_calibration = fingerprint(self._folder, CALIBRATION_FILE)
+        self._outdated_calibration = _fingerprint(self._folder, CALIBRATION_FILE)
         return output
 
     def _get_dataloader(self, *args: Any, **kwargs: Any) -> DataLoader:
@@ -123,7 +121,7 @@ class MatchingTrainer(Trainer):
         if not kwargs.get("is_training"):
             self.args.dataloader_drop_last = False
         elif isinstance(collator, PairCollator) and not self.model.config.directed:
-            self.data_collator = SwappingCollator(collator, self._chance)
+            self.data_collator = _SwappingCollator(collator, self._epoch_seed)
         try:
             return super()._get_dataloader(*args, **kwargs)
         finally:
@@ -136,8 +134,8 @@ class MatchingTrainer(Trainer):
         lengths = _column(pairs, self.args.length_column_name) or list(map(len, _column(pairs, "input_ids")))
         lengths = lengths or count_tokens(self._tokenizer(), _column(pairs, "text_a"), _column(pairs, "text_b"))
         batch_size = self.args.train_batch_size * self.args.gradient_accumulation_steps
-        # Trainer's own draws from the global generator, which a resumed run does not repeat.
-        return LengthGroupedSampler(batch_size, lengths=lengths, generator=self._chance.generator)
+        # Trainer's sampler draws from the global generator, whose draws a resumed run does not repeat.
+        return LengthGroupedSampler(batch_size, lengths=lengths, generator=self._epoch_seed.generator)
 
     def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
         is_ours = self.optimizer is None
@@ -149,7 +147,7 @@ class MatchingTrainer(Trainer):
                 new = [parameter for parameter in group["params"] if parameter not in pretrained]
                 group["params"] = [parameter for parameter in group["params"] if parameter in pretrained]
                 optimizer.add_param_group(group | {"params": new, "lr": group["lr"] * multiplier})
-            # DeepSpeed cannot flatten an empty group, as LoRA leaves.
+            # LoRA can leave a group empty, which DeepSpeed fails to flatten.
             optimizer.param_groups[:] = [group for group in optimizer.param_groups if group["params"]]
         return optimizer
 
@@ -160,7 +158,7 @@ class MatchingTrainer(Trainer):
             raise MatchwiseError("A training batch has no labels. Give pairs with a label column.")
         loss, outputs = super().compute_loss(model, inputs, True, num_items_in_batch)
         sums, pairs = self._training_sums if model.training else self._evaluation_sums, len(outputs["logits"])
-        # DataParallel returns one mean a device.
+        # DataParallel returns one mean for each device.
         sums.update({name: term.mean() * pairs for name, term in outputs.get("loss_terms", {}).items()}, pairs=pairs)
         return (loss, outputs) if return_outputs else loss
 
@@ -208,25 +206,25 @@ class MatchingTrainer(Trainer):
         # A checkpoint keeps adapters apart, for resuming. A PeftModel saves itself.
         has_adapters = isinstance(self.model, MatchingModel) and hasattr(self.model.encoder, "peft_config")
         if has_adapters and self.args.should_save and not self.is_in_train:
-            state_dict = merged_weights(self.model, state_dict or self.model.state_dict())
-        fitted_to = fingerprint(folder, _WEIGHTS) if self.args.should_save and self._may_outdate(folder) else None
+            state_dict = _merge_lora_weights(self.model, state_dict or self.model.state_dict())
+        fitted_to = _fingerprint(folder, _WEIGHTS) if self._may_outdate_calibration(folder) else None
         super()._save(output_dir, state_dict)
         if not self.args.should_save:
             return
-        # For a PeftModel's adapter.
+        # Our models do this as they save, but a PeftModel's adapter would be readable by its owner alone.
         follow_umask(folder)
-        # A pickle, which may hold a Hub token. Nothing reads it.
+        # This file is a pickle that may hold a Hub token, and nothing reads it.
         (folder / TRAINING_ARGS_NAME).unlink(missing_ok=True)
-        if fitted_to is not None and fitted_to != fingerprint(folder, _WEIGHTS):
+        if fitted_to is not None and fitted_to != _fingerprint(folder, _WEIGHTS):
             stale = folder / CALIBRATION_FILE
             logger.warning("%s was fitted to earlier weights, and is removed. Calibrate the model again.", stale)
             stale.unlink()
         if isinstance(collator, PairCollator):
-            self._method.save(collator, folder)
+            self._method.save_collator(collator, folder)
 
-    def _may_outdate(self, folder: Path) -> bool:
+    def _may_outdate_calibration(self, folder: Path) -> bool:
         """Whether the folder holds a calibration, other than one that was fitted after this trainer's training."""
-        found = fingerprint(folder, CALIBRATION_FILE)
+        found = _fingerprint(folder, CALIBRATION_FILE) if self.args.should_save else {}
         is_watched = self._outdated_calibration is not None and folder.resolve() == self._folder.resolve()
         return bool(found) and (not is_watched or found == self._outdated_calibration)
 
@@ -240,11 +238,12 @@ class MatchingTrainer(Trainer):
             best = [log for log in scores if log["step"] == self.state.best_global_step]
             results = (best if self.args.load_best_model_at_end and best else scores or [{}])[-1]
             folder.mkdir(parents=True, exist_ok=True)
-            write_card(folder, self.hub_model_id, self.model.config, self._tokenizer(), self.args, RunNotes(results))
+            write_card(folder, self.hub_model_id, TrainingSummary(results), self)
 
     def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:
         if self.is_world_process_zero():
-            self.hub_model_id, self.push_in_progress = Destination.of_run(self.args, token, private).repo_id, None
+            repository = HubRepository.from_arguments(self.args, token, private)
+            self.hub_model_id, self.push_in_progress = repository.repo_id, None
 
     def push_to_hub(
         self,
@@ -259,13 +258,86 @@ class MatchingTrainer(Trainer):
         self.save_model(_internal_call=True)
         if not self.is_world_process_zero():
             return None
-        destination = Destination.of_run(self.args, token, private, revision)
-        self.hub_model_id, self.push_in_progress = destination.repo_id, None
+        repository = HubRepository.from_arguments(self.args, token, private, revision)
+        self.hub_model_id, self.push_in_progress = repository.repo_id, None
         self.create_model_card(**kwargs)
-        return destination.upload(self._folder, commit_message, blocking=blocking)
+        return repository.upload(self._folder, commit_message, blocking=blocking)
 
     def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
         """Trainer would upload the whole output folder here, the user's files too."""
+
+
+class _EpochSeedCallback(TrainerCallback):
+    """Makes the order of the pairs and of their texts depend on the seed and the epoch alone, as resuming needs."""
+
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
+        # In shared memory, so that a loader's persistent workers see it change.
+        self.epoch = torch.zeros((), dtype=torch.long).share_memory_()
+        self.generator = torch.Generator().manual_seed(seed)
+
+    def on_epoch_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        self.epoch.fill_(int(state.epoch or 0))
+        self.generator.manual_seed(self.seed + int(self.epoch))
+
+
+@dataclass
+class _SwappingCollator:
+    """Swaps the two texts of a pair at random, so that the model learns that their order means nothing."""
+
+    collator: PairCollator
+    epoch_seed: _EpochSeedCallback
+
+    def __call__(self, rows: Sequence[Row]) -> dict[str, Tensor]:
+        return self.collator([swap_sides(row) if self._is_swapped(row) else row for row in rows])
+
+    def _is_swapped(self, row: Row) -> bool:
+        # A hash of the pair decides, so that the batch that it falls in makes no difference.
+        key = repr((self.epoch_seed.seed, int(self.epoch_seed.epoch), row.get("text_a"), row.get("text_b")))
+        return hashlib.blake2b(key.encode(), digest_size=1).digest()[0] % 2 == 1
+
+
+class _PlateauWarmupCallback(TrainerCallback):
+    """A linear warm-up for `reduce_lr_on_plateau`, for which transformers ignores `warmup_steps`."""
+
+    def on_step_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        steps = args.get_warmup_steps(state.max_steps)
+        if args.lr_scheduler_type == "reduce_lr_on_plateau" and state.global_step < steps:
+            for group in kwargs["optimizer"].param_groups:
+                # The optimizer's state keeps the full rate for a resumed run.
+                group["lr"] = group.setdefault("initial_lr", group["lr"]) * (state.global_step + 1) / steps
+
+
+def add_lora_adapters(model: MatchingModel, rank: int) -> None:
+    """Adapt the encoder's linear layers. The layers above it are new, so they train in full.
+
+    This works in place, so that the model keeps its class, and Trainer saves, shards and reloads it like any other.
+    """
+    from peft import LoraConfig, inject_adapter_in_model
+
+    linear = [(name, module) for name, module in model.encoder.named_modules() if isinstance(module, nn.Linear)]
+    if not (targets := [name for name, module in linear if module.weight.requires_grad]):
+        raise MatchwiseError("This encoder has no linear layer for LoRA to adapt. Leave --lora_rank out.")
+    inject_adapter_in_model(LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=targets), model.encoder)
+
+
+def _merge_lora_weights(model: nn.Module, weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """peft merges adapters only in a live model, whose weights may be sharded, and which may still be training."""
+    merged = {name.replace(".base_layer.", "."): weight for name, weight in weights.items() if ".lora_" not in name}
+    for name, module in model.named_modules():
+        for adapter, scale in getattr(module, "scaling", {}).items() if hasattr(module, "lora_A") else ():
+            down, up = (weights[f"{name}.lora_{side}.{adapter}.weight"].float() for side in "AB")
+            base = merged[f"{name}.weight"]
+            merged[f"{name}.weight"] = (base.float() + scale * up @ down).to(base.dtype)
+    return merged
+
+
+def _fingerprint(folder: Path, pattern: str) -> dict[str, bytes]:
+    digests = {}
+    for path in folder.glob(pattern):
+        with path.open("rb") as file:
+            digests[path.name] = hashlib.file_digest(file, "sha256").digest()
+    return digests
 
 
 def _metrics(prediction: Any) -> dict[str, float]:
@@ -274,14 +346,14 @@ def _metrics(prediction: Any) -> dict[str, float]:
 
 
 def _column(pairs: Any, name: str) -> list[Any]:
-    """A column of a data set that is at hand whole. A stream's texts are analysed as they come."""
+    """The column's values. It is empty for a streamed data set, whose texts are analysed as they come."""
     if isinstance(pairs, Dataset):
         return pairs[name][:] if name in pairs.column_names else []
     return [row[name] for row in _first_rows(pairs, None) if name in row]
 
 
 def _first_rows(pairs: Any, count: int | None) -> list[Row]:
-    """Of any kind of data set, or of each in a dict of them. With no `count`, all the rows, and none of a stream."""
+    """The first rows of a data set, or of each in a dict. With no `count`, all its rows, or none if it is streamed."""
     if isinstance(pairs, dict):
         return [row for part in pairs.values() for row in _first_rows(part, count)]
     if isinstance(pairs, Sized) and hasattr(pairs, "__getitem__"):

@@ -1,1 +1,1 @@
-"""What a run leaves behind: its folder, its card and its repository on the Hub."""
+# FORWARD

@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,27 +13,23 @@ from matchwise.evaluation.metrics import classification_metrics
 from matchwise.matcher.loading import load_engine
 from matchwise.matcher.ready.adapting import refit
 from matchwise.matcher.ready.engine import Opening, ReadyEngine
-from matchwise.matcher.ready.recipe import SHIPPED, Recipe
+from matchwise.matcher.ready.recipe import SHIPPED, TUNED, Recipe
 from matchwise.matcher.search_thresholds import with_search_thresholds
 from matchwise.matcher.single_model import engine_of
 from matchwise.models.embedders import Embedder
 from matchwise.models.opening import ModelFiles, open_cross_encoder
 from matchwise.tables.pairs import PairFile
 from matchwise.text.languages import LANGUAGE_NAMES
-from matchwise.training import finishing
-from matchwise.training.arguments import Settings
-from matchwise.training.artifacts.card import write_card, write_joined_card
-from matchwise.training.artifacts.output_folder import write_results
-from matchwise.training.artifacts.overwriting import check_room_for_joined
+from matchwise.training.arguments import RunArguments, data_seed
+from matchwise.training.auto.arguments import AutoArguments
 from matchwise.training.auto.embedder import tune
-from matchwise.training.auto.flags import AutoFlags
 from matchwise.training.auto.folder import save_joined
 from matchwise.training.auto.joining import Join, Sample
-from matchwise.training.building import build_trainer
 from matchwise.training.corpus.corpus import Corpus, load_corpus
-from matchwise.training.derived import data_seed
-from matchwise.training.run import Beginning, prepare, train_model
-from matchwise.training.source import trained_config
+from matchwise.training.methods.base import Method
+from matchwise.training.model_source import trained_config
+from matchwise.training.output_folder import RECIPE_FILES, RECIPE_FOLDERS
+from matchwise.training.run import Results, Run, check_start
 
 logger = logging.getLogger(__name__)
 
@@ -45,84 +40,71 @@ PAIRS_FOR_A_CROSS_ENCODER = 1000
 _MOST_PAIRS_TO_FIT = 3000
 
 
-def run_auto(by_language: Mapping[str, Settings], flags: AutoFlags) -> tuple[dict[str, Any], str]:
-    """The languages' settings differ only in their method. Returns the results, and a summary in words."""
-    started, settings = time.monotonic(), by_language["en"]
-    _check_flags(settings)
-    beginning, names_an_encoder = Beginning.of(settings), settings.model.model_name_or_path is not None
-    folder, least = beginning.folder, 0 if names_an_encoder else PAIRS_FOR_THE_EMBEDDER
-    if not beginning.resumes:
-        check_room_for_joined(folder)
-    given = load_corpus(settings.data, settings.training, None, settings.model, least_to_hold_out=least)
-    pairs, language = _checked_pairs(given), given.language(settings.data.language)
-    if language not in by_language:
+def train_auto(args: RunArguments, dcmatch: Method, dasa: Method, flags: AutoArguments) -> tuple[Results, str]:
+    """Returns the results, and a summary in words. The language of the texts decides which method is trained."""
+    started, methods = time.monotonic(), {"en": dcmatch, "zh": dasa}
+    _check_flags(args)
+    checkpoint = check_start(args, also_writes=[*RECIPE_FILES, *RECIPE_FOLDERS])
+    names_an_encoder = args.model.model_name_or_path is not None
+    given = load_corpus(args, None, min_pairs_to_hold_out=0 if names_an_encoder else PAIRS_FOR_THE_EMBEDDER)
+    pairs, language = _checked_pairs(given), given.language(args.data.language)
+    if language not in methods:
         raise MatchwiseError(
             f"`train auto` builds on a ready matcher, and there is none for {LANGUAGE_NAMES[language]}. Use "
             "`matchwise train dasa` or `matchwise train dcmatch`."
         )
-    settings, count = by_language[language], len(pairs) + (len(given.dev or ()) if given.dev_is_held_out else 0)
+    method, count = methods[language], len(pairs) + (len(given.dev or ()) if given.dev_is_held_out else 0)
     trains = names_an_encoder or count >= PAIRS_FOR_A_CROSS_ENCODER
     tunes = flags.embedder_epochs > 0 and count >= PAIRS_FOR_THE_EMBEDDER
-    _warn_of_idle_flags(by_language, language, trains)
-    trained = trained_config(settings.model, settings.method.name)
-    if trains and trained is None:
-        settings = replace(settings, method=settings.method.with_what_is_installed(language))
-    source, corpus = prepare(settings, trained, given, language)
-    sample = _sample(given, pairs, language, data_seed(settings.training), is_trained_on=trains or tunes)
+    for idle in methods.values():
+        if (idle is not method or not trains) and (names := list(idle.given())):
+            logger.warning("--%s has no effect, since this run trains no %s model.", names[0], idle.name)
+    from_trained = trained_config(args.model, method.name) is not None
+    args = replace(args, method=method.with_what_is_installed(language) if trains and not from_trained else method)
+    run = Run.prepare(args, given, language, checkpoint, from_trained=from_trained)
+    sample = _sample(given, pairs, language, data_seed(args.training), is_trained_on=trains or tunes)
 
-    ready = _ready_engine(language, flags, settings) if settings.training.should_save else None
-    trainer = build_trainer(settings, source, corpus, beginning.checkpoint) if trains else None
-    destination = beginning.destination(settings)
-    results: dict[str, Any] = {}
-    if trainer:
-        own = train_model(trainer, corpus, beginning.checkpoint)
-        results = {f"cross_encoder_{name}": value for name, value in own.items()}
+    ready = _ready_engine(language, flags, args) if args.training.should_save else None
+    trainer = run.build_trainer() if trains else None
+    repository = run.create_repository()
+    results = {f"cross_encoder_{name}": value for name, value in run.train(trainer).items()} if trainer else {}
     if ready is None:
         return results, ""
 
-    folder.mkdir(parents=True, exist_ok=True)
-    device = settings.training.device
+    (folder := run.folder).mkdir(parents=True, exist_ok=True)
+    device = args.training.device
     # Not by `load_engine`, which would find the recipe of a run that was stopped after its join.
     files = ModelFiles(str(folder), {})
     model = engine_of(open_cross_encoder(files, device, None), files, "canonical").signals if trains else {}
     join = Join(sample, replace(ready, signals={**ready.signals, **model}).readings(sample.pairs), ready.start)
     tuned = None
     if tunes:
-        join, tuned = _with_tuned_embedder(join, ready, given.cleaned().train, flags, settings)
+        join, tuned = _with_tuned_embedder(join, ready, pairs.cleaned(), flags, args)
     if trains or tunes:
-        finishing.keep_pairs(corpus, source, folder)
+        run.save_pairs()
         join = join.without_idle_models()
-        calibration = join.calibration(settings.calibration.targets())
+        calibration = join.calibration(args.calibration.targets())
     else:
         logger.info("Nothing is trained on fewer than %d pairs. They adapt ready-%s.", PAIRS_FOR_THE_EMBEDDER, language)
-        calibration = refit(ready.start, join.readings, sample.is_match, settings.calibration.targets())
+        calibration = refit(ready.start, join.readings, sample.is_match, args.calibration.targets())
     recipe = save_joined(folder, ready, tuned, calibration)
     engine: Any = load_engine(str(folder), device=device)
-    engine = with_search_thresholds(engine, join.ordinary_pairs(calibration.rule), settings.calibration.targets())
+    engine = with_search_thresholds(engine, join.ordinary_pairs(calibration.rule), args.calibration.targets())
     save_calibration(calibration := engine.calibration, folder)
 
     results |= _validation_results(join) | {"signals": calibration.rule.signals, "embedder_is_tuned": bool(tuned)}
     results |= {"train_samples": len(pairs), "train_runtime": round(time.monotonic() - started, 1)}
-    if corpus.test:
-        results |= finishing.predict_test(engine, corpus.test, folder)
-    notes = replace(finishing.run_notes(settings, source, corpus, results, calibration), recipe=recipe)
-    repo_id = destination.repo_id if destination else None
-    if trainer:
-        write_card(folder, repo_id, trainer.model.config, trainer.processing_class, settings.training, notes)
-    else:
-        write_joined_card(folder, repo_id, notes)
-    write_results(folder, results)
-    if destination is not None:
-        destination.upload(folder)
-    return results, finishing.summary(folder, results, calibration, f"It weighs {recipe.in_words()}.")
+    sources = {"Embedder": recipe.embedder, "Entailment model": recipe.entailment}
+    parts = {part: source.name.removeprefix(TUNED) for part, source in sources.items() if source}
+    return run.finish(engine, results, trainer, repository, recipe=recipe, parts=parts)
 
 
-def _check_flags(settings: Settings) -> None:
+def _check_flags(args: RunArguments) -> None:
     refusals = {
-        "trains on a --train_file. To measure a matcher, use `matchwise evaluate`": not settings.training.do_train,
-        "always calibrates. Leave out --calibrate": not settings.calibration.calibrate,
-        "has one embedder, for pairs and for search. Name it with --embedder": settings.calibration.search_embedder,
-        "scores a pair the same in either order. For --directed, use `train dcmatch`": settings.model.directed,
+        "trains on a --train_file. To measure a matcher, use `matchwise evaluate`": not args.training.do_train,
+        "always calibrates. Leave out --calibrate": not args.calibration.calibrate,
+        "has one embedder, for pairs and for search. Name it with --embedder": args.calibration.search_embedder,
+        "scores a pair the same in either order. For --directed, use `train dcmatch`": args.model.directed,
     }
     for reason, is_refused in refusals.items():
         if is_refused:
@@ -139,12 +121,6 @@ def _checked_pairs(corpus: Corpus) -> PairFile:
     return pairs
 
 
-def _warn_of_idle_flags(by_language: Mapping[str, Settings], language: str, trains: bool) -> None:
-    for own, settings in by_language.items():
-        if (own != language or not trains) and (given := settings.method.changed_flags()):
-            logger.warning("--%s has no effect, since this run trains no %s model.", given[0], settings.method.name)
-
-
 def _sample(corpus: Corpus, train: PairFile, language: str, seed: int, *, is_trained_on: bool) -> Sample:
     triples = [*([] if is_trained_on else train.triples()), *(corpus.dev.triples() if corpus.dev else [])]
     if len(triples) > _MOST_PAIRS_TO_FIT:
@@ -159,18 +135,18 @@ def _sample(corpus: Corpus, train: PairFile, language: str, seed: int, *, is_tra
     return sample.with_near_misses(language, seed) if is_trained_on else sample
 
 
-def _ready_engine(language: str, flags: AutoFlags, settings: Settings) -> ReadyEngine:
-    name, access = f"ready-{language}", settings.model
-    opening = Opening(SHIPPED[name], settings.training.device, "float32", access.token, access.cache_dir)
+def _ready_engine(language: str, flags: AutoArguments, args: RunArguments) -> ReadyEngine:
+    name, access = f"ready-{language}", args.model
+    opening = Opening(SHIPPED[name], args.training.device, "float32", access.token, access.cache_dir)
     return ReadyEngine.of(name, Recipe.load(opening.folder).with_models(flags.embedder, flags.entailment), opening)
 
 
 def _with_tuned_embedder(
-    join: Join, ready: ReadyEngine, train: Any, flags: AutoFlags, settings: Settings
+    join: Join, ready: ReadyEngine, train: Any, flags: AutoArguments, args: RunArguments
 ) -> tuple[Join, Embedder | None]:
     """The untuned one stays where tuning does not lower the validation loss."""
     embedder = ready.embedders.copy_of(ready.recipe.embedder.name)
-    training = settings.training
+    training = args.training
     tune(embedder, train, flags.embedder_epochs, flags.embedder_learning_rate, training.seed, bf16=training.bf16)
     tuned = join.with_cosine(ready.cosines_by(embedder, join.sample.pairs))
     change = tuned.loss() / join.loss() - 1

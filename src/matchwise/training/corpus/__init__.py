@@ -1,1 +1,1 @@
-"""Whole sets of pairs, on their way to training: fetched, mined, split and audited."""
+"""A run's pairs on their way to training: read from files or the Hub, mined, split and audited."""

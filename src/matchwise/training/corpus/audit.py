@@ -1,4 +1,4 @@
-"""Find what would mislead training or its scores: repeats, contradictions, long pairs and leaks between files.
+"""`matchwise check`: finds the repeats, contradictions, long pairs and leaks that would mislead training or its scores.
 
 Texts are compared as training cleans them, with no invisible character or spare space, but a change of case or
 punctuation makes another text.
@@ -6,42 +6,89 @@ punctuation makes another text.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
+from typing import Any
 
+from matchwise.tables.formats.messages import counted, listed
 from matchwise.tables.pairs import PairFile
-from matchwise.text.cleaning import clean
 
-# WordPiece keeps most words whole, cuts long words and numbers, and gives any other character a token of its own.
+# Tokens are estimated, so that checking needs no model. WordPiece keeps most words whole, cuts long words and numbers,
+# and gives any other character a token of its own.
 _TOKEN = re.compile(r"[A-Za-z\u00c0-\u024f]{1,9}|\d{1,3}|\S")
 _SPECIAL_TOKENS = 3
+_EXAMPLES = 5
+# For each kind of finding: its title, and the template for its line numbers.
+_FINDINGS = {
+    "unlabelled": ("unlabelled", "{}"),
+    "exact_repeats": ("exact repeats", "{} repeats {}"),
+    "swapped_repeats": ("swapped repeats", "{} swaps {}"),
+    "exact": ("exact", "{} repeats {unit}{}"),
+    "swapped": ("swapped", "{} swaps {unit}{}"),
+    "conflicting_labels": ("conflicting labels", "{} against {unit}{}"),
+    "identical_no_match": ("identical, no match", "{}"),
+    "broken_triangles": ("broken triangles", "{} against {} and {}"),
+}
 
 # The lines of one finding: first the row at fault, then the rows that it repeats or contradicts.
 Finding = tuple[int, ...]
 
 
-def estimate_tokens(text_a: str, text_b: str) -> int:
-    """About how many tokens BERT makes of a pair. No tokenizer is loaded, so that checking needs no model."""
-    return len(_TOKEN.findall(f"{clean(text_a)} {clean(text_b)}")) + _SPECIAL_TOKENS
-
-
-def audit_file(pairs: PairFile) -> dict[str, list[Finding]]:
-    pairs, lines = pairs.cleaned(), pairs.lines
-    exact, swapped = _repeats(pairs, pairs)
+def check_report(files: Sequence[PairFile], max_seq_length: int) -> dict[str, Any]:
+    """The report as JSON values. Its keys are public: docs/file-formats.md lists them."""
     return {
-        "unlabelled": [(line,) for line, label in zip(lines, pairs.labels, strict=True) if label is None],
-        "exact_repeats": exact,
-        "swapped_repeats": swapped,
-        "conflicting_labels": list(_conflicts(pairs, pairs)),
-        "identical_no_match": [(lines[row],) for row, a, b in _texts(pairs) if a == b and pairs.labels[row] == 0],
-        "broken_triangles": list(_broken_triangles(pairs)),
+        "max_seq_length": max_seq_length,
+        "files": [_file_report(pairs, max_seq_length) for pairs in files],
+        "leaks": [_leak_report(source, pairs) for source, pairs in combinations(files, 2)],
     }
 
 
-def find_leaks(train: PairFile, other: PairFile) -> dict[str, list[Finding]]:
-    """Pairs of `other` that `train` has too. A pair that is there in both orders counts as exact."""
-    train, other = train.cleaned(), other.cleaned()
-    exact, swapped = _repeats(other, train)
-    return {"exact": exact, "swapped": swapped, "conflicting_labels": list(_conflicts(other, train))}
+def _found(findings: Iterable[Finding]) -> dict[str, Any]:
+    found = [list(lines) if len(lines) > 1 else lines[0] for lines in findings]
+    return {"count": len(found), "lines": found}
+
+
+def _spread(values: Sequence[int]) -> dict[str, int]:
+    ordered = sorted(values)
+    return {"median": ordered[len(ordered) // 2], "p95": ordered[len(ordered) * 95 // 100], "max": ordered[-1]}
+
+
+def _file_report(pairs: PairFile, max_seq_length: int) -> dict[str, Any]:
+    reading = pairs.reading
+    assert reading is not None, "only pairs that were read from a file are checked"
+    cleaned, lines, labels = pairs.cleaned(), pairs.lines, pairs.labels
+    exact, swapped = _repeats(cleaned, cleaned)
+    tokens = [len(_TOKEN.findall(f"{a} {b}")) + _SPECIAL_TOKENS for _, a, b in _texts(cleaned)]
+    truncated = [(lines[row],) for row, count in enumerate(tokens) if count > max_seq_length]
+    return {
+        "file": pairs.name,
+        "format": reading.table.format,
+        "encoding": reading.table.encoding,
+        "separator": reading.table.separator,
+        "header": reading.table.has_header,
+        "text_columns": reading.text_columns,
+        "label_column": reading.label_column,
+        "pairs": len(pairs),
+        "skipped": [{"line": line, "cause": cause} for line, cause in reading.bad_rows.skipped],
+        "labels": {name: pairs.labels.count(n) for n, name in enumerate(pairs.scheme.names if pairs.scheme else ())},
+        "text_characters": _spread([*map(len, pairs.text_a), *map(len, pairs.text_b)]),
+        "estimated_pair_tokens": _spread(tokens),
+        "truncated": {"share": len(truncated) / len(pairs), **_found(truncated)},
+        "unlabelled": _found((line,) for line, label in zip(lines, labels, strict=True) if label is None),
+        "exact_repeats": _found(exact),
+        "swapped_repeats": _found(swapped),
+        "conflicting_labels": _found(_conflicts(cleaned, cleaned)),
+        "identical_no_match": _found((lines[row],) for row, a, b in _texts(cleaned) if a == b and labels[row] == 0),
+        "broken_triangles": _found(_broken_triangles(cleaned)),
+    }
+
+
+def _leak_report(source: PairFile, pairs: PairFile) -> dict[str, Any]:
+    """The pairs that `source` has too. A pair that it has in both orders counts as exact."""
+    source, pairs = source.cleaned(), pairs.cleaned()
+    exact, swapped = _repeats(pairs, source)
+    leaks = {"file": pairs.name, "also_in": source.name, "count": len(exact) + len(swapped), "exact": _found(exact)}
+    return leaks | {"swapped": _found(swapped), "conflicting_labels": _found(_conflicts(pairs, source))}
 
 
 def count_leaks(train: PairFile, other: PairFile) -> int:
@@ -82,7 +129,7 @@ def _conflicts(pairs: PairFile, source: PairFile) -> Iterator[Finding]:
     for row, texts, label in _labelled(source):
         first_of_label[texts].setdefault(label, row)
     for row, texts, label in _labelled(pairs):
-        other = next((first for its, first in first_of_label.get(texts, {}).items() if its != label), None)
+        other = next((first for given, first in first_of_label.get(texts, {}).items() if given != label), None)
         if other is not None and (source is not pairs or other < row):
             yield pairs.lines[row], source.lines[other]
 
@@ -100,3 +147,50 @@ def _broken_triangles(pairs: PairFile) -> Iterator[Finding]:
             between = next((text for text in fewer if text in more), None)
             if between is not None:
                 yield pairs.lines[row], matches[a][between], matches[c][between]
+
+
+def report_in_words(report: dict[str, Any], files: Sequence[PairFile]) -> str:
+    entries = zip(report["files"], files, strict=True)
+    blocks = [list(_file_in_words(entry, pairs, report["max_seq_length"])) for entry, pairs in entries]
+    for leak, (source, pairs) in zip(report["leaks"], combinations(files, 2), strict=True):
+        title = f"{leak['file']}: {counted(leak['count'], 'pair')} also in {leak['also_in']}"
+        # The second number counts in the other file, which may be a sheet where this one is text.
+        other = "" if source.unit == pairs.unit else f"{source.unit} "
+        blocks.append([title, *(_findings(leak, pairs.unit, other) if leak["count"] else ())])
+    return "\n\n".join(map("\n".join, blocks))
+
+
+def _file_in_words(entry: dict[str, Any], pairs: PairFile, max_seq_length: int) -> Iterator[str]:
+    yield f"{entry['file']}: {counted(entry['pairs'], 'pair')}"
+    if pairs.reading:
+        yield _row("read as", pairs.reading.summary)
+    if skipped := [row["line"] for row in entry["skipped"]]:
+        yield _counted_row("skipped", skipped, pairs.unit)
+    labelled = sum(entry["labels"].values())
+    shares = [f"{name} {count:,} ({count / labelled:.1%})" for name, count in entry["labels"].items()]
+    yield _row("labels", ", ".join(shares) or "none")
+    spread = "median {median:,}, 95% within {p95:,}, longest {max:,}"
+    yield _row("characters a text", spread.format(**entry["text_characters"]))
+    yield _row("tokens a pair", spread.format(**entry["estimated_pair_tokens"]) + " (estimated from words)")
+    share = f", about {entry['truncated']['share']:.1%}" if entry["truncated"]["count"] else ""
+    yield _counted_row(f"truncated at {max_seq_length}", entry["truncated"]["lines"], pairs.unit, share)
+    yield from _findings(entry, pairs.unit)
+
+
+def _findings(entry: dict[str, Any], unit: str, other_unit: str = "") -> Iterator[str]:
+    for key, (title, form) in _FINDINGS.items():
+        if key in entry:
+            found = [lines if isinstance(lines, list) else [lines] for lines in entry[key]["lines"]]
+            yield _counted_row(title, [form.format(*lines, unit=other_unit) for lines in found], unit)
+
+
+def _counted_row(name: str, examples: Sequence[object], unit: str, remark: str = "") -> str:
+    return _row(name, f"{len(examples):,}{remark}" + (f": {unit} {listed(examples, _EXAMPLES)}" if examples else ""))
+
+
+def _row(name: str, value: str) -> str:
+    return f"  {name:<20} {value}"
+
+
+def find_leaks(train, other):  # FORWARD
+    return {key: found["lines"] for key, found in _leak_report(train, other).items() if type(found) is dict}  # FORWARD

@@ -1,65 +1,58 @@
-"""Reads a run's pair files, and checks that they can be trained and measured on."""
+"""`Corpus`: a run's training, dev and test pairs, read and checked."""
 
 import logging
+from array import array
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from transformers import TrainingArguments
-
+from matchwise.augmentation.near_misses import NearMiss, make_near_misses
+from matchwise.data_collators.dcmatch import NO_TARGET
 from matchwise.errors import MatchwiseError
 from matchwise.tables.augmented import generated_rows
-from matchwise.tables.formats.messages import at_lines, counted
+from matchwise.tables.formats.messages import counted
 from matchwise.tables.labels import LabelScheme
 from matchwise.tables.pairs import PairFile, read_pair_files
 from matchwise.text.cleaning import clean
-from matchwise.text.languages import LANGUAGE_NAMES, detect_language
+from matchwise.text.languages import LANGUAGE_NAMES, detect_language, is_in_the_other_language
+from matchwise.training.arguments import DataArguments, RunArguments, data_seed
 from matchwise.training.corpus.audit import count_leaks
-from matchwise.training.corpus.hub import PRESETS, load_splits
-from matchwise.training.corpus.mining import mine_pairs
-from matchwise.training.corpus.splits import hold_out
-from matchwise.training.derived import data_seed
-from matchwise.training.flags import DataFlags, ModelFlags
+from matchwise.training.corpus.hub_datasets import BENCHMARKS, load_splits
+from matchwise.training.corpus.mining import mine_pairs, options_for_other_files
+from matchwise.training.corpus.splits import DEV_SHARE, hold_out
 
 logger = logging.getLogger(__name__)
 
-_DEV_SHARE = 0.15
 _SAMPLE_SIZE = 2000
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """The pairs of the stages that run. Every training and dev pair has a label."""
+    """A stage that does not run has None. Every training and dev pair has a label."""
 
     train: PairFile | None
     dev: PairFile | None
     test: PairFile | None
     scheme: LabelScheme
-    # The names of the parts that are a data set's splits, under "train", "validation" or "test".
+    # The name of each part that is a data set's split, under "train", "validation" or "test".
     hub_splits: dict[str, str]
     # Whether the dev pairs were taken from the training file, so that the user has no file of them.
     dev_is_held_out: bool
-    # How many of the training pairs, the last ones, are near misses; and each pair's labels for DC-Match's two views.
+    # How many of the training pairs are near misses. They come last.
     near_misses: int = 0
+    # With near misses, each training pair's labels for DC-Match's keyword view and intent view.
     view_targets: list[tuple[int, int]] | None = None
-
-    def cleaned(self) -> "Corpus":
-        """With the texts as `Matcher` will give them to the model. It cleans the test texts itself."""
-        train, dev = (
-            pairs and replace(pairs, text_a=list(map(clean, pairs.text_a)), text_b=list(map(clean, pairs.text_b)))
-            for pairs in (self.train, self.dev)
-        )
-        return replace(self, train=train, dev=dev)
 
     @cached_property
     def texts(self) -> list[str]:
-        """The distinct training texts; in a run that does not train, those of its first file."""
+        """The distinct training texts, or in a run that does not train, those of its first file."""
         pairs = next(filter(None, (self.train, self.dev, self.test)))
         return list(dict.fromkeys([*pairs.text_a, *pairs.text_b]))
 
     @property
     def sample(self) -> list[str]:
-        """Enough of `texts` for the figures that a run logs."""
+        """Enough of `texts` for the statistics that a run logs."""
         return self.texts[:: max(1, len(self.texts) // _SAMPLE_SIZE)]
 
     def language(self, given: str | None) -> str:
@@ -68,75 +61,63 @@ class Corpus:
         return language
 
 
-def load_corpus(
-    flags: DataFlags,
-    training: TrainingArguments,
-    scheme: LabelScheme | None,
-    access: ModelFlags,
-    least_to_hold_out: int = 0,
-) -> Corpus:
-    """`scheme` is that of a trained model. Without one, the training file settles the labels."""
-    options, seed = flags.read_options(), data_seed(training)
-    paths = _sources(flags, training, access)
-    # A preset's columns are those of its splits. Beside a file of the user's, the reader finds them.
-    if flags.task_name and not any(isinstance(path, str) for path in paths.values()):
-        options = PRESETS[flags.task_name].read_options(options)
-    holds_out = training.do_eval and "validation_file" not in paths
+def load_corpus(args: RunArguments, scheme: LabelScheme | None, min_pairs_to_hold_out: int = 0) -> Corpus:
+    """`scheme` holds the labels of a trained model. Without one, the labels come from the training file."""
+    data, options, seed = args.data, args.data.read_options(), data_seed(args.training)
+    sources = _sources(args)
+    # A benchmark's column names fit only its splits. If the user gives a file too, the columns are detected.
+    if data.task_name and not any(isinstance(source, str) for source in sources.values()):
+        options = BENCHMARKS[data.task_name].read_options(options)
+    holds_out = args.training.do_eval and "validation" not in sources
 
     train = dev = None
-    if flags.mine_negatives and "train_file" in paths:
-        if not isinstance(paths["train_file"], str):
+    if data.mine_negatives and "train" in sources:
+        if not isinstance(sources["train"], str):
             raise MatchwiseError("--mine_negatives reads a file. Save the data set's split, and give --train_file.")
-        train, dev = mine_pairs(paths.pop("train_file"), options, seed=seed, dev_share=_DEV_SHARE * holds_out)
         if scheme is not None and len(scheme.names) != 2:
             raise MatchwiseError(f"--mine_negatives makes two classes, but the model has {len(scheme.names)}.")
-        scheme = scheme or train.scheme
-        # These named the mined file's question and FAQ id, while the other files hold ordinary pairs.
-        if len(options.text_columns or ()) == 1:
-            options = replace(options, text_columns=None, label_column=None)
-    files = dict(zip(paths, read_pair_files(list(paths.values()), options, scheme), strict=True))
+        train, dev = mine_pairs(sources.pop("train"), options, seed=seed, dev_share=DEV_SHARE * holds_out)
+        scheme, options = scheme or train.scheme, options_for_other_files(options)
+    files = dict(zip(sources, read_pair_files(list(sources.values()), options, scheme), strict=True))
 
-    train = _labelled(_first(files.get("train_file", train), flags.max_train_samples))
-    if train is not None:
+    if train := _labelled(_first(files.get("train", train), data.max_train_samples)):
         scheme = scheme or train.scheme
         _check_classes(train)
-        if holds_out and dev is None and len(train) >= least_to_hold_out:
-            train, dev = _hold_out(train, seed)
-    dev = _labelled(_first(files.get("validation_file", dev), flags.max_eval_samples))
-    test = _first(files.get("test_file"), flags.max_predict_samples)
+        if holds_out and dev is None and len(train) >= min_pairs_to_hold_out:
+            train, dev = hold_out(train, seed)
+            _check_classes(train)
+    dev = _labelled(_first(files.get("validation", dev), data.max_eval_samples))
+    test = _first(files.get("test"), data.max_predict_samples)
     if scheme is None:
         raise MatchwiseError("Without --do_train there is no model. Give a trained one with --model_name_or_path.")
 
-    for other in filter(None, (dev, test)):
-        if generated_rows(other):
-            raise MatchwiseError(
-                f"{other.name} holds pairs that an LLM wrote. Measure on the file that it was made from."
-            )
-        if train is not None and (leaks := count_leaks(train, other)):
+    for pairs in filter(None, (dev, test)):
+        if generated_rows(pairs):
+            raise MatchwiseError(f"{pairs.name} holds pairs that an LLM wrote. Measure on the file it was made from.")
+        if train is not None and (leaks := count_leaks(train, pairs)):
             logger.warning(
                 "%s: %s of %d also in the training data, which flatters its scores. `matchwise check` lists them.",
-                *(other.name, counted(leaks, "pair"), len(other)),
+                *(pairs.name, counted(leaks, "pair"), len(pairs)),
             )
-    hub_splits = {flag.removesuffix("_file"): files[flag].name for flag in paths if not isinstance(paths[flag], str)}
+    hub_splits = {split: files[split].name for split, source in sources.items() if not isinstance(source, str)}
     return Corpus(train, dev, test, scheme, hub_splits, holds_out and dev is not None)
 
 
-def _sources(flags: DataFlags, training: TrainingArguments, access: ModelFlags) -> dict[str, Any]:
-    """For each stage that runs, its file's path or its split's table."""
-    stages = {"train_file": training.do_train, "validation_file": training.do_eval, "test_file": training.do_predict}
-    data = flags.hub_data()
-    splits = load_splits(data, cache_dir=access.cache_dir, token=access.token) if data else {}
-    sources = {}
-    for name, runs in stages.items():
-        path = getattr(flags, name)
+def _sources(args: RunArguments) -> dict[str, Any]:
+    """For each split whose stage runs, the path of its file, or else the data set's table."""
+    stages = {"train": args.training.do_train, "validation": args.training.do_eval, "test": args.training.do_predict}
+    dataset, sources = args.data.hub_dataset(), {}
+    tables = load_splits(dataset, cache_dir=args.model.cache_dir, token=args.model.token) if dataset else {}
+    for split, runs in stages.items():
+        path = getattr(args.data, f"{split}_file")
         if path is not None and not runs:
-            logger.warning("--%s is not used, since the --do_* flags leave its stage out.", name)
-        elif runs and (path is not None or name in splits):
-            sources[name] = splits[name] if path is None else path
-        elif runs and data:
-            if name == "train_file" or not training.do_train:
-                raise MatchwiseError(f"{data} has no {name.removesuffix('_file')} split. Give --{name}.")
-            logger.warning("%s has no %s split.", data, name.removesuffix("_file"))
+            logger.warning("--%s_file is not used, since the --do_* flags leave its stage out.", split)
+        elif runs and (path is not None or split in tables):
+            sources[split] = tables[split] if path is None else path
+        elif runs and dataset:
+            if split == "train" or not stages["train"]:
+                raise MatchwiseError(f"{dataset} has no {split} split. Give --{split}_file.")
+            logger.warning("%s has no %s split.", dataset, split)
     return sources
 
 
@@ -161,38 +142,51 @@ def _check_classes(train: PairFile) -> None:
         )
 
 
-def _hold_out(pairs: PairFile, seed: int) -> tuple[PairFile, PairFile]:
-    """Dev pairs are the user's own, and nothing that an LLM made from them is trained on."""
-    if not (generated := generated_rows(pairs)):
-        return _split(pairs, seed)
-    train, dev = _split(pairs.select(row for row in range(len(pairs)) if row not in generated), seed)
-    dev_texts, own_lines = {*dev.text_a, *dev.text_b}, set(train.lines)
-    kept = {row for row in generated if not {pairs.text_a[row], pairs.text_b[row]} & dev_texts}
-    logger.info("%s made from dev texts left out.", counted(len(generated) - len(kept), "augmented pair"))
-    is_kept = (row in kept if row in generated else line in own_lines for row, line in enumerate(pairs.lines))
-    return pairs.select(row for row, keeps in enumerate(is_kept) if keeps), dev
-
-
-def _split(pairs: PairFile, seed: int) -> tuple[PairFile, PairFile]:
-    try:
-        split = hold_out(pairs.text_a, pairs.text_b, _DEV_SHARE, seed)
-    except MatchwiseError as error:
-        raise MatchwiseError(f"{pairs.name}: {error}") from error
-    train, dev = pairs.select(split.train), pairs.select(split.dev)
-    _check_classes(train)
-    logger.info("Held out %s that share no text with the %d left to train on.", counted(len(dev), "pair"), len(train))
-    if split.set_aside:
-        logger.warning(
-            "%s: %s not used, for sharing a text with both parts (%s). --validation_file avoids this.",
-            *(pairs.name, counted(len(split.set_aside), "pair")),
-            at_lines([pairs.lines[row] for row in split.set_aside], pairs.unit),
-        )
-    return train, dev
-
-
 def column(pairs: PairFile, name: str) -> list[str]:
     """One of a file's other columns, as text. A list in a cell is joined with `;`."""
     if name not in pairs.columns:
         raise MatchwiseError(f"{pairs.name} has no column {name!r}. It has {', '.join(pairs.columns)}.")
     cells = pairs.cells[pairs.columns.index(name)]
     return [";".join(map(str, cell)) if isinstance(cell, list) else "" if cell is None else str(cell) for cell in cells]
+
+
+def with_near_misses(corpus: Corpus, args: DataArguments, language: str, seed: int) -> Corpus:
+    """The corpus with the training pairs that --near_misses adds. None is made from a dev or test text."""
+    if (train := corpus.train) is None or not args.near_misses:
+        return corpus
+    if len(corpus.scheme.names) != 2:
+        raise MatchwiseError(
+            f"A near miss is a match or none, but {train.name} has {len(corpus.scheme.names)} classes. Leave "
+            "--near_misses out, or make two classes with --label_threshold."
+        )
+    measured = {clean(text) for pairs in (corpus.dev, corpus.test) if pairs for text in pairs.text_a + pairs.text_b}
+    wanted = max(2, round(args.near_misses * len(train)))
+    texts = [text for text in corpus.texts if text not in measured]
+    misses = make_near_misses(texts, language, count=wanted, seed=seed, frames=True, **args.antonym_resources())
+    # Template sentences need no text, and digits are edited in any language, so neither shows that --language is right.
+    sources = [miss.text for miss in misses if miss.row is not None and not miss.is_match]
+    if all(is_in_the_other_language(text, language) for text in sources):
+        raise MatchwiseError(f"No near miss could be made from {train.name}. Check --language, or leave them out.")
+    kinds = ", ".join(f"{kind} {count}" for kind, count in Counter(miss.kind for miss in misses).most_common())
+    logger.info("Near misses: %d of the %d asked for (%s)", len(misses), wanted, kinds)
+
+    grown = replace(
+        train,
+        text_a=[*train.text_a, *(miss.text for miss in misses)],
+        text_b=[*train.text_b, *(clean(miss.edited) for miss in misses)],
+        labels=[*train.labels, *(int(miss.is_match) for miss in misses)],
+        lines=array("q", [*train.lines, *[0] * len(misses)]),
+        cells=[[*column, *[None] * len(misses)] for column in train.cells],
+    )
+    targets = [(NO_TARGET, NO_TARGET)] * len(train) + [_view_targets(miss) for miss in misses]
+    return replace(corpus, train=grown, view_targets=targets, near_misses=len(misses))
+
+
+def _view_targets(miss: NearMiss) -> tuple[int, int]:
+    """What the keyword view and the intent view should each say."""
+    if miss.is_match:
+        return 1, 1
+    # Swapped roles change the intent by moving keywords, which the intent view cannot see.
+    if miss.breaks is None or miss.kind == "role":
+        return NO_TARGET, NO_TARGET
+    return (0, 1) if miss.breaks == "subject" else (1, 0)

@@ -93,7 +93,7 @@ def mine_pairs(
     return _mine(groups, train, "train", random), _mine(groups, dev, "dev", random) if dev else None
 
 
-def for_other_files(options: ReadOptions) -> ReadOptions:
+def options_for_other_files(options: ReadOptions) -> ReadOptions:
     """Flags that name the mined file's question and FAQ id do not fit the files of ordinary pairs beside it."""
     return replace(options, text_columns=None, label_column=None) if len(options.text_columns or ()) == 1 else options
 

@@ -1,6 +1,8 @@
-"""The three stages. Each builds its trainer, whose model has LoRA adapters."""
+"""The generator's three stages: the trainer of each, whose model has LoRA adapters, and the files that it keeps."""
 
+import json
 import logging
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,76 +13,128 @@ from accelerate import PartialState
 from accelerate.utils import gather_object
 from datasets import Dataset
 from peft import LoraConfig
+from pydantic import TypeAdapter
 from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification, set_seed
 from trl import RewardConfig, RLOOConfig, SFTConfig, SFTTrainer
 
-from matchwise.augmentation.llm.calls import Answer, Fault, Request
+from matchwise.augmentation.llm.calls import Answer, Failure, Request
+from matchwise.augmentation.llm.client import REINFORCEMENT, REWARD, SUPERVISED
 from matchwise.augmentation.llm.local import LocalModel, chat_text, chat_tokenizer
-from matchwise.augmentation.llm.prompts import Prompts
-from matchwise.augmentation.llm.texts import without_markup
-from matchwise.augmentation.llm.tuned import REINFORCEMENT, REWARD, SUPERVISED
+from matchwise.augmentation.llm.prompts import Prompts, without_markup
 from matchwise.errors import MatchwiseError
 from matchwise.modeling.errors import reporting_load_errors
-from matchwise.modeling.pretrained import quiet_loading
-from matchwise.models.store import through_an_outage
+from matchwise.modeling.pretrained import follow_umask, quiet_loading
+from matchwise.models.hub import pretrained_options
 from matchwise.progress import progress
+from matchwise.storage.atomic import atomic_folder, write_text
 from matchwise.tables.formats.messages import counted
 from matchwise.text.cleaning import clean
-from matchwise.training.generator.examples import Example, prompts_for
-from matchwise.training.generator.folder import StageFolder
-from matchwise.training.generator.rankings import Ranking
-from matchwise.training.generator.settings import Settings
+from matchwise.training.checkpoints import checkpoints_in, first_complete
+from matchwise.training.generator.arguments import GeneratorArguments
+from matchwise.training.generator.data import ParaphraseExample, RankedOutputs, prompts_for
 from matchwise.training.generator.trainers import PolicyTrainer, RankingTrainer, padded, reward_function
 
 logger = logging.getLogger(__name__)
 
-_WITHOUT_THOUGHTS = {"enable_thinking": False}
-# A little under 1, or a small model's samples are mostly noise.
+_NO_THINKING = {"enable_thinking": False}
+# At a temperature of 1, a small model's samples are mostly noise.
 _TEMPERATURE = 0.8
 
 
 @dataclass(frozen=True)
+class StageFolder:
+    """A stage's part of the run's folder: a record of its settings, and its checkpoints or its finished model."""
+
+    run: Path
+    stage: str
+
+    @property
+    def model(self) -> Path:
+        return self.run / self.stage
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.run / f"{self.stage}-checkpoints"
+
+    @property
+    def is_finished(self) -> bool:
+        return (self.model / "config.json").is_file()
+
+    def record(self) -> dict[str, Any]:
+        path = self.model.with_suffix(".json")
+        try:
+            return TypeAdapter(dict[str, Any]).validate_json(path.read_bytes())
+        except (OSError, ValueError) as error:
+            raise MatchwiseError(f"{path} is missing or damaged. Choose another --output_dir.") from error
+
+    def claim(self, record: dict[str, Any]) -> None:
+        """Store the stage's settings, unless the folder holds what other settings made."""
+        if self.model.exists() or any(self.checkpoints.glob("*")):
+            stored, made = self.record(), self.model if self.model.exists() else self.checkpoints
+            if changed := [name for name, value in record.items() if stored.get(name) != value]:
+                raise MatchwiseError(
+                    f"{self.run} holds a {self.stage} stage with another value of {changed[0]}. Give what started it, "
+                    f"choose another --output_dir, or remove {made}."
+                )
+        (state := PartialState()).wait_for_everyone()
+        if state.is_main_process:
+            self.run.mkdir(parents=True, exist_ok=True)
+            write_text(self.model.with_suffix(".json"), json.dumps(record, indent=2) + "\n")
+        state.wait_for_everyone()
+
+    def train(self, trainer: Any) -> None:
+        """Resume from the newest complete checkpoint. The model is saved merged, so that it loads without peft."""
+        checkpoint = first_complete(checkpoints_in(self.checkpoints), ["adapter_model.safetensors"])
+        trainer.train(resume_from_checkpoint=checkpoint and str(checkpoint))
+        if trainer.is_world_process_zero():
+            model = trainer.accelerator.unwrap_model(trainer.model).merge_and_unload()
+            # Trainer switched the key-value cache off.
+            model.config.use_cache = True
+            with atomic_folder(self.model) as draft:
+                model.save_pretrained(draft)
+                trainer.processing_class.save_pretrained(draft)
+                trainer.state.save_to_json(str(draft / "trainer_state.json"))
+                follow_umask(draft)
+            shutil.rmtree(self.checkpoints)
+        trainer.accelerator.wait_for_everyone()
+
+
+@dataclass(frozen=True)
 class Stages:
-    settings: Settings
+    args: GeneratorArguments
     prompts: Mapping[str, Prompts]
 
     def folder(self, stage: str) -> StageFolder:
-        return StageFolder(self.settings.output_dir, stage)
+        return StageFolder(Path(self.args.output_dir), stage)
 
-    def supervised(self, examples: Sequence[Example]) -> Any:
-        name = str(self.settings.model)
+    def supervised_trainer(self, examples: Sequence[ParaphraseExample]) -> Any:
+        name = str(self.args.model_name_or_path)
         tokenizer = self._tokenizer(name)
         rows = [
             {
                 "prompt": self._request(example.text).messages,
                 "completion": [{"role": "assistant", "content": _listed(example.paraphrases)}],
-                "chat_template_kwargs": _WITHOUT_THOUGHTS,
+                "chat_template_kwargs": _NO_THINKING,
             }
             for example in examples
         ]
-        arguments = SFTConfig(max_length=None, **self._arguments(SUPERVISED))
-        model = self._load(AutoModelForCausalLM, name)
-        return SFTTrainer(
-            model,
-            arguments,
-            train_dataset=Dataset.from_list(rows),
-            processing_class=tokenizer,
-            peft_config=self._lora(),
-        )
+        config = SFTConfig(max_length=None, **self._arguments(SUPERVISED))
+        model, dataset = self._load(AutoModelForCausalLM, name), Dataset.from_list(rows)
+        return SFTTrainer(model, config, train_dataset=dataset, processing_class=tokenizer, peft_config=self._lora())
 
-    def sampled(self, texts: Sequence[str]) -> dict[str, list[Answer]]:
+    def sample_outputs(self, texts: Sequence[str]) -> dict[str, list[Answer]]:
         """The supervised model's outputs. Each text's first is the text itself, to teach what a copy is worth."""
         model = LocalModel(str(self.folder(SUPERVISED).model), _TEMPERATURE, PartialState().device)
-        samples, found = self.settings.outputs - 1, []
-        set_seed(self.settings.seed + PartialState().process_index)
+        samples, found = self.args.outputs - 1, []
+        set_seed(self.args.seed + PartialState().process_index)
         with (
-            PartialState().split_between_processes(list(texts)) as own,
-            progress(samples * len(own), "Sampling", "output") as advance,
+            PartialState().split_between_processes(list(texts)) as share,
+            progress(samples * len(share), "Sampling", "output") as advance,
         ):
-            text_of = {self._request(text): text for text in own}
+            text_of = {self._request(text): text for text in share}
 
-            def record(request: Request, result: Answer | Fault) -> None:
-                if isinstance(result, Fault):
+            def record(request: Request, result: Answer | Failure) -> None:
+                if isinstance(result, Failure):
                     raise MatchwiseError(f"The prompt for {text_of[request]!r:.60} is {result.cause}. Shorten it.")
                 found.append((text_of[request], result))
                 advance(1)
@@ -89,111 +143,106 @@ class Stages:
                 model(list(text_of), record)
         answers = {text: [Answer(_listed([text]))] for text in texts}
         for text, answer in gather_object(found):
-            # A table has no cell for an empty answer, which means the same.
+            # An empty cell could not be read back from the rankings file, and NONE means the same.
             answers[text].append(answer if clean(answer.text) else Answer("NONE"))
         return answers
 
-    def reward(self, rankings: Sequence[Ranking]) -> Any:
+    def reward_trainer(self, rankings: Sequence[RankedOutputs]) -> Any:
         start = self.folder(SUPERVISED).model
         tokenizer = self._tokenizer(str(start))
         rows = [
-            {"outputs": [self._judged(tokenizer, one.text, output) for output in one.outputs], "ranks": one.ranks}
+            {"outputs": [self._reward_input(tokenizer, one.text, output) for output in one.outputs], "ranks": one.ranks}
             for one in rankings
             if len(set(one.ranks)) > 1
         ]
         if tied := len(rankings) - len(rows):
             logger.warning("The outputs of %s all have one rank, so they teach nothing.", counted(tied, "text"))
-        arguments = RewardConfig(remove_unused_columns=False, **self._arguments(REWARD))
+        config = RewardConfig(remove_unused_columns=False, **self._arguments(REWARD))
         model = self._load(AutoModelForSequenceClassification, start, num_labels=1, pad_token_id=tokenizer.pad_token_id)
         # A random head on a language model's large states starts far from any ranking.
         torch.nn.init.zeros_(model.score.weight)
         return RankingTrainer(
             model=model,
-            args=arguments,
+            args=config,
             train_dataset=Dataset.from_list(rows),
             processing_class=tokenizer,
             peft_config=self._lora("SEQ_CLS"),
         )
 
-    def reinforcement(self, texts: Sequence[str], pretraining_texts: Sequence[str]) -> Any:
-        settings, start = self.settings, self.folder(SUPERVISED).model
+    def reinforcement_trainer(self, texts: Sequence[str], pretraining_texts: Sequence[str]) -> Any:
+        args, start = self.args, self.folder(SUPERVISED).model
         tokenizer, requests = self._tokenizer(str(start)), list(map(self._request, texts))
         shared = self._arguments(REINFORCEMENT)
-        # Whole texts to a process, since a copy is ranked against the same text's other outputs.
-        texts_a_step = min(shared["per_device_train_batch_size"], max(1, len(texts) // PartialState().num_processes))
-        shared["per_device_train_batch_size"] = texts_a_step * settings.outputs
-        arguments = RLOOConfig(
-            num_generations=settings.outputs,
+        # All the outputs of a text stay in one process, since a copy is ranked against the others.
+        texts_per_step = min(shared["per_device_train_batch_size"], max(1, len(texts) // PartialState().num_processes))
+        shared["per_device_train_batch_size"] = texts_per_step * args.outputs
+        config = RLOOConfig(
+            num_generations=args.outputs,
             max_completion_length=max(request.max_tokens for request in requests),
             temperature=_TEMPERATURE,
-            beta=settings.kl_weight,
-            chat_template_kwargs=_WITHOUT_THOUGHTS,
+            beta=args.kl_weight,
+            chat_template_kwargs=_NO_THINKING,
             disable_dropout=True,
             # The γ term is a second pass, before which the first one's buffers must not be overwritten.
             ddp_broadcast_buffers=False,
             **shared,
         )
-        judge = self._load(AutoModelForSequenceClassification, self.folder(REWARD).model).to(arguments.device).eval()
+        scorer = self._load(AutoModelForSequenceClassification, self.folder(REWARD).model).to(config.device).eval()
 
         @torch.inference_mode()
         def score(sources: Sequence[str], outputs: Sequence[str]) -> list[float]:
-            rows = [self._judged(tokenizer, *pair) for pair in zip(sources, outputs, strict=True)]
-            batch = {name: one.to(judge.device) for name, one in padded(rows, tokenizer.pad_token_id).items()}
-            return judge(**batch, use_cache=False).logits[:, 0].tolist()
+            rows = [self._reward_input(tokenizer, *pair) for pair in zip(sources, outputs, strict=True)]
+            return scorer(**padded(tokenizer, rows).to(scorer.device), use_cache=False).logits[:, 0].tolist()
 
         # With its adapters off the model is the supervised one, which is what the KL penalty compares with.
         return PolicyTrainer(
             model=self._load(AutoModelForCausalLM, start),
             reward_funcs=reward_function(score),
-            args=arguments,
+            args=config,
             train_dataset=Dataset.from_dict({"prompt": [request.messages for request in requests], "text": texts}),
             processing_class=tokenizer,
             peft_config=self._lora(),
             pretraining_texts=pretraining_texts,
-            gamma=settings.gamma,
+            gamma=args.pretraining_weight or 0.0,
         )
 
     def _request(self, text: str) -> Request:
         return prompts_for(text, self.prompts).request(text, [])
 
-    def _judged(self, tokenizer: Any, text: str, output: str) -> list[int]:
-        """What the reward model reads. The prompt's examples are the same for every output, so they are left out."""
+    def _reward_input(self, tokenizer: Any, text: str, output: str) -> list[int]:
+        """The prompt's examples are the same for every output, so they are left out."""
         request = replace(prompts_for(text, self.prompts), examples={}).request(text, [])
         return tokenizer.encode(chat_text(tokenizer, request) + without_markup(output), add_special_tokens=False)
 
     def _tokenizer(self, name: str) -> Any:
-        tokenizer = chat_tokenizer(name, **through_an_outage(name, trust_remote_code=False))
+        tokenizer = chat_tokenizer(name, **pretrained_options(name, trust_remote_code=False))
         # TRL hands whatever else a tokenizer gives to the model, which refuses it.
         tokenizer.model_input_names = ["input_ids", "attention_mask"]
         tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
-        # Now, with a message that names the fix, should the template refuse our dialogue.
+        # If the chat template refuses our dialogue, it does so here, with a message that names the fix.
         chat_text(tokenizer, self._request("text"))
         return tokenizer
 
     def _load(self, kind: Any, name: str | Path, **config: Any) -> Any:
-        # In fp32, since adapters that are merged into half precision lose much of what they learned.
+        # Adapters that are merged into half-precision weights lose much of what they learned.
         with reporting_load_errors(name), quiet_loading():
-            options = through_an_outage(str(name), trust_remote_code=False)
+            options = pretrained_options(str(name), trust_remote_code=False)
             return kind.from_pretrained(name, dtype=torch.float32, **options, **config)
 
     def _lora(self, task: str = "CAUSAL_LM") -> LoraConfig:
-        rank = self.settings.lora_rank
+        rank = self.args.lora_rank
         return LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear", task_type=task)
 
     def _arguments(self, stage: str) -> dict[str, Any]:
-        settings, schedule = self.settings, self.settings.schedules[stage]
         return {
-            "output_dir": str(self.folder(stage).work),
-            "num_train_epochs": schedule.epochs,
-            "per_device_train_batch_size": schedule.batch_size,
-            "learning_rate": schedule.learning_rate,
+            "output_dir": str(self.folder(stage).checkpoints),
+            "num_train_epochs": self.args.epochs,
+            "per_device_train_batch_size": self.args.batch_size,
+            "learning_rate": self.args.of_stage(stage, "learning_rate"),
             "warmup_steps": 0.05,
             "logging_steps": 0.1,
-            "save_steps": settings.save_steps,
             "save_total_limit": 1,
-            "seed": settings.seed,
-            "bf16": settings.bf16,
-            "use_cpu": settings.use_cpu,
+            **{name: getattr(self.args, name) for name in ("save_steps", "seed", "bf16", "use_cpu")},
             "activation_checkpointing": False,
             "dataloader_pin_memory": False,
             "ddp_find_unused_parameters": False,

@@ -1,4 +1,4 @@
-"""TRL's trainers, with what Eq. 15 and Eq. 16 ask beyond them."""
+"""TRL's trainers, extended to the losses of Eq. 15 and Eq. 16 in DASA's paper."""
 
 from collections.abc import Callable, Sequence
 from random import Random
@@ -10,23 +10,18 @@ from torch import Tensor
 from torch.nn import functional
 from trl import RewardTrainer, RLOOTrainer
 
-from matchwise.augmentation.llm.calls import Answer
+from matchwise.augmentation.llm.calls import Answer, parse_sentences
 from matchwise.augmentation.llm.filters import form_fault
-from matchwise.augmentation.llm.parsing import parse_sentences
 
 _PRETRAINING_TOKENS = 128
-_PRETRAINING_TEXTS_A_STEP = 4
+_PRETRAINING_TEXTS_PER_STEP = 4
 # How far below the text's worst other output a copy is put.
 _COPY_PENALTY = 1.0
 
 
-def padded(rows: Sequence[Sequence[int]], pad_token_id: int) -> dict[str, Tensor]:
-    """On the right, where a causal model's earlier tokens cannot see it."""
-    width = max(map(len, rows))
-    return {
-        "input_ids": torch.tensor([[*row, *[pad_token_id] * (width - len(row))] for row in rows]),
-        "attention_mask": torch.tensor([[1] * len(row) + [0] * (width - len(row)) for row in rows]),
-    }
+def padded(tokenizer: Any, rows: Sequence[Sequence[int]]) -> Any:
+    """Padding goes on the right, where a causal model's earlier tokens cannot see it."""
+    return tokenizer.pad({"input_ids": rows}, padding_side="right", return_attention_mask=True, return_tensors="pt")
 
 
 def ranking_loss(rewards: Tensor, ranks: Tensor, owners: Tensor) -> Tensor:
@@ -41,7 +36,8 @@ class RankingTrainer(RewardTrainer):
 
     def __init__(self, *, processing_class: Any, **options: Any) -> None:
         def collate(rows: list[dict[str, Any]]) -> dict[str, Tensor]:
-            return padded([ids for row in rows for ids in row["outputs"]], processing_class.pad_token_id) | {
+            return {
+                **padded(processing_class, [ids for row in rows for ids in row["outputs"]]),
                 "ranks": torch.tensor([rank for row in rows for rank in row["ranks"]]),
                 "owners": torch.tensor([number for number, row in enumerate(rows) for _ in row["ranks"]]),
             }
@@ -68,14 +64,14 @@ class PolicyTrainer(RLOOTrainer):
         return loss - self._gamma * self._log_likelihoods(model).mean() if self._gamma else loss
 
     def _log_likelihoods(self, model: Any) -> Tensor:
-        # By the step, so that a resumed run draws the same.
+        # The step seeds the draw, so that a resumed run draws the same texts.
         random = Random(f"{self.args.seed} {self.state.global_step} {self.args.process_index}")
-        texts = random.sample(self._pretraining_texts, min(len(self._pretraining_texts), _PRETRAINING_TEXTS_A_STEP))
+        texts = random.sample(self._pretraining_texts, min(len(self._pretraining_texts), _PRETRAINING_TEXTS_PER_STEP))
         tokenizer: Any = self.processing_class
         start = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
         rows = tokenizer(texts, add_special_tokens=False, truncation=True, max_length=_PRETRAINING_TOKENS)["input_ids"]
-        batch = padded([[start, *row] for row in rows], tokenizer.pad_token_id)
-        ids, mask = (batch[name].to(self.accelerator.device) for name in ("input_ids", "attention_mask"))
+        batch = padded(tokenizer, [[start, *row] for row in rows]).to(self.accelerator.device)
+        ids, mask = batch["input_ids"], batch["attention_mask"]
         logits = model(input_ids=ids, attention_mask=mask, use_cache=False).logits[:, :-1].float()
         return -(functional.cross_entropy(logits.transpose(1, 2), ids[:, 1:], reduction="none") * mask[:, 1:]).sum(1)
 
@@ -86,10 +82,10 @@ def reward_function(score: Callable[[Sequence[str], Sequence[str]], list[float]]
     def reward(text: list[str], completions: list[list[dict[str, str]]], **_: Any) -> list[float]:
         outputs = [completion[0]["content"] for completion in completions]
         rewards = score(text, outputs)
-        lowest = {one: min(own for other, own in zip(text, rewards, strict=True) if other == one) for one in text}
+        lowest = {one: min(value for other, value in zip(text, rewards, strict=True) if other == one) for one in text}
         return [
-            own if _has_a_rewrite(one, output) else lowest[one] - _COPY_PENALTY
-            for one, output, own in zip(text, outputs, rewards, strict=True)
+            value if _has_a_rewrite(one, output) else lowest[one] - _COPY_PENALTY
+            for one, output, value in zip(text, outputs, rewards, strict=True)
         ]
 
     return reward

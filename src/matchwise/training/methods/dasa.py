@@ -10,8 +10,7 @@ import torch
 
 from matchwise.data_collators.dasa import DASACollator, lattice_digest
 from matchwise.errors import MatchwiseError
-from matchwise.lexicons.senses import default_lexicon, load_senses
-from matchwise.lexicons.vectors import read_vectors
+from matchwise.lexicons.senses import default_lexicon, load_senses, read_vectors
 from matchwise.modeling import DASAConfig, DASAForSequenceMatching, DASATokenizer
 from matchwise.modeling.lexicon import FIRST_SEMEME, NEGATOR_SEMEME, Lexicon
 from matchwise.modeling.lexicon_files import read_senses
@@ -19,15 +18,15 @@ from matchwise.modeling.segmenters import LEXICON_SEGMENTERS
 from matchwise.modeling.text_bounds import to_analyse
 from matchwise.modeling.tokenization_dasa import analyser_of
 from matchwise.text.languages import LANGUAGES
+from matchwise.training.arguments import flag, switch
 from matchwise.training.corpus.corpus import Corpus
-from matchwise.training.flags import flag, switch
 from matchwise.training.methods.base import Method
-from matchwise.training.source import ModelSource
+from matchwise.training.model_source import ModelSource
 
 logger = logging.getLogger(__name__)
 
 _SHAPE = ("graph", "graph_layers", "attention_heads", "attention_residual")
-# A trained model's weights and tokenizer have settled these.
+# These flags cannot change once a model is trained, since its weights or its tokenizer depend on them.
 _FIXED_BY_TRAINING = ("lexicon", "user_lexicon", "sememe_vectors", "segmenters", "no_senses", "no_negators", *_SHAPE)
 _CONFIG_FLAGS = (*_SHAPE, "dropout", "embedding_dropout", "head_lr_multiplier")
 _NO_SENSE = "The lexicon has a sense for no word of these texts. Give one for their language {}."
@@ -58,15 +57,15 @@ class DASAMethod(Method):
     )
 
     def __post_init__(self) -> None:
-        # Checked now, before any file is read.
-        DASAConfig(**self._given(_CONFIG_FLAGS))
-        if self.no_senses and (unused := self._given(("sememe_vectors", "graph", "graph_layers"))):
+        # The config checks these values, and does so now, before any file is read.
+        DASAConfig(**self.given(*_CONFIG_FLAGS))
+        if self.no_senses and (unused := self.given("sememe_vectors", "graph", "graph_layers")):
             raise MatchwiseError(f"--{next(iter(unused))} has no effect with --no_senses. Leave one of them out.")
 
     def load(self, source: ModelSource) -> tuple[DASAForSequenceMatching, Any]:
-        settings = self._given(_CONFIG_FLAGS)
+        settings = self.given(*_CONFIG_FLAGS)
         vectors = None if self.sememe_vectors is None else read_vectors(self.sememe_vectors)
-        if source.trained is None:
+        if not source.is_trained:
             tokenizer = self._tokenizer(source)
             settings |= {
                 "use_senses": not self.no_senses,
@@ -74,23 +73,23 @@ class DASAMethod(Method):
                 "num_sememes": tokenizer.num_sememes,
                 "sememe_width": len(next(iter(vectors.values()))) if vectors else None,
             }
-        elif fixed := self._given(_FIXED_BY_TRAINING):
+        elif fixed := self.given(*_FIXED_BY_TRAINING):
             raise MatchwiseError(f"--{next(iter(fixed))} was settled when {source.name} was trained. Leave it out.")
         else:
             tokenizer = source.load_tokenizer()
 
         model = source.load_model(DASAForSequenceMatching, **settings)
         if vectors is not None:
-            self._start_from(vectors, model, analyser_of(tokenizer).lexicon)
+            self._load_vectors(vectors, model, analyser_of(tokenizer).lexicon)
         return model, tokenizer
 
-    def collator(self, config: Any, tokenizer: Any, source: ModelSource, corpus: Corpus, length: int) -> DASACollator:
-        collator = DASACollator(tokenizer, max_length=length)
+    def collator(self, config: Any, tokenizer: Any, source: ModelSource, corpus: Corpus) -> DASACollator:
+        collator = DASACollator(tokenizer, max_length=tokenizer.model_max_length)
         logger.info("Segmenters: %s", ", ".join(tokenizer.segmenters))
         if config.use_senses:
             collator.prepare(corpus.texts)
             coverage = _coverage(collator, corpus.sample)
-            if coverage == 0 and source.trained is None:
+            if coverage == 0 and not source.is_trained:
                 raise MatchwiseError(_NO_SENSE.format("with --lexicon, or train with --no_senses"))
             logger.info(
                 "Lexicon: %d words, which give a sense to %.1f%% of the words in the lattices",
@@ -99,23 +98,23 @@ class DASAMethod(Method):
         return collator
 
     def default_collator(
-        self, config: Any, tokenizer: Any, texts: list[str], columns: Collection[str], length: int
+        self, config: Any, tokenizer: Any, texts: list[str], columns: Collection[str], max_length: int
     ) -> DASACollator:
-        collator = DASACollator(tokenizer, max_length=length)
+        collator = DASACollator(tokenizer, max_length=max_length)
         if texts and config.use_senses and _coverage(collator, texts) == 0:
             raise MatchwiseError(_NO_SENSE.format("to the tokenizer, or build the model with use_senses=False"))
         return collator
 
-    def analysis(self, collator: DASACollator) -> tuple[str, dict[str, int]]:
+    def fingerprint(self, collator: DASACollator) -> tuple[str, dict[str, int]]:
         return lattice_digest(collator.tokenizer), {}
 
     def lexicon_name(self, source: ModelSource) -> str | None:
-        if source.trained:
+        if source.is_trained:
             return None
         return Path(self.lexicon or default_lexicon(source.language)).name if self._needs_lexicon(source) else "none"
 
     def with_what_is_installed(self, language: str) -> Self:
-        if not self._given(_FIXED_BY_TRAINING):
+        if not self.given(*_FIXED_BY_TRAINING):
             try:
                 load_senses(default_lexicon(language))
             except MatchwiseError as error:
@@ -140,7 +139,7 @@ class DASAMethod(Method):
     def _needs_lexicon(self, source: ModelSource) -> bool:
         return bool(self.lexicon or not self.no_senses or set(self._segmenters(source)) & set(LEXICON_SEGMENTERS))
 
-    def _start_from(self, vectors: dict[str, list[float]], model: DASAForSequenceMatching, lexicon: Lexicon) -> None:
+    def _load_vectors(self, vectors: dict[str, list[float]], model: DASAForSequenceMatching, lexicon: Lexicon) -> None:
         known = {FIRST_SEMEME + index: vectors[name] for index, name in enumerate(lexicon.sememes) if name in vectors}
         if not known or model.graph is None:
             raise MatchwiseError(
@@ -164,6 +163,6 @@ def _coverage(collator: DASACollator, texts: Iterable[str]) -> float:
 
 
 def _with_absolute_folder(segmenter: str) -> str:
-    """The checkpoint records `pkuseg=FOLDER`, and is loaded from anywhere."""
+    """The checkpoint records `pkuseg=FOLDER`, and may be loaded from another working folder."""
     name, _, folder = segmenter.partition("=")
     return f"{name}={Path(folder).resolve()}" if folder else name

@@ -9,16 +9,21 @@ from typing import Any, ClassVar, Literal
 from matchwise.data_collators.base import PairCollator
 from matchwise.data_collators.dcmatch import KEYWORD_COLUMNS, DCMatchCollator, locate_keywords
 from matchwise.errors import MatchwiseError
-from matchwise.lexicons.keywords import DEFAULT_EXTRACTORS, TAGGER_LANGUAGES, KeywordExtractor, stored_extractor
-from matchwise.lexicons.taggers import RULE_VERSIONS
+from matchwise.lexicons.keywords import (
+    DEFAULT_EXTRACTORS,
+    RULE_VERSIONS,
+    TAGGER_LANGUAGES,
+    KeywordExtractor,
+    stored_extractor,
+)
 from matchwise.modeling import DCMatchConfig, DCMatchForSequenceClassification
 from matchwise.modeling.text_bounds import to_analyse
 from matchwise.storage.cache import digest
 from matchwise.text.languages import LANGUAGE_NAMES
+from matchwise.training.arguments import flag
 from matchwise.training.corpus.corpus import Corpus, column
-from matchwise.training.flags import flag
 from matchwise.training.methods.base import Method
-from matchwise.training.source import ModelSource
+from matchwise.training.model_source import ModelSource
 
 logger = logging.getLogger(__name__)
 
@@ -53,14 +58,15 @@ class DCMatchMethod(Method):
         return KEYWORD_COLUMNS if self.keywords == "columns" else ()
 
     def load(self, source: ModelSource) -> tuple[DCMatchForSequenceClassification, Any]:
-        settings = self._given(("ds_weight", "dc_weight", "view_weight", "classifier_dropout"))
+        settings = self.given("ds_weight", "dc_weight", "view_weight", "classifier_dropout")
         model = source.load_model(DCMatchForSequenceClassification, **settings)
         if self.view_weight and not model.config.dc_weight:
             logger.warning("--view_weight is not used, since with --dc_weight 0 training runs no view.")
         return model, source.load_tokenizer()
 
-    def collator(self, config: Any, tokenizer: Any, source: ModelSource, corpus: Corpus, length: int) -> PairCollator:
-        extractor, chooses_keywords = None, self._given(("keywords", "keyword_terms", "keyword_share"))
+    def collator(self, config: Any, tokenizer: Any, source: ModelSource, corpus: Corpus) -> PairCollator:
+        extractor, max_length = None, tokenizer.model_max_length
+        chooses_keywords = self.given("keywords", "keyword_terms", "keyword_share")
         if self.keywords == "columns":
             _check_keyword_columns(corpus)
             logger.info("Keywords: the columns %s", " and ".join(KEYWORD_COLUMNS))
@@ -69,34 +75,32 @@ class DCMatchMethod(Method):
                 logger.warning("The --keyword flags are not used, since both weights are 0.")
             logger.info("Keywords: none, since both weights are 0. This is plain fine-tuning")
         elif corpus.train is not None or chooses_keywords:
-            texts = to_analyse(tokenizer, corpus.texts, length)
+            texts = to_analyse(tokenizer, corpus.texts, max_length)
             extractor = self._extractor(config, source.language, texts, **source.hub_options)
-        collator = DCMatchCollator(tokenizer, extractor, max_length=length)
+        collator = DCMatchCollator(tokenizer, extractor, max_length=max_length)
         if extractor is not None:
             collator.prepare(corpus.texts)
-            sample = to_analyse(tokenizer, corpus.sample, length)
+            sample = to_analyse(tokenizer, corpus.sample, max_length)
             per_pair = 2 * sum(len(extractor(text)) for text in sample) / len(sample)
             logger.info("Keywords: the %s extractor, about %.1f a pair", extractor.name, per_pair)
             if per_pair == 0:
-                logger.warning(
-                    "No keywords were found, so every token is intent. Check --keywords and --keyword_terms."
-                )
+                logger.warning("No keyword was found, so every token is intent. Check --keywords and --keyword_terms.")
         return collator
 
     def default_collator(
-        self, config: Any, tokenizer: Any, texts: list[str], columns: Collection[str], length: int
+        self, config: Any, tokenizer: Any, texts: list[str], columns: Collection[str], max_length: int
     ) -> PairCollator:
         needs_keywords = (config.ds_weight or config.dc_weight) and texts and not _has_keywords(columns)
         extractor = self._extractor(config, config.language, texts) if needs_keywords else None
-        return DCMatchCollator(tokenizer, extractor, max_length=length)
+        return DCMatchCollator(tokenizer, extractor, max_length=max_length)
 
-    def analysis(self, collator: DCMatchCollator) -> tuple[str, dict[str, int]]:
+    def fingerprint(self, collator: DCMatchCollator) -> tuple[str, dict[str, int]]:
         if not isinstance(extractor := collator.extractor, KeywordExtractor):
             return digest(None), {}
         rules = {"keyword": RULE_VERSIONS[extractor.name]} if extractor.name in RULE_VERSIONS else {}
         return digest([extractor.name, extractor.terms, extractor.share]), rules
 
-    def record(self, config: Any, collator: DCMatchCollator, columns: Collection[str]) -> None:
+    def update_config(self, config: Any, collator: DCMatchCollator, columns: Collection[str]) -> None:
         extractor, config.keyword_data = collator.extractor, False
         if isinstance(extractor, KeywordExtractor):
             config.keyword_extractor = extractor.name
@@ -106,12 +110,12 @@ class DCMatchMethod(Method):
         else:
             config.keyword_extractor = "columns" if _has_keywords(columns) else None
 
-    def save(self, collator: DCMatchCollator, folder: Path) -> None:
+    def save_collator(self, collator: DCMatchCollator, folder: Path) -> None:
         if isinstance(collator.extractor, KeywordExtractor):
             collator.extractor.save_pretrained(folder)
 
     def _extractor(self, config: Any, language: str, texts: list[str], **hub_options: Any) -> KeywordExtractor:
-        """A trained model keeps its extractor, but for what the flags change. `--keywords` starts afresh."""
+        """A trained model keeps its extractor, with the terms or share that the flags give. --keywords replaces it."""
         if self.keywords is None and config.keyword_extractor is not None:
             extractor = _inherited_extractor(config, language, **hub_options)
         else:
@@ -124,7 +128,7 @@ class DCMatchMethod(Method):
 
 
 def _inherited_extractor(config: Any, language: str, **hub_options: Any) -> KeywordExtractor:
-    """The extractor that a model was trained with. No other stands in for it."""
+    """The extractor that a model was trained with. If it cannot be used, no other is taken in silence."""
     name = config.keyword_extractor
     if TAGGER_LANGUAGES.get(name, language) != language:
         raise MatchwiseError(

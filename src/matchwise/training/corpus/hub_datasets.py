@@ -1,4 +1,4 @@
-"""Data sets on the Hub, as tables for the one reader, and the benchmarks that have a name."""
+"""Loads a data set from the Hub as tables, which are then read like files. --task_name names a few benchmarks."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,8 +11,8 @@ from matchwise.tables.options import ReadOptions
 
 
 @dataclass(frozen=True)
-class HubData:
-    """The columns are found as in a file, where they are not named."""
+class HubDataset:
+    """Columns that are not named are detected, as in a file."""
 
     name: str
     config: str | None = None
@@ -20,7 +20,7 @@ class HubData:
     label_column: str | None = None
 
     def read_options(self, given: ReadOptions) -> ReadOptions:
-        """Its user cannot mend a benchmark, and QQP has empty questions. They are listed as they are skipped."""
+        """Bad rows are listed and skipped, since the user cannot fix a benchmark, and QQP has empty questions."""
         text_columns, label_column = given.text_columns or self.text_columns, given.label_column or self.label_column
         return replace(given, text_columns=text_columns, label_column=label_column, skip_bad_rows=True)
 
@@ -29,22 +29,18 @@ class HubData:
 
 
 # GLUE's QQP and CLUE's AFQMC publish no test labels.
-PRESETS = {
-    "mrpc": HubData("nyu-mll/glue", "mrpc", ("sentence1", "sentence2"), "label"),
-    "qqp": HubData("nyu-mll/glue", "qqp", ("question1", "question2"), "label"),
-    "afqmc": HubData("clue/clue", "afqmc", ("sentence1", "sentence2"), "label"),
-    "lcqmc": HubData("C-MTEB/LCQMC", None, ("sentence1", "sentence2"), "score"),
-    "bq": HubData("C-MTEB/BQ", None, ("sentence1", "sentence2"), "score"),
+BENCHMARKS = {
+    "mrpc": HubDataset("nyu-mll/glue", "mrpc", ("sentence1", "sentence2"), "label"),
+    "qqp": HubDataset("nyu-mll/glue", "qqp", ("question1", "question2"), "label"),
+    "afqmc": HubDataset("clue/clue", "afqmc", ("sentence1", "sentence2"), "label"),
+    "lcqmc": HubDataset("C-MTEB/LCQMC", None, ("sentence1", "sentence2"), "score"),
+    "bq": HubDataset("C-MTEB/BQ", None, ("sentence1", "sentence2"), "score"),
 }
-_SPLIT_NAMES = {
-    "train_file": ("train",),
-    "validation_file": ("validation", "dev", "valid", "val"),
-    "test_file": ("test",),
-}
+_SPLIT_NAMES = {"train": ("train",), "validation": ("validation", "dev", "valid", "val"), "test": ("test",)}
 
 
-def load_splits(data: HubData, **options: Any) -> dict[str, Table]:
-    """Each split that there is, under the name of the flag that gives it as a file. `options` are `load_dataset`'s."""
+def load_splits(data: HubDataset, **options: Any) -> dict[str, Table]:
+    """The data set's splits, under "train", "validation" and "test". `options` go to `load_dataset`."""
     import datasets
 
     try:
@@ -55,14 +51,14 @@ def load_splits(data: HubData, **options: Any) -> dict[str, Table]:
             f"Cannot load the data set {data}: {cause:.400}. Check --dataset_name and --dataset_config_name, or give "
             "files with --train_file."
         ) from error
-    chosen = {flag: next((name for name in names if name in splits), None) for flag, names in _SPLIT_NAMES.items()}
+    chosen = {split: next((name for name in names if name in splits), None) for split, names in _SPLIT_NAMES.items()}
     if not any(chosen.values()):
         raise MatchwiseError(f"{data} has the splits {quoted_list(splits)}, and none is train, validation or test.")
-    return {flag: _as_table(splits[name], f"{data}, {name}") for flag, name in chosen.items() if name}
+    return {split: _as_table(splits[name], f"{data}, {name}") for split, name in chosen.items() if name}
 
 
 def _as_table(split: Any, name: str) -> Table:
-    # By name, since a ClassLabel's ids are often alphabetical, and ours rise with the degree of match.
+    # A ClassLabel is read by name, since its ids are often alphabetical, and ours must rise with the degree of match.
     classes = {column: feature.names for column, feature in split.features.items() if hasattr(feature, "names")}
 
     def rows() -> Iterator[Row]:

@@ -1,4 +1,4 @@
-"""Uploads a model's own files to the Hub, and nothing else of its folder."""
+"""Uploads a model's files to the Hub, and nothing else from its folder."""
 
 import json
 import logging
@@ -13,26 +13,26 @@ from typing import Any, Self
 
 from huggingface_hub import CommitInfo, CommitOperationAdd, CommitOperationDelete, HfApi, get_token
 from transformers import TrainingArguments
-from transformers.tokenization_utils_base import TOKENIZER_CONFIG_FILE
 
 from matchwise.calibration.storing import CALIBRATION_FILE
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.keywords import EXTRACTOR_FILE
 from matchwise.matcher.ready.recipe import RECIPE_FILE
-from matchwise.training.artifacts.card import CARD_FILE, with_model_id
-from matchwise.training.artifacts.model_files import JOINED_FOLDERS, MODEL_PATTERNS, model_files
+from matchwise.models.graphs import MANIFEST_FILE
+from matchwise.training.model_card import with_model_id
+from matchwise.training.output_folder import CARD_FILE, CODE_FILES, MODEL_PATTERNS, RECIPE_FOLDERS
 
 logger = logging.getLogger(__name__)
 
-_MAY_NAME_A_FOLDER = (CALIBRATION_FILE, TOKENIZER_CONFIG_FILE, RECIPE_FILE)
-_FOLDER = re.compile(r'"(embedder|name)": "(/|\w:)|"pkuseg=')
+_MAY_NAME_A_FOLDER = (CALIBRATION_FILE, "tokenizer_config.json", RECIPE_FILE)
+_LOCAL_FOLDER = re.compile(r'"(embedder|name)": "(/|\w:)|"pkuseg=')
 # A word that few training texts hold may be a name or an account number. Left out, it still counts as the rarest.
-_LEAST_TEXTS_FOR_A_WORD = 5
+_MIN_DOCUMENT_FREQUENCY = 5
 
 
 @dataclass(frozen=True)
-class Destination:
-    """A repository that exists, and that the token may write to, and that is private if that was asked for."""
+class HubRepository:
+    """A repository that exists, that the token may write to, and that is private if that was asked for."""
 
     repo_id: str
     token: str
@@ -45,7 +45,7 @@ class Destination:
         with _reporting(f"Cannot make the repository {repo_id}", "Check the name, the network and the token's rights."):
             api = HfApi(token=token)
             full_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
-            # Where the repository exists, that call checks neither its visibility nor the token.
+            # If the repository exists, that call checks neither its visibility nor the token.
             is_exposed = private and not api.model_info(full_id).private
         if is_exposed:
             raise MatchwiseError(
@@ -59,59 +59,52 @@ class Destination:
         return cls(full_id, token, revision, bool(private))
 
     @classmethod
-    def of_run(
+    def from_arguments(
         cls, args: TrainingArguments, token: str | None, private: bool | None = None, revision: str | None = None
     ) -> Self:
-        """What is not given comes from the `hub_*` arguments."""
+        """Whatever is None comes from the `hub_*` arguments."""
         repo_id = args.hub_model_id or Path(str(args.output_dir)).absolute().name
         private = args.hub_private_repo if private is None else private
         return cls.create(repo_id, token or args.hub_token, private, revision or args.hub_revision)
 
     def upload(self, folder: Path, message: str | None = None, *, blocking: bool = True) -> CommitInfo:
         branch = ["--revision", self.revision] if self.revision else []
-        again = ["matchwise", "push", str(folder), self.repo_id, *branch, *["--private"] * self.private]
-        with _reporting(
-            "The push failed",
-            f"The model in {folder} is whole. With a token in HF_TOKEN or from `hf auth login`, "
-            f"push it again with: {shlex.join(again)}",
-        ):
-            files = [
-                CommitOperationAdd(path.relative_to(folder).as_posix(), self._content(path))
-                for path in model_files(folder)
-            ]
+        retry = shlex.join(["matchwise", "push", str(folder), self.repo_id, *branch, *["--private"] * self.private])
+        fix = f"The model in {folder} is whole. With a token in HF_TOKEN or from `hf auth login`, push it again with: "
+        with _reporting("The push failed", fix + retry):
             api: Any = HfApi(token=self.token)
-            # An earlier model's calibration or export would be taken for this one's.
-            there = set(api.list_repo_files(self.repo_id, revision=self.revision)) - {CARD_FILE}
-            patterns = [*MODEL_PATTERNS, *(f"{name}/*" for name in JOINED_FOLDERS if RECIPE_FILE in there)]
-            stale = [
-                name for name in there if not (folder / name).exists() and any(fnmatch(name, own) for own in patterns)
-            ]
+            local = [path.relative_to(folder).as_posix() for path in _model_files(folder)]
+            remote = api.list_repo_files(self.repo_id, revision=self.revision)
+            # An earlier model's calibration or export would be mistaken for this model's.
+            patterns = [*MODEL_PATTERNS, *(f"{name}/*" for name in RECIPE_FOLDERS if RECIPE_FILE in remote)]
+            stale = [name for name in {*remote} - {*local, CARD_FILE} if any(fnmatch(name, one) for one in patterns)]
+            additions = [CommitOperationAdd(name, self._public_content(folder / name)) for name in local]
             commit = api.create_commit(
                 self.repo_id,
-                [*files, *map(CommitOperationDelete, stale)],
+                [*additions, *map(CommitOperationDelete, stale)],
                 commit_message=message or "Upload the model",
                 revision=self.revision,
                 run_as_future=not blocking,
             )
-        logger.info("Pushed %d files to %s", len(files), self.repo_id)
+        logger.info("Pushed %d files to %s", len(local), self.repo_id)
         return commit
 
-    def _content(self, path: Path) -> Path | bytes:
+    def _public_content(self, path: Path) -> Path | bytes:
+        """The file without this machine's paths and the training texts' rare words."""
         if path.name == CARD_FILE:
             return with_model_id(path.read_text(encoding="utf-8"), self.repo_id).encode()
         if path.name == "config.json":
             config = json.loads(path.read_bytes())
-            # Where the encoder came from may be a path on this machine. The card names it.
             config.get("encoder_config", {}).pop("_name_or_path", None)
             return json.dumps(config, indent=2).encode()
-        if path.name in _MAY_NAME_A_FOLDER and _FOLDER.search(path.read_text(encoding="utf-8")):
+        if path.name == EXTRACTOR_FILE:
+            extractor = json.loads(path.read_bytes())
+            if counts := extractor["text_counts"]:
+                extractor["text_counts"] = {word: n for word, n in counts.items() if n >= _MIN_DOCUMENT_FREQUENCY}
+            return json.dumps(extractor, ensure_ascii=False).encode()
+        if path.name in _MAY_NAME_A_FOLDER and _LOCAL_FOLDER.search(path.read_text(encoding="utf-8")):
             logger.warning("%s names a folder of this machine, an embedder or pkuseg's, which others will lack.", path)
-        if path.name != EXTRACTOR_FILE:
-            return path
-        extractor = json.loads(path.read_bytes())
-        if counts := extractor["text_counts"]:
-            extractor["text_counts"] = {word: n for word, n in counts.items() if n >= _LEAST_TEXTS_FOR_A_WORD}
-        return json.dumps(extractor, ensure_ascii=False).encode()
+        return path
 
 
 def require_token(token: str | None) -> str:
@@ -120,10 +113,31 @@ def require_token(token: str | None) -> str:
     return token
 
 
+def check_can_be_pushed(folder: Path) -> None:
+    """A stock classifier in an older format would load, but its weights or its vocabulary would not be uploaded."""
+    if (folder / RECIPE_FILE).is_file():
+        return
+    if not (folder / "config.json").is_file():
+        raise MatchwiseError(f"{folder} holds no model. Give the --output_dir of a finished run, or an export.")
+    has_weights = any(folder.glob("*model*.safetensors")) or (folder / MANIFEST_FILE).exists()
+    if not has_weights or not (folder / "tokenizer.json").exists():
+        raise MatchwiseError(
+            f"{folder} lacks {'tokenizer.json' if has_weights else 'model.safetensors'}, and no older format is "
+            "pushed. Load the model and its tokenizer with transformers, and save them again."
+        )
+
+
+def _model_files(folder: Path) -> list[Path]:
+    # Without a recipe, a saved embedder is only a local copy for offline search, and no part of the model.
+    parts = [f"{name}/**/*" for name in RECIPE_FOLDERS] if (folder / RECIPE_FILE).exists() else []
+    patterns = (*MODEL_PATTERNS, *CODE_FILES, *parts)
+    return sorted({path for pattern in patterns for path in folder.glob(pattern) if path.is_file()})
+
+
 @contextmanager
 def _reporting(what: str, fix: str) -> Iterator[None]:
     try:
         yield
-    except Exception as error:  # The Hub's errors and its HTTP client's share no narrower class.
+    except Exception as error:  # The errors of the Hub and of its HTTP client share no narrower class.
         cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__
         raise MatchwiseError(f"{what}: {cause:.400}. {fix}") from error
