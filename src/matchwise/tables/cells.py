@@ -1,7 +1,10 @@
 """Single cells: as text, as numbers and as labels, and guarded against being run as a spreadsheet formula."""
 
+import ast
+import json
 import math
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -119,6 +122,19 @@ def as_text(cell: object, column: str) -> str:
         length = f"{len(text):,} characters, past the limit of {MAX_TEXT_CHARACTERS:,}"
         raise Fault(f"the text in column {shown(column)} has {length}", "Shorten it")
     return normalized("NFC", text) if _COMBINING_ACCENT.search(text) else text
+
+
+def as_list(cell: object, column: str) -> list[object] | None:
+    """The items of a cell that is a list, or that spells one as JSON or pandas does. None for any other cell."""
+    if not isinstance(cell, str) or not SPELLED_LIST.fullmatch(text := cell.strip()):
+        return cell if isinstance(cell, list) else None
+    with suppress(ValueError, RecursionError):
+        return json.loads(text)
+    with suppress(ValueError, SyntaxError, RecursionError):
+        # NumPy writes no commas, and Python would join its texts into one.
+        if not re.search(r"""["']\s+["']""", text):
+            return list(ast.literal_eval(text))
+    raise Fault(f"column {shown(column)} holds a list that is not JSON", "Save the file as JSON Lines")
 
 
 def as_number(text: str) -> float | None:

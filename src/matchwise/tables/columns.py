@@ -31,7 +31,7 @@ _IDENTIFIER = re.compile(r"[\w./-]+", re.ASCII)
 _LARGEST_CLASS = 10
 _NAME_THESE = "Give the two texts' names or positions, as in --text_columns {},{}"
 _NAME_TWO = _NAME_THESE.format(1, 2)
-_GROUP_ROLES = ("group_id", "intent", "group")
+_GROUP_ROLES: tuple[names.Role, ...] = ("group_id", "intent", "group")
 
 
 class Column:

@@ -1,6 +1,5 @@
 """Read files of text pairs. Every command reads through here."""
 
-import json
 import logging
 import pickle
 import uuid
@@ -15,7 +14,7 @@ from typing import IO, TYPE_CHECKING, Any
 from matchwise.errors import MatchwiseError
 from matchwise.storage.disk import scratch_file
 from matchwise.tables import names
-from matchwise.tables.cells import SPELLED_LIST, as_number, as_string, as_text
+from matchwise.tables.cells import as_list, as_number, as_string, as_text
 from matchwise.tables.columns import Column, ColumnChooser, text_rows
 from matchwise.tables.formats.sources import STANDARD_INPUT
 from matchwise.tables.labels import LabelColumn, LabelScheme
@@ -323,12 +322,5 @@ def _unfold_triplets(table: Table, options: ReadOptions, *, labels: bool) -> Tab
 
 
 def _items(cell: object, column: Column) -> list[object]:
-    if isinstance(cell, list):
-        return cell
-    if not SPELLED_LIST.fullmatch(text := as_string(cell)):
-        return [cell] if text else []
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        cause = f"column {shown(column.name)} holds a list that is not JSON"
-        raise Fault(cause, "Save the file as JSON Lines") from None
+    items = as_list(cell, column.name)
+    return [cell] if items is None and as_string(cell) else items or []

@@ -96,7 +96,7 @@ class BadRows:
     """Stops at the first bad row or, with `--skip_bad_rows`, keeps them all to list at the end."""
 
     def __init__(self, table: Table, skip: bool) -> None:
-        self._table, self._name, self._unit, self._skip = table, table.name, table.unit, skip
+        self._table, self._skip = table, skip
         self.skipped: list[tuple[int, str]] = []
 
     def add(self, line: int, fault: Fault) -> None:
@@ -111,16 +111,15 @@ class BadRows:
         lines_by_cause: dict[str, list[int]] = {}
         for line, cause in self.skipped:
             lines_by_cause.setdefault(cause, []).append(line)
-        causes = [f"\n  {self._unit} {listed(lines, 100)}: {cause}" for cause, lines in lines_by_cause.items()]
+        causes = [f"\n  {self._table.unit} {listed(lines, 100)}: {cause}" for cause, lines in lines_by_cause.items()]
         more = "\n  and more, which `matchwise check --json` lists" if len(causes) > 100 else ""
         total = counted(len(self.skipped), "bad row")
-        logger.warning("%s: skipped %s:%s%s", self._name, total, "".join(causes[:100]), more)
+        logger.warning("%s: skipped %s:%s%s", self._table.name, total, "".join(causes[:100]), more)
 
     def nothing_left(self, noun: str) -> MatchwiseError:
         """The error for a file that gave no row at all."""
         if not self.skipped:
-            return MatchwiseError(f"{self._name}: the file has no {noun} below its header. Export it again.")
+            return self._table.error(None, f"the file has no {noun} below its header", "Export it again")
         line, cause = min(self.skipped)
-        return MatchwiseError(
-            f"{self._name}: every row is bad, so no {noun} are left. The first is {self._unit} {line}: {cause}."
-        )
+        first = f"The first is {self._table.unit} {line}: {cause}"
+        return self._table.error(None, f"every row is bad, so no {noun} are left", first)

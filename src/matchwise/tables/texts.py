@@ -12,10 +12,16 @@ from matchwise.tables.cells import as_string, is_value
 from matchwise.tables.columns import ColumnChooser, text_rows
 from matchwise.tables.formats.delimited import Splitter
 from matchwise.tables.formats.sources import TextFile
-from matchwise.tables.headers import lone_header
 from matchwise.tables.messages import at_lines, counted, quoted_list, shown
 from matchwise.tables.options import NO_OPTIONS, ReadOptions
-from matchwise.tables.reader import EXCEL_SEPARATOR_LINE, SEPARATORS, TwoSeparatorsError, open_table, read_delimited
+from matchwise.tables.reader import (
+    EXCEL_SEPARATOR_LINE,
+    SEPARATORS,
+    TwoSeparatorsError,
+    lone_header,
+    open_table,
+    read_delimited,
+)
 from matchwise.tables.table import SAMPLE_ROWS, BadRows, Cells, Table, sound
 
 logger = logging.getLogger(__name__)

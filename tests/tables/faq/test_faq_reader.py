@@ -48,6 +48,7 @@ LAYOUTS = {
     "notes in Chinese": "分类(必填),问题(必填),相似问题(选填-用##分隔),反例问题(选填),机器人回答(必填),是否停用(选填)\n"
     f"店,{PAY},{CARDS}##,Can I be paid?,{BY_CARD},FALSE\n店,{LATE},,,{ON_ITS_WAY},\n店,Old?,,,Gone.,TRUE\n",
     "Japanese": f"質問,類似質問,答え,カテゴリ\n{PAY},{CARDS},{BY_CARD},店\n{LATE},,{ON_ITS_WAY},店\n",
+    "lists from pandas": f'questions,answer\n"{[PAY, CARDS]}",{BY_CARD}\n{[LATE]},{ON_ITS_WAY}\n',
     "JSON": json.dumps([{"questions": questions, "answer": answer} for questions, answer in SHOP]),
     "Rasa": RASA,
     "Rasa with CRLF": RASA.replace("\n", "\r\n"),
@@ -122,6 +123,7 @@ def test_a_bare_yes_joins_no_questions(write):
         ),
         (f"question,answer\n{PAY},Card.\n{PAY},Cash.\n", "line 3: .* another answer"),
         (f"question,answer\n{PAY},Card.\n,Cash.\n", "line 3: the question .* is empty"),
+        (f"questions,answer\n['{PAY}' '{CARDS}'],Card.\n", "line 2: .* a list that is not JSON"),
         (f"question,answer,status\n{PAY},Card.,Published\n{LATE},Soon.,In review\n", "line 3: 'In review' .* whether"),
         (f"id,question,answer,title,fields\na,{PAY},Card.,One,\na,{CARDS},Card.,Two,\n", "line 3: .* another title"),
         ("nlu:\n- intent: [\n", "line 3: this is not valid YAML"),
@@ -153,6 +155,12 @@ def test_a_fault_is_told_with_its_place(write, content, message):
             "--question_columns",
             {"question_columns": ["question", "mystery"]},
             SHOP[:1],
+        ),
+        (
+            f"question,owner\n{PAY},Ann Lee\n{CARDS},Ann Lee\n",
+            "--answer_column none",
+            {"answer_column": "none", "id_column": "none"},
+            [([PAY], None), ([CARDS], None)],
         ),
         (
             f"question,category\n{PAY},Money\n{CARDS},Money\n{LATE},Post\n",

@@ -1,13 +1,12 @@
 """Gather an FAQ's rows into entries."""
 
-import ast
 import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from matchwise.tables.cells import SPELLED_LIST, as_shown, as_string, as_text, is_blank, is_value
+from matchwise.tables.cells import as_list, as_shown, as_string, as_text, is_blank, is_value
 from matchwise.tables.columns import Column
 from matchwise.tables.faq.entries import Entry, as_id
 from matchwise.tables.faq.layout import Layout, is_in_use
@@ -18,7 +17,7 @@ from matchwise.text.cleaning import clean, sameness_key
 # Unrelated questions may share these answers.
 _PLACEHOLDER = re.compile("tbd|tba|todo|待定|待补充|不?(可以|能|支持)|没?有")
 _AS_ABOVE = re.compile(
-    r"\W*((the )?(same|see|as)( answer)?( as)?( the)? (above|before|previous)( answer| row| question)?|same|ditto|idem"
+    r"\W*((the )?(same|see|as)( answer)?( as)?( the)? (above|before|previous)( answer| row| question)?|ditto|idem"
     r"|(答案)?[同见見如]上[一题条行]*|上記と同じ|〃)\W*|[\"″”^↑]+",
     re.IGNORECASE,
 )
@@ -70,13 +69,7 @@ class Gatherer:
         continues = group is None and bool(layout.group or answer is None) and (self._fills_down or not by_column[0])
         if continues:
             self._above = above
-        in_use = self._is_in_use(cells)
-        # A row that has no answer of its own goes out of use with the row that has it.
-        if (continues or pointer) and above:
-            in_use = False if self.disabled.get(above.id) is above else in_use
-        elif in_use is None and answer is None and group in self.disabled and group not in self.entries:
-            in_use = not self.disabled[group].answer
-        if in_use is False:
+        if self._is_disabled(cells, above if continues or pointer else None, group if answer is None else None):
             self._disable(line, questions, answer, above.id if continues and above else group, continues=continues)
             return
         if not questions:
@@ -93,16 +86,16 @@ class Gatherer:
         self.continued += continues
         self._join(entry, line, cells, questions, answer)
 
-    def _is_in_use(self, cells: Cells) -> bool | None:
-        """None if the row does not say."""
+    def _is_disabled(self, cells: Cells, continued: PartialEntry | None, group: str | None) -> bool:
+        """A row that takes its answer from the `continued` entry, or from its `group`, goes out of use with that."""
         values = {c: as_string(cells[c.position]) for c in self._layout.switches if not is_blank(cells[c.position])}
         states = {column: is_in_use(column, value) for column, value in values.items()}
-        if False in states.values():
-            return False
+        if False in states.values() or (continued and self.disabled.get(continued.id) is continued):
+            return True
         if unclear := [column for column, state in states.items() if state is None]:
             value = f"{shown(values[unclear[0]])} in column {shown(unclear[0].name)}"
             raise Fault(f"{value} does not say whether the row is in use", "Write 'published' or 'draft' there")
-        return True if states else None
+        return not states and group in self.disabled and group not in self.entries and bool(self.disabled[group].answer)
 
     def _disable(
         self, line: int, questions: list[str], answer: str | None, entry_id: str | None, *, continues: bool
@@ -179,15 +172,10 @@ class Gatherer:
     def _phrasings(self, cells: Cells, column: Column) -> list[str]:
         cell, joiner = cells[column.position], self._layout.questions[column]
         is_verbatim = self._layout.is_listing and column.name == "question"
-        if isinstance(cell, str) and not is_verbatim and SPELLED_LIST.fullmatch(text := cell.strip()):
-            # A list is spelled as JSON, or as pandas writes it.
-            for parse in (json.loads, ast.literal_eval):
-                with suppress(ValueError, SyntaxError, RecursionError):
-                    cell = list(parse(text))
-                    break
-        if isinstance(cell, str) and joiner and joiner in cell:
-            cell = [_BULLET.sub("", part) for part in cell.split(joiner)]
-        parts = cell if isinstance(cell, list) else [cell]
+        parts = None if is_verbatim else as_list(cell, column.name)
+        if parts is None and isinstance(cell, str) and joiner and joiner in cell:
+            parts = [_BULLET.sub("", part) for part in cell.split(joiner)]
+        parts = [cell] if parts is None else parts
         return [as_text(part, column.name) for part in parts if not self._is_blank(part)]
 
 

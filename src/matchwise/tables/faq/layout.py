@@ -83,7 +83,9 @@ def choose_layout(table: Table, options: ReadOptions) -> Layout:
     if not options.answer_column and answer is None and (found := _unknown_texts(chooser)):
         fix = f"Name their column with --answer_column, or pass --answer_column {NONE}"
         answer = chooser.one(found, "the answers", fix)
-        if answer.question_share >= 0.5 and table.has_header:
+        # A column of a word or two may as well name an owner or a topic.
+        are_names = fmean(names.could_be_name(v) and not v.endswith(_SENTENCE_ENDS) for v in answer.values) >= 0.5
+        if table.has_header and (answer.question_share >= 0.5 or are_names):
             raise chooser.error(f"{shown(answer.name)} may hold the answers", fix)
     row_id = None
     if not options.label_column:

@@ -210,9 +210,7 @@ def _phrasings_as_rows(table: Table, layout: Layout, gatherer: Gatherer) -> Text
     for entry in gatherer.entries.values():
         filled = {p: next((row[p] for row in entry.rows.values() if not is_blank(row[p])), None) for p in names}
         for question, line in entry.questions.items():
-            cells = filled | {
-                p: entry.rows[line][p] for p in names if not is_blank(entry.rows[line][p]) or filled[p] is None
-            }
+            cells = filled | {p: cell for p in names if not is_blank(cell := entry.rows[line][p])}
             cells |= {text.position: question} | ({layout.answer.position: entry.answer} if layout.answer else {})
             texts.append(question)
             lines.append(line)
