@@ -1,6 +1,7 @@
 """An FAQ that answers queries, from one folder.
 
-    query ─ encoding → vectors, characters ─ index → candidates ─ ranking → scores ─ calibration → decision ─ guard
+    query → vectors and n-grams → a shortlist of entries → scores → a confidence and a decision → the guard
 
-`bot.py` is the public face, `building.py` writes the folder, and `store.py` defines what is in it.
+`bot.py` has the public class, and `answerer.py` follows a query along that line. `build.py` writes the folder, and
+`changes.py` edits it.
 """

@@ -1,5 +1,8 @@
-"""`FAQ`: the public face of an FAQ's folder."""
+"""`FAQ`, the public class: it builds, asks, edits and calibrates an FAQ's folder."""
 
+import dataclasses
+import hashlib
+import json
 import logging
 import os
 from collections.abc import Callable, Iterable, Mapping
@@ -9,30 +12,31 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from matchwise.calibration.thresholding import DEFAULT_TARGET_PRECISION, check_target
+import numpy as np
+
+from matchwise.calibration.thresholds import DEFAULT_TARGET_PRECISION, check_target
 from matchwise.errors import MatchwiseError
-from matchwise.faq.answering import Answerer, RebuiltError
-from matchwise.faq.calibrating import calibrate
+from matchwise.evaluation.faq import faq_figures
+from matchwise.faq.answerer import Answerer, Candidate, RebuiltError, Reply
+from matchwise.faq.calibration import FAQCalibration, LabelledRankings
 from matchwise.faq.changes import Change, Mode, StaleChangeError
-from matchwise.faq.checking import check
-from matchwise.faq.evaluating import evaluate
+from matchwise.faq.check import Finding, check
 from matchwise.faq.folder import Build
-from matchwise.faq.guard import RULES, Guard
-from matchwise.faq.results import Candidate, Finding, Reply
+from matchwise.faq.guard import Guard
 from matchwise.faq.store import Store, Transaction
 from matchwise.locks import Lock
 from matchwise.matcher.inputs import checked_count, checked_texts
-from matchwise.tables.faq.entries import Entry, checked_entries, checked_ids
+from matchwise.tables.faq.entries import Entries, Entry, checked_entries, checked_ids
 from matchwise.tables.faq.queries import LabelledQueries, labelled_queries
+
+__all__ = ["FAQ", "Candidate", "Reply"]
 
 logger = logging.getLogger(__name__)
 
-Entries = Iterable[Entry | Mapping[str, Any]]
+GivenEntries = Iterable[Entry | Mapping[str, Any]]
 Labelled = str | os.PathLike[str] | Iterable[tuple[str, str | None] | Mapping[str, Any]] | LabelledQueries
 
 _T = TypeVar("_T")
-
-__all__ = ["FAQ", "Candidate", "Reply"]
 
 
 class FAQ:
@@ -47,52 +51,53 @@ class FAQ:
     @classmethod
     def build(
         cls,
-        entries: Entries,
+        entries: GivenEntries,
         folder: str | os.PathLike[str],
         *,
         tune: bool = True,
         embedder: str | os.PathLike[str] | None = None,
-        guard: str | os.PathLike[str] = RULES,
+        guard: str | os.PathLike[str] | None = None,
         device: str | None = None,
         seed: int = 42,
         overwrite: bool = False,
         int8: bool = False,
     ) -> Self:
-        """Write an FAQ's folder, whole or not at all. It takes the place of an FAQ that is there.
+        """Write an FAQ's folder, whole or not at all. 
+
+        It takes the place of an FAQ that is there, and keeps that one's embedder and guard unless others are given. It
+        also keeps a calibration on labelled queries, if the models and nearly all phrasings are the same.
 
         Args:
             entries: What `read_faq` gives, or dicts with `questions` and any of `id`, `answer`, `title` and `fields`.
             tune: Tune the embedder on the phrasings, which takes minutes on a CPU.
             embedder: A sentence-transformers model's name or folder. By default the language's.
-            guard: What checks a query that looks like a phrasing: `"rules"`, `"none"`, or a matcher's name or folder.
+            guard: What checks a query that looks like a phrasing: `"rules"` by default, `"none"`, or a matcher.
             device: By default the GPU where there is one, else the CPU.
-            overwrite: Go on though entries that were added or changed after the last build would be lost.
+            overwrite: Go on though this removes or overwrites text in the FAQ that is there, or undoes an edit.
             int8: Keep the models as int8 graphs, which answer faster and without torch. It needs the `onnx` extra.
         """
-        # Here, since it brings in torch, which an export does without.
-        from matchwise.faq.building import build
+        # Imported here, since it brings in torch, which an export does without.
+        from matchwise.faq.build import build
 
-        checked, path = checked_entries(entries), Path(folder).expanduser()
+        checked, store = checked_entries(entries), Store(Path(folder).expanduser())
         if not isinstance(embedder, str | os.PathLike | None):
             raise MatchwiseError(f"The embedder is {embedder!r:.80}. Give a model's name or folder, so it can be kept.")
         if not isinstance(seed, Integral) or seed < 0:
             raise MatchwiseError(f"The seed is {seed!r}. Give a whole number, 0 or more.")
-        name, own_guard = None if embedder is None else os.fspath(embedder), Guard.load(os.fspath(guard), device)
-        built = build(
+        built, loaded_guard = build(
             checked,
-            path,
+            store,
             tune=tune,
-            embedder=name,
-            guard=own_guard.name,
+            embedder_name=None if embedder is None else os.fspath(embedder),
+            guard_name=None if guard is None else os.fspath(guard),
             device=device,
             seed=seed,
             overwrite=overwrite,
             int8=int8,
         )
         if int8:
-            return cls.open(path)
-        store = Store(path)
-        return cls(store, Answerer(store, built, own_guard), partial(_load, store, None, device))
+            return cls.open(folder)
+        return cls(store, Answerer(store, built, loaded_guard), partial(_load, store, None, device))
 
     @classmethod
     def open(
@@ -110,12 +115,14 @@ class FAQ:
         `no_match` where the query is out of scope.
         """
         texts, count = checked_texts(queries, "queries", "Query"), checked_count(top_k, "top_k")
-        return self._run(
-            lambda own: [reply for batch in own.batches(texts, count) for reply in own.replies(batch, count)]
-        )
+
+        def ask(answerer: Answerer) -> list[Reply]:
+            return [reply for batch in answerer.rank(texts, count) for reply in answerer.replies(*batch, count)]
+
+        return self._run(ask)
 
     def entries(self) -> list[Entry]:
-        """All of them, in the order in which they came."""
+        """All entries, in the order in which they were added."""
         with self._store.reading() as stored:
             return stored.entries()
 
@@ -124,7 +131,7 @@ class FAQ:
         with self._store.reading() as stored:
             return stored.entry(*checked_ids([id]))
 
-    def add(self, entries: Entries, *, replace: bool = False) -> list[str]:
+    def add(self, entries: GivenEntries, *, replace: bool = False) -> list[str]:
         """Add entries, all or none. Returns the ids that were there already, and whose entries gain the phrasings.
 
         Whatever would remove or overwrite text, or undo an earlier edit, is listed in a `MatchwiseError`.
@@ -156,9 +163,9 @@ class FAQ:
     def remove(self, ids: Iterable[str]) -> None:
         """Remove entries, all or none. An unknown id is an error."""
         checked = checked_ids(ids)
-        self._edit(lambda stored: Change.plan(stored, checked_entries([]), "whole", checked))
+        self._edit(lambda stored: Change.plan(stored, Entries(), "whole", checked))
 
-    def preview(self, entries: Entries = (), *, mode: Mode = "merge", remove: Iterable[str] = ()) -> Change:
+    def preview(self, entries: GivenEntries = (), *, mode: Mode = "merge", remove: Iterable[str] = ()) -> Change:
         """Work out what these entries would change, for `apply`. Nothing is written.
 
         Args:
@@ -175,7 +182,7 @@ class FAQ:
 
         def write(answerer: Answerer) -> None:
             # Embedding is slow, so it is done before other writers are locked out.
-            profiles = answerer.build.encoder.profiles(change.written, answerer.build.scorer.rarity)
+            profiles = answerer.build.embedder.profiles(change.written, answerer.build.scorer.idf)
             with self._store.changing() as stored:
                 answerer.require_current(stored)
                 change.require_current(stored)
@@ -185,29 +192,62 @@ class FAQ:
 
     def check_health(self) -> None:
         """Raise a `MatchwiseError` if the folder cannot be read. It runs no model, so it is cheap."""
-        self._run(Answerer.check_health)
+
+        def read(answerer: Answerer) -> None:
+            with self._store.reading() as stored:
+                answerer.require_current(stored)
+
+        self._run(read)
 
     def calibrate(
-        self, labelled_queries: Labelled, *, target_precision: float = DEFAULT_TARGET_PRECISION
+        self, labelled_queries: Labelled, *, target_precision: float = DEFAULT_TARGET_PRECISION, replace: bool = False
     ) -> dict[str, Any]:
         """Fit the thresholds to real queries, and keep them in the folder. Returns them.
 
         Args:
             labelled_queries: A file, or `(query, id)` pairs. The id is None where no entry answers the query.
             target_precision: What `match` must reach, by a one-sided 95% bound.
+            replace: Go on though the present thresholds were fitted on over twice as many queries.
         """
         check_target(target_precision)
         labelled = self._labelled(labelled_queries)
-        return self._run(lambda own: calibrate(self._store, own, labelled, float(target_precision)))
+        if not any(labelled.ids):
+            raise MatchwiseError(f"In {labelled.name}, every query is out of scope. Add some with their entry's id.")
+
+        def fit(answerer: Answerer) -> dict[str, Any]:
+            rankings = [ranking for batch, _ in answerer.rank(labelled.texts) for ranking in batch]
+            sample = LabelledRankings(rankings, labelled.ids)
+            may_match = np.array([reason is None for reason in answerer.objections(rankings, [True] * len(rankings))])
+            fitted = sample.fit(may_match, float(target_precision))
+            with self._store.changing() as stored:
+                answerer.require_current(stored)
+                earlier = FAQCalibration.read(stored)
+                if not replace:
+                    fitted.require_enough_to_replace(earlier)
+                dataclasses.replace(fitted, fingerprint=_fingerprint(labelled)).write(stored)
+            return sample.report(fitted, earlier, may_match)
+
+        return self._run(fit)
 
     def evaluate(self, labelled_queries: Labelled) -> dict[str, Any]:
         """Accuracy, precision, coverage and out-of-scope recall, beside those of plain nearest neighbour."""
         labelled = self._labelled(labelled_queries)
-        return self._run(lambda own: evaluate(self._store, own, labelled))
+
+        def measure(answerer: Answerer) -> dict[str, Any]:
+            batches = list(answerer.rank(labelled.texts))
+            rankings, calibration = [ranking for batch, _ in batches for ranking in batch], batches[-1][1]
+            replies = answerer.replies(rankings, calibration, 1)
+            return faq_figures(labelled.ids, replies, *answerer.nearest_phrasings(rankings)) | {
+                "own_phrasings": sum(ranking.is_phrasing for ranking in rankings),
+                "thresholds": calibration.summary(),
+                "calibrated_on_these": calibration.fingerprint == _fingerprint(labelled),
+            }
+
+        return self._run(measure)
 
     def check(self) -> list[Finding]:
         """Entries that overlap, and phrasings that seem to sit in the wrong entry."""
-        return self._run(lambda own: check(own.profiles(), own.build.scorer))
+        return self._run(lambda answerer: check(answerer.profiles(), answerer.build.scorer))
 
     def _edit(self, plan: Callable[[Transaction], Change]) -> Change:
         """Plans again if another writer came between the plan and its writing."""
@@ -224,7 +264,7 @@ class FAQ:
         return labelled_queries(given, ids)
 
     def _run(self, job: Callable[[Answerer], _T]) -> _T:
-        """Starts again with the new embedder if the folder has been rebuilt."""
+        """Runs the job, and starts it again with the new models if the folder has been rebuilt."""
         while True:
             answerer = self._answerer
             try:
@@ -237,4 +277,8 @@ class FAQ:
 
 def _load(store: Store, guard: str | None, device: str | None) -> Answerer:
     built = Build.load(store, device)
-    return Answerer(store, built, Guard.load(guard or built.guard, device))
+    return Answerer(store, built, Guard.load(guard or built.settings.guard_in(store.path.parent), device))
+
+
+def _fingerprint(labelled: LabelledQueries) -> str:
+    return hashlib.sha256(json.dumps(sorted(labelled.texts)).encode()).hexdigest()

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
 from matchwise.errors import MatchwiseError
-from matchwise.faq.profiles import Profile
+from matchwise.faq.ranking import Profile
 from matchwise.faq.store import Transaction
 from matchwise.storage.cache import digest
 from matchwise.tables.faq.entries import Entries, Entry, shared_phrasing

@@ -1,131 +1,227 @@
 """An FAQ's folder: the store, and beside it the embedder that the store's vectors came from.
 
-Each build gives its embedder a folder of a new name, which the store records. So a rebuild takes effect in one
+Each build puts its embedder in a folder with a new name, which the store records. So a rebuild takes effect in one
 transaction, and a process that has the FAQ open sees that it must load again.
 """
 
 import shutil
-import uuid
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 from filelock import FileLock
 
 from matchwise.errors import MatchwiseError
-from matchwise.faq.calibration import Calibration
-from matchwise.faq.characters import Bag, Rarity
-from matchwise.faq.encoding import Encoder
 from matchwise.faq.guard import NONE, RULES
-from matchwise.faq.profiles import Profile
-from matchwise.faq.ranking import Scorer
+from matchwise.faq.ngrams import IDF, NgramVector
+from matchwise.faq.ranking import Profile, Scorer, texts_of
 from matchwise.faq.store import Store, Transaction
-from matchwise.models.graphs import require_the_cpu
+from matchwise.modeling.errors import reporting_load_errors, require_files
+from matchwise.models.embedders import Embedder, Vectors
+from matchwise.models.graphs import GraphEncoder, require_the_cpu
 from matchwise.storage.atomic import atomic_folder
 from matchwise.storage.disk import writing_to
+from matchwise.tables.faq.entries import Entry
+from matchwise.text.cleaning import clean
 
-# An export keeps its guard's matcher here, inside its embedder's folder.
-GUARD_FOLDER = "guard"
+# An export has a whole graph for the tuned view, and a copy of the guard's matcher, in these folders.
+TUNED_FOLDER, GUARD_FOLDER = "tuned", "guard"
+_TUNED_FILE = "tuned.safetensors"
 _EMBEDDERS = "embedder"
 _LOCK_FILE = ".build.lock"
+_HIGHEST_FLOOR = 0.8
+# The same eight unrelated texts in each language. German stands for the languages that have no defaults.
+_UNRELATED = {
+    "en": (
+        *("How long should rice boil?", "my train was late again", "Who painted this ceiling?", "reset the router"),
+        *("Do cats see in the dark?", "I need a bigger tent", "When is the tax due?", "the violin is out of tune"),
+    ),
+    "zh": (
+        *("米饭要煮多久？", "火车又晚点了", "这幅画是谁画的？", "重启路由器"),
+        *("猫在夜里看得见吗？", "我想要一顶大帐篷", "什么时候交税？", "小提琴的音不准"),
+    ),
+    "ja": (
+        *("ご飯は何分炊きますか？", "電車がまた遅れた", "この絵は誰が描いたの？", "ルーターを再起動する"),
+        *("猫は暗くても見えますか？", "大きいテントが欲しい", "税金はいつ払いますか？", "バイオリンの音がずれている"),
+    ),
+    "other": (
+        *("Wie lange muss Reis kochen?", "mein Zug kam wieder zu spät", "Wer hat diese Decke bemalt?"),
+        *("das Netzwerkgerät zurücksetzen", "Sehen Katzen im Dunkeln?", "Ich brauche ein größeres Zelt"),
+        *("Wann ist die Steuer fällig?", "die Geige ist verstimmt"),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class DualEmbedder:
+    """An embedder in two views: as it came, and as it was tuned.
+
+    Tuning separates the entries that it saw. The untuned view still knows what is out of scope, and what a new entry
+    means.
+    """
+
+    untuned: Embedder
+    tuned: Embedder | None = None
+
+    @classmethod
+    def load(cls, folder: Path, name: str, *, is_tuned: bool, device: str | None) -> Self:
+        # Imported here and in `save`, since an export runs without torch.
+        from safetensors.torch import load_file
+
+        require_files(folder, "modules.json", *[_TUNED_FILE] * is_tuned)
+        embedder = cls(Embedder.load(name, device, folder))
+        if is_tuned:
+            with reporting_load_errors(folder):
+                weights = load_file(folder / _TUNED_FILE)
+                embedder = embedder.with_copy_of(list(weights))
+                embedder.views[1].model.load_state_dict(weights, strict=False)
+        return embedder
+
+    @classmethod
+    def load_export(cls, folder: Path, name: str, *, is_tuned: bool) -> Self:
+        untuned = Embedder(GraphEncoder.load(folder), name)
+        if not is_tuned:
+            return cls(untuned)
+        tuned = GraphEncoder.load(folder / TUNED_FOLDER, untuned.tokenizer)
+        return cls(untuned, Embedder(tuned, name, lock=untuned.lock))
+
+    @property
+    def views(self) -> list[Embedder]:
+        return [self.untuned] if self.tuned is None else [self.untuned, self.tuned]
+
+    @cached_property
+    def languages(self) -> set[str]:
+        """The languages in which it tells which text translates which English one. Only a multilingual model has any."""
+        english, found = self.untuned.embed(_UNRELATED["en"]), set()
+        for language in _UNRELATED.keys() - {"en"}:
+            nearest = (self.untuned.embed(_UNRELATED[language]) @ english.T).argmax(axis=1)
+            if (nearest != np.arange(len(english))).sum() <= 1:
+                found |= {"en", language}
+        return found
+
+    def with_copy_of(self, names: Sequence[str]) -> Self:
+        """Adds a view to tune. It shares all weights but those named, since most weights are word embeddings."""
+        shared = {id(weight): weight for name, weight in self.untuned.model.named_parameters() if name not in names}
+        return replace(self, tuned=Embedder(deepcopy(self.untuned.encoder, shared), self.untuned.name))
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        cleaned = [clean(text) for text in texts]
+        return np.hstack([view.embed(cleaned) for view in self.views])
+
+    def profiles(self, entries: Sequence[Entry], idf: IDF) -> list[Profile]:
+        if not (groups := [texts_of(entry) for entry in entries]):
+            return []
+        vectors = self.embed([text for group in groups for text in group])
+        parts = np.split(vectors, np.cumsum(list(map(len, groups)))[:-1])
+        return [Profile.of(entry, part, len(self.views), idf) for entry, part in zip(entries, parts, strict=True)]
+
+    def floor(self, language: str) -> float:
+        """The untuned view's mean cosine for texts that have nothing to do with one another."""
+        vectors = self.untuned.embed(_UNRELATED[language])
+        return float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean().clip(0, _HIGHEST_FLOOR))
+
+    def save(self, folder: Path) -> None:
+        from safetensors.torch import save
+
+        self.untuned.save(folder)
+        if self.tuned is not None:
+            shared, weights = dict(self.untuned.model.named_parameters()), self.tuned.model.named_parameters()
+            tuned = {name: weight.detach().cpu() for name, weight in weights if weight is not shared[name]}
+            (folder / _TUNED_FILE).write_bytes(save(tuned))
+
+
+@dataclass(frozen=True)
+class BuildSettings:
+    """What the store records of a build. `name` is that of its models' folder, and `entries` is the IDF's count."""
+
+    name: str
+    embedder: str
+    guard: str
+    is_tuned: bool
+    is_exported: bool
+    floor: float
+    nearest: float
+    entries: int
+
+    @classmethod
+    def read(cls, stored: Transaction) -> Self:
+        return cls(**stored.setting("build"))
+
+    def models_in(self, folder: Path) -> Path:
+        return folder.absolute() / _EMBEDDERS / self.name
+
+    def guard_in(self, folder: Path) -> str:
+        has_copy = self.is_exported and self.guard not in (RULES, NONE)
+        return str(self.models_in(folder) / GUARD_FOLDER) if has_copy else self.guard
 
 
 @dataclass(frozen=True)
 class Build:
     """What is fixed when an FAQ is built."""
 
-    name: str
-    encoder: Encoder
+    settings: BuildSettings
+    embedder: DualEmbedder
     scorer: Scorer
-    guard: str
-
-    @classmethod
-    def new(cls, encoder: Encoder, scorer: Scorer, guard: str) -> Self:
-        return cls(uuid.uuid4().hex[:12], encoder, scorer, guard)
 
     @classmethod
     def load(cls, store: Store, device: str | None) -> Self:
         with store.reading() as stored:
-            about, counts = stored.setting("build"), Bag.from_bytes(stored.setting("rarity"))
-        folder = store.path.parent / _EMBEDDERS / about["name"]
-        guard = about["guard"]
-        if about.get("is_exported"):
+            settings, counts = BuildSettings.read(stored), NgramVector.from_bytes(stored.setting("idf"))
+        folder = settings.models_in(store.path.parent)
+        if settings.is_exported:
             require_the_cpu(str(store.folder), device)
-            encoder = Encoder.load_export(folder, about["embedder"], is_tuned=about["is_tuned"])
-            guard = guard if guard in (RULES, NONE) else str(folder / GUARD_FOLDER)
+            embedder = DualEmbedder.load_export(folder, settings.embedder, is_tuned=settings.is_tuned)
         else:
-            encoder = Encoder.load(folder, about["embedder"], is_tuned=about["is_tuned"], device=device)
-        scorer = Scorer(
-            encoder.plain.width, about["floor"], Rarity(about["entries"], counts), about.get("nearest", 0.0)
-        )
-        return cls(about["name"], encoder, scorer, guard)
-
-    def folder_in(self, faq: Path) -> Path:
-        """That of its models."""
-        return faq / _EMBEDDERS / self.name
+            embedder = DualEmbedder.load(folder, settings.embedder, is_tuned=settings.is_tuned, device=device)
+        idf = IDF(settings.entries, counts)
+        return cls(settings, embedder, Scorer(embedder.untuned.width, settings.floor, idf, settings.nearest))
 
     def is_current(self, stored: Transaction) -> bool:
-        return stored.setting("build")["name"] == self.name
+        return BuildSettings.read(stored).name == self.settings.name
 
-    def write(
-        self,
-        folder: Path,
-        profiles: Sequence[Profile],
-        calibration: Calibration,
-        check: Callable[[Transaction], None],
-        export: Callable[[Path], object] | None = None,
-    ) -> None:
-        """Whole or not at all. `check` sees the FAQ that is about to be replaced, and may raise.
-
-        `export` writes the models as graphs, into the folder that it is given.
-        """
-        save, is_exported = export or self.encoder.save, export is not None
-        if not (store := Store(folder)).exists():
-            with atomic_folder(folder) as draft:
-                save(self.folder_in(draft))
-                with Store.create(draft).changing() as stored:
-                    self._fill(stored, profiles, calibration, is_exported)
-            return
-        try:
-            with writing_to(folder), FileLock(folder / _LOCK_FILE):
-                try:
-                    save(self.folder_in(folder))
-                    with store.changing() as stored:
-                        check(stored)
-                        stored.clear()
-                        self._fill(stored, profiles, calibration, is_exported)
-                finally:
-                    _remove_unused_embedders(store)
-        except OSError as error:
-            raise MatchwiseError(f"Cannot write {folder}: {error.strerror or error}. Choose another place.") from error
-
-    def _fill(
-        self, stored: Transaction, profiles: Sequence[Profile], calibration: Calibration, is_exported: bool
-    ) -> None:
-        about = {"name": self.name, "embedder": self.encoder.plain.name, "is_tuned": self.encoder.tuned is not None}
-        rarity, scoring = self.scorer.rarity, {"floor": self.scorer.floor, "nearest": self.scorer.nearest}
-        stored.set("build", about | scoring | {"entries": rarity.entries, "guard": self.guard})
-        stored.set("rarity", rarity.counts.to_bytes())
-        stored.set("calibration", asdict(calibration))
-        stored.set("calibrated_on", None)
+    def fill(self, stored: Transaction, profiles: Sequence[Profile]) -> None:
+        stored.clear()
+        stored.set("build", asdict(self.settings))
+        stored.set("idf", self.scorer.idf.counts.to_bytes())
         stored.put(profiles)
-        if is_exported:
-            mark_as_exported(stored)
 
 
-def mark_as_exported(stored: Transaction) -> None:
-    stored.set("build", stored.setting("build") | {"is_exported": True})
+@contextmanager
+def new_folder(folder: Path, settings: BuildSettings, save: Callable[[Path], object]) -> Iterator[Transaction]:
+    """Has `save` write the models, and gives an empty store to fill. The folder appears whole or not at all."""
+    with atomic_folder(folder) as draft:
+        save(settings.models_in(draft))
+        with Store.create(draft).changing() as stored:
+            yield stored
 
 
-def calibration_in(stored: Transaction) -> Calibration:
-    return Calibration(**stored.setting("calibration"))
+@contextmanager
+def rebuilt_folder(folder: Path, settings: BuildSettings, save: Callable[[Path], object]) -> Iterator[Transaction]:
+    """As `new_folder`, but it gives the store that is there. The earlier models go once the block has ended well."""
+    store = Store(folder)
+    try:
+        with writing_to(folder), FileLock(folder / _LOCK_FILE):
+            try:
+                save(settings.models_in(folder))
+                with store.changing() as stored:
+                    yield stored
+            finally:
+                _remove_unused_models(store)
+    except OSError as error:
+        raise MatchwiseError(f"Cannot write {folder}: {error.strerror or error}. Choose another place.") from error
 
 
-def _remove_unused_embedders(store: Store) -> None:
+def _remove_unused_models(store: Store) -> None:
+    """Also removes the drafts of builds that were killed. No other build is running, since this one has the lock."""
     with store.reading() as stored:
-        current = stored.setting("build")["name"]
-    for folder in (store.folder / _EMBEDDERS).glob("[0-9a-f]" * len(current)):
-        if folder.name != current:
-            # Windows keeps files that another process has mapped. The next build tries again.
-            shutil.rmtree(folder, ignore_errors=True)
+        current = BuildSettings.read(stored).name
+    for pattern in (f"{_EMBEDDERS}/{'[0-9a-f]' * len(current)}", f"{_EMBEDDERS}/.matchwise-*", ".matchwise-*"):
+        for folder in store.folder.glob(pattern):
+            if folder.name != current:
+                # Windows keeps files that another process has mapped. The next build tries again.
+                shutil.rmtree(folder, ignore_errors=True)

@@ -10,8 +10,8 @@ from typing import Any, Self
 import numpy as np
 
 from matchwise.errors import MatchwiseError
-from matchwise.faq.characters import Bag
-from matchwise.faq.profiles import Profile, Summary
+from matchwise.faq.ngrams import NgramVector
+from matchwise.faq.ranking import Centroid, Profile
 from matchwise.storage.database import Database, Schema
 from matchwise.storage.migrations_faq import migrate_faq
 from matchwise.tables.faq.entries import Entry
@@ -56,10 +56,6 @@ class Store:
         store = cls(folder)
         store._database.check_writable()
         return store
-
-    def copy_to(self, folder: Path) -> "Store":
-        self._database.copy_to(folder / STORE_FILE)
-        return Store(folder)
 
     def exists(self) -> bool:
         # An empty file may be a backup that is being copied into place, so no tables are made in it.
@@ -128,9 +124,9 @@ class Transaction:
     def includes(self, revision: Revision) -> bool:
         return bool(self._run("SELECT 1 FROM revisions WHERE number = ? AND token = ?", revision).fetchone())
 
-    def summaries_after(self, last_key: int) -> Iterator[tuple[int, Summary]]:
+    def centroids_after(self, last_key: int) -> Iterator[tuple[int, Centroid]]:
         query = "SELECT key, centre, characters FROM entries WHERE key > ? ORDER BY key"
-        return ((key, _summary(*stored)) for key, *stored in self._run(query, [last_key]))
+        return ((key, _centroid(*stored)) for key, *stored in self._run(query, [last_key]))
 
     def removals_after(self, number: int) -> list[tuple[int, int]]:
         """Each removal's number, with the key that went."""
@@ -148,10 +144,10 @@ class Transaction:
     def put(self, profiles: Sequence[Profile]) -> None:
         """Each takes the place of any entry with its id."""
         for profile in profiles:
-            entry, summary = profile.entry, profile.summary
+            entry, centroid = profile.entry, profile.centroid
             texts = [entry.id, _json(entry.questions), entry.answer, _json(entry.fields), entry.title]
-            centre, vectors = (each.astype(_VECTOR).tobytes() for each in (summary.centre, profile.vectors))
-            values = [self.delete(entry.id), *texts, centre, summary.characters.to_bytes(), vectors]
+            centre, vectors = (each.astype(_VECTOR).tobytes() for each in (centroid.vector, profile.vectors))
+            values = [self.delete(entry.id), *texts, centre, centroid.ngrams.to_bytes(), vectors]
             key = self._run("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid
             rows = [(sameness_key(question), key) for question in entry.questions]
             self._run_for_each("INSERT OR IGNORE INTO phrasings VALUES (?, ?)", rows)
@@ -181,12 +177,12 @@ def _entry(row: Sequence[Any]) -> Entry:
     return Entry(id, json.loads(questions), answer, json.loads(fields), title)
 
 
-def _summary(centre: bytes, characters: bytes) -> Summary:
-    return Summary(np.frombuffer(centre, _VECTOR).astype(np.float32), Bag.from_bytes(characters))
+def _centroid(centre: bytes, characters: bytes) -> Centroid:
+    return Centroid(np.frombuffer(centre, _VECTOR).astype(np.float32), NgramVector.from_bytes(characters))
 
 
 def _profile(row: Sequence[Any]) -> Profile:
     *entry, centre, characters, vectors = row
-    summary = _summary(centre, characters)
-    matrix = np.frombuffer(vectors, _VECTOR).astype(np.float32).reshape(-1, len(summary.centre))
-    return Profile(_entry(entry), summary, matrix)
+    centroid = _centroid(centre, characters)
+    matrix = np.frombuffer(vectors, _VECTOR).astype(np.float32).reshape(-1, len(centroid.vector))
+    return Profile(_entry(entry), centroid, matrix)

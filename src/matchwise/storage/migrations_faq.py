@@ -30,3 +30,8 @@ def migrate_faq(connection: Connection, _format: int) -> None:
     # The first builds gave the nearest phrasing no share of a score.
     run("""UPDATE settings SET value = json_insert(value, '$.nearest', 0.0, '$.is_exported', json('false'))
         WHERE name = 'build'""")
+    run("UPDATE settings SET name = 'idf' WHERE name = 'rarity'")
+    run("""UPDATE settings SET value = json_set(
+        value, '$.fingerprint', json((SELECT value FROM settings WHERE name = 'calibrated_on'))
+    ) WHERE name = 'calibration'""")
+    run("DELETE FROM settings WHERE name = 'calibrated_on'")

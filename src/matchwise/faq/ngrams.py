@@ -16,18 +16,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-BUCKETS = 1 << 20
+from matchwise.text.languages import UNSPACED_RANGE
 
+BUCKETS = 1 << 20
 _READ_CHARACTERS = 2000
-# Chinese and Japanese, which put no space between words.
-UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{UNSPACED}]+|[^\W_{UNSPACED}]+")
+_WORD = re.compile(rf"[{UNSPACED_RANGE}]+|[^\W_{UNSPACED_RANGE}]+")
 # `AB-120` is `AB120`.
 _INSIDE_A_CODE = re.compile(r"(?<=[a-z])[-_](?=\d)|(?<=\d)[-_](?=[a-z\d])")
 
 
 @dataclass(frozen=True)
-class Bag:
+class NgramVector:
     """A sparse vector of length 1, or an empty one. Its n-grams are sorted."""
 
     grams: NDArray[np.int32]
@@ -38,9 +37,9 @@ class Bag:
         return cls(grams.astype(np.int32), (weights / (np.linalg.norm(weights) or 1)).astype(np.float32))
 
     @classmethod
-    def mean(cls, bags: Sequence["Bag"]) -> Self:
-        grams, places = np.unique(np.concatenate([bag.grams for bag in bags]), return_inverse=True)
-        return cls.of(grams, np.bincount(places, np.concatenate([bag.weights for bag in bags]), len(grams)))
+    def mean(cls, vectors: Sequence["NgramVector"]) -> Self:
+        grams, places = np.unique(np.concatenate([vector.grams for vector in vectors]), return_inverse=True)
+        return cls.of(grams, np.bincount(places, np.concatenate([vector.weights for vector in vectors]), len(grams)))
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
@@ -50,7 +49,7 @@ class Bag:
     def to_bytes(self) -> bytes:
         return self.grams.astype("<i4").tobytes() + self.weights.astype("<f4").tobytes()
 
-    def cosines(self, others: Sequence["Bag"]) -> NDArray[np.float32]:
+    def cosines(self, others: Sequence["NgramVector"]) -> NDArray[np.float32]:
         if not others or not len(self.grams):
             return np.zeros(len(others), dtype=np.float32)
         grams = np.concatenate([other.grams for other in others])
@@ -60,40 +59,40 @@ class Bag:
         return np.bincount(owners, weights * self.weights[places], len(others)).astype(np.float32)
 
 
-def stacked(bags: Sequence[Bag]) -> csr_array:
-    """A row for each."""
-    if not bags:
+def stacked(vectors: Sequence[NgramVector]) -> csr_array:
+    """A matrix with a row for each vector."""
+    if not vectors:
         return csr_array((0, BUCKETS), dtype=np.float32)
-    starts = np.cumsum([0, *(len(bag.grams) for bag in bags)], dtype=np.int32)
-    weights, grams = np.concatenate([bag.weights for bag in bags]), np.concatenate([bag.grams for bag in bags])
-    return csr_array((weights, grams, starts), shape=(len(bags), BUCKETS))
+    starts = np.cumsum([0, *(len(vector.grams) for vector in vectors)], dtype=np.int32)
+    weights, grams = np.concatenate([vector.weights for vector in vectors]), np.concatenate([vector.grams for vector in vectors])
+    return csr_array((weights, grams, starts), shape=(len(vectors), BUCKETS))
 
 
-class Rarity:
-    """How few entries have each n-gram. It is fixed at the build, so that a later entry moves no other's score."""
+class IDF:
+    """Each n-gram's inverse document frequency. It is fixed at the build, so that a new entry moves no other's score."""
 
-    def __init__(self, entries: int, counts: Bag) -> None:
+    def __init__(self, entries: int, counts: NgramVector) -> None:
         """`counts` has, in place of weights, the number of entries with each n-gram."""
         self.entries, self.counts = entries, counts
-        held = np.zeros(BUCKETS, dtype=np.float32)
-        held[counts.grams] = counts.weights
-        self._weights = np.log((1 + entries) / (1 + held)) + 1
+        counts = np.zeros(BUCKETS, dtype=np.float32)
+        counts[counts.grams] = counts.weights
+        self._weights = np.log((1 + entries) / (1 + counts)) + 1
 
     @classmethod
-    def among(cls, entries: Sequence[Iterable[str]]) -> Self:
-        held = np.zeros(BUCKETS, dtype=np.float32)
+    def fit(cls, entries: Sequence[Iterable[str]]) -> Self:
+        counts = np.zeros(BUCKETS, dtype=np.float32)
         for texts in entries:
-            held[list(set(chain.from_iterable(map(_grams, texts))))] += 1
-        grams = np.flatnonzero(held).astype(np.int32)
-        return cls(len(entries), Bag(grams, held[grams]))
+            counts[list(set(chain.from_iterable(map(_grams, texts))))] += 1
+        grams = np.flatnonzero(counts).astype(np.int32)
+        return cls(len(entries), NgramVector(grams, counts[grams]))
 
-    def bag(self, text: str) -> Bag:
+    def vector(self, text: str) -> NgramVector:
         grams, counts = np.unique(np.array(_grams(text), dtype=np.int32), return_counts=True)
-        return Bag.of(grams, (1 + np.log(counts)) * self._weights[grams])
+        return NgramVector.of(grams, (1 + np.log(counts)) * self._weights[grams])
 
 
 def words(text: str) -> list[str]:
-    """In lower case. A run of Chinese is one word."""
+    """The words in lower case. A run of Chinese is one word."""
     return _WORD.findall(_INSIDE_A_CODE.sub("", unicodedata.normalize("NFKC", text[:_READ_CHARACTERS]).casefold()))
 
 
@@ -103,6 +102,6 @@ def _grams(text: str) -> list[int]:
 
 @lru_cache(1 << 15)
 def _grams_of_word(word: str) -> tuple[int, ...]:
-    padded, sizes = (word, (1, 2)) if re.match(f"[{UNSPACED}]", word) else (f" {word} ", (3, 4, 5))
+    padded, sizes = (word, (1, 2)) if re.match(f"[{UNSPACED_RANGE}]", word) else (f" {word} ", (3, 4, 5))
     grams = (padded[start : start + size] for size in sizes for start in range(len(padded) - size + 1))
     return tuple(zlib.crc32(gram.encode()) % BUCKETS for gram in grams)
