@@ -147,8 +147,8 @@ def measure(run: Run, data: Path, bot: Path, is_dev: bool) -> dict[str, Any]:
     if run.arm == "added":
         faq.add(late)
 
-    plain, *tuned = faq._answerer.build.encoder.views
-    remember_vectors(plain, _untuned_vectors.setdefault(plain.name, {}))
+    untuned, *tuned = faq._answerer.build.embedder.views
+    remember_vectors(untuned, _untuned_vectors.setdefault(untuned.name, {}))
     for view in tuned:
         remember_vectors(view, {})
     fitting = labelled(folder / "dev.csv") if (folder / "dev.csv").exists() else []

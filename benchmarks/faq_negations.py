@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from random import Random
 
 from matchwise.augmentation.near_misses.rewrites import read_rewrites, rewrite
-from matchwise.augmentation.near_misses.sentences import Sentence
+from matchwise.augmentation.near_misses.sentences import EditableText
 from matchwise.text.languages import script_of
 
 _VERBS = "set|tell|give|show|find|cancel|change|send|add|remove|play|book|order|make|turn|call|check|put|update|delete"
@@ -28,7 +28,7 @@ def negated(phrasings: Iterable[str], seed: int) -> Iterator[str]:
     rules = {language: read_rewrites(language)["negation"] for language in ("en", "zh")}
     for text in phrasings:
         random, language = Random(f"{seed} {text}"), "zh" if script_of(text) == "zh" else "en"
-        forms = [edit.text for edit in rewrite(rules[language], Sentence(text, language), random)]
+        forms = [edit.text for edit in rewrite(rules[language], EditableText(text, language), random)]
         if not _NEGATOR.search(text):
             forms += [re.sub(pattern, new, text, count=1) for pattern, news in _REQUESTS for new in news]
         if forms := sorted(set(forms) - {text}):

@@ -20,7 +20,7 @@ from faq import add_work_option, write_record
 from machine import add_data_option
 
 from matchwise import FAQ, read_pairs
-from matchwise.faq.encoding import Encoder
+from matchwise.faq.folder import DualEmbedder
 from matchwise.models.embedders import DEFAULT_EMBEDDERS, Vectors
 from matchwise.text.cleaning import sameness_key
 
@@ -39,14 +39,14 @@ def questions(data: Path) -> Iterator[str]:
 
 
 def built(texts: Sequence[str], folder: Path) -> FAQ:
-    encode = Encoder.encode
+    embed = DualEmbedder.embed
 
-    def mostly_random(encoder: Encoder, own: Sequence[str]) -> Vectors:
-        real = encode(encoder, own[: SIZES[0]])
-        rest = np.random.default_rng(0).standard_normal((len(own) - len(real), real.shape[1]), dtype=np.float32)
+    def mostly_random(embedder: DualEmbedder, part: Sequence[str]) -> Vectors:
+        real = embed(embedder, part[: SIZES[0]])
+        rest = np.random.default_rng(0).standard_normal((len(part) - len(real), real.shape[1]), dtype=np.float32)
         return np.vstack([real, rest / np.linalg.norm(rest, axis=1, keepdims=True)])
 
-    with mock.patch.object(Encoder, "encode", mostly_random):
+    with mock.patch.object(DualEmbedder, "embed", mostly_random):
         FAQ.build([{"questions": [text]} for text in texts], folder, tune=False, embedder=DEFAULT_EMBEDDERS["en"])
     return FAQ.open(folder)
 
@@ -73,8 +73,8 @@ def main() -> None:
                     getattr(faq, job)([given])
                     for name, clock in CLOCKS.items():
                         seconds[job, name, size].append(clock() - starts[name])
-    for (job, clock, size), own in seconds.items():
-        record[f"{job}, {clock} ms at {size}"] = {"median": 1000 * median(own), "mean": 1000 * mean(own)}
+    for (job, clock, size), times in seconds.items():
+        record[f"{job}, {clock} ms at {size}"] = {"median": 1000 * median(times), "mean": 1000 * mean(times)}
     write_record(options.work / "records/scale.json", record)
     print(*record.items(), sep="\n")
 

@@ -1,5 +1,6 @@
 """A small shop's FAQ, in words that its tiny embedder knows."""
 
+import csv
 import re
 
 import torch
@@ -18,11 +19,11 @@ _PHRASINGS = {
     "gift_voucher": ["buy a gift voucher", "do you sell vouchers", "gift vouchers"],
     "spare_filter": ["filter for model XK-250", "XK-250 spare filter", "replace the filter of my XK-250"],
 }
-ENTRIES = [{"id": id, "questions": own, "answer": f"About {id}."} for id, own in _PHRASINGS.items()]
+ENTRIES = [{"id": id, "questions": questions, "answer": f"About {id}."} for id, questions in _PHRASINGS.items()]
 IN_SCOPE = [
     (form.format(question), id)
-    for id, own in _PHRASINGS.items()
-    for question in own
+    for id, questions in _PHRASINGS.items()
+    for question in questions
     for form in ("please {}", "{} now", "help, {}")
 ]
 OUT_OF_SCOPE = [
@@ -30,9 +31,17 @@ OUT_OF_SCOPE = [
 ]
 
 
+def write_csv(path, rows):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(rows)
+    return path
+
+
 def save_shop_embedder(folder):
     """A random bag of the shop's words, so that texts that share some are near. Other words count for nothing."""
-    words = sorted({word for own in _PHRASINGS.values() for word in re.findall(r"\w+", " ".join(own).lower())})
+    words = sorted(
+        {word for questions in _PHRASINGS.values() for word in re.findall(r"\w+", " ".join(questions).lower())}
+    )
     words += ["printer", "printing", "book", "tables", "bike", "bikes", "rent", "rental", "kayak", "canoe", "hire"]
     vocabulary = {token: index for index, token in enumerate([*SPECIAL, *words, "2", "6"])}
     torch.manual_seed(0)

@@ -134,3 +134,21 @@ def test_a_phrasing_is_known_in_any_width_but_not_with_other_numbers(faq):
 def test_fields_that_are_nested_too_deeply_are_refused(faq):
     with pytest.raises(MatchwiseError, match="nested over 32 deep"):
         faq.add([{"questions": ["deep"], "fields": json.loads('{"a":' * 33 + "1" + "}" * 33)}])
+
+
+def test_a_space_between_words_makes_another_phrasing(faq):
+    faq.add([{"id": "arrived", "questions": ["My parcel is now here"]}])
+    assert faq.ask(["My parcel is nowhere"])[0].score < 1
+    faq.add([{"id": "lost", "questions": ["My parcel is nowhere"]}])
+    assert [reply.entry.id for reply in faq.ask(["my parcel is nowhere.", "my parcel is now here"])] == ["lost", "arrived"]
+
+
+@pytest.mark.parametrize("query", ["Bitte meine order nicht cancel, ich brauche sie doch", "我的包裹在哪里", "Где моя посылка?"])
+def test_a_language_that_the_embedder_lacks_gets_review(faq, query):
+    (reply,) = faq.ask([query])
+    assert (reply.decision, reply.reason) == ("review", "language")
+
+
+def test_the_language_of_the_phrasings_is_not_held_back(faq):
+    faq.add([{"id": "de", "questions": ["Wie kann ich meine Bestellung stornieren?"]}])
+    assert faq.ask(["Kann ich meine Bestellung stornieren?"])[0].reason != "language"

@@ -8,11 +8,11 @@ import torch
 from shop import ENTRIES, IN_SCOPE
 
 from matchwise import FAQ, MatchwiseError
-from matchwise.faq import store, tuning
-from matchwise.faq.encoding import Encoder, model_of
-from matchwise.faq.estimating import Trial
-from matchwise.faq.profiles import texts_of
-from matchwise.models.embedders import Embedder
+from matchwise.faq import build, store
+from matchwise.faq.calibration import Holdout
+from matchwise.faq.folder import DualEmbedder
+from matchwise.faq.ranking import texts_of
+from matchwise.models.embedders import DEFAULT_EMBEDDERS, Embedder
 from matchwise.models.tuning import tunable_weights
 from matchwise.tables.faq.entries import checked_entries
 
@@ -41,30 +41,30 @@ def test_a_tuned_folder_opens_elsewhere_without_its_source_and_follows_its_seed(
 
 
 def test_tuning_draws_an_entrys_phrasings_together_and_leaves_the_plain_view_alone(shop_embedder, monkeypatch):
-    monkeypatch.setattr(tuning, "_RATE", 3e-3)
+    monkeypatch.setattr(build, "_RATE", 3e-3)
     groups = [entry["questions"] for entry in ENTRIES]
     texts, owners = [text for group in groups for text in group], torch.arange(len(groups)).repeat_interleave(3)
     plain = Embedder.load(str(shop_embedder))
-    before, names = plain.embed(texts), tunable_weights(model_of(plain))
-    tuned = Encoder(plain).with_copy_of(names).tuned
-    tuning.Tuner(tuned, names, 30, 0).run(groups, 30, lambda _: None)
-    losses = [tuning.contrastive_loss(torch.tensor(vectors), owners) for vectors in (before, tuned.embed(texts))]
+    before, names = plain.embed(texts), tunable_weights(plain.model)
+    tuned = DualEmbedder(plain).with_copy_of(names).tuned
+    build.Tuner(tuned, names, 30, 0).run(groups, 30, lambda _: None)
+    losses = [build.contrastive_loss(torch.tensor(vectors), owners) for vectors in (before, tuned.embed(texts))]
     assert losses[1] < losses[0] / 2
     assert np.array_equal(plain.embed(texts), before)
 
 
-def test_the_trials_queries_are_asked_before_the_tuning_has_seen_them(tmp_path, shop_embedder, monkeypatch):
+def test_the_held_out_queries_are_asked_before_the_tuning_has_seen_them(tmp_path, shop_embedder, monkeypatch):
     events = []
-    run, calibration = tuning.Tuner.run, Trial.calibration
+    run, calibration = build.Tuner.run, Holdout.calibration
     monkeypatch.setattr(
-        tuning.Tuner, "run", lambda self, groups, *rest: events.append(groups) or run(self, groups, *rest)
+        build.Tuner, "run", lambda self, groups, *rest: events.append(groups) or run(self, groups, *rest)
     )
-    monkeypatch.setattr(Trial, "calibration", lambda self, *rest: events.append(self) or calibration(self, *rest))
+    monkeypatch.setattr(Holdout, "calibration", lambda self, *rest: events.append(self) or calibration(self, *rest))
     # An id that repeats the first phrasing, as where a file has no ids.
     FAQ.build([{"questions": entry["questions"]} for entry in ENTRIES], tmp_path / "bot", embedder=shop_embedder)
-    first, trial, second = events
-    assert None in trial.ids and any(trial.ids)
-    assert set(trial.queries).isdisjoint(text for group in first for text in group)
+    first, holdout, second = events
+    assert None in holdout.ids and any(holdout.ids)
+    assert set(holdout.queries).isdisjoint(text for group in first for text in group)
     assert second == [entry["questions"] for entry in ENTRIES]
 
 
@@ -162,3 +162,55 @@ def test_what_cannot_be_opened_is_refused(folder, tmp_path):
     (folder / "faq.sqlite").write_bytes(b"not a database" * 100)
     with pytest.raises(MatchwiseError, match="damaged"):
         FAQ.open(folder)
+
+
+def test_a_rebuild_lists_the_entries_and_texts_that_it_would_lose(faq, folder):
+    with pytest.raises(MatchwiseError, match=r"(?s)the answer 'About cancel_order.' is removed.*'spare_filter' is rem"):
+        FAQ.build([ENTRIES[0] | {"answer": None}, *ENTRIES[1:3]], folder)
+    assert len(faq.entries()) == len(ENTRIES)
+
+
+def test_a_rebuild_keeps_the_embedder_the_guard_and_a_calibration_that_still_fits(tmp_path, shop_embedder, caplog):
+    source, folder = shutil.copytree(shop_embedder, tmp_path / "source"), tmp_path / "bot"
+    faq = FAQ.build(ENTRIES, folder, tune=False, embedder=source, guard="none")
+    faq.calibrate(IN_SCOPE)
+    thresholds, before = faq.evaluate(IN_SCOPE[:2])["thresholds"], scores(faq)
+    shutil.rmtree(source)
+
+    FAQ.build([entry | {"answer": "New."} for entry in ENTRIES], folder, tune=False, overwrite=True)
+    assert (faq.evaluate(IN_SCOPE[:2])["thresholds"], scores(faq)) == (thresholds, before)
+    assert faq.ask(["do not cancel my order"])[0].decision == "match" and "Calibrate again" not in caplog.text
+
+    FAQ.build(ENTRIES[:5], folder, tune=False, guard="rules", overwrite=True)
+    assert faq.evaluate(IN_SCOPE[:2])["thresholds"]["source"] != "queries" and "Calibrate again" in caplog.text
+    assert faq.ask(["do not cancel my order"])[0].reason == "negation"
+
+
+def test_the_next_build_removes_what_a_killed_one_left(folder, shop_embedder, monkeypatch):
+    def copy_and_stop(*_):
+        # What is on the disk at this moment is what a kill would leave.
+        shutil.copytree(folder.parent, killed, dirs_exist_ok=True)
+        raise KeyboardInterrupt
+
+    killed = folder.parent.with_name(f"{folder.parent.name}-killed")
+    with monkeypatch.context() as patch:
+        patch.setattr(Embedder, "save", lambda *given, save=Embedder.save: save(*given) or copy_and_stop())
+        for name in ("new", "bot"):
+            with pytest.raises(KeyboardInterrupt):
+                FAQ.build(ENTRIES, folder.with_name(name), tune=False, embedder=shop_embedder)
+    (killed / "bot/embedder/.matchwise-x/half").mkdir(parents=True)
+    assert len(list(killed.rglob("model.safetensors"))) == 3
+    for name in ("new", "bot"):
+        FAQ.build(ENTRIES, killed / name, tune=False, embedder=shop_embedder)
+    assert len(list(killed.rglob("model.safetensors"))) == 2 and not list(killed.rglob(".matchwise-*"))
+
+
+def test_a_german_faq_gets_the_multilingual_embedder(tmp_path, shop_embedder, monkeypatch):
+    german = [{"questions": [text]} for text in ("Wie kann ich meine Bestellung stornieren?", "Wo ist mein Paket?")]
+    english, multilingual = (shutil.copytree(shop_embedder, tmp_path / name) for name in ("english", "multilingual"))
+    monkeypatch.setitem(DEFAULT_EMBEDDERS, "en", str(english))
+    monkeypatch.setitem(DEFAULT_EMBEDDERS, "zh", str(multilingual))
+    for name, entries, expected in [("a", german, multilingual), ("b", ENTRIES, english), ("b", german, multilingual)]:
+        FAQ.build(entries, tmp_path / name, tune=False, overwrite=True)
+        with store.Store(tmp_path / name).reading() as stored:
+            assert stored.setting("build")["embedder"] == str(expected)

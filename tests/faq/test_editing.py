@@ -1,10 +1,13 @@
+import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from release.stored import CHECKPOINTS
 from shop import ENTRIES
 
 from matchwise import FAQ, MatchwiseError
@@ -137,3 +140,36 @@ def test_a_killed_writer_loses_only_the_change_that_it_had_not_finished(faq, fol
         assert reader.get("cancel_order") is None
         assert nearest(reader, "please track the parcel") == "track_parcel"
     assert faq.add([BIKES]) == []
+
+
+@pytest.mark.parametrize("is_rebuilt", [False, True])
+def test_an_open_faq_follows_a_backup_that_is_restored(faq, folder, tmp_path, is_rebuilt):
+    backup = shutil.copytree(folder, tmp_path / "backup")
+    faq.add([BIKES])
+    faq.remove(["cancel_order"])
+    if is_rebuilt:
+        FAQ.build(faq.entries(), folder, tune=False)
+    assert nearest(faq, "can i rent bikes") == "bikes"
+
+    shutil.rmtree(folder)
+    with pytest.raises(MatchwiseError, match="is no folder"):
+        faq.check_health()
+    # The restored FAQ is edited as often as the lost one was, so only a change's token tells them apart.
+    restored = FAQ.open(shutil.copytree(backup, folder))
+    restored.add([{"id": "kayaks", "questions": ["kayak hire"]}])
+    restored.remove(["change_pin"])
+    faq.check_health()
+    queries = ["please cancel my order", "can i hire a kayak", "can i rent bikes", "please change my pin"]
+    assert faq.ask(queries, top_k=20) == restored.ask(queries, top_k=20)
+
+
+def test_a_read_only_folder_of_an_earlier_format_opens_unchanged(tmp_path, monkeypatch):
+    folder = shutil.copytree(CHECKPOINTS / "format1-faq/bot", tmp_path / "bot")
+    before, connect = (folder / "faq.sqlite").read_bytes(), sqlite3.connect
+    # File modes do not bind root.
+    monkeypatch.setattr(sqlite3, "connect", lambda path, *a, **k: connect(f"{path.as_uri()}?mode=ro", *a, **k, uri=True))
+    faq = FAQ.open(folder)
+    assert [faq.ask(["Cancel my order!"])[0].score for _ in range(2)] == [1, 1]
+    with pytest.raises(MatchwiseError, match="can be written"):
+        faq.add([BIKES | {"id": "new", "questions": ["kayak"]}])
+    assert (folder / "faq.sqlite").read_bytes() == before

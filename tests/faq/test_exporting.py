@@ -24,8 +24,15 @@ def test_an_export_keeps_the_tuning_the_changes_and_the_guard(
     source = FAQ.build(ENTRIES, tmp_path / "bot", embedder=shop_embedder, guard=guard)
     source.add([NEW])
     source.calibrate(IN_SCOPE + OUT_OF_SCOPE)
+    source.remove(["gift_voucher"])
+    (tmp_path / "bot").chmod(0o750)
+    (tmp_path / "bot/faq.sqlite").chmod(0o640)
     status, printed, log = matchwise_command("export", tmp_path / "bot", export, "--format", "onnx")
     assert status == 0 and "queries, 100.0%" in printed and not list(export.rglob("*.safetensors")), log
+
+    assert not [path for path in (export, *export.rglob("*")) if path.stat().st_mode & 0o027]
+    base = bytes(tmp_path.parent)
+    assert not [path for path in export.rglob("*") if path.is_file() and base in path.read_bytes()]
 
     shutil.rmtree(guard)
     moved = export.rename(tmp_path / "moved")
@@ -36,6 +43,8 @@ def test_an_export_keeps_the_tuning_the_changes_and_the_guard(
     run_without_torch(["faq", "add", moved, more], ["faq", "ask", moved, queries], ["faq", "check", moved])
     assert FAQ.open(moved).ask(["kayak hire"])[0].candidates[0].answer == "At the pier."
 
+    with pytest.raises(MatchwiseError, match="'gift_voucher' is brought back"):
+        FAQ.open(moved).add(ENTRIES)
     assert "an export already" in matchwise_command("export", moved, tmp_path / "again", "--format", "onnx")[2]
     with pytest.raises(MatchwiseError, match="for a CPU"):
         FAQ.open(moved, device="cuda")

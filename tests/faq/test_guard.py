@@ -41,3 +41,28 @@ def test_a_negation_counts_where_it_reverses_and_not_where_it_complains(query, p
 def test_one_changed_word_counts_in_a_short_question(query, phrasings, objection):
     proposal = Proposal(query, Entry(id="entry", questions=phrasings), phrasings)
     assert Guard(RULES).objections([proposal]) == [objection]
+
+
+CANCEL = ["Wie kann ich meine Bestellung stornieren?", "Ich möchte den Auftrag rückgängig machen"]
+
+
+@pytest.mark.parametrize(
+    ("query", "phrasings", "objection"),
+    [
+        ("Bitte meine Bestellung nicht stornieren", CANCEL, "negation"),
+        ("Bitte meine Bestellung nicht stornieren", ["Please cancel my order"], "negation"),
+        ("Bestellung stornieren", ["Bestellung nicht stornieren"], "negation"),
+        ("Wie kann ich meine Bestellung verfolgen?", CANCEL, "unchecked"),
+        ("Wie kann ich meine neue Kreditkarte deaktivieren?", ["Wie kann ich meine neue Kreditkarte aktivieren?"], "unchecked"),
+        ("Was bedeutet der Fehler 500?", ["Was bedeutet der Fehler 404?"], "unchecked"),
+        ("Fährt ein Zug von Bonn nach Köln?", ["Fährt ein Zug von Köln nach Bonn?"], "unchecked"),
+        ("Je ne veux pas annuler ma commande", ["Je veux annuler ma commande"], "negation"),
+        ("注文をキャンセルしないでください", ["注文をキャンセルしてください"], "negation"),
+        ("Ich möchte meine Bestellung stornieren", CANCEL, None),
+        ("Lässt sich der Kauf noch abbrechen?", CANCEL, None),
+        ("Die Karte geht leider nicht mehr", ["Meine Karte funktioniert nicht", "Karte defekt"], None),
+    ],
+)
+def test_a_look_alike_in_a_language_with_no_rules_is_held_back_and_a_paraphrase_is_not(query, phrasings, objection):
+    proposal = Proposal(query, Entry(id="entry", questions=phrasings), phrasings)
+    assert Guard(RULES).objections([proposal]) == [objection]

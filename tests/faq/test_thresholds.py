@@ -4,10 +4,10 @@ from scipy.special import expit
 from shop import ENTRIES, IN_SCOPE, OUT_OF_SCOPE
 
 from matchwise import FAQ, MatchwiseError
-from matchwise.faq.calibration import Sample, fitted
-from matchwise.faq.profiles import Profile
-from matchwise.faq.ranking import Ranking
-from matchwise.faq.report import in_words
+from matchwise.evaluation.report import faq_report
+from matchwise.faq.calibration import LabelledRankings
+from matchwise.faq.ngrams import IDF
+from matchwise.faq.ranking import Profile, Ranking
 from matchwise.tables.faq.entries import Entry
 
 
@@ -18,12 +18,12 @@ def simulated(count, seed):
     best, margins = random.normal(np.where(is_in_scope, 0.65, 0.35), 0.1), random.uniform(0, 0.25, count)
     ids = np.where(is_in_scope, np.where(random.random(count) < expit(25 * margins - 0.5), "a", "b"), None)
     rankings = [Ranking(None, profiles, np.array([top, top - gap])) for top, gap in zip(best, margins, strict=True)]
-    return Sample(rankings, ids.tolist())
+    return LabelledRankings(rankings, ids.tolist())
 
 
 @pytest.mark.parametrize("target", [0.85, 0.9])
 def test_the_precision_holds_on_new_queries(target):
-    calibration, new = fitted(simulated(1500, 0), np.ones(1500, dtype=bool), target), simulated(3000, 1)
+    calibration, new = simulated(1500, 0).fit(np.ones(1500, dtype=bool), target), simulated(3000, 1)
     decisions = np.array([calibration.decide(ranking) for ranking in new.rankings])
     assert calibration.is_vouched and target <= new.is_right[decisions == "match"].mean() < target + 0.07
     assert (decisions[new.is_in_scope] == "no_match").mean() < 0.07
@@ -44,14 +44,14 @@ def test_the_faqs_own_phrasings_are_no_evidence(faq):
     phrasings = [(question, entry.id) for entry in faq.entries() for question in entry.questions]
     alone, padded = (faq.calibrate(IN_SCOPE[:8] + more) for more in ([], phrasings * 5))
     assert not padded["vouched"] and padded["no_match_score"] == pytest.approx(alone["no_match_score"])
-    assert not faq.calibrate(phrasings * 5)["vouched"]
+    assert not faq.calibrate(phrasings * 5, replace=True)["vouched"]
 
 
 def test_a_few_queries_vouch_for_nothing(faq, caplog):
     summary = faq.calibrate(IN_SCOPE[:8], target_precision=0.95)
     assert (summary["vouched"], summary["match_confidence"]) == (False, 0.95)
     assert "cannot vouch" in caplog.text and "No query is out of scope" in caplog.text
-    assert "did not show its precision" in in_words(faq.evaluate(IN_SCOPE))
+    assert "did not show its precision" in faq_report(faq.evaluate(IN_SCOPE)).in_words()
 
 
 def test_a_calibration_says_what_the_earlier_thresholds_did(faq, caplog):
@@ -91,14 +91,12 @@ def test_the_figures_count_what_ask_decides(faq):
 
 
 def test_the_evaluation_says_when_nearest_neighbour_wins(faq):
-    from matchwise.faq.report import in_words
-
     # One phrasing is lost in the mean of its entry, beside an entry that has only texts like it.
     faq.add([{"id": "1", "questions": ["why is it not long", *(f"zebra {n} jazz" for n in range(9))]}])
     faq.add([{"id": "2", "questions": ["why is it long", "why is it not"]}])
     figures = faq.evaluate([("why is it not long , why", "1")])
     assert (figures["accuracy"], figures["nearest_neighbour"]["accuracy"]) == (0, 1)
-    assert "Plain nearest neighbour wins: 100.0% against the FAQ's 0.0%, though" in in_words(figures)
+    assert "Plain nearest neighbour beats the FAQ: 100.0% against 0.0%, though" in faq_report(figures).in_words()
 
 
 def test_check_finds_an_overlap_and_a_misplaced_phrasing(faq):
@@ -112,3 +110,23 @@ def test_check_finds_an_overlap_and_a_misplaced_phrasing(faq):
         "reset_password",
         "reset the password",
     )
+
+
+def test_a_calibration_on_a_few_queries_does_not_replace_one_on_many(faq):
+    thresholds = faq.calibrate(IN_SCOPE + OUT_OF_SCOPE)
+    with pytest.raises(MatchwiseError, match=r"fitted on 96 labelled queries, and only 3 .*--replace"):
+        faq.calibrate(IN_SCOPE[:3])
+    assert thresholds.items() >= faq.evaluate(IN_SCOPE[:3])["thresholds"].items()
+    assert not faq.calibrate(IN_SCOPE[:3], replace=True)["vouched"]
+
+
+def test_the_work_of_a_check_is_linear_in_an_entrys_phrasings(faq, monkeypatch):
+    def texts_read_with(count):
+        faq.put({"id": "big", "questions": [*(f"track parcel {n}" for n in range(count)), "reset the password"]})
+        texts = []
+        with monkeypatch.context() as patch:
+            patch.setattr(IDF, "vector", lambda idf, text, vector=IDF.vector: texts.append(text) or vector(idf, text))
+            assert ("misplaced", "reset the password") in [(found.kind, found.phrasing) for found in faq.check()]
+        return len(texts)
+
+    assert texts_read_with(400) < 2 * texts_read_with(200)

@@ -1,20 +1,28 @@
 """`matchwise faq`."""
 
 import logging
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import astuple, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import matchwise
 from matchwise.cli.help import GroupedHelp
 from matchwise.cli.on_ray import cluster_at
 from matchwise.cli.options import AsJson, Device, Encoding, Output, Ray, SkipBadRows, Threads
 from matchwise.cli.printing import print_json, print_text
 from matchwise.cli.search import refuse_a_query_as_path
-from matchwise.tables.formats.messages import quoted_list
+from matchwise.errors import MatchwiseError
+from matchwise.tables.formats.messages import counted, quoted_list
 
 if TYPE_CHECKING:
+    from matchwise.faq.answerer import Reply
     from matchwise.faq.store import Store
+    from matchwise.tables.faq.entries import Entry
     from matchwise.tables.faq.queries import LabelledQueries
 
 logger = logging.getLogger(__name__)
@@ -45,8 +53,11 @@ SplitOn = Annotated[
 FillDown = Annotated[
     bool, typer.Option("--fill_down", help="A row with no id and no answer continues the entry above.")
 ]
-_GUARD = "What checks a query that looks like a phrasing: rules, none, or a matcher such as ready-en."
-Guard = Annotated[str | None, typer.Option("--guard", metavar="NAME", help=f"{_GUARD} By default the build's.")]
+_GUARD = "What checks a query that looks like a phrasing: rules, none, or a matcher. By default the FAQ's, or rules."
+GuardName = Annotated[str | None, typer.Option("--guard", metavar="NAME", help=_GUARD)]
+Replace = Annotated[bool, typer.Option("--replace", help="Go on though this removes or overwrites what is there.")]
+
+_REPLY_COLUMNS = ("decision", "score", "entry", "nearest", "answer", "confidence", "reason", "candidates")
 
 
 @faq.command(cls=GroupedHelp)
@@ -57,13 +68,12 @@ def build(
         bool, typer.Option("--no_tune", help="Leave the embedder as it is, which takes seconds.")
     ] = False,
     embedder: Annotated[
-        str | None,
-        typer.Option("--embedder", metavar="NAME", help="A sentence-transformers model. By default the language's."),
+        str | None, typer.Option("--embedder", metavar="NAME", help="By default the FAQ's, or its language's.")
     ] = None,
-    guard: Annotated[str, typer.Option("--guard", metavar="NAME", help=_GUARD)] = "rules",
+    guard: GuardName = None,
     seed: Annotated[int, typer.Option("--seed", min=0, metavar="N", help="For the tuning and the estimates.")] = 42,
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Go on though entries that were added after the last build are lost.")
+        bool, typer.Option("--overwrite", "--replace", help="Go on though text in the FAQ that is there is lost.")
     ] = False,
     int8: Annotated[
         bool, typer.Option("--int8", help="Keep the models as int8 graphs, which answer faster and without torch.")
@@ -79,15 +89,8 @@ def build(
     encoding: Encoding = None,
 ) -> None:
     """Tune an embedder on an FAQ's phrasings, and write the bot's folder."""
-    from matchwise.tables.faq.options import FAQOptions
-    from matchwise.tables.faq.reading import read_entries
-
-    options = FAQOptions(question_columns, answer_column, id_column, split_on, fill_down, skip_bad_rows, encoding)
-    entries = read_entries(file, options)
-
-    from matchwise.faq.bot import FAQ
-
-    FAQ.build(
+    entries = _read(file, question_columns, answer_column, id_column, split_on, fill_down, skip_bad_rows, encoding)
+    matchwise.FAQ.build(
         entries,
         folder,
         tune=not no_tune,
@@ -108,7 +111,7 @@ def ask(
     ],
     output: Output = None,
     top_k: Annotated[int, typer.Option("--top_k", min=1, metavar="N", help="How many candidates to list.")] = 3,
-    guard: Guard = None,
+    guard: GuardName = None,
     device: Device = None,
     threads: Threads = None,
     ray: Ray = None,
@@ -117,28 +120,27 @@ def ask(
     encoding: Encoding = None,
 ) -> None:
     """Find the entry that answers each query, or say that none does."""
-    from matchwise.tables.formats.output import check_output_path
+    from matchwise.tables.formats.output import output_columns, write_table
     from matchwise.tables.options import ReadOptions
     from matchwise.tables.texts import read_texts
 
-    check_output_path(output)
     refuse_a_query_as_path(queries)
-    _store(folder)
+    _check_output(output, _REPLY_COLUMNS, _store(folder), queries)
     options = ReadOptions(query_column and [query_column], skip_bad_rows=skip_bad_rows, encoding=encoding)
     asked = read_texts(queries, options, "--query_column")
-
-    from matchwise.faq.bot import FAQ
-    from matchwise.faq.result_files import write_replies
-
     with cluster_at(ray, device) as cluster:
         if cluster is None:
-            replies = FAQ.open(folder, guard=guard, device=device).ask(asked.texts, top_k=top_k)
+            replies = matchwise.FAQ.open(folder, guard=guard, device=device).ask(asked.texts, top_k=top_k)
         else:
             from matchwise.serving.cluster_jobs import FAQJob, ask_on, from_anywhere
 
             job = FAQJob(from_anywhere(folder), guard and from_anywhere(guard), device or "cpu", top_k)
             replies = ask_on(cluster, job, asked.texts)
-    write_replies(output, asked, replies)
+    rows = ([*cells, *_reply_cells(reply)] for cells, reply in zip(asked.cells, replies, strict=True))
+    write_table(output, output_columns(asked.columns, _REPLY_COLUMNS), rows)
+    decisions = Counter(reply.decision for reply in replies)
+    message = "Of the queries, %d match an entry, %d need review, and %d are out of scope."
+    logger.info(message, decisions["match"], decisions["review"], decisions["no_match"])
 
 
 @faq.command(cls=GroupedHelp)
@@ -148,6 +150,7 @@ def calibrate(
     target_precision: Annotated[
         float, typer.Option("--target_precision", metavar="P", help="What match must reach.")
     ] = 0.9,
+    replace: Replace = False,
     device: Device = None,
     threads: Threads = None,
     query_column: QueryColumn = None,
@@ -157,10 +160,9 @@ def calibrate(
 ) -> None:
     """Fit the thresholds of the decisions to real queries."""
     queries = _labelled(folder, labelled, query_column, id_column, skip_bad_rows, encoding)
-
-    from matchwise.faq.bot import FAQ
-
-    print_json(FAQ.open(folder, device=device).calibrate(queries, target_precision=target_precision))
+    print_json(
+        matchwise.FAQ.open(folder, device=device).calibrate(queries, target_precision=target_precision, replace=replace)
+    )
 
 
 @faq.command(cls=GroupedHelp)
@@ -171,7 +173,7 @@ def evaluate(
     report: Annotated[
         str | None, typer.Option("--report", metavar="FILE.html", help="Write a page with a plot and confused entries.")
     ] = None,
-    guard: Guard = None,
+    guard: GuardName = None,
     device: Device = None,
     threads: Threads = None,
     query_column: QueryColumn = None,
@@ -180,32 +182,25 @@ def evaluate(
     encoding: Encoding = None,
 ) -> None:
     """Measure the bot on labelled queries, beside plain nearest neighbour."""
-    from matchwise.evaluation.report import check_report_path
+    from matchwise.evaluation.report import check_report_path, faq_report
 
     if report is not None:
-        check_report_path(report)
+        check_report_path(report, labelled)
     queries = _labelled(folder, labelled, query_column, id_column, skip_bad_rows, encoding)
-
-    from matchwise.faq.bot import FAQ
-    from matchwise.faq.report import in_words, write_report
-    from matchwise.text.cleaning import inert
-
-    figures = FAQ.open(folder, guard=guard, device=device).evaluate(queries)
+    figures = matchwise.FAQ.open(folder, guard=guard, device=device).evaluate(queries)
     if report is not None:
-        write_report(report, figures, f"{folder} on {queries.name}")
+        faq_report(figures).write(report, f"{folder} on {queries.name}")
     if as_json:
         print_json(figures)
     else:
-        print_text(inert(in_words(figures)))
+        print_text(faq_report(figures).in_words())
 
 
 @faq.command(cls=GroupedHelp)
 def add(
     folder: Folder,
     file: File,
-    replace: Annotated[
-        bool, typer.Option("--replace", help="Let the file remove and overwrite text in the entries that it names.")
-    ] = False,
+    replace: Replace = False,
     device: Device = None,
     threads: Threads = None,
     question_columns: QuestionColumns = None,
@@ -217,16 +212,9 @@ def add(
     encoding: Encoding = None,
 ) -> None:
     """Add a file's entries. One whose id is there gains the file's phrasings."""
-    from matchwise.tables.faq.options import FAQOptions
-    from matchwise.tables.faq.reading import read_entries
-
     _store(folder)
-    options = FAQOptions(question_columns, answer_column, id_column, split_on, fill_down, skip_bad_rows, encoding)
-    entries = read_entries(file, options)
-
-    from matchwise.faq.bot import FAQ
-
-    FAQ.open(folder, guard="none", device=device).add(entries, replace=replace)
+    entries = _read(file, question_columns, answer_column, id_column, split_on, fill_down, skip_bad_rows, encoding)
+    matchwise.FAQ.open(folder, guard="none", device=device).add(entries, replace=replace)
 
 
 @faq.command(cls=GroupedHelp)
@@ -243,9 +231,10 @@ def remove(folder: Folder, ids: Annotated[list[str], typer.Argument(metavar="ID"
 @faq.command("list")
 def list_entries(folder: Folder, output: Output = None) -> None:
     """Write the entries, in a form that build and add read."""
-    from matchwise.faq.changes import write_sheet
+    from matchwise.faq.changes import SHEET_COLUMNS, write_sheet
 
-    with _store(folder).reading() as stored:
+    _check_output(output, SHEET_COLUMNS[2:], store := _store(folder))
+    with store.reading() as stored:
         entries = stored.entries()
     write_sheet(output, entries)
 
@@ -253,16 +242,52 @@ def list_entries(folder: Folder, output: Output = None) -> None:
 @faq.command(cls=GroupedHelp)
 def check(folder: Folder, output: Output = None) -> None:
     """Find entries that overlap, and phrasings that sit in the wrong entry."""
-    from matchwise.faq.bot import FAQ
-    from matchwise.faq.result_files import write_findings
-    from matchwise.tables.formats.output import check_output_path
+    from matchwise.faq.check import Finding
+    from matchwise.tables.formats.output import write_table
 
-    check_output_path(output)
-    write_findings(output, FAQ.open(folder, guard="none", device="cpu").check())
+    _check_output(output, columns := [field.name for field in fields(Finding)], _store(folder))
+    findings = matchwise.FAQ.open(folder, guard="none", device="cpu").check()
+    write_table(output, columns, map(astuple, findings))
+    kinds = Counter(finding.kind for finding in findings)
+    overlaps, misplaced = counted(kinds["overlap"], "overlap"), counted(kinds["misplaced"], "phrasing")
+    logger.info("Found %s between entries, and %s that may be in the wrong entry.", overlaps, misplaced)
+
+
+def _read(file: str, *options: Any) -> list["Entry"]:
+    names = ("question_columns", "answer_column", "id_column", "split_on", "fill_down", "skip_bad_rows", "encoding")
+    return matchwise.read_faq(file, **dict(zip(names, options, strict=True)))
+
+
+def _reply_cells(reply: "Reply") -> list[object]:
+    ids = [candidate.id for candidate in reply.candidates]
+    entry, answer = (reply.entry.id, reply.entry.answer) if reply.entry else (None, None)
+    return [reply.decision, reply.score, entry, ids[0] if ids else None, answer, reply.confidence, reply.reason, ids]
+
+
+def _check_output(output: str | None, columns: Sequence[str], store: "Store", *inputs: str) -> None:
+    """Refuses to overwrite an input, or the FAQ's sheet: a table with its texts that lacks this command's `columns`."""
+    from matchwise.tables.formats.output import check_output_path
+    from matchwise.tables.options import ReadOptions
+    from matchwise.tables.tables import open_table
+
+    check_output_path(output, *inputs)
+    cells = set()
+    if output and Path(output).expanduser().exists():
+        with suppress(MatchwiseError), open_table(output, ReadOptions(columns)) as table:
+            if not set(columns) <= set(table.columns):
+                rows = [table.columns, *(row for _, row in table.sample() if isinstance(row, Sequence))]
+                cells = {
+                    str(text) for row in rows for cell in row for text in (cell if isinstance(cell, list) else [cell])
+                }
+    with store.reading() as stored:
+        if cells and any(cells.intersection([*entry.questions, entry.answer]) for entry in stored.entries()):
+            raise MatchwiseError(
+                f"{output}: this file holds the FAQ's texts, and would be lost. Write to another path."
+            )
 
 
 def _store(folder: str) -> "Store":
-    """It needs no model, so a wrong folder is told at once."""
+    """It needs no model, so a wrong folder is refused at once."""
     from matchwise.faq.store import Store
 
     store = Store(Path(folder).expanduser())

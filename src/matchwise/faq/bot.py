@@ -62,7 +62,7 @@ class FAQ:
         overwrite: bool = False,
         int8: bool = False,
     ) -> Self:
-        """Write an FAQ's folder, whole or not at all. 
+        """Write an FAQ's folder, whole or not at all.
 
         It takes the place of an FAQ that is there, and keeps that one's embedder and guard unless others are given. It
         also keeps a calibration on labelled queries, if the models and nearly all phrasings are the same.

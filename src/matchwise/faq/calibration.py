@@ -159,7 +159,9 @@ class LabelledRankings:
                 fitted.target_precision,
             )
         if self.is_in_scope.all():
-            logger.warning("No query is out of scope. If real ones will be, add some with no id, or precision will fall.")
+            logger.warning(
+                "No query is out of scope. If real ones will be, add some with no id, or precision will fall."
+            )
         if (repeats := sum(ranking.is_phrasing for ranking in self.rankings)) * 2 > count:
             logger.warning("%d of the queries are the FAQ's own phrasings, which say nothing about new ones.", repeats)
         return fitted.summary() | {"queries": count, "answered": answered, "right": right}

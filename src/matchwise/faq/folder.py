@@ -96,7 +96,7 @@ class DualEmbedder:
 
     @cached_property
     def languages(self) -> set[str]:
-        """The languages in which it tells which text translates which English one. Only a multilingual model has any."""
+        """The languages whose texts it finds the English translations of. Only a multilingual model has any."""
         english, found = self.untuned.embed(_UNRELATED["en"]), set()
         for language in _UNRELATED.keys() - {"en"}:
             nearest = (self.untuned.embed(_UNRELATED[language]) @ english.T).argmax(axis=1)

@@ -64,19 +64,20 @@ def stacked(vectors: Sequence[NgramVector]) -> csr_array:
     if not vectors:
         return csr_array((0, BUCKETS), dtype=np.float32)
     starts = np.cumsum([0, *(len(vector.grams) for vector in vectors)], dtype=np.int32)
-    weights, grams = np.concatenate([vector.weights for vector in vectors]), np.concatenate([vector.grams for vector in vectors])
+    weights = np.concatenate([vector.weights for vector in vectors])
+    grams = np.concatenate([vector.grams for vector in vectors])
     return csr_array((weights, grams, starts), shape=(len(vectors), BUCKETS))
 
 
 class IDF:
-    """Each n-gram's inverse document frequency. It is fixed at the build, so that a new entry moves no other's score."""
+    """Each n-gram's inverse document frequency. It is fixed at the build, so that a new entry changes no score."""
 
     def __init__(self, entries: int, counts: NgramVector) -> None:
         """`counts` has, in place of weights, the number of entries with each n-gram."""
-        self.entries, self.counts = entries, counts
-        counts = np.zeros(BUCKETS, dtype=np.float32)
-        counts[counts.grams] = counts.weights
-        self._weights = np.log((1 + entries) / (1 + counts)) + 1
+        self.counts = counts
+        frequencies = np.zeros(BUCKETS, dtype=np.float32)
+        frequencies[counts.grams] = counts.weights
+        self._weights = np.log((1 + entries) / (1 + frequencies)) + 1
 
     @classmethod
     def fit(cls, entries: Sequence[Iterable[str]]) -> Self:

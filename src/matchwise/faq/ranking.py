@@ -196,10 +196,10 @@ class _InvertedIndex:
     def remove(self, keys: Sequence[int]) -> None:
         self._is_held[np.searchsorted(self._keys, keys)] = False
 
-    def nearest(self, vector: NgramVector, count: int) -> list[int]:
+    def nearest(self, query: NgramVector, count: int) -> list[int]:
         if len(self._recent) > _MOST_RECENT:
             self._by_gram = vstack([self._by_gram.tocsr(), stacked(self._recent)]).tocsc()
             self._recent = []
-        scores = np.append(self._by_gram[:, vector.grams] @ vector.weights, vector.cosines(self._recent)) * self._is_held
+        scores = np.append(self._by_gram[:, query.grams] @ query.weights, query.cosines(self._recent)) * self._is_held
         sharing = np.flatnonzero(scores)
         return [int(self._keys[sharing[at]]) for _, at in largest(scores[sharing], count)]
