@@ -140,10 +140,15 @@ def test_a_space_between_words_makes_another_phrasing(faq):
     faq.add([{"id": "arrived", "questions": ["My parcel is now here"]}])
     assert faq.ask(["My parcel is nowhere"])[0].score < 1
     faq.add([{"id": "lost", "questions": ["My parcel is nowhere"]}])
-    assert [reply.entry.id for reply in faq.ask(["my parcel is nowhere.", "my parcel is now here"])] == ["lost", "arrived"]
+    assert [reply.entry.id for reply in faq.ask(["my parcel is nowhere.", "my parcel is now here"])] == [
+        "lost",
+        "arrived",
+    ]
 
 
-@pytest.mark.parametrize("query", ["Bitte meine order nicht cancel, ich brauche sie doch", "我的包裹在哪里", "Где моя посылка?"])
+@pytest.mark.parametrize(
+    "query", ["Bitte meine order nicht cancel, ich brauche sie doch", "我的包裹在哪里", "Где моя посылка?"]
+)
 def test_a_language_that_the_embedder_lacks_gets_review(faq, query):
     (reply,) = faq.ask([query])
     assert (reply.decision, reply.reason) == ("review", "language")

@@ -96,7 +96,9 @@ def test_rows_that_are_now_disabled_are_taken_out(faq):
     parcel, pin = faq.get("track_parcel"), faq.get("change_pin")
     # The first stands for a whole entry, which has gained phrasings since. The second is one row of an entry in use.
     disabled = [replace(entry, questions=entry.questions[:1]) for entry in (parcel, pin)]
-    sheet = Entries([replace(pin, questions=pin.questions[1:])], [*disabled, Entry("draft", ["is there a sale"], "Soon")])
+    sheet = Entries(
+        [replace(pin, questions=pin.questions[1:])], [*disabled, Entry("draft", ["is there a sale"], "Soon")]
+    )
     with pytest.raises(MatchwiseError, match=r"(?s)'change my pin' is removed.*The entry 'track_parcel' is removed"):
         faq.add(sheet)
     faq.add(sheet, replace=True)
@@ -153,7 +155,9 @@ def test_deleting_and_moving_rows_of_a_listing_changes_no_answer(faq, tmp_path):
 
 def texts_in(entries):
     parts = (
-        (entry.id, text) for entry in entries for text in (*entry.questions, entry.answer, entry.title, *entry.fields.items())
+        (entry.id, text)
+        for entry in entries
+        for text in (*entry.questions, entry.answer, entry.title, *entry.fields.items())
     )
     return {part for part in parts if part[1] is not None}
 

@@ -167,7 +167,9 @@ def test_a_read_only_folder_of_an_earlier_format_opens_unchanged(tmp_path, monke
     folder = shutil.copytree(CHECKPOINTS / "format1-faq/bot", tmp_path / "bot")
     before, connect = (folder / "faq.sqlite").read_bytes(), sqlite3.connect
     # File modes do not bind root.
-    monkeypatch.setattr(sqlite3, "connect", lambda path, *a, **k: connect(f"{path.as_uri()}?mode=ro", *a, **k, uri=True))
+    monkeypatch.setattr(
+        sqlite3, "connect", lambda path, *a, **k: connect(f"{path.as_uri()}?mode=ro", *a, **k, uri=True)
+    )
     faq = FAQ.open(folder)
     assert [faq.ask(["Cancel my order!"])[0].score for _ in range(2)] == [1, 1]
     with pytest.raises(MatchwiseError, match="can be written"):

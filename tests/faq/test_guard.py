@@ -53,7 +53,11 @@ CANCEL = ["Wie kann ich meine Bestellung stornieren?", "Ich möchte den Auftrag 
         ("Bitte meine Bestellung nicht stornieren", ["Please cancel my order"], "negation"),
         ("Bestellung stornieren", ["Bestellung nicht stornieren"], "negation"),
         ("Wie kann ich meine Bestellung verfolgen?", CANCEL, "unchecked"),
-        ("Wie kann ich meine neue Kreditkarte deaktivieren?", ["Wie kann ich meine neue Kreditkarte aktivieren?"], "unchecked"),
+        (
+            "Wie kann ich meine neue Kreditkarte deaktivieren?",
+            ["Wie kann ich meine neue Kreditkarte aktivieren?"],
+            "unchecked",
+        ),
         ("Was bedeutet der Fehler 500?", ["Was bedeutet der Fehler 404?"], "unchecked"),
         ("Fährt ein Zug von Bonn nach Köln?", ["Fährt ein Zug von Köln nach Bonn?"], "unchecked"),
         ("Je ne veux pas annuler ma commande", ["Je veux annuler ma commande"], "negation"),

@@ -11,7 +11,7 @@ import numpy as np
 
 from matchwise.faq.calibration import FAQCalibration
 from matchwise.faq.folder import Build
-from matchwise.faq.guard import Guard, Proposal
+from matchwise.faq.guard import Guard, Proposal, language_of_question
 from matchwise.faq.ngrams import words
 from matchwise.faq.ranking import EntryIndex, Profile, Query, Ranking
 from matchwise.faq.store import Revision, Store, Transaction
@@ -25,7 +25,7 @@ from matchwise.progress import progress, unwatched
 from matchwise.results import Decision, Pair
 from matchwise.tables.faq.entries import Entry
 from matchwise.text.cleaning import clean
-from matchwise.text.languages import identify_language, script_of
+from matchwise.text.languages import script_of
 
 SCORE_DIGITS = 6
 # A writer waits while one batch is read.
@@ -144,11 +144,11 @@ class Answerer:
 
     def _unknown_language_in(self, ranking: Ranking) -> str | None:
         """An embedder is taken to know the languages of the nearest phrasings, and those that it can translate."""
-        if ranking.is_phrasing or not ranking.profiles or not (language := identify_language(ranking.query.text)):
+        if ranking.is_phrasing or not ranking.profiles or not (language := language_of_question(ranking.query.text)):
             return None
         phrasings = [text for profile in ranking.profiles for text in profile.entry.questions[:2]]
         # A short text in Latin letters may pass for English, which is what `script_of` calls all such texts.
-        language_of = script_of if language == "en" else identify_language
+        language_of = script_of if language == "en" else language_of_question
         is_known = language in map(language_of, phrasings[:_PHRASINGS_IDENTIFIED])
         return None if is_known or language in self.build.embedder.languages else "language"
 
