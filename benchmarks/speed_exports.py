@@ -27,8 +27,8 @@ from matchwise import FAQ, Matcher, read_faq
 from matchwise.faq.exporting import export as export_faq
 from matchwise.matcher.exporting import export
 from matchwise.matcher.ready.recipe import SHIPPED, Recipe
-from matchwise.models.store import fetch
-from matchwise.tables.formats.output import write_table
+from matchwise.models.hub import fetch
+from matchwise.tables.output import write_table
 
 PEER = "sentence-transformers"
 # The ways to run a source, each with its format and whether that is int8, or with its dtype.
@@ -77,7 +77,7 @@ def compared(loaders: dict[str, Callable[[], Run]], peer: Run, parts: Sequence[A
         answers.setdefault(arm, []).append(runs[arm](parts[turn]))
 
     each = time_in_turns({arm: partial(timed, arm) for arm in runs}, len(parts) - 1)
-    seconds = {arm: np.median(np.reshape(own, (-1, turns)), axis=1).tolist() for arm, own in each.items()}
+    seconds = {arm: np.median(np.reshape(times, (-1, turns)), axis=1).tolist() for arm, times in each.items()}
     for arm in runs:
         row = {"arm": arm, "ms_an_item": spread([1000 * took / len(parts[1]) for took in seconds[arm]])}
         if arm != PEER:
@@ -173,8 +173,8 @@ def start(options: argparse.Namespace) -> Iterator[Row]:
         yield {
             "arm": f"{name}, onnx-int8",
             "speed": spread(theirs[0] / ours[0]),
-            "seconds": [round(statistics.median(own[0]), 2) for own in (ours, theirs)],
-            "megabytes": [round(statistics.median(own[1]) * 1024 / 1e6) for own in (ours, theirs)],
+            "seconds": [round(statistics.median(runs[0]), 2) for runs in (ours, theirs)],
+            "megabytes": [round(statistics.median(runs[1]) * 1024 / 1e6) for runs in (ours, theirs)],
         }
 
 

@@ -10,12 +10,11 @@ from transformers import PreTrainedTokenizerBase
 
 from matchwise.data_collators.base import DEFAULT_MAX_LENGTH, TOKEN_INPUTS, Columns, PairCollator, Row
 from matchwise.errors import MatchwiseError
-from matchwise.lexicons.keywords import KeywordExtractor
+from matchwise.lexicons.keywords import KeywordExtractor, TermList
 from matchwise.lexicons.span_cache import find_spans
-from matchwise.lexicons.terms import TermList
 from matchwise.modeling.text_bounds import to_analyse
 from matchwise.modeling.words import Span, overlap
-from matchwise.tables.formats.cells import as_string
+from matchwise.tables.cells import as_string
 
 KEYWORD_COLUMNS = ("keywords_a", "keywords_b")
 NO_TARGET = -100

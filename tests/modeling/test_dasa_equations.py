@@ -80,7 +80,7 @@ def literal_logits(model, tokenizer, texts):
         words, negators = analyser_of(tokenizer).sentence(text)
         c = {t: model.token_projection(states[t]) for t, owner in enumerate(tokens.sequence_ids()) if owner == side}
         covered = [{tokens.char_to_token(0, place, side) for place in range(w.start, w.end)} - {None} for w in words]
-        h = [pool(model.word_pooling, [c[t] for t in own]) for own in covered]  # Eq. 2, 3
+        h = [pool(model.word_pooling, [c[t] for t in tokens]) for tokens in covered]  # Eq. 2, 3
         if model.config.use_senses:
             # A space is no part of the lattice, so the words on its two sides meet.
             solid = [
@@ -88,18 +88,18 @@ def literal_logits(model, tokenizer, texts):
                 for w in words
             ]
             h = literal_graph(model, solid, h)
-        around = {t: [x for x, own in zip(h, covered, strict=True) if t in own] for t in c}
+        around = {t: [x for x, tokens in zip(h, covered, strict=True) if t in tokens] for t in c}
         y.append([model.token_norm(c[t] + pool(model.token_pooling, around[t])) for t in c])
         is_negative = model.config.use_negators and len(negators) % 2 == 1  # Eq. 8
         upsilon.append(model.matcher.cosines.negation if is_negative else torch.ones(WIDTH))
 
     z = []
-    for own, other in ((0, 1), (1, 0)):
+    for same, other in ((0, 1), (1, 0)):
         compared = []
-        for token in y[own]:
-            p, q = (attend(model.matcher.attention, token, y[side]) for side in (own, other))
+        for token in y[same]:
+            p, q = (attend(model.matcher.attention, token, y[side]) for side in (same, other))
             d = [
-                cosine_similarity(w * p * upsilon[own], w * q * upsilon[other], dim=0)  # Eq. 11
+                cosine_similarity(w * p * upsilon[same], w * q * upsilon[other], dim=0)  # Eq. 11
                 for w in model.matcher.cosines.perspectives
             ]
             compared.append(feed_forward(model.matcher.comparison, torch.cat([p, torch.stack(d)])))  # Eq. 12

@@ -33,16 +33,16 @@ from matchwise.modeling.modeling_base import texts_alone
 )
 def test_each_text_gets_the_tokens_that_it_has_alone(pair, first, second):
     ids = torch.tensor([pair])
-    found, is_own = texts_alone(ids, None, ids != 1, 3, 1)
-    assert [row[own].tolist() for row, own in zip(found, is_own, strict=True)] == [first, second]
-    assert (found[~is_own] == 1).all()
+    found, masks = texts_alone(ids, None, ids != 1, 3, 1)
+    assert [row[mask].tolist() for row, mask in zip(found, masks, strict=True)] == [first, second]
+    assert (found[~masks] == 1).all()
 
 
 def test_a_text_that_spells_out_a_separator_stays_whole():
     tokenizer, texts = tiny_tokenizer(), ["how do i [SEP] why", "what [SEP] [SEP] how do i"]
     pair = tokenizer(*texts, return_tensors="pt")
     found = zip(*texts_alone(pair.input_ids, pair.token_type_ids, pair.attention_mask.bool(), 3, 1), strict=True)
-    assert [row[own].tolist() for row, own in found] == tokenizer(texts).input_ids
+    assert [row[mask].tolist() for row, mask in found] == tokenizer(texts).input_ids
 
 
 def test_the_views_are_compared_with_the_head_alone(tmp_path):
@@ -100,9 +100,12 @@ def test_a_tokenizer_that_lays_out_pairs_otherwise_is_refused(tmp_path):
 
 @pytest.mark.slow
 def test_its_graph_scores_the_same(tmp_path, matchwise_command):
-    folder = save_livened(tiny_dcmatch(own_embeddings=True, separator_id=3), tmp_path / "model")
+    trained = tiny_dcmatch(own_embeddings=True, separator_id=3)
+    trained.config.encoder_config.name_or_path = str(tmp_path / "encoder")
+    folder = save_livened(trained, tmp_path / "model")
     assert matchwise_command("export", folder, tmp_path / "graph", "--format", "onnx")[0] == 0
+    assert str(tmp_path) not in (tmp_path / "graph/config.json").read_text()
     expected, found = (
-        Matcher.from_pretrained(own).score(text_pairs(ENGLISH_PAIRS)) for own in (folder, tmp_path / "graph")
+        Matcher.from_pretrained(model).score(text_pairs(ENGLISH_PAIRS)) for model in (folder, tmp_path / "graph")
     )
     assert found == pytest.approx(expected, abs=1e-4)

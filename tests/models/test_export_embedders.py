@@ -17,7 +17,7 @@ from matchwise import Matcher
 from matchwise.matcher.ready.recipe import RECIPE_FILE
 from matchwise.models.embedders import Embedder
 from matchwise.models.exports import Target, export_embedder
-from matchwise.tables.formats.output import write_table
+from matchwise.tables.output import write_table
 
 pytestmark = pytest.mark.slow
 

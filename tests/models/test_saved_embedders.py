@@ -53,10 +53,10 @@ def test_calibrate_saves_the_embedder(model, unsteady_hub, go_offline, matchwise
 
 
 def test_an_embedder_from_a_folder_is_found_in_the_model_once_that_folder_is_gone(model, tmp_path):
-    own = shutil.copytree(EMBEDDER, tmp_path / "own")
-    Matcher.from_pretrained(model).calibrate(learnable(30), embedder=str(own), save_to=model, save_embedder=True)
+    source = shutil.copytree(EMBEDDER, tmp_path / "source")
+    Matcher.from_pretrained(model).calibrate(learnable(30), embedder=str(source), save_to=model, save_embedder=True)
     expected = pytest.approx(scores(model), abs=1e-5)
-    shutil.rmtree(own)
+    shutil.rmtree(source)
     assert scores(model) == expected
 
 

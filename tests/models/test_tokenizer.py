@@ -26,8 +26,8 @@ def test_the_tokens_are_the_same(tmp_path, options):
         for limit in ({"truncation": True, "max_length": 16}, {"add_special_tokens": False}):
             found, expected = (each(*texts, return_offsets_mapping=True, **limit) for each in (ours, theirs))
             assert found == dict(expected)
-            assert [bool(own.overflowing) for own in found.encodings] == [
-                bool(own.overflowing) for own in expected.encodings
+            assert [bool(each.overflowing) for each in found.encodings] == [
+                bool(each.overflowing) for each in expected.encodings
             ]
     assert bounded(ours, FIRST, 16) == bounded(theirs, FIRST, 16)
     assert count_tokens(ours, FIRST, SECOND) == count_tokens(theirs, FIRST, SECOND)

@@ -180,7 +180,7 @@ class Embedders:
             if Path(name).is_dir():
                 logger.info("The embedder is the model's own copy of %s. Remove %s to use the original.", name, saved)
             return Embedder.load(name, self._device, saved)
-        options = self._hub_options | {"revision": self._revisions.get(name)}
+        options: dict[str, Any] = self._hub_options | {"revision": self._revisions.get(name)}
         return Embedder.load(name, self._device, query_prompt=query_prompt, **options)
 
 

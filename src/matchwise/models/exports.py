@@ -124,7 +124,10 @@ def export_cross_encoder(
         samples = [padded(source.tokenizer, source.tokenize([pair]), [0]) for pair in for_scales]
         logger.info("Tracing the model. That takes under a minute for a small encoder, and several for DASA.")
         write_graph(Logits(model, list(example)), example, samples, folder, target, source.max_length).save(folder)
-        source.config.save_pretrained(folder)
+        config = copy.deepcopy(source.config)
+        # It may be a path on the machine that trained the model.
+        config.get_text_config().name_or_path = ""
+        config.save_pretrained(folder)
         int8_advice = "Try your own pairs with --sample_file, the other format, or no --int8."
         advice = int8_advice if target.int8 else "Serve this model with torch."
     source.tokenizer.save_pretrained(folder)

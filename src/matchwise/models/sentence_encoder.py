@@ -111,7 +111,7 @@ def _require_weights(encoder: SentenceEncoder, name: str) -> None:
     for fill in (nn.init.normal_, nn.init.zeros_) if missing else ():
         for key in missing:
             fill(weights[key].data)
-        vectors.append(encoder.encode(["a text"]))
+        vectors.append(np.asarray(encoder.encode(["a text"])))
     if missing and not np.array_equal(*vectors):
         raise MatchwiseError(
             f"The embedder {name!r} lacks {len(missing)} of its weights, such as {missing[0]}, so its vectors would be "
