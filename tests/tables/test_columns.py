@@ -5,7 +5,7 @@ from matchwise.tables.options import NO_OPTIONS, ReadOptions
 from matchwise.tables.pairs import PairReader, read_pair_files
 from matchwise.tables.reader import open_table
 from matchwise.tables.texts import read_texts
-from matchwise.training.corpus.groups import read_groups
+from matchwise.training.corpus.mining import read_groups
 
 ROWS = [("Cancel my plan", "End the plan", 1), ("Send an invoice", "Book a return", 0)]
 

@@ -6,7 +6,7 @@ import pytest
 
 from matchwise import MatchwiseError
 from matchwise.tables.pairs import read_pair_files
-from matchwise.training.corpus.audit import count_leaks, find_leaks
+from matchwise.training.corpus.audit import check_report, count_leaks
 
 ROW_COUNTS = {
     "mrpc": {"train.tsv": 3668, "dev.tsv": 408, "test.tsv": 1725},
@@ -37,8 +37,11 @@ def test_mrpc_keeps_every_quote(shared_data):
 def test_lcqmc_and_its_leaks(shared_data):
     train, dev, test = read_pair_files([shared_data / "lcqmc" / f"{part}.tsv" for part in ("train", "dev", "test")])
     assert [len(train), len(dev), len(test)] == [238766, 8802, 12500]
-    leaks = find_leaks(train, dev)
-    assert (len(leaks["exact"]), len(leaks["swapped"])) == (162, 161)
+    # Only a pair that shares a text with the dev file can leak, and a report on all the pairs is slow.
+    texts = {*dev.text_a, *dev.text_b}
+    near = train.select(row for row, text in enumerate(train.text_a) if text in texts)
+    (leaks,) = check_report([near, dev], 128)["leaks"]
+    assert (leaks["exact"]["count"], leaks["swapped"]["count"]) == (162, 161)
     assert count_leaks(train, test) == 86
 
 

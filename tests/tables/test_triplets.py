@@ -8,7 +8,7 @@ import pytest
 
 from matchwise.tables.options import NO_OPTIONS
 from matchwise.tables.pairs import read_pair_files, spool_pairs
-from matchwise.training.corpus.groups import read_groups
+from matchwise.training.corpus.mining import read_groups
 
 TRIPLETS = "How to pay,Ways to pay,How to quit\nClose it,Shut it,Open it\n"
 PAIRS = [

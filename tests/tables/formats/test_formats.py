@@ -19,7 +19,7 @@ from matchwise.tables.formats import sources
 from matchwise.tables.formats.parquet import read_parquet
 from matchwise.tables.pairs import read_pair_files
 from matchwise.tables.texts import read_texts
-from matchwise.training.corpus.reports import check_report, report_in_words
+from matchwise.training.corpus.audit import check_report, report_in_words
 
 NAMES = ["text_a", "text_b", "label"]
 ROWS = [("Cancel my plan", "End the plan", 1), ("如何开发票", "怎样退货", 0)]

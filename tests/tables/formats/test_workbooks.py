@@ -1,6 +1,8 @@
 """A workbook's cells read as the sheet shows them."""
 
 import datetime
+import re
+import zipfile
 
 import openpyxl
 import pytest
@@ -56,6 +58,17 @@ def test_a_linked_answer_keeps_its_address_and_a_linked_question_does_not(sheet)
     assert entries[0].questions == ["Where is the form?"]
     answers = ["Here (https://a.example/form?a=1&b=2)", "https://a.example", "help@a.example", "Top"]
     assert [entry.answer for entry in entries] == answers
+
+
+def test_a_link_formula_keeps_its_address(sheet, tmp_path):
+    for row in [["Question", "Answer"], ["Where is the form?", '=HYPERLINK("https://a.example/form", "Here")']]:
+        sheet.append(row)
+    # A spreadsheet stores each formula's result beside it, which openpyxl does not.
+    with zipfile.ZipFile(sheet.saved()) as bare, zipfile.ZipFile(tmp_path / "computed.xlsx", "w") as computed:
+        for name in bare.namelist():
+            content = bare.read(name).replace(b'<c r="B2">', b'<c r="B2" t="str">')
+            computed.writestr(name, re.sub(rb"<v ?/>|<v></v>", b"<v>Here</v>", content))
+    assert read_faq(tmp_path / "computed.xlsx")[0].answer == "Here (https://a.example/form)"
 
 
 def test_a_merged_cell_belongs_to_each_of_its_rows(sheet):
