@@ -1,1 +1,0 @@
-def FAQOptions(*options): return options  # fmt: skip  # FORWARD
