@@ -26,6 +26,11 @@ def test_labelled_queries_add_phrasings_and_blank_nothing(faq, tmp_path):
     assert faq.get("bikes") == Entry(**BIKES | {"questions": ["bike hire", "rental"]})
 
 
+def test_a_misspelt_id_among_labelled_queries_is_pointed_out(faq, caplog):
+    faq.add([{"id": "change_pin", "questions": ["new pin"]}, {"id": "change_pn", "questions": ["other pin"]}])
+    assert "check their spelling: 'change_pn'" in caplog.text
+
+
 def test_put_replaces_an_entry_whole(faq):
     faq.add([BIKES])
     assert faq.put({"id": "bikes", "questions": ["bike hire"]}) == faq.get("bikes") == Entry("bikes", ["bike hire"])

@@ -17,7 +17,7 @@ from matchwise.cli.options import AsJson, Device, Encoding, Output, Ray, SkipBad
 from matchwise.cli.printing import print_json, print_text
 from matchwise.cli.search import refuse_a_query_as_path
 from matchwise.errors import MatchwiseError
-from matchwise.tables.formats.messages import counted, quoted_list
+from matchwise.tables.messages import counted, quoted_list
 
 if TYPE_CHECKING:
     from matchwise.faq.answerer import Reply
@@ -120,8 +120,8 @@ def ask(
     encoding: Encoding = None,
 ) -> None:
     """Find the entry that answers each query, or say that none does."""
-    from matchwise.tables.formats.output import output_columns, write_table
     from matchwise.tables.options import ReadOptions
+    from matchwise.tables.output import output_columns, write_table
     from matchwise.tables.texts import read_texts
 
     refuse_a_query_as_path(queries)
@@ -243,7 +243,7 @@ def list_entries(folder: Folder, output: Output = None) -> None:
 def check(folder: Folder, output: Output = None) -> None:
     """Find entries that overlap, and phrasings that sit in the wrong entry."""
     from matchwise.faq.check import Finding
-    from matchwise.tables.formats.output import write_table
+    from matchwise.tables.output import write_table
 
     _check_output(output, columns := [field.name for field in fields(Finding)], _store(folder))
     findings = matchwise.FAQ.open(folder, guard="none", device="cpu").check()
@@ -266,9 +266,9 @@ def _reply_cells(reply: "Reply") -> list[object]:
 
 def _check_output(output: str | None, columns: Sequence[str], store: "Store", *inputs: str) -> None:
     """Refuses to overwrite an input, or the FAQ's sheet: a table with its texts that lacks this command's `columns`."""
-    from matchwise.tables.formats.output import check_output_path
     from matchwise.tables.options import ReadOptions
-    from matchwise.tables.tables import open_table
+    from matchwise.tables.output import check_output_path
+    from matchwise.tables.reader import open_table
 
     check_output_path(output, *inputs)
     cells = set()

@@ -19,9 +19,9 @@ from matchwise.lexicons.dictionaries import dictionary_tags
 from matchwise.locks import Lock
 from matchwise.matcher.neighbours import ExactIndex
 from matchwise.matcher.preparing import Preparation
-from matchwise.matcher.signals.cosine import Cosine
 from matchwise.models.embedders import Embedder
-from matchwise.progress import progress, unwatched
+from matchwise.models.unread import unread_by_embedder
+from matchwise.progress import progress
 from matchwise.results import Decision, Pair
 from matchwise.tables.faq.entries import Entry
 from matchwise.text.cleaning import clean
@@ -199,12 +199,10 @@ def _are_unread(embedder: Embedder, pairs: Sequence[Pair]) -> list[bool]:
     That part is past its limit, drowned by a long shared opening or ending, or outside its vocabulary in both texts. An
     emoji that only one of the two has is an ornament.
     """
-    # With every cosine known, it only tokenizes.
-    reading = Cosine(embedder, dict.fromkeys(pairs, 0.0)).read(pairs, unwatched)
+    truncated, unread = unread_by_embedder(embedder, pairs)
     missed = [_TRIMMING.pair(pair) != pair for pair in pairs]
-    if reading.unread is not None and reading.truncated is not None:
-        for at, unread in enumerate(reading.unread):
-            missed[at] |= unread is not None and bool(reading.truncated[at] or all(unread.spans))
+    for at, gaps in enumerate(unread or ()):
+        missed[at] |= gaps is not None and (all(gaps.spans) or (truncated is not None and bool(truncated[at])))
     return missed
 
 

@@ -147,11 +147,13 @@ class FAQ:
                 return merge
             change = Change.plan(stored, given, "replace")
             if not replace:
-                raise change.refusal(self._store.folder, "Pass --replace to make all of these changes.")
+                raise change.refusal(self._store.folder, "Pass --replace (replace=True) to make all of these changes.")
             return change
 
         change = self._edit(plan)
         logger.info("%s: %s", self._store.folder, change.summary())
+        for note in () if replace else change.notes:
+            logger.warning(note)
         return [entry.id for entry in given if change.before[entry.id]]
 
     def put(self, entry: Entry | Mapping[str, Any]) -> Entry:

@@ -28,7 +28,7 @@ from matchwise.models.tuning import TrainingLoop, tunable_weights
 from matchwise.progress import Advance, progress
 from matchwise.storage.atomic import check_new_folder
 from matchwise.tables.faq.entries import Entry
-from matchwise.tables.faq.reading import count_in_words
+from matchwise.tables.faq.reader import count_in_words
 from matchwise.text.cleaning import sameness_key
 from matchwise.text.languages import LANGUAGES, UNSPACED_RANGE, main_language
 

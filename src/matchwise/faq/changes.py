@@ -17,8 +17,8 @@ from matchwise.faq.store import Transaction
 from matchwise.storage.cache import digest
 from matchwise.tables.faq.entries import Entries, Entry, shared_phrasing
 from matchwise.tables.faq.queries import unknown_id
-from matchwise.tables.formats.messages import shown
-from matchwise.tables.formats.output import write_table
+from matchwise.tables.messages import quoted_list, shown
+from matchwise.tables.output import write_table
 from matchwise.text.cleaning import sameness_key
 
 Mode = Literal["merge", "replace", "whole"]
@@ -61,7 +61,10 @@ class TextChange:
 
 @dataclass(frozen=True)
 class Change:
-    """`before` and `after` have each entry that it names, by id, or None where there is no such entry."""
+    """`before` and `after` have each entry that it names, by id, or None where there is no such entry.
+
+    `notes` are sentences for whoever confirms it.
+    """
 
     given: Entries
     mode: Mode
@@ -90,7 +93,11 @@ class Change:
             _take_out(stored, entry, claimed, before, after)
         _refuse_clashes(stored, given, after)
         differences = [found for id in after for found in _differences(stored, id, before[id], after[id])]
-        return cls(given, mode, removed_ids, before, after, differences, [_UNRELATED] * is_unrelated)
+        notes = [_UNRELATED] if is_unrelated else []
+        unanswered = [entry.id for entry in given if not entry.answer and not before[entry.id]]
+        if unanswered and any(entry and entry.answer for entry in before.values()):
+            notes.append(f"These ids are new and have no answer, so check their spelling: {quoted_list(unanswered)}.")
+        return cls(given, mode, removed_ids, before, after, differences, notes)
 
     @classmethod
     def plan_rebuild(cls, stored: Transaction, entries: Sequence[Entry]) -> Self:
@@ -180,13 +187,13 @@ def _take_out(
     Where such rows have an answer, and no row of their entry is in use, the whole entry goes. Else the phrasings that
     it has gained since would keep that answer in use.
     """
-    unused = [text for text in disabled.questions if sameness_key(text) not in claimed]
-    ids = {id for text in unused for id in stored.owners(text).values()}
+    unused = {key: text for text in disabled.questions if (key := sameness_key(text)) not in claimed}
+    ids = {id for text in unused.values() for id in stored.owners(text).values()}
     if disabled.answer and (namesake := stored.entry(disabled.id)) and namesake.answer == disabled.answer:
         ids.add(namesake.id)
     for id in sorted(ids):
         if entry := after.get(id, before.setdefault(id, stored.entry(id))):
-            kept = [text for text in entry.questions if sameness_key(text) not in set(map(sameness_key, unused))]
+            kept = [text for text in entry.questions if sameness_key(text) not in unused]
             is_whole = disabled.answer is not None and claimed.keys().isdisjoint(_keys(entry))
             is_same_entry = disabled.id == id or disabled.answer == entry.answer
             after[id] = None if not kept or (is_whole and is_same_entry) else replace(entry, questions=kept)
@@ -237,7 +244,7 @@ def _texts(entry: Entry | None) -> dict[tuple[str, str], str]:
     """Each text, under its part's name and the form in which it is compared. These keys are part of the format."""
     if entry is None:
         return {}
-    fields = {f"field {shown(name)}": value for name, value in entry.fields.items()}
+    fields = {f"field {name!r}": value for name, value in entry.fields.items()}
     texts = {("entry", ""): entry.id} | {("phrasing", sameness_key(text)): text for text in entry.questions}
     for part, value in ({"answer": entry.answer, "title": entry.title} | fields).items():
         if value is not None:

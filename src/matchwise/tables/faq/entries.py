@@ -8,8 +8,8 @@ from numbers import Integral
 from typing import Any
 
 from matchwise.errors import MatchwiseError
-from matchwise.tables.formats.limits import MAX_TEXT_CHARACTERS
-from matchwise.tables.formats.messages import quoted_list, shown
+from matchwise.tables.messages import quoted_list, shown
+from matchwise.tables.table import MAX_TEXT_CHARACTERS
 from matchwise.text.cleaning import clean, sameness_key
 
 _KEYS = ("id", "questions", "answer", "fields", "title")
