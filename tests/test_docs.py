@@ -12,7 +12,7 @@ from runs import ROOT, SAMPLES, write_pairs
 import matchwise
 from matchwise import read_pairs
 from matchwise.cli import app
-from matchwise.training import source
+from matchwise.training import model_source
 
 ORDER = ("ready", "duplicates", "differences", "training", "scoring", "near-misses", "deploying")
 PAGES = [f"docs/{name}.md" for name in ORDER]
@@ -37,7 +37,7 @@ def examples(page):
 def test_the_examples_run(matchwise_command, encoder_folder, shipped, tmp_path, monkeypatch, pages):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("langchain_core.globals._llm_cache", None)
-    monkeypatch.setattr(source, "DEFAULT_ENCODERS", {"en": str(encoder_folder)})
+    monkeypatch.setattr(model_source, "DEFAULT_ENCODERS", {"en": str(encoder_folder)})
     write_pairs("pairs.csv", [list(row.values()) for row in read_pairs(SAMPLES / "en/train.csv").to_list()[::6]])
     for name in ("dev.csv", "test.csv"):
         shutil.copy(SAMPLES / "en" / name, name)
