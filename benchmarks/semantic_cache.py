@@ -27,12 +27,12 @@ def measure(path: Path, language: str) -> dict[str, object]:
         for text in stored:
             cache.update(text, "model", [Generation(text=text)])
         found = [cache.lookup(row["text_b"], "model") for row in rows]
-    hits = [answer[0].text == own for answer, own in zip(found, wanted, strict=True) if answer]
+    hits = [answer[0].text == text for answer, text in zip(found, wanted, strict=True) if answer]
 
     source = Recipe.load(SHIPPED[f"ready-{language}"]).embedder
     embedder = Embedders(revisions={source.name: source.revision}).get(source.name)
     cosines = embedder.embed([row["text_b"] for row in rows]) @ embedder.embed(stored).T
-    is_right = np.array([stored[at] == own for at, own in zip(cosines.argmax(axis=1), wanted, strict=True)])
+    is_right = np.array([stored[at] == text for at, text in zip(cosines.argmax(axis=1), wanted, strict=True)])
     nearest = cosines.max(axis=1)
     threshold = min(np.sort(nearest[is_right])[::-1][: sum(hits)], default=np.inf)
     is_hit = nearest >= threshold

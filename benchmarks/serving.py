@@ -52,13 +52,15 @@ async def started(*arguments: str) -> AsyncIterator[tuple[psutil.Process, aiohtt
     with subprocess.Popen([sys.executable, *arguments, "--port", str(port)], env=environment) as process:
         try:
             connector, patience = aiohttp.TCPConnector(limit=0), aiohttp.ClientTimeout(total=600)
-            async with aiohttp.ClientSession(f"http://127.0.0.1:{port}", connector=connector, timeout=patience) as own:
+            async with aiohttp.ClientSession(
+                f"http://127.0.0.1:{port}", connector=connector, timeout=patience
+            ) as client:
                 while process.poll() is None:
                     with suppress(aiohttp.ClientError):
-                        (await own.get("/health")).release()
+                        (await client.get("/health")).release()
                         break
                     await asyncio.sleep(0.5)
-                yield psutil.Process(process.pid), own
+                yield psutil.Process(process.pid), client
         finally:
             process.kill()
 
@@ -112,8 +114,8 @@ async def overload(model: str, pairs: list[list[str]], seconds: int, max_queue: 
         for status, waited in await asyncio.gather(*sent):
             by_status[status].append(waited)
     waits = {
-        status: {"requests": len(own), "median_p99_longest_seconds": np.percentile(own, [50, 99, 100]).tolist()}
-        for status, own in by_status.items()
+        status: {"requests": len(times), "median_p99_longest_seconds": np.percentile(times, [50, 99, 100]).tolist()}
+        for status, times in by_status.items()
     }
     return {
         "requests_a_second": rate,

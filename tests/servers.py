@@ -11,10 +11,8 @@ from contextlib import contextmanager
 import httpx
 import uvicorn
 
-from matchwise.serving.access import Access
-from matchwise.serving.address import bind
 from matchwise.serving.app import create_app
-from matchwise.serving.queues import Limits
+from matchwise.serving.server import bind
 
 
 def wait_until(condition):
@@ -25,9 +23,9 @@ def wait_until(condition):
 
 
 @contextmanager
-def serving(service, *, key=None, hosts=(), max_texts=256, max_queue=256, port=0):
+def serving(service, *, key=None, hosts=(), max_texts=256, max_queue=256, port=0, wrap=lambda app: app):
     """Gives a client of the server, which sends no key."""
-    app = create_app(service, Access(key, frozenset(hosts)), Limits(max_texts, max_queue))
+    app = wrap(create_app(service, key, hosts, max_texts, max_queue))
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none"))
     with bind("127.0.0.1", port, may_be_public=False) as listener:
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
@@ -47,15 +45,15 @@ def serve_command(log, *arguments, **environment):
     command = [sys.executable, "-m", "matchwise", "serve", *map(str, arguments), "--port", "0"]
     with (
         log.open("w") as file,
-        subprocess.Popen(command, stdout=file, stderr=file, env=os.environ | environment) as own,
+        subprocess.Popen(command, stdout=file, stderr=file, env=os.environ | environment) as process,
     ):
         try:
-            wait_until(lambda: "Serving on" in log.read_text() or own.poll() is not None)
-            assert own.poll() is None, log.read_text()
+            wait_until(lambda: "Serving on" in log.read_text() or process.poll() is not None)
+            assert process.poll() is None, log.read_text()
             with _client(re.search(r"Serving on (\S+)\. ", log.read_text())[1]) as client:
-                yield own, client
+                yield process, client
         finally:
-            own.kill()
+            process.kill()
 
 
 def _client(address):

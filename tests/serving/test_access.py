@@ -3,6 +3,7 @@ import socket
 import pytest
 from servers import serving
 
+from matchwise.serving.server import bind
 from matchwise.serving.service import Service
 
 ENTRY, PATH = {"questions": ["where is the shop"]}, "/v1/entries/shop"
@@ -20,20 +21,28 @@ def test_the_key_covers_everything_but_health(bot):
         for wrong in (b"Bearer secre", b"Bearer", b"secret", b"Basic secret", b"Bearer \xff", b"Basic \xff"):
             assert client.put(PATH, json=ENTRY, headers={"Authorization": wrong}).status_code == 401
         assert client.post("/gradio_api/queue/join", json={}).status_code == 401
-        assert client.get("/health").status_code == 200
+        assert client.get("/health").status_code == client.head("/health").status_code == 200
+        described = client.get("/openapi.json", headers=BEARER).json()
+        assert described["components"]["securitySchemes"] == {"HTTPBearer": {"type": "http", "scheme": "bearer"}}
+        assert described["paths"]["/v1/ask"]["post"]["security"] == [{"HTTPBearer": []}]
         assert client.put(PATH, json=ENTRY, headers=BEARER | {"Host": "bot.example"}).status_code == 200
         assert client.delete(PATH, headers=BEARER | {"Origin": "https://other.example"}).status_code == 403
 
 
 def test_no_other_site_changes_entries_through_a_browser(bot):
     with serving(Service.load(None, str(bot)), hosts=["bot.example"]) as client:
-        own = str(client.base_url)
+        origin = str(client.base_url)
         foreign = [{"Origin": origin} for origin in ("https://other.example", "null", "http://127.0.0.1:1", "http://[")]
         for headers in [*foreign, {"Host": "other.example", "Origin": "http://other.example"}]:
             assert client.put(PATH, json=ENTRY, headers=headers).status_code == 403
             assert client.post("/gradio_api/queue/join", json={}, headers=headers).status_code == 403
         assert client.get(PATH).status_code == 404
-        for headers in ({"Origin": own}, {"Host": "localhost:1"}, {"Host": "[::1]"}, {"Origin": "https://bot.example"}):
+        for headers in (
+            {"Origin": origin},
+            {"Host": "localhost:1"},
+            {"Host": "[::1]"},
+            {"Origin": "https://bot.example"},
+        ):
             assert client.put(PATH, json=ENTRY, headers=headers).status_code == 200
         assert "frame-ancestors 'self'" in client.get("/").headers["Content-Security-Policy"]
 
@@ -59,3 +68,11 @@ def test_a_port_in_use_is_named(matchwise_command):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         status, _, log = matchwise_command("serve", "--port", port := taken.getsockname()[1])
     assert status == 2 and f"port {port}" in log and "--port" in log
+
+
+def test_on_windows_the_port_is_not_shared(monkeypatch):
+    """Only Windows has the exclusive option, so another one stands in for it."""
+    monkeypatch.setattr(socket, "SO_EXCLUSIVEADDRUSE", socket.SO_KEEPALIVE, raising=False)
+    with bind("127.0.0.1", 0, may_be_public=False) as listener:
+        assert listener.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
+        assert not listener.getsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR)

@@ -91,6 +91,15 @@ def test_the_oldest_answers_go_first(tmp_path, trusting):
     assert [cache.lookup(f"order {number}", "model") for number in (1, 2, 3)] == [ANSWER, None, ANSWER]
 
 
+def test_a_deleted_file_is_an_empty_cache(cache, tmp_path):
+    cache.update("order 1", "model", ANSWER)
+    (tmp_path / "cache.sqlite").unlink()
+    assert cache.lookup("order 1", "model") is None
+    (tmp_path / "cache.sqlite").unlink()
+    cache.update("order 2", "model", ANSWER)
+    assert cache.lookup("order 2", "model") == ANSWER
+
+
 def test_another_programs_database_is_left_alone(tmp_path, trusting):
     with closing(sqlite3.connect(tmp_path / "other.db")) as store:
         store.execute("CREATE TABLE answers (text)")
@@ -101,10 +110,10 @@ def test_another_programs_database_is_left_alone(tmp_path, trusting):
 def test_the_retriever_gives_an_answer_suggestions_or_nothing(bot):
     retriever = FAQRetriever(faq=bot, k=2)
     sure, unsure, foreign = retriever.batch(["cancel my order", "do not cancel my order", "zebra jump"])
-    assert [(own.id, own.page_content, own.metadata["decision"]) for own in sure] == [
+    assert [(each.id, each.page_content, each.metadata["decision"]) for each in sure] == [
         ("cancel_order", "About cancel_order.", "match")
     ]
-    assert [own.metadata["decision"] for own in unsure] == ["review"] * 2 and foreign == []
+    assert [each.metadata["decision"] for each in unsure] == ["review"] * 2 and foreign == []
 
 
 @pytest.mark.parametrize(

@@ -43,11 +43,11 @@ def test_requests_share_a_batch_fail_alone_and_are_refused_past_the_queue(dcmatc
         wait_until(lambda: waiting(client, 5))
         refused = match(client, "late"), client.post("/rerank", json={"query": "a", "texts": ["b"]})
         go_on.set()
-        a, failed, b = (own.result() for own in others)
+        a, failed, b = (each.result() for each in others)
 
-        assert [(own.status_code, own.headers["Retry-After"]) for own in refused] == [(503, "1"), (429, "1")]
+        assert [(each.status_code, each.headers["Retry-After"]) for each in refused] == [(503, "1"), (429, "1")]
         assert sizes[:2] == [1, 4] and (first.result().status_code, failed.status_code) == (200, 500)
-        assert [own.json()["results"][0]["score"] for own in (a, b)] == pytest.approx(expected, abs=1e-5)
+        assert [each.json()["results"][0]["score"] for each in (a, b)] == pytest.approx(expected, abs=1e-5)
         assert "ValueError" in caplog.text and "privatetext" not in caplog.text
         assert match(client, *"abcdef").status_code == 200 and waiting(client, 0)
 
@@ -56,9 +56,9 @@ def test_on_a_cpu_short_pairs_are_not_padded_to_a_long_one(dcmatch_folder, monke
     pairs = [("how do i pay", "pay"), ("cancel my order " * 24, "pay"), ("where is it", "pay"), ("a " * 190, "pay")]
     expected = Matcher.from_pretrained(dcmatch_folder, device="cpu").score(pairs)
     matching, judged, judge = Service.load(str(dcmatch_folder), None, device="cpu").matching, [], Engine.judge
-    monkeypatch.setattr(Engine, "judge", lambda self, own: judged.append(own) or judge(self, own))
+    monkeypatch.setattr(Engine, "judge", lambda self, each: judged.append(each) or judge(self, each))
     results = matching.run(list(map(PairJob, pairs)))
-    assert [own.score for own in results] == pytest.approx(expected, abs=1e-5)
+    assert [each.score for each in results] == pytest.approx(expected, abs=1e-5)
     assert judged == [[pairs[1], pairs[3]], [pairs[0], pairs[2]]]
 
 
@@ -98,9 +98,9 @@ def test_servers_share_a_folder_and_a_kill_loses_no_acknowledged_entry(bot, tmp_
     ):
         with ThreadPoolExecutor() as pool:
             writers = [pool.submit(write, client) for _ in range(4)]
-            wait_until(lambda: len(acknowledged) > 30 or any(own.done() for own in writers))
+            wait_until(lambda: len(acknowledged) > 30 or any(each.done() for each in writers))
             process.kill()
-        assert [own.result() for own in writers] == [None] * 4
+        assert [each.result() for each in writers] == [None] * 4
         replies = other.post("/v1/ask", json={"queries": [f"item {number}" for number in acknowledged]}).json()
-    assert [own["entry"]["id"] for own in replies["results"]] == [f"n{number}" for number in acknowledged]
+    assert [each["entry"]["id"] for each in replies["results"]] == [f"n{number}" for number in acknowledged]
     assert {f"n{number}" for number in acknowledged} <= {entry.id for entry in FAQ.open(bot).entries()}

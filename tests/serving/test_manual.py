@@ -38,14 +38,14 @@ def test_the_server_and_its_clients(command, matchwise_command, shipped, tmp_pat
             wait_until(lambda: server.started)
             curl, python = (re.sub(r"[\w.]+:8000", address, block(start)) for start in ("curl", "import cohere"))
             replies["curl"] = [
-                json.loads(subprocess.check_output(own, shell=True)) for own in re.split("\n(?=curl)", curl)
+                json.loads(subprocess.check_output(call, shell=True)) for call in re.split("\n(?=curl)", curl)
             ]
             exec(python, replies)
         finally:
             server.should_exit = True
             thread.join(60)
 
-    monkeypatch.setattr("matchwise.serving.running.run", run_the_clients)
+    monkeypatch.setattr("matchwise.serving.server.listen", run_the_clients)
     status, _, log = matchwise_command(*shlex.split(command, comments=True)[1:], "--port", 0)
     assert status == 0, log
     matched, asked = replies["curl"]

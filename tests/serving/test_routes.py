@@ -47,7 +47,9 @@ def results(client, path, **body):
 def test_the_answers_are_the_librarys(client, matcher, folder):
     queries = ["cancel my order", "do not cancel my order", "zebra jump"]
     assert results(client, "/v1/match", pairs=PAIRS) == rounded(matcher.predict(PAIRS))
-    assert results(client, "/v1/match", pairs=PAIRS, explain=True) == rounded([matcher.explain(*own) for own in PAIRS])
+    assert results(client, "/v1/match", pairs=PAIRS, explain=True) == rounded(
+        [matcher.explain(*each) for each in PAIRS]
+    )
     assert results(client, "/v1/ask", queries=queries, top_k=2) == rounded(FAQ.open(folder).ask(queries, top_k=2))
     assert results(client, "/v1/match", pairs=[]) == results(client, "/v1/ask", queries=[]) == []
 
@@ -92,8 +94,11 @@ def test_an_entry_is_added_changed_and_deleted(client, id):
         ("PUT /v1/entries/new", {"questions": ["a"], "id": "other"}, 422, "not that of the path"),
         ("PUT /v1/entries/new", {"questions": ["a"], "fields": {"a": float("nan")}}, 422, "fields"),
         ("POST /rerank", {"query": "a", "texts": []}, 400, "empty"),
-        ("POST /rerank", {"query": "a", "texts": ["b"] * 6}, 413, "6 texts"),
-        ("POST /rerank", {"query": LONG[0], "texts": LONG[1:], "truncate": False}, 413, "too long"),
+        ("POST /rerank", {"query": "a", "texts": ["b"] * 6}, 422, "6 texts"),
+        ("POST /rerank", {"query": LONG[0], "texts": LONG[1:], "truncate": False}, 422, "too long"),
+        ("POST /rerank", {"query": "a", "texts": ["b" * 100_001], "truncate": False}, 422, "too long"),
+        ("POST /rerank", {"query": "a", "texts": ["\ud800"]}, 422, "texts.0"),
+        ("POST /v1/rerank", {"query": "a", "documents": [{"text": "b", "c": "\ud800"}]}, 422, "documents.0"),
         ("POST /rerank", {"query": LONG[0], "texts": LONG[1:], "truncation_direction": "Left"}, 422, "from the right"),
         ("POST /rerank", {"texts": ["a"]}, 422, "query: Field required"),
         ("POST /v1/match", {"pair": []}, 422, "pairs: Field required. pair: Extra inputs"),
@@ -116,25 +121,68 @@ def test_the_rerank_of_text_embeddings_inference(client, matcher):
     plain = client.post("/rerank", json={"query": QUERY, "texts": [*TEXTS, ""]}).json()
     assert plain == [{"index": at, "score": pytest.approx([*scores, 0][at], abs=1e-5)} for at in [*order, 4]]
     raw = client.post("/rerank", json={"query": QUERY, "texts": TEXTS, "raw_scores": True, "return_text": True}).json()
-    assert [own["text"] for own in raw] == [TEXTS[at] for at in order]
-    assert [own["score"] for own in raw[1:]] == pytest.approx(logit(scores[order[1:]]), abs=1e-3)
+    assert [each["text"] for each in raw] == [TEXTS[at] for at in order]
+    assert [each["score"] for each in raw[1:]] == pytest.approx(logit(scores[order[1:]]), abs=1e-3)
 
 
 def test_coheres_sdk(client, matcher):
     scores = matcher.score([(QUERY, text) for text in TEXTS])
     best = (-scores).argsort().tolist()[:2]
-    first, second = (own("any", base_url=str(client.base_url)) for own in (cohere.Client, cohere.ClientV2))
-    titled = [{"title": text} for text in TEXTS]
+    first, second = (each("any", base_url=str(client.base_url)) for each in (cohere.Client, cohere.ClientV2))
+    titled = [{"title": text, "url": f"/{at}"} for at, text in enumerate(TEXTS)]
     replies = [
         second.rerank(model="any", query=QUERY, documents=TEXTS, top_n=2),
         first.rerank(query=QUERY, documents=titled, rank_fields=["title"], top_n=2, return_documents=True),
     ]
     for reply in replies:
-        assert [own.index for own in reply.results] == best
-        assert [own.relevance_score for own in reply.results] == pytest.approx(scores[best], abs=1e-5)
-    assert replies[1].results[0].document.text == QUERY
+        assert [each.index for each in reply.results] == best
+        assert [each.relevance_score for each in reply.results] == pytest.approx(scores[best], abs=1e-5)
+        assert reply.meta.billed_units.search_units == 1
+    assert [rank.document.url for rank in replies[1].results] == [f"/{at}" for at in best]
     with pytest.raises(cohere.BadRequestError, match="must not be empty"):
         second.rerank(model="any", query=QUERY, documents=[])
+
+
+def test_a_long_document_is_truncated_and_comes_back_as_it_was_given(client):
+    documents = ["pay " * 30_000, {"text": "pay " * 30_000, "year": 2024, "tags": ["a"], "url": None}]
+    ranks = results(client, "/v1/rerank", query=QUERY, documents=documents, return_documents=True)
+    assert {rank["index"]: rank["document"] for rank in ranks} == {0: {"text": documents[0]}, 1: documents[1]}
+    assert client.post("/rerank", json={"query": QUERY, "texts": documents[:1]}).status_code == 200
+
+
+def test_put_replaces_the_whole_entry(client):
+    client.put("/v1/entries/hire", json={"questions": ["kayak hire", "canoe hire"], "answer": "Yes."})
+    stored = client.put("/v1/entries/hire", json={"questions": ["kayak hire"]}).json()
+    assert (stored["questions"], stored["answer"]) == (["kayak hire"], None)
+
+
+def test_the_example_entry_of_the_docs_is_accepted(client):
+    described = client.get("/openapi.json").json()
+    (parameter,) = described["paths"]["/v1/entries/{id}"]["put"]["parameters"]
+    (entry,) = described["components"]["schemas"]["EntryRequest"]["examples"]
+    assert client.put(f"/v1/entries/{parameter['examples']['example']['value']}", json=entry).status_code == 200
+
+
+def test_a_restored_backup_is_served_and_health_says_when_nothing_can_be(bot, built_bot, tmp_path, caplog):
+    store, backup = bot / "faq.sqlite", shutil.copy(bot / "faq.sqlite", tmp_path)
+    with serving(Service.load(None, str(bot))) as client:
+
+        def statuses():
+            asked = client.post("/v1/ask", json={"queries": ["kayak hire", "track the parcel"]})
+            deleted = client.delete("/v1/entries/absent")
+            return [reply.status_code for reply in (client.get("/health"), client.head("/health"), asked, deleted)]
+
+        client.put("/v1/entries/hire", json={"questions": ["kayak hire"]})
+        client.delete("/v1/entries/track_parcel")
+        assert statuses() == [200, 200, 200, 404]
+        for damage in (lambda: store.write_bytes(b"damaged" * 100), store.unlink):
+            damage()
+            assert statuses() == [503, 503, 500, 500]
+            assert str(bot) in caplog.text and str(bot) not in client.get("/health").text
+            shutil.copy(backup, store)
+            assert statuses() == [200, 200, 200, 404]
+        queries = ["kayak hire", "track the parcel"]
+        assert results(client, "/v1/ask", queries=queries) == rounded(FAQ.open(built_bot).ask(queries))
 
 
 def test_health_metrics_and_docs(client):

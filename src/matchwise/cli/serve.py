@@ -1,13 +1,11 @@
 """`matchwise serve`."""
 
-import os
 from typing import Annotated
 
 import typer
 
 from matchwise.cli.options import Device, Threads, Threshold
 from matchwise.errors import MatchwiseError
-from matchwise.extras import import_extra
 
 
 def serve(
@@ -21,7 +19,7 @@ def serve(
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option("--port", min=0, max=65535, metavar="N", help="0 takes any free one.")] = 8000,
     collect: Annotated[
-        bool, typer.Option("--collect", help="Keep the queries that get no answer, for review on the page.")
+        bool, typer.Option("--collect", help="Keep the queries that get no answer, masked, for the page.")
     ] = False,
     no_key: Annotated[bool, typer.Option("--no_key", help="Serve other machines with no key.")] = False,
     allowed_hosts: Annotated[
@@ -42,22 +40,11 @@ def serve(
     threads: Threads = None,
 ) -> None:
     """Serve a matcher, an FAQ or both over HTTP, with a page for trying and reviewing."""
-    from matchwise.serving.address import KEY_VARIABLE, bind
+    from matchwise.serving.server import run_server
 
-    key = os.environ.get(KEY_VARIABLE, "").strip() or None
-    if key and no_key:
-        raise MatchwiseError(f"{KEY_VARIABLE} is set, and --no_key is given. Choose one.")
     if collect and faq is None:
         raise MatchwiseError("--collect keeps the queries that an FAQ cannot answer. Name one with --faq DIR.")
     if threshold is not None and faq is not None and model is None:
         raise MatchwiseError("--threshold is for a matcher. An FAQ's thresholds are set by `matchwise faq calibrate`.")
-    with bind(host, port, may_be_public=no_key or key is not None) as listener:
-        app = import_extra("matchwise.serving.app", "serve", "The server")
-        from matchwise.serving.access import Access
-        from matchwise.serving.queues import Limits
-        from matchwise.serving.running import run
-        from matchwise.serving.service import Service
-
-        service = Service.load(model, faq, collect=collect, threshold=threshold, device=device)
-        access = Access(key, frozenset(name.lower() for name in allowed_hosts or ()))
-        run(app.create_app(service, access, Limits(max_texts, max_queue)), listener)
+    loading = {"model": model, "faq": faq, "collect": collect, "threshold": threshold, "device": device}
+    run_server(host, port, no_key, allowed_hosts or (), max_texts, max_queue, loading)

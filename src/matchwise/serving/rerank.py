@@ -1,139 +1,141 @@
 """Reranking in the protocols of Text Embeddings Inference and of Cohere, each with its own statuses."""
 
+import json
+import math
 import uuid
-from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Request
-from pydantic import BaseModel, Discriminator, Field, Tag, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BaseModel, Discriminator, Field, Tag
 from scipy.special import logit
 
 from matchwise.results import Prediction
-from matchwise.serving.errors import RefusalError, documented, invalid
-from matchwise.serving.queues import Queues
-from matchwise.serving.schemas import AnyText
+from matchwise.serving.batching import Batcher, Limits
+from matchwise.serving.errors import RefusalError, documented
 from matchwise.serving.service import PairJob
+from matchwise.tables.table import MAX_TEXT_CHARACTERS
 from matchwise.text.cleaning import clean
 
-_NOTHING_SAID = Prediction(score=0.0, prediction=0, decision="no_match", truncated=False)
+_EMPTY_TEXT = Prediction(score=0.0, prediction=0, decision="no_match", truncated=False)
 # JSON has no infinity, which is the log-odds of two equal texts.
 _LEAST_PROBABILITY = 1e-12
-_TEXT = TypeAdapter(AnyText)
+_DOCUMENTS_A_SEARCH_UNIT = 100
 
 
-class TextsRequest(BaseModel):
-    """That of Text Embeddings Inference."""
+def _valid_unicode(value: Any) -> Any:
+    json.dumps(value, ensure_ascii=False).encode()
+    return value
+
+
+# A limit on the length also makes pydantic refuse a string that is not valid Unicode.
+AnyText = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS)]
+
+
+class TEIRequest(BaseModel):
+    """The request of Text Embeddings Inference."""
 
     query: AnyText
-    texts: list[AnyText] = Field(fail_fast=True)
+    texts: list[Annotated[str, AfterValidator(_valid_unicode)]] = Field(fail_fast=True)
     raw_scores: bool = False
     return_text: bool = False
     truncate: bool | None = None
     truncation_direction: Literal["Right", "right", "Left", "left"] = "Right"
 
 
-class DocumentsRequest(BaseModel):
-    """That of Cohere, in either version. Its `model` and its settings for long documents have no effect."""
-
-    query: AnyText
-    documents: list[AnyText | dict[str, Any]] = Field(fail_fast=True)
-    top_n: int | None = Field(None, ge=1)
-    rank_fields: list[str] | None = Field(None, max_length=100)
-    return_documents: bool | None = None
-
-
-class Rank(BaseModel):
+class TEIRank(BaseModel):
     index: int
     score: float
     text: str | None = None
 
 
-class RankedDocument(BaseModel):
+class CohereRequest(BaseModel):
+    """Cohere's request, in either version. A long document is cut to the model's length, whatever is asked for."""
+
+    query: AnyText
+    documents: list[Annotated[str | dict[str, Any], AfterValidator(_valid_unicode)]] = Field(fail_fast=True)
+    top_n: int | None = Field(None, ge=1)
+    rank_fields: list[str] | None = Field(None, max_length=100)
+    return_documents: bool | None = None
+
+
+class CohereRank(BaseModel):
     index: int
     relevance_score: float
-    document: dict[str, str] | None = None
+    document: dict[str, Any] | None = None
 
 
-class RankedDocuments(BaseModel):
+class CohereResults(BaseModel):
     id: str
-    results: list[RankedDocument]
+    results: list[CohereRank]
     meta: dict[str, Any]
 
 
-def _protocol(body: Any) -> str:
-    return "cohere" if isinstance(body, dict) and "documents" in body else "tei"
-
-
 _Body = Annotated[
-    Annotated[TextsRequest, Tag("tei")] | Annotated[DocumentsRequest, Tag("cohere")], Discriminator(_protocol)
+    Annotated[TEIRequest, Tag("tei")] | Annotated[CohereRequest, Tag("cohere")],
+    Discriminator(lambda body: "cohere" if isinstance(body, dict) and "documents" in body else "tei"),
 ]
 
 
-def rerank_routes(queues: Queues) -> APIRouter:
-    router = APIRouter(responses=documented(400, 401, 403, 404, 413, 422, 424, 429, 503))
-
-    async def rerank(body: _Body, request: Request) -> list[Rank] | RankedDocuments:
+def rerank_routes(pairs: Batcher[PairJob], limits: Limits) -> APIRouter:
+    async def rerank(body: _Body, request: Request) -> list[TEIRank] | CohereResults:
         """Order texts by the probability that each means the same as the query. That is not their relevance to it."""
-        if isinstance(body, TextsRequest):
-            return await _rank_texts(queues, body)
-        return await _rank_documents(queues, body, "2" if request.url.path.endswith("/v2/rerank") else "1")
+        if isinstance(body, TEIRequest):
+            limits.check(body.texts, "texts", 422)
+            return await _as_tei(pairs, body)
+        limits.check(body.documents, "documents")
+        return await _as_cohere(pairs, body, "2" if request.url.path.endswith("/v2/rerank") else "1")
 
+    router = APIRouter(responses=documented(400, 424, 429))
     for path in ("/rerank", "/v1/rerank", "/v2/rerank"):
         router.post(path, response_model_exclude_none=True)(rerank)
     return router
 
 
-async def _rank_texts(queues: Queues, body: TextsRequest) -> list[Rank]:
-    queues.limits.check(body.texts, "texts")
+async def _as_tei(pairs: Batcher[PairJob], body: TEIRequest) -> list[TEIRank]:
     try:
-        ranked = await _ranked(queues, body.query, body.texts)
+        ranked = await _ranked(pairs, body.query, body.texts)
     except RefusalError as error:
         error.status_code = {"Overloaded": 429, "Backend": 424}.get(error.kind, error.status_code)
         raise
-    if cut := [index for index, found in ranked if found.truncated]:
+    if cut := [index for index, found in ranked if found.truncated or len(body.texts[index]) > MAX_TEXT_CHARACTERS]:
         if body.truncate is False:
-            raise RefusalError(413, f"Text {min(cut)} and the query are too long for the model. Set `truncate`.")
+            raise RefusalError(422, f"Text {min(cut)} and the query are too long for the model. Set `truncate`.")
         if body.truncation_direction.lower() == "left":
             raise RefusalError(422, f"Text {min(cut)} would be truncated, and this server cuts only from the right.")
 
-    def score(probability: float) -> float:
+    def rank(index: int, probability: float) -> TEIRank:
         bounded = min(max(probability, _LEAST_PROBABILITY), 1 - _LEAST_PROBABILITY)
-        return float(logit(bounded)) if body.raw_scores else probability
+        score = float(logit(bounded)) if body.raw_scores else probability
+        return TEIRank(index=index, score=score, text=body.texts[index] if body.return_text else None)
 
-    shown: Sequence[str | None] = body.texts if body.return_text else [None] * len(body.texts)
-    return [Rank(index=index, score=score(found.score), text=shown[index]) for index, found in ranked]
+    return [rank(index, found.score) for index, found in ranked]
 
 
-async def _rank_documents(queues: Queues, body: DocumentsRequest, version: str) -> RankedDocuments:
-    queues.limits.check(body.documents, "documents")
+async def _as_cohere(pairs: Batcher[PairJob], body: CohereRequest, version: str) -> CohereResults:
     texts = [_text_of(index, document, body.rank_fields or ["text"]) for index, document in enumerate(body.documents)]
+    given = [{"text": document} if isinstance(document, str) else document for document in body.documents]
     results = [
-        RankedDocument(
-            index=index, relevance_score=found.score, document={"text": texts[index]} if body.return_documents else None
-        )
-        for index, found in (await _ranked(queues, body.query, texts))[: body.top_n]
+        CohereRank(index=index, relevance_score=found.score, document=given[index] if body.return_documents else None)
+        for index, found in (await _ranked(pairs, body.query, texts))[: body.top_n]
     ]
-    return RankedDocuments(id=str(uuid.uuid4()), results=results, meta={"api_version": {"version": version}})
+    billed = {"search_units": math.ceil(len(texts) / _DOCUMENTS_A_SEARCH_UNIT)}
+    meta = {"api_version": {"version": version}, "billed_units": billed}
+    return CohereResults(id=str(uuid.uuid4()), results=results, meta=meta)
 
 
 def _text_of(index: int, document: str | dict[str, Any], fields: list[str]) -> str:
-    if isinstance(document, str):
-        return document
-    parts = [document.get(field) for field in dict.fromkeys(fields)]
+    parts = [document] if isinstance(document, str) else [document.get(field) for field in dict.fromkeys(fields)]
     if not all(isinstance(part, str) for part in parts):
         raise RefusalError(400, f"Document {index} needs a string under `text`, or under each of `rank_fields`.")
-    try:
-        return _TEXT.validate_python("\n".join(map(str, parts)))
-    except ValidationError as error:
-        raise invalid([problem | {"loc": ("documents", index)} for problem in error.errors()], 400) from error
+    return "\n".join(map(str, parts))
 
 
-async def _ranked(queues: Queues, query: str, texts: list[str]) -> list[tuple[int, Any]]:
-    """The best first. Both protocols allow an empty text among others, and it scores 0."""
-    said = [index for index, text in enumerate(texts) if clean(text)]
-    if not said or not clean(query):
+async def _ranked(pairs: Batcher[PairJob], query: str, texts: list[str]) -> list[tuple[int, Prediction]]:
+    """The best first. Both protocols truncate a long text, and allow an empty one among others, which scores 0."""
+    cut = (text[:MAX_TEXT_CHARACTERS] for text in texts)
+    jobs = {index: PairJob((query, text)) for index, text in enumerate(cut) if clean(text)}
+    if not jobs or not clean(query):
         raise RefusalError(400, "The query and the list of texts or documents must not be empty.", "Empty")
-    found = dict(zip(said, await queues.match([PairJob((query, texts[index])) for index in said]), strict=True))
-    return sorted(
-        ((index, found.get(index, _NOTHING_SAID)) for index in range(len(texts))), key=lambda own: -own[1].score
-    )
+    found = dict.fromkeys(range(len(texts)), _EMPTY_TEXT)
+    found.update(zip(jobs, await pairs.run(list(jobs.values())), strict=True))
+    return sorted(found.items(), key=lambda item: -item[1].score)

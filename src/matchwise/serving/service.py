@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from matchwise.faq.bot import FAQ
-from matchwise.faq.results import Reply
+from matchwise.faq.bot import FAQ, Reply
 from matchwise.matcher.engine import Engine
 from matchwise.matcher.explain.explanation import Explanation
 from matchwise.matcher.loading import load_engine
@@ -40,7 +39,7 @@ class Matching:
         if not self._pays_for_padding:
             return self._run_together(jobs)
         results: dict[int, Prediction | Explanation] = {}
-        for rows in _of_like_length([job.pair for job in jobs]):
+        for rows in _grouped_by_length([job.pair for job in jobs]):
             results.update(zip(rows, self._run_together([jobs[row] for row in rows]), strict=True))
         return [results[row] for row in range(len(jobs))]
 
@@ -54,7 +53,7 @@ class Matching:
         ]
 
     def warm_up(self) -> None:
-        """What loads at its first use would otherwise hold up the first request, or fail there."""
+        """Loads the models and lexicons that load lazily, so that the first request neither waits nor fails."""
         self._notices.about_pairs()
         self.run([PairJob(("付款", "退款") if self.engine.traits.language == "zh" else ("pay", "refund"), True)])
 
@@ -64,13 +63,13 @@ def _has_a_cross_encoder_on_the_cpu(engine: Engine) -> bool:
     return any(isinstance(model, CrossEncoder) and model.backend.device == "cpu" for model in models)
 
 
-def _of_like_length(pairs: Sequence[Pair]) -> list[list[int]]:
-    """Rows, in groups. A few dozen pairs that are padded to the longest cost a CPU as much as they do one by one."""
+def _grouped_by_length(pairs: Sequence[Pair]) -> list[list[int]]:
+    """Groups the rows by length. On a CPU, padding a batch to its longest pair costs as much as batching saves."""
     # A token has about as many bytes in English as in Chinese.
     lengths = [len("".join(pair).encode(errors="replace")) for pair in pairs]
     groups: list[list[int]] = []
     longest = padding = 0
-    for row in sorted(range(len(pairs)), key=lambda own: -lengths[own]):
+    for row in sorted(range(len(pairs)), key=lambda row: -lengths[row]):
         padding += longest - lengths[row]
         if not groups or padding > _MOST_PADDING_BYTES:
             groups.append([])
@@ -81,6 +80,8 @@ def _of_like_length(pairs: Sequence[Pair]) -> list[list[int]]:
 
 @dataclass(frozen=True)
 class Answering:
+    """Answers a batch of queries, and with a queue keeps the unanswered ones for review."""
+
     faq: FAQ
     queue: ReviewQueue | None = None
 
@@ -88,7 +89,8 @@ class Answering:
         replies = self.faq.ask([job.query for job in jobs], top_k=max(job.top_k for job in jobs))
         if self.queue:
             self.queue.collect(replies)
-        return [replace(own, candidates=own.candidates[: job.top_k]) for own, job in zip(replies, jobs, strict=True)]
+        asked = zip(replies, jobs, strict=True)
+        return [replace(reply, candidates=reply.candidates[: job.top_k]) for reply, job in asked]
 
 
 @dataclass(frozen=True)

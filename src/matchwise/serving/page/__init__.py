@@ -1,1 +1,1 @@
-"""The page for trying a matcher and an FAQ, and for keeping the FAQ up to date. A file for each tab."""
+"""The page for trying a matcher and an FAQ, and for keeping the FAQ up to date."""

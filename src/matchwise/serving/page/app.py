@@ -1,38 +1,65 @@
 """The page. `matchwise serve` mounts it, and a copy of this file runs as the `app.py` of a Hugging Face Space."""
 
+import json
 import os
 from typing import Any
 
 import gradio as gr
 from fastapi import FastAPI
 
-from matchwise.serving.page.ask import ask_tab
-from matchwise.serving.page.compare import compare_tab
+from matchwise.serving.page.demo import ask_tab, compare_tab
 from matchwise.serving.page.entries import entries_tab
-from matchwise.serving.page.parts import STYLE
 from matchwise.serving.page.review import review_tab
 from matchwise.serving.service import Service
 
-_SECONDS_A_FILE_STAYS = 3600
+_SECONDS_AN_UPLOAD_STAYS = 3600
 _MOST_WAITING_CLICKS = 64
+
+_STYLE = """
+.html-container { padding: 0 !important; }
+.card { background: var(--background-fill-secondary); border-left: 6px solid var(--tone); border-radius: 8px;
+  padding: 12px 16px; overflow-wrap: anywhere; }
+.card h3 { margin: 0 0 4px; }
+.card p, .card li { white-space: pre-wrap; margin: 6px 0; }
+.card ul, .rows .wrap { max-height: 45vh; overflow-y: auto; }
+.card .text { font-size: 1.15em; }
+.card .aside { color: var(--body-text-color-subdued); }
+.card mark { background: #fde68a; color: #111; border-radius: 3px; padding: 0 2px; }
+.match, .done { --tone: #15803d; } .review { --tone: #d97706; } .no_match, .refused { --tone: #b91c1c; }
+.rows .wrap { flex-flow: column; align-items: stretch; }
+.rows label { overflow-wrap: anywhere; }
+button.lg { padding-inline: 8px !important; }
+.tab-container button { padding: 0 10px !important; }
+main.app, .app.fillable { padding-inline: 12px !important; }
+"""
+# Gradio reloads the page after a lost connection, and runs no event until then, so this reads the boxes themselves.
+# The session's storage ends with the browser's tab.
+_KEEP_DRAFTS = """() => {
+  const ids = %s, read = id => document.querySelector(`#${id} :is(textarea, [type=text], :checked)`)?.value;
+  addEventListener("pagehide", () => ids.forEach(id => sessionStorage.setItem(id, read(id) ?? "")));
+  return ids.map(id => sessionStorage.getItem(id) || undefined);
+}"""
 
 
 def build_page(service: Service, *, editable: bool = True) -> gr.Blocks:
-    files = _SECONDS_A_FILE_STAYS, _SECONDS_A_FILE_STAYS
-    with gr.Blocks(title="matchwise", analytics_enabled=False, delete_cache=files) as page:
+    uploads = _SECONDS_AN_UPLOAD_STAYS, _SECONDS_AN_UPLOAD_STAYS
+    with gr.Blocks(title="matchwise", analytics_enabled=False, delete_cache=uploads) as page:
         gr.Markdown("# matchwise")
         if service.matching:
-            with gr.Tab("Compare"):
+            with gr.Tab("Compare", render_children=True):
                 compare_tab(service.matching)
         if answering := service.answering:
-            with gr.Tab("Ask"):
+            with gr.Tab("Ask", render_children=True):
                 ask_tab(answering)
             if editable:
-                with gr.Tab("Entries") as tab:
+                with gr.Tab("Entries", render_children=True) as tab:
                     entries_tab(answering.faq, [tab.select])
             if editable and answering.queue:
-                with gr.Tab("Review") as tab:
-                    review_tab(answering.faq, answering.queue, [tab.select])
+                with gr.Tab("Review", render_children=True) as tab:
+                    review_tab(answering.faq, answering.queue, [page.load, tab.select])
+        # A box that has an `elem_id` keeps its text through a reload.
+        drafts = {box.elem_id: box for box in page.blocks.values() if box.elem_id}
+        page.load(None, None, list(drafts.values()), js=_KEEP_DRAFTS % json.dumps(list(drafts)))
     return page.queue(max_size=_MOST_WAITING_CLICKS, api_open=False)
 
 
@@ -46,7 +73,7 @@ def _settings() -> dict[str, Any]:
     # Its own hints and buttons are too pale to read.
     theme.set(body_text_color_subdued="*neutral_600", button_primary_background_fill="*primary_600")
     off = dict.fromkeys(("run_history", "ssr_mode", "mcp_server", "enable_monitoring", "pwa"), False)
-    return {"theme": theme, "css": STYLE, "footer_links": [], **off}
+    return {"theme": theme, "css": _STYLE, "footer_links": [], **off}
 
 
 if __name__ == "__main__":

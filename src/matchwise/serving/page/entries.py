@@ -1,102 +1,170 @@
-"""The tab that lists and changes the FAQ's entries."""
+"""The tab that lists and edits the FAQ's entries, and uploads and downloads them as a sheet."""
 
-import hashlib
-from collections.abc import Callable
+import logging
+import re
+import threading
 from dataclasses import replace
+from logging.handlers import BufferingHandler
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
 from matchwise.errors import MatchwiseError
 from matchwise.faq.bot import FAQ
-from matchwise.serving.page.parts import MOST_LISTED, Updates, act, brief, card, choice, containing, typed
-from matchwise.serving.page.sheets import sheets
+from matchwise.faq.changes import Change, write_sheet
+from matchwise.serving.page import widgets
+from matchwise.serving.page.widgets import MOST_LISTED, Updates, act, brief, card, edit_faq, in_browser
+from matchwise.storage.cache import digest
 from matchwise.tables.faq.entries import Entry
+from matchwise.tables.faq.reader import read_faq
 from matchwise.text.cleaning import clean
 
+_ENTRIES_PREVIEWED = 3
+_MOST_WARNINGS = 100
+_LAYOUT = "Give the sheet a column named “question”, with one in each cell, one named “answer”, and if you like “id”."
+# The reader's advice names flags, which the page does not have. The first kind follows advice about one row.
+_OTHER_ADVICE = re.compile(r", or pass --.*")
+_COLUMN_ADVICE = re.compile(r"(?<=\. )[^.]* --(\w+_columns?|fill_down|split_on|encoding)\b[^.]*\.$")
 
-def entries_tab(faq: FAQ, opened: list[Callable[..., Any]]) -> None:
+
+def entries_tab(faq: FAQ, opened: list[Any]) -> None:
     """`opened` are the events at which the list is read again."""
     with gr.Row():
         with gr.Column():
             search = gr.Textbox(label="Search the entries", placeholder="Words from a question or an answer")
-            found = gr.Radio([], label="Entries", elem_classes="rows")
+            found, list_notice = gr.Radio([], label="Entries", elem_classes="rows", interactive=True), gr.HTML()
         with gr.Column():
-            name = gr.Textbox(label="Name", info="A new entry may go without one. A name cannot be changed later.")
-            questions = gr.Textbox(label="Ways to ask it, one on each line", lines=4, max_lines=12)
-            answer = gr.Textbox(label="Answer", lines=3)
-            # Of the entry as it was opened, and empty for a new one. It lives in the browser, and outlives a restart.
-            version = gr.Textbox(visible=False)
-            with gr.Row():
-                save = gr.Button("Save", variant="primary", min_width=90)
-                new, delete = gr.Button("New entry", min_width=90), gr.Button("Delete", min_width=90)
-            confirm = gr.Button("Yes, delete this entry", variant="stop", visible=False)
-            notice = gr.HTML()
+            editor_notice = _editor(faq, found)
+    with gr.Accordion("Upload or download a sheet", open=False):
+        sheet_notice = _sheet(faq)
 
-    def listing(words: str, chosen: str | None = None) -> Updates:
-        entries = containing(words or "", faq.entries())
-        choices = list(map(choice, entries[:MOST_LISTED]))
+    def listing(words: str) -> Updates:
+        entries = widgets.containing(words, faq.entries())
         is_cut = len(entries) > MOST_LISTED
         label = f"The first {MOST_LISTED} of {len(entries):,} entries" if is_cut else f"Entries: {len(entries)}"
-        return {found: gr.Radio(choices, value=chosen if chosen in dict(choices).values() else None, label=label)}
+        return {found: gr.update(choices=list(map(widgets.choice, entries[:MOST_LISTED])), label=label)}
 
-    def form(entry: Entry | None) -> Updates:
+    triggers = [*opened, search.change, editor_notice.change, sheet_notice.change]
+    act(triggers, listing, [search], [found], [list_notice], about=[search], trigger_mode="always_last")
+
+
+def _editor(faq: FAQ, found: gr.Radio) -> gr.HTML:
+    """Returns its notice. The form is emptied after each save, so that the next entry cannot overwrite the last."""
+    name = gr.Textbox(label="Name", info="A new entry may go without one. It cannot be changed later.", elem_id="name")
+    questions = gr.Textbox(label="Ways to ask it, one on each line", lines=4, max_lines=12, elem_id="questions")
+    answer = gr.Textbox(label="Answer", lines=3, elem_id="answer")
+    # A digest of the entry as it was opened, and empty for a new one. It lives in the browser, and outlives a restart.
+    version = gr.Textbox(visible="hidden", elem_id="version")
+    with gr.Row():
+        save = gr.Button("Save", variant="primary", min_width=90)
+        new, delete = gr.Button("New entry", min_width=90), gr.Button("Delete", min_width=90)
+    notice = gr.HTML()
+
+    def form(entry: Entry | None, *, interactive: bool = True) -> Updates:
+        lines = "\n".join(map(_on_one_line, entry.questions)) if entry else ""
         return {
-            name: gr.Textbox(entry.id if entry else "", interactive=entry is None),
-            questions: "\n".join(map(_on_one_line, entry.questions)) if entry else "",
-            answer: (entry and entry.answer) or "",
+            name: entry.id if entry else "",
+            questions: gr.update(value=lines, interactive=interactive),
+            answer: gr.update(value=(entry and entry.answer) or "", interactive=interactive),
             version: _version(entry),
-            confirm: gr.Button(visible=False),
-            notice: "",
         }
 
-    def save_entry(words: str, id: str, lines: str, text: str, seen: str) -> Updates:
-        entry = _edited(faq, id, lines, text, seen)
-        faq.add([entry])
-        return form(faq.get(entry.id)) | listing(words, entry.id) | {notice: card("done", "Saved")}
+    def open_entry(id: str) -> Updates:
+        entry = faq.get(id)
+        return form(entry) | {notice: "" if entry else widgets.refusal("Someone has deleted that entry.")}
 
-    def ask_to_delete(id: str, seen: str) -> Updates:
-        _as_opened(faq, id, seen)
-        return {confirm: gr.Button(visible=True), notice: ""}
+    def plan_save(_: str, id: str | None, lines: str, text: str | None, seen: str | None) -> tuple[Change, list[str]]:
+        return _if_unchanged(faq.preview([_edited(faq, id or "", lines, text, seen)], mode="whole"), seen), []
 
-    def delete_entry(words: str, id: str, seen: str) -> Updates:
-        faq.remove([_as_opened(faq, id, seen).id])
-        return form(None) | listing(words) | {notice: card("done", "Deleted")}
+    def plan_delete(_: str, id: str, lines: str, text: str, seen: str | None) -> tuple[Change, list[str]]:
+        if not seen:
+            raise MatchwiseError("Choose an entry from the list first.")
+        return _if_unchanged(faq.preview([], remove=[id]), seen), []
 
-    shown = found, name, questions, answer, version, confirm
-    act([*opened, search.submit, search.change], listing, search, notice, found, trigger_mode="always_last")
-    act(found.input, lambda id: form(faq.get(id)), found, notice, *shown)
-    act(new.click, lambda: form(None) | {found: None}, None, notice, *shown)
-    act(save.click, save_entry, [search, name, questions, answer, version], notice, *shown)
-    act(delete.click, ask_to_delete, [name, version], notice, confirm)
-    act(confirm.click, delete_entry, [search, name, version], notice, *shown)
-    with gr.Accordion("Upload or download a sheet", open=False):
-        sheets(faq, lambda: listing("") | {search: ""}, [found, search])
+    def commit(change: Change, *_: str) -> Updates:
+        faq.apply(change)
+        ((id, entry),) = change.after.items()
+        return empty | {notice: card("done", f"{'Saved' if entry else 'Deleted'} “{brief(id)}”")}
+
+    empty = {found: None} | form(None)
+    in_browser(version.change, "seen => ({__type__: 'update', interactive: !seen})", version, name)
+    in_browser(new.click, empty | {notice: ""})
+    # The form is locked until the entry has come, or the reply would overwrite what is typed.
+    in_browser(found.input, form(None, interactive=False))
+    act(found.input, open_entry, [found], list(form(None)), [notice], about=[found])
+    boxes = list(empty)
+    edit_faq([save.click], plan_save, commit, boxes, boxes, notice, about=[found])
+    edit_faq([delete.click], plan_delete, commit, boxes, boxes, notice, about=[found], confirmation="Yes, delete it")
+    return notice
 
 
-def _edited(faq: FAQ, id: str, lines: str, answer: str, seen: str) -> Entry:
-    questions = [line.strip() for line in typed(lines, "at least one way to ask it").split("\n") if clean(line)]
-    given = answer if clean(answer or "") else None
-    if not seen:
-        if faq.get(id := id.strip() if clean(id or "") else questions[0]):
-            raise MatchwiseError(f"An entry is already called “{brief(id)}”. Open that one, or choose another name.")
-        return Entry(id, questions, given)
-    entry = _as_opened(faq, id, seen)
+def _edited(faq: FAQ, id: str, lines: str, answer: str | None, seen: str | None) -> Entry:
+    questions = [line.strip() for line in widgets.typed(lines, "at least one way to ask it").split("\n") if clean(line)]
+    answer = answer if clean(answer or "") else None
+    if not seen or (entry := faq.get(id)) is None:
+        return Entry(id.strip() if clean(id) else questions[0], questions, answer)
     stored = {_on_one_line(question): question for question in entry.questions}
-    return replace(entry, questions=[stored.get(question, question) for question in questions], answer=given)
+    return replace(entry, questions=[stored.get(question, question) for question in questions], answer=answer)
 
 
-def _as_opened(faq: FAQ, id: str, seen: str) -> Entry:
-    if not seen:
-        raise MatchwiseError("Choose an entry from the list first.")
-    if (entry := faq.get(id)) is None or _version(entry) != seen:
+def _if_unchanged(change: Change, seen: str | None) -> Change:
+    """Refuses a change to another entry than the one that was opened. A double click's second half changes nothing."""
+    ((id, stored),) = change.before.items()
+    if _version(stored) == (seen or "") or change.before == change.after:
+        return change
+    if seen:
         raise MatchwiseError("This entry was changed after you opened it. Copy your text, and open the entry again.")
-    return entry
+    raise MatchwiseError(f"An entry is already called “{brief(id)}”. Open that one, or choose another name.")
 
 
 def _version(entry: Entry | None) -> str:
-    return hashlib.sha256(repr(entry).encode()).hexdigest() if entry else ""
+    return digest(repr(entry)) if entry else ""
 
 
 def _on_one_line(question: str) -> str:
     return " ".join(question.splitlines())
+
+
+def _sheet(faq: FAQ) -> gr.HTML:
+    """Returns its notice."""
+    gr.Markdown(f"{_LAYOUT} It may be an Excel or a CSV file. You will see what it would change before it does.")
+    with gr.Row():
+        upload, get = gr.UploadButton("Upload a sheet"), gr.Button("Download all entries")
+    pruning = gr.Checkbox(label="From the sheet's entries, remove the ways to ask that the sheet does not have")
+    notice = gr.HTML()
+
+    def plan(file: dict[str, Any] | None, prunes: bool) -> tuple[Change, list[str]]:
+        if not file:
+            raise MatchwiseError("Now upload the sheet.")
+        return preview_sheet(faq, Path(file["path"]), prunes)
+
+    def commit(change: Change, *_: Any) -> Updates:
+        faq.apply(change)
+        return {notice: card("done", "The sheet was added", widgets.paragraph(change.summary()))}
+
+    edit_faq([upload.upload, pruning.change], plan, commit, [upload, pruning], [], notice, confirmation="Yes, add it")
+    widgets.download(get, "faq.xlsx", lambda path: write_sheet(path, faq.entries()), notice)
+    return notice
+
+
+def preview_sheet(faq: FAQ, path: Path, prunes: bool = False) -> tuple[Change, list[str]]:
+    """The change, with the first entries and the reader's warnings, since the person at the page sees no log."""
+
+    def for_the_page(message: str) -> str:
+        message = _OTHER_ADVICE.sub(".", message.replace(str(path), path.name))
+        return _COLUMN_ADVICE.sub(f"{_LAYOUT} Save it as an Excel file.", message)
+
+    thread, warnings = threading.get_ident(), BufferingHandler(_MOST_WARNINGS)
+    warnings.addFilter(lambda record: record.thread == thread and record.levelno >= logging.WARNING)
+    logging.getLogger("matchwise").addHandler(warnings)
+    try:
+        entries = read_faq(path)
+        change = faq.preview(entries, mode="replace" if prunes else "merge")
+    except MatchwiseError as error:
+        raise MatchwiseError(for_the_page(str(error))) from error
+    finally:
+        logging.getLogger("matchwise").removeHandler(warnings)
+    shown = entries[:_ENTRIES_PREVIEWED]
+    first = [f"“{brief(entry.questions[0])}” → {brief(entry.answer or 'no answer')}" for entry in shown]
+    return change, [*(for_the_page(record.getMessage()) for record in warnings.buffer), *first]

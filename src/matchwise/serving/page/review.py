@@ -1,7 +1,5 @@
-"""The tab where a person deals with the queries that got no answer."""
+"""The tab where a person labels the queries that got no answer."""
 
-from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,95 +7,96 @@ import gradio as gr
 
 from matchwise.errors import MatchwiseError
 from matchwise.faq.bot import FAQ
-from matchwise.serving.page.parts import (
-    MOST_LISTED,
-    Updates,
-    act,
-    brief,
-    card,
-    choice,
-    containing,
-    download,
-    paragraph,
-    typed,
-)
+from matchwise.faq.changes import Change
+from matchwise.serving.page import widgets
+from matchwise.serving.page.widgets import MOST_LISTED, Updates, act, brief, card, edit_faq, in_browser, typed
 from matchwise.serving.review_queue import ReviewQueue
 from matchwise.tables.faq.entries import Entry
 from matchwise.tables.faq.queries import HARD_CASES_COLUMN
-from matchwise.tables.formats.output import write_table
+from matchwise.tables.output import write_table
 
 _SUGGESTIONS = 5
+_PHRASING_HINT = "It is saved as it stands here. Take out any name or address."
 
 
-def review_tab(faq: FAQ, queue: ReviewQueue, opened: list[Callable[..., Any]]) -> None:
+def review_tab(faq: FAQ, queue: ReviewQueue, opened: list[Any]) -> None:
     """`opened` are the events at which the list is read again."""
-    notice = gr.HTML()
     with gr.Row():
-        waiting = gr.Radio([], label="Questions with no answer", elem_classes="rows")
-        with gr.Column(visible=False) as actions:
-            chosen = gr.HTML()
+        with gr.Column():
+            waiting = gr.Radio([], label="Questions with no answer", elem_classes="rows", elem_id="waiting")
+            list_notice = gr.HTML()
+        with gr.Column() as form:
+            phrasing = gr.Textbox(label="The question", info=_PHRASING_HINT, elem_id="phrasing")
             entry = gr.Radio([], label="Which entry answers it?", elem_classes="rows")
             search = gr.Textbox(label="Look for another entry")
             assign = gr.Button("This entry answers it", variant="primary")
-            answer, create = gr.Textbox(label="Or write a new answer", lines=2), gr.Button("Make a new entry")
-            dismiss = gr.Button("It is out of scope")
-    with gr.Accordion("Download your decisions", open=False):
-        gr.Markdown("These are the hard cases only. They cannot measure the bot or set its thresholds.")
-        download(gr.Button("Download the decisions"), "hard-cases.csv", lambda path: _write_labels(path, queue), notice)
+            answer = gr.Textbox(label="Or write a new answer", lines=2, elem_id="new-answer")
+            create, dismiss = gr.Button("Make a new entry"), gr.Button("It is out of scope")
+            notice = gr.HTML()
 
     def listing() -> Updates:
         queries, total = queue.waiting(MOST_LISTED)
-        choices = [(f"{own.times:,} × {brief(own.text)}", own.text) for own in queries]
+        choices = [(f"{query.times:,} × {brief(query.text)}", query.text) for query in queries]
         label = f"Questions with no answer, the most frequent first: {len(queries)} of {total:,}"
         label = label if total else "No question is waiting. Those that the bot cannot answer will appear here."
-        return {waiting: gr.Radio(choices, value=None, label=label), actions: gr.Column(visible=False), notice: ""}
+        return {waiting: gr.update(choices=choices, label=label)}
 
-    def entries_for(query: str | None, words: str) -> Updates:
-        if words.strip() or not query:
-            entries = containing(words, faq.entries())[:_SUGGESTIONS]
+    def suggest(query: str | None, words: str | None) -> Updates:
+        if words and words.strip():
+            entries = widgets.containing(words, faq.entries())[:_SUGGESTIONS]
         else:
-            nearest = faq.ask([query], top_k=_SUGGESTIONS)[0].candidates
-            entries = list(filter(None, (faq.get(own.id) for own in nearest)))
-        return {entry: gr.Radio(list(map(choice, entries)), value=None)}
+            nearest = faq.ask([query], top_k=_SUGGESTIONS)[0].candidates if query else []
+            entries = list(filter(None, (faq.get(candidate.id) for candidate in nearest)))
+        return {entry: gr.update(choices=list(map(widgets.choice, entries)))}
 
-    def open_query(query: str) -> Updates:
-        fresh = {actions: gr.Column(visible=True), search: "", answer: "", notice: ""}
-        return entries_for(query, "") | fresh | {chosen: card("review", "The question", paragraph(query))}
+    def plan_assign(query: str | None, text: str, id: str | None, *_: str) -> tuple[Change, list[str]]:
+        _chosen(query)
+        if id is None or (change := faq.preview([Entry(id, [typed(text, "the question")])])).before[id] is None:
+            raise MatchwiseError("Choose the entry that answers it.")
+        return change, []
 
-    def done(message: str) -> Updates:
-        return listing() | {notice: card("done", message)}
+    def plan_create(query: str | None, text: str, _: str, new_answer: str, *__: str) -> tuple[Change, list[str]]:
+        _chosen(query)
+        text = typed(text, "the question").strip()
+        change = faq.preview([Entry(text, [text], typed(new_answer, "the new entry's answer"))])
+        if change.before != change.after and any(change.before.values()):
+            raise MatchwiseError("An entry is already named after this question. Choose that entry.")
+        return change, []
 
-    def assign_to(query: str, id: str | None) -> Updates:
+    def commit(change: Change, query: str, text: str, *_: str) -> Updates:
+        (id,) = change.after
         with queue.labelling(query, id):
-            if id is None or (own := faq.get(id)) is None:
-                raise MatchwiseError("Choose the entry that answers it.")
-            faq.add([replace(own, questions=[*own.questions, query])])
-        return done("That entry answers it from now on")
+            faq.apply(change)
+        return empty | {notice: card("done", f"“{brief(id)}” answers “{brief(text)}” from now on")}
 
-    def make_entry(query: str, text: str) -> Updates:
-        with queue.labelling(query, query):
-            if faq.get(query):
-                raise MatchwiseError("An entry is already named after this question. Choose that entry.")
-            faq.add([Entry(query, [query], typed(text, "the new entry's answer"))])
-        return done("The new entry answers it from now on")
+    def put_out_of_scope(query: str | None, *_: str) -> Updates:
+        with queue.labelling(query := _chosen(query), None):
+            return empty | {notice: card("done", f"“{brief(query)}” will not be listed here again")}
 
-    def put_out_of_scope(query: str) -> Updates:
-        with queue.labelling(query, None):
-            pass
-        return done("It will not be listed here again")
+    empty = {waiting: None, phrasing: "", entry: gr.update(choices=[], value=None), answer: "", search: ""}
+    boxes = list(empty)
+    # The form follows a click at once, so that no button acts on another question than the one that it shows.
+    in_browser(waiting.input, "query => [query, '', '']", waiting, [phrasing, answer, search])
+    act([*opened, notice.change], listing, [], [waiting], [list_notice], trigger_mode="always_last")
+    asked, triggers = [waiting, search], [*opened, waiting.input, search.change]
+    in_browser(triggers, {entry: empty[entry]})
+    act(triggers, suggest, asked, [entry], [list_notice], about=asked, trigger_mode="always_last")
+    act(dismiss.click, put_out_of_scope, boxes, boxes, [notice], about=[waiting])
+    with form:
+        for button, plan in ((assign, plan_assign), (create, plan_create)):
+            edit_faq([button.click], plan, commit, boxes, boxes, notice, about=[waiting])
+    with gr.Accordion("Download your decisions", open=False):
+        gr.Markdown("These are the hard cases only. They cannot measure the bot or set its thresholds.")
+        button = gr.Button("Download the decisions")
+        widgets.download(button, "hard-cases.csv", lambda path: _write_labels(path, queue), gr.HTML())
 
-    act(opened, listing, None, notice, waiting, actions)
-    act(waiting.input, open_query, waiting, notice, entry, actions, search, answer, chosen)
-    act([search.change, search.submit], entries_for, [waiting, search], notice, entry, trigger_mode="always_last")
-    # On a phone the notice is a screen above the buttons.
-    for button, action, inputs in (
-        (assign, assign_to, [waiting, entry]),
-        (create, make_entry, [waiting, answer]),
-        (dismiss, put_out_of_scope, [waiting]),
-    ):
-        act(button.click, action, inputs, notice, waiting, actions, scroll_to_output=True)
+
+def _chosen(query: str | None) -> str:
+    if not query:
+        raise MatchwiseError("Choose a question from the list first.")
+    return query
 
 
 def _write_labels(path: Path, queue: ReviewQueue) -> None:
-    rows = ((own.text, own.entry, own.times, True) for own in queue.labels())
+    rows = ((query.text, query.entry, query.times, True) for query in queue.labels())
     write_table(path, ["query", "entry", "times_asked", HARD_CASES_COLUMN], rows)
