@@ -112,7 +112,7 @@ def is_complete(folder: Path) -> bool:
 def is_known(snapshot: Path, file: str) -> bool:
     """Whether a model in the cache has the file, or is known to have none. Other programs cache only what they read."""
     found = hub.try_to_load_from_cache(_name_of(snapshot), file, snapshot.parents[2], snapshot.name)
-    return found is not None or file not in (_listed(snapshot) or [file])
+    return found is not None or ((listed := _listed(snapshot)) is not None and file not in listed)
 
 
 def how_to_supply(name: str, revision: str | None) -> str:

@@ -44,7 +44,7 @@ class SentenceEncoder(LoadedEncoder):
             # A whole download is as its author made it.
             if not is_complete(folder):
                 _require_settings(folder, modules)
-            model = SentenceTransformer(str(folder), device=device, model_kwargs={"dtype": torch.float32}).float()
+            model = SentenceTransformer(str(folder), device="cpu", model_kwargs={"dtype": torch.float32}).float()
         if query_prompt and not model.default_prompt_name and model.prompts.get("query"):
             model.default_prompt_name = "query"
         encoder = cls(model, folder)
@@ -57,6 +57,7 @@ class SentenceEncoder(LoadedEncoder):
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise MatchwiseError(f"{name!r} does not embed texts. Name a sentence-transformers model.") from error
         _require_weights(encoder, name)
+        model.to(device)
         return encoder
 
     @property
