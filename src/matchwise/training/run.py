@@ -25,7 +25,7 @@ from matchwise.matcher.notices import Notices, judge_aloud
 from matchwise.matcher.preparing import canonical_order
 from matchwise.matcher.result_files import write_predictions
 from matchwise.modeling.configuration_base import label_names
-from matchwise.modeling.encoders import max_tokens
+from matchwise.modeling.pretrained import max_tokens
 from matchwise.modeling.text_bounds import count_tokens
 from matchwise.models.embedders import Embedder
 from matchwise.storage.atomic import write_text

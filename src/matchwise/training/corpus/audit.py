@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 from typing import Any
 
-from matchwise.tables.formats.messages import counted, listed
+from matchwise.tables.messages import counted, listed
 from matchwise.tables.pairs import PairFile
 
 # Tokens are estimated, so that checking needs no model. WordPiece keeps most words whole, cuts long words and numbers,

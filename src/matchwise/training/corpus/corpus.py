@@ -10,10 +10,9 @@ from typing import Any
 from matchwise.augmentation.near_misses import NearMiss, make_near_misses
 from matchwise.data_collators.dcmatch import NO_TARGET
 from matchwise.errors import MatchwiseError
-from matchwise.tables.augmented import generated_rows
-from matchwise.tables.formats.messages import counted
 from matchwise.tables.labels import LabelScheme
-from matchwise.tables.pairs import PairFile, read_pair_files
+from matchwise.tables.messages import counted
+from matchwise.tables.pairs import PairFile, generated_rows, read_pair_files
 from matchwise.text.cleaning import clean
 from matchwise.text.languages import LANGUAGE_NAMES, detect_language, is_in_the_other_language
 from matchwise.training.arguments import DataArguments, RunArguments, data_seed

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from matchwise.errors import MatchwiseError
-from matchwise.tables.formats.messages import quoted_list
-from matchwise.tables.formats.rows import Row, Table
+from matchwise.tables.messages import quoted_list
 from matchwise.tables.options import ReadOptions
+from matchwise.tables.table import Row, Table
 
 
 @dataclass(frozen=True)

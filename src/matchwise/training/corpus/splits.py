@@ -6,9 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from matchwise.errors import MatchwiseError
-from matchwise.tables.augmented import generated_rows
-from matchwise.tables.formats.messages import at_lines, counted
-from matchwise.tables.pairs import PairFile
+from matchwise.tables.messages import at_lines, counted
+from matchwise.tables.pairs import PairFile, generated_rows
 from matchwise.text.cleaning import clean
 
 logger = logging.getLogger(__name__)

@@ -15,16 +15,16 @@ from matchwise.augmentation.llm.filters import form_fault, letters_and_digits, m
 from matchwise.augmentation.llm.prompts import Prompts
 from matchwise.errors import MatchwiseError
 from matchwise.results import Pair
-from matchwise.tables.columns import column_error, table_columns, text_rows
-from matchwise.tables.formats.cells import as_number
-from matchwise.tables.formats.messages import counted, shown
-from matchwise.tables.formats.output import write_table
-from matchwise.tables.formats.rows import BadRows, Fault
+from matchwise.tables.cells import as_number
+from matchwise.tables.columns import ColumnChooser, text_rows
+from matchwise.tables.messages import counted, shown
 from matchwise.tables.options import ReadOptions
+from matchwise.tables.output import write_table
 from matchwise.tables.pairs import PairFile
-from matchwise.tables.tables import open_table
+from matchwise.tables.reader import open_table
+from matchwise.tables.table import BadRows, Fault
 from matchwise.text.languages import language_of
-from matchwise.training.corpus.groups import connected
+from matchwise.training.corpus.mining import connected
 from matchwise.training.generator.arguments import MAX_OUTPUTS
 
 logger = logging.getLogger(__name__)
@@ -158,11 +158,9 @@ def write_rankings(path: Path, rankings: Sequence[RankedOutputs], ranker: str) -
 def read_rankings(path: str | Path, options: ReadOptions) -> list[RankedOutputs]:
     outputs, ranks = defaultdict[str, list[str]](list), defaultdict[str, list[float]](list)
     with open_table(path, options) as table:
-        named = {column.name.strip().lower(): column for column in table_columns(table)}
-        if missing := [name for name in _RANKING_COLUMNS if name not in named]:
-            raise column_error(table, f"there is no column {missing[0]!r}", "Name the columns text, output and rank")
+        columns = list(map(ColumnChooser(table).take, _RANKING_COLUMNS))
         bad_rows = BadRows(table, options.skip_bad_rows)
-        for line, (text, output, rank), _ in text_rows(table, [named[name] for name in _RANKING_COLUMNS], bad_rows):
+        for line, (text, output, rank), _ in text_rows(table, columns, bad_rows):
             if (number := as_number(rank)) is None:
                 bad_rows.add(line, Fault(f"the rank {shown(rank)} is not a number", "Give 1 to the best output"))
             elif fault := text_fault(text):

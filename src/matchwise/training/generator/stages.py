@@ -27,7 +27,7 @@ from matchwise.modeling.pretrained import follow_umask, quiet_loading
 from matchwise.models.hub import pretrained_options
 from matchwise.progress import progress
 from matchwise.storage.atomic import atomic_folder, write_text
-from matchwise.tables.formats.messages import counted
+from matchwise.tables.messages import counted
 from matchwise.text.cleaning import clean
 from matchwise.training.checkpoints import checkpoints_in, first_complete
 from matchwise.training.generator.arguments import GeneratorArguments

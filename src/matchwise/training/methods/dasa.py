@@ -12,8 +12,7 @@ from matchwise.data_collators.dasa import DASACollator, lattice_digest
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.senses import default_lexicon, load_senses, read_vectors
 from matchwise.modeling import DASAConfig, DASAForSequenceMatching, DASATokenizer
-from matchwise.modeling.lexicon import FIRST_SEMEME, NEGATOR_SEMEME, Lexicon
-from matchwise.modeling.lexicon_files import read_senses
+from matchwise.modeling.lexicon import FIRST_SEMEME, NEGATOR_SEMEME, Lexicon, read_senses
 from matchwise.modeling.segmenters import LEXICON_SEGMENTERS
 from matchwise.modeling.text_bounds import to_analyse
 from matchwise.modeling.tokenization_dasa import analyser_of
