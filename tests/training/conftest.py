@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -31,6 +32,41 @@ def train(matchwise_command, steady_encoder, tmp_path, monkeypatch):
         return matchwise_command("train", method, "--output_dir", "run", "--num_train_epochs", "1", *flags.split())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def finished_runs(tmp_path_factory):
+    return tmp_path_factory.mktemp("finished")
+
+
+@pytest.fixture
+def trained(train, finished_runs):
+    """Puts a finished run into `run`. The flags are trained once, and later tests get a copy under the same name."""
+
+    def copy_of(name, flags, method="dcmatch"):
+        if (kept := finished_runs / name).exists():
+            shutil.copytree(kept, "run")
+        else:
+            assert train(flags, method)[0] == 0
+            shutil.copytree("run", kept)
+
+    return copy_of
+
+
+@pytest.fixture
+def trainer_of(train, monkeypatch):
+    """Runs the command up to its first step, and gives its trainer."""
+
+    def stop(trainer, *_):
+        raise InterruptedError(trainer)
+
+    def build(*arguments, command=train):
+        with monkeypatch.context() as patch, pytest.raises(InterruptedError) as stopped:
+            patch.setattr(MatchingTrainer, "train", stop)
+            command(*arguments)
+        return stopped.value.args[0]
+
+    return build
 
 
 @pytest.fixture

@@ -35,7 +35,7 @@ def method(request):
 
 
 @pytest.fixture
-def flags(train, method, steady_encoder):
+def flags(trained, method, steady_encoder):
     """Trains on one process with batches of 16 into `one`, and gives the flags that all the runs share."""
     language = "zh" if method == "dasa" else "en"
     # With pairs that have no keyword or no sense, on which a process might take a branch of its own.
@@ -43,7 +43,8 @@ def flags(train, method, steady_encoder):
     write_pairs("dev.csv", learnable(9, language, start=100))
     files = "--train_file train.csv --validation_file dev.csv --test_file dev.csv --search_embedder none"
     shared = f"--model_name_or_path {steady_encoder} {files} --num_train_epochs 1 {SGD} {WITHOUT_DROPOUT[method]}"
-    assert train(f"{shared} --per_device_train_batch_size 16 --output_dir one", method)[0] == 0
+    trained(f"one process, {method}", f"{shared} --per_device_train_batch_size 16", method)
+    Path("run").rename("one")
     return shared
 
 
@@ -79,7 +80,7 @@ def assert_like_one_process(process):
     ],
 )
 def test_accumulating_checkpointing_and_padding_change_no_weight(train, method, flags, way):
-    assert train(f"{flags} {way}", method)[0] == 0
+    assert train(f"{flags} --do_train --calibrate false {way}", method)[0] == 0
     assert largest_difference("one", "run") < TOLERANCE
 
 
@@ -91,7 +92,7 @@ def test_a_doubled_gradient_fails_the_comparison(train, method, flags, monkeypat
         return step(*arguments)
 
     monkeypatch.setattr(MatchingTrainer, "training_step", twice)
-    assert train(flags, method)[0] == 0
+    assert train(f"{flags} --do_train --calibrate false", method)[0] == 0
     assert largest_difference("one", "run") > 100 * TOLERANCE
 
 

@@ -19,7 +19,7 @@ PAIRS = [
 def train_japanese(train, steady_encoder):
     write_pairs("ja.csv", PAIRS)
     Path("ja.txt").write_text("取り消す\tstop\nやめる\tstop\n", encoding="utf-8")
-    files = f"--train_file ja.csv --validation_file ja.csv --model_name_or_path {steady_encoder}"
+    files = f"--train_file ja.csv --validation_file ja.csv --model_name_or_path {steady_encoder} --max_steps 1"
     return lambda method, flags="": train(f"{files} {flags}", method)
 
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from runs import METHODS, learnable
+from runs import METHODS, ONE_STEP, learnable
 from safetensors.torch import load_file
 
 from matchwise import Matcher, MatchingTrainer
@@ -10,10 +10,10 @@ from matchwise import Matcher, MatchingTrainer
 
 @pytest.mark.parametrize(("method", "flags"), METHODS)
 def test_lora_adapts_the_encoder_trains_the_rest_in_full_and_is_merged(train, method, flags, monkeypatch):
-    assert train(f"{flags} --learning_rate 0 --output_dir start", method)[0] == 0
+    assert train(f"{flags} {ONE_STEP} --learning_rate 0 --output_dir start", method)[0] == 0
     trainers, save = [], MatchingTrainer.save_state
     monkeypatch.setattr(MatchingTrainer, "save_state", lambda self: trainers.append(self) or save(self))
-    assert train(f"{flags} --lora_rank 2 --learning_rate 1e-2 --num_train_epochs 2", method)[0] == 0
+    assert train(f"{flags} --lora_rank 2 --learning_rate 1e-2 --num_train_epochs 2 --calibrate false", method)[0] == 0
 
     before, after = load_file("start/model.safetensors"), load_file("run/model.safetensors")
     assert before.keys() == after.keys()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from runs import METHODS, learnable, stored, write_pairs
+from runs import METHODS, ONE_STEP, learnable, stored, write_pairs
 from safetensors.torch import load_file
 from transformers import TrainerCallback
 from transformers.integrations import integration_utils
@@ -58,7 +58,7 @@ def test_the_best_checkpoint_is_kept_and_not_the_last(train):
     # The dev labels are the opposite, so the dev loss only grows.
     write_pairs("dev.csv", [(a, b, 1 - label) for a, b, label in learnable(20, start=500)])
     flags = "--learning_rate 1e-2 --num_train_epochs 6 --metric_for_best_model loss --ds_weight 0 --dc_weight 0"
-    assert train(f"--train_file pairs.csv --validation_file dev.csv {flags}")[0] == 0
+    assert train(f"--train_file pairs.csv --validation_file dev.csv --calibrate false {flags}")[0] == 0
     losses = [log["eval_loss"] for log in stored("trainer_state.json")["log_history"] if "eval_loss" in log]
     assert stored("all_results.json")["eval_loss"] == pytest.approx(min(losses)) != losses[-1]
     (best,) = Path("run").glob("checkpoint-*")
@@ -69,14 +69,15 @@ def test_the_best_checkpoint_is_kept_and_not_the_last(train):
 
 
 def test_a_run_that_no_longer_improves_stops_early(train):
-    assert train("--train_file pairs.csv --learning_rate 0 --num_train_epochs 9 --early_stopping_patience 2")[0] == 0
+    flags = "--learning_rate 0 --num_train_epochs 9 --early_stopping_patience 2 --calibrate false"
+    assert train(f"--train_file pairs.csv {flags}")[0] == 0
     assert stored("all_results.json")["epoch"] == 3
 
 
 @pytest.mark.parametrize("precision", ["--bf16 --use_cpu", "--fp16 --use_cpu"])
 @pytest.mark.parametrize(("method", "flags"), METHODS)
 def test_mixed_precision_and_smoothing_train_to_finite_fp32_weights(train, method, flags, precision):
-    assert train(f"{flags} {precision} --label_smoothing_factor 0.1", method)[0] == 0
+    assert train(f"{flags} {precision} --label_smoothing_factor 0.1 --max_steps 2 --calibrate false", method)[0] == 0
     assert {weight.dtype for weight in load_file("run/model.safetensors").values()} == {torch.float32}
     assert 0 < stored("all_results.json")["train_loss"] < 5 and stored("config.json")["label_smoothing"] == 0.1
 
@@ -85,14 +86,17 @@ def test_report_to_gets_each_term_of_the_loss(train, monkeypatch):
     logged = set()
     reporter = type("Reporter", (TrainerCallback,), {"on_log": lambda *_, logs, **__: logged.update(logs)})
     monkeypatch.setitem(integration_utils.INTEGRATION_TO_CALLBACK, "tensorboard", reporter)
-    assert train("--train_file pairs.csv --report_to tensorboard")[0] == 0
+    assert train("--train_file pairs.csv --report_to tensorboard --max_steps 1 --calibrate false")[0] == 0
     assert {"loss", "loss_sm", "loss_ds", "loss_dc", "eval_accuracy"} <= logged
 
 
 def test_truncation_leaks_and_unlabelled_rows_are_counted(train):
     write_pairs("pairs.csv", [*learnable(20), ("order " * 30, "card", 0), ("no", "label", "")])
-    write_pairs("dev.csv", learnable(3))
-    status, _, log = train("--train_file pairs.csv --validation_file dev.csv --max_seq_length 20 --directed")
+    first, (a, b, label), (c, d, other_label) = learnable(3)
+    write_pairs("dev.csv", [first, (b, a, label), (f"{c}\u200b", d.replace(" ", "  "), other_label)])
+    status, _, log = train(
+        f"--train_file pairs.csv --validation_file dev.csv --max_seq_length 20 --directed {ONE_STEP}"
+    )
     assert status == 0
     assert "pairs.csv: 1 of 21 pairs are longer than 20 tokens" in log
     assert "dev.csv: 3 pairs of 3 also in the training data" in log
@@ -102,10 +106,10 @@ def test_truncation_leaks_and_unlabelled_rows_are_counted(train):
 
 @pytest.mark.parametrize(("method", "flags"), [("dcmatch", "--dc_weight 0.5"), ("dasa", "--lexicon lexicon.txt")])
 def test_a_trained_model_can_be_measured_and_trained_further(train, method, flags):
-    assert train(f"--train_file zh.csv --test_file zh.csv {flags}", method)[0] == 0
+    assert train(f"--train_file zh.csv --test_file zh.csv --max_steps 1 {flags}", method)[0] == 0
     assert train("--model_name_or_path run --test_file zh.csv --output_dir measured", method)[0] == 0
     assert Path("measured/test_predictions.csv").read_bytes() == Path("run/test_predictions.csv").read_bytes()
-    assert train("--model_name_or_path run --train_file zh.csv --output_dir further", method)[0] == 0
+    assert train(f"--model_name_or_path run --train_file zh.csv --output_dir further {ONE_STEP}", method)[0] == 0
     assert stored("config.json", "further") == stored("config.json")
 
 
@@ -177,7 +181,7 @@ def test_a_mistake_ends_with_one_message_before_anything_is_written(train, monke
 def test_sentence_transformers_loads_both_models(train, method, flags):
     from sentence_transformers import CrossEncoder
 
-    assert train(flags, method)[0] == 0
+    assert train(f"{flags} {ONE_STEP}", method)[0] == 0
     pairs = [row[:2] for row in learnable(3, "zh" if method == "dasa" else "en")] + [("a", "不能 change my password")]
     found = CrossEncoder("run", num_labels=2, trust_remote_code=True).predict(pairs, apply_softmax=True)[:, 1]
     assert found == pytest.approx(
@@ -189,12 +193,12 @@ def test_the_rate_warms_up_before_plateaus_lower_it(train, monkeypatch):
     rates, step = [], torch.optim.SGD.step
     monkeypatch.setattr(torch.optim.SGD, "step", lambda self, _: rates.append(self.param_groups[0]["lr"]) or step(self))
     schedule = "--optim sgd --lr_scheduler_type reduce_lr_on_plateau --learning_rate 0.04 --warmup_steps 0.5"
-    assert train(f"--train_file pairs.csv --max_steps 8 {schedule}")[0] == 0
+    assert train(f"--train_file pairs.csv --max_steps 8 --calibrate false {schedule}")[0] == 0
     assert rates == pytest.approx([0.01, 0.02, 0.03, 0.04, 0.04, 0.04, 0.04, 0.04])
 
 
 def test_own_embeddings_start_from_the_embedder_and_stay_with_the_model(train, embedder_folder):
-    status, _, log = train("--train_file pairs.csv --own_embeddings")
+    status, _, log = train("--train_file pairs.csv --own_embeddings --max_steps 1")
     assert status == 0 and f"Encoder: {embedder_folder}" in log and stored("config.json")["own_embeddings"]
     card = Path("run/README.md").read_text()
     assert "embeds each text alone" in card and "| learning_rate | 0.0001 |" in card

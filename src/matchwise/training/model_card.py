@@ -29,6 +29,8 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|&#!~$:@{}]|(?<!\w)_|_(?!\w)")
 _METRICS = {"accuracy": "Accuracy", "f1": "F1", "macro_f1": "Macro-F1"}
 _SPLITS = {"eval": "validation", "test": "test"}
 _HYPERPARAMETERS = ("learning_rate", "lr_scheduler_type", "warmup_steps", "optim", "weight_decay", "seed")
+_TEMPLATES = PackageLoader("matchwise.model_cards", "")
+_JINJA = Environment(loader=_TEMPLATES, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 
 
 @dataclass
@@ -64,14 +66,9 @@ def write_card(folder: Path, repo_id: str | None, summary: TrainingSummary, trai
         template, values = "joined.md", {"metadata": metadata, "config": None}
     else:
         template, values = "template.md", _cross_encoder_values(name, summary, trainer)
-    loader = PackageLoader("matchwise.model_cards", "")
-    jinja = Environment(
-        loader=loader, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
-    )
-    jinja.filters["text"] = _escaped
     values["parts"] = {part: Path(one).name if Path(one).is_absolute() else one for part, one in summary.parts.items()}
     values |= {"signature": _SIGNATURE, "name": name, "model_id": json.dumps(model_id), "summary": summary}
-    write_text(path, jinja.get_template(template).render(values))
+    write_text(path, _JINJA.get_template(template).render(values))
 
 
 def with_model_id(card: str, model_id: str) -> str:
@@ -138,3 +135,6 @@ def _hyperparameters(config: Any, training: TrainingArguments) -> dict[str, Any]
 def _escaped(value: object) -> str:
     """The value on one line, escaped so that Markdown and HTML show it as it is."""
     return _MARKUP.sub(lambda sign: f"&#{ord(sign[0])};", " ".join(str(value).split()))
+
+
+_JINJA.filters["text"] = _escaped

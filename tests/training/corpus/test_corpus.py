@@ -35,7 +35,7 @@ def test_a_preset_reads_its_benchmarks_splits_and_columns(
 ):
     splits = {source: published(texts, label, names, test_is_labelled)}
     monkeypatch.setattr(datasets, "load_dataset", lambda *asked, **options: splits[asked])
-    assert train(f"--task_name {task}")[0] == 0
+    assert train(f"--task_name {task} --max_steps 1 --calibrate false")[0] == 0
     results = stored("all_results.json")
     assert (results["train_samples"], results["eval_samples"], results["test_samples"]) == (20, 20, 20)
     assert ("test_accuracy" in results) == test_is_labelled
@@ -46,7 +46,7 @@ def test_a_preset_reads_its_benchmarks_splits_and_columns(
 def test_a_data_sets_classes_are_ordered_by_meaning_and_a_file_stands_in_for_a_split(train, trainer_rows):
     Path("data").mkdir()
     published(("q", "p"), "label", ["duplicate", "not_duplicate"], True)["train"].to_parquet("data/train.parquet")
-    status, _, log = train("--dataset_name data --cache_dir cache --test_file pairs.csv")
+    status, _, log = train("--dataset_name data --cache_dir cache --test_file pairs.csv --max_steps 1")
     assert status == 0 and "Held out" in log
     assert [row["label"] for row in trainer_rows["train"]] == [
         int("card" in row["text_a"]) for row in trainer_rows["train"]
@@ -58,7 +58,7 @@ def test_a_file_whose_path_starts_like_the_data_sets_name_is_not_taken_for_a_spl
     monkeypatch.setattr(datasets, "load_dataset", lambda *asked, **options: published("qp", "label", None, True))
     Path("faq-of-zebediah").mkdir()
     write_pairs("faq-of-zebediah/test.csv", learnable(10, start=300))
-    assert train("--dataset_name faq --test_file faq-of-zebediah/test.csv")[0] == 0
+    assert train("--dataset_name faq --test_file faq-of-zebediah/test.csv --max_steps 1 --calibrate false")[0] == 0
     card = ModelCard.load("run/README.md")
     assert "zebediah" not in card.content and "| train | faq, train | 20 |" in card.text
     sources = {result.dataset_split: result.dataset_type for result in card.data.eval_results}
@@ -73,7 +73,7 @@ def test_every_recipe_trains(train, matchwise_command, steady_encoder, monkeypat
     monkeypatch.setattr(datasets, "load_dataset", lambda *asked, **options: splits)
     # Only what needs a download is replaced.
     flags = "--keywords pattern" if method == "dcmatch" else "--segmenters words --no_senses"
-    flags += f" --model_name_or_path {steady_encoder} --max_steps 2 --eval_steps 1 --output_dir run"
+    flags += f" --model_name_or_path {steady_encoder} --max_steps 2 --eval_steps 1 --output_dir run --calibrate false"
     flags += " --train_file pairs.csv" * (task == "medical")
     assert matchwise_command("train", method, recipe, *flags.split())[0] == 0
     assert "eval_accuracy" in stored("all_results.json")
@@ -82,38 +82,35 @@ def test_every_recipe_trains(train, matchwise_command, steady_encoder, monkeypat
 def test_only_matches_can_be_mined(train):
     write_pairs("pairs.csv", [row[:2] for row in learnable(60)], ("text_a", "text_b"))
     assert "--mine_negatives" in train("--train_file pairs.csv")[2]
-    status, _, log = train("--train_file pairs.csv --mine_negatives")
+    status, _, log = train("--train_file pairs.csv --mine_negatives --max_steps 1")
     assert status == 0 and "assumed" in log
     assert stored("all_results.json")["train_samples"] > 60 > stored("all_results.json")["eval_samples"] > 0
 
 
 def test_questions_with_an_faq_id_are_mined_beside_an_ordinary_test_file(train):
     write_pairs("faq.csv", [(f"reset my pin {n}", f"g{n // 3}") for n in range(60)], ("asked", "answer"))
-    flags = "--mine_negatives --text_columns asked --label_column answer"
+    flags = "--mine_negatives --text_columns asked --label_column answer --max_steps 1 --calibrate false"
     assert train(f"--train_file faq.csv --test_file pairs.csv {flags}")[0] == 0
     assert stored("all_results.json")["test_samples"] == 40
 
 
-def test_augmented_pairs_never_reach_the_dev_pairs(train, trainer_rows):
+def test_augmented_pairs_never_reach_the_dev_pairs(train, trainer_of):
     rows = learnable(40)
     augmented = [(*row, n, 0) for n, row in enumerate(rows)] + [
         (a, f"new {n}", 1, n, 1) for n, (a, *_) in enumerate(rows)
     ]
     write_pairs("more.csv", augmented, ("text_a", "text_b", "label", "source_row", "stage"))
-    assert train("--train_file more.csv")[0] == 0
-    assert (len(trainer_rows["train"]), len(trainer_rows["dev"])) == (68, 6) and not texts_of(
-        trainer_rows["train"]
-    ) & texts_of(trainer_rows["dev"])
+    trainer = trainer_of("--train_file more.csv")
+    assert (len(trainer.train_dataset), len(trainer.eval_dataset)) == (68, 6)
+    assert not texts_of(trainer.train_dataset) & texts_of(trainer.eval_dataset)
     assert "an LLM wrote" in train("--train_file pairs.csv --validation_file more.csv --output_dir other")[2]
 
 
 @pytest.mark.parametrize("label", ["match", ""])
-def test_mined_dev_pairs_hold_no_augmented_text(train, trainer_rows, label):
+def test_mined_dev_pairs_hold_no_augmented_text(trainer_of, label):
     rows = [(a, b, label, n, 0) for n, (a, b, _) in enumerate(learnable(40))]
     rows += [(a, f"new {n}", "match", n, 1) for a, _, _, n, _ in rows]
     write_pairs("more.csv", rows, ("text_a", "text_b", "label", "source_row", "stage"))
-    assert train("--train_file more.csv --mine_negatives")[0] == 0
-    assert [any(text.startswith("new") for text in texts_of(trainer_rows[part])) for part in ("train", "dev")] == [
-        True,
-        False,
-    ]
+    trainer = trainer_of("--train_file more.csv --mine_negatives")
+    assert any(text.startswith("new") for text in texts_of(trainer.train_dataset))
+    assert not any(text.startswith("new") for text in texts_of(trainer.eval_dataset))

@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 from matchwise import MatchwiseError
 from matchwise.tables.options import ReadOptions
-from matchwise.training.corpus.mining import Overlap, mine_pairs
+from matchwise.training.corpus.mining import NgramOverlap, mine_pairs
 
 ACTIONS = ["cancel", "renew", "print", "share", "change", "find"]
 THINGS = ["invoice", "ticket", "plan", "order", "card", "booking"]
@@ -67,7 +67,7 @@ def test_every_given_match_is_kept(mine):
 @pytest.mark.parametrize("kind", ["FAQ ids", "pairs"])
 def test_overlap_does_not_predict_the_label(mine, kind):
     train, _ = mine(FILES[kind], dev_share=0)
-    overlap, position = Overlap(QUESTIONS), {text: index for index, text in enumerate(QUESTIONS)}
+    overlap, position = NgramOverlap(QUESTIONS), {text: index for index, text in enumerate(QUESTIONS)}
 
     def auc(text_b):
         pairs = np.array([(position[a], position[b]) for a, b in zip(train.text_a, text_b, strict=True)])
@@ -94,7 +94,7 @@ def test_the_smallest_file_that_can_be_split(mine):
 
 
 def test_neighbours_are_the_nearest_outside_the_group():
-    overlap = Overlap(["怎么修改密码", "如何修改密码", "怎么修改地址", "订单在哪里", "我的订单在哪"])
+    overlap = NgramOverlap(["怎么修改密码", "如何修改密码", "怎么修改地址", "订单在哪里", "我的订单在哪"])
     assert overlap.neighbours(np.array([0, 0, 1, 2, 3]), 1).tolist() == [[0, 2], [1, 2], [2, 0], [3, 4], [4, 3]]
 
 
@@ -114,8 +114,8 @@ def test_flags_name_the_question_and_its_id(mine):
         ("question,faq_id\nHi,1\nBye,\n", "line 3: the FAQ id in column 'faq_id' is empty"),
         ("question,faq_id\nHi,1\nBye,-1\n", "line 3: the FAQ id in column 'faq_id' is '-1', which stands for none"),
         ("question,faq_id\nHi,1\nBye,NULL\n", "is 'NULL', which stands for none"),
-        ("question,intent,group\nHi,a,1\nBye,b,1\n", "each of 'intent', 'group' could be the FAQ id"),
-        ("id,question\n1,Hi there\n2,Bye now\n", "no column is an FAQ id"),
+        ("question,intent,group\nHi,a,1\nBye,b,1\n", "each of 'intent', 'group' could hold the FAQ id"),
+        ("id,question\n1,Hi there\n2,Bye now\n", "no column holds the FAQ id"),
     ],
 )
 def test_refusals(mine, content, message):

@@ -4,16 +4,22 @@ from runs import write_pairs
 from matchwise import MatchwiseError
 from matchwise.augmentation.llm.calls import Answer
 from matchwise.augmentation.llm.prompts import load_prompts
+from matchwise.tables.options import NO_OPTIONS
 from matchwise.tables.pairs import read_pair_files
-from matchwise.training.generator.examples import examples_of
-from matchwise.training.generator.rankings import Ranking, ranked_by_matcher, read_rankings, write_rankings
+from matchwise.training.generator.data import (
+    RankedOutputs,
+    rank_with_matcher,
+    read_rankings,
+    training_examples,
+    write_rankings,
+)
 
 TEXT = "How do I pay?"
 
 
 def examples(tmp_path, rows, *header):
     write_pairs(tmp_path / "pairs.csv", rows, *header)
-    found = examples_of(read_pair_files([tmp_path / "pairs.csv"])[0], load_prompts(), 0)
+    found = training_examples(read_pair_files([tmp_path / "pairs.csv"])[0], load_prompts(), 0)
     return {example.text: set(example.paraphrases) for example in found}
 
 
@@ -67,15 +73,15 @@ def test_new_words_for_the_same_meaning_rank_first_and_a_copy_last():
     def score(pairs):
         return [0.01 if "parcel" in sentence else 0.9 for _, sentence in pairs]
 
-    (ranking,) = ranked_by_matcher({TEXT: list(map(Answer, outputs))}, load_prompts(), score)
+    (ranking,) = rank_with_matcher({TEXT: list(map(Answer, outputs))}, load_prompts(), score)
     assert dict(zip(ranking.outputs, ranking.ranks, strict=True)) == outputs
 
 
 @pytest.mark.parametrize("extension", ["jsonl", "csv", "xlsx"])
 def test_rankings_are_read_back(tmp_path, extension):
-    rankings = [Ranking(TEXT, ["1. One?\n2. Two?", "- Three?", "NONE"], [1, 2, 2])]
+    rankings = [RankedOutputs(TEXT, ["1. One?\n2. Two?", "- Three?", "NONE"], [1, 2, 2])]
     write_rankings(path := tmp_path / f"rankings.{extension}", rankings, "ready-en")
-    assert read_rankings(path) == rankings
+    assert read_rankings(path, NO_OPTIONS) == rankings
 
 
 @pytest.mark.parametrize(
@@ -90,4 +96,4 @@ def test_rankings_are_read_back(tmp_path, extension):
 def test_bad_rankings_are_refused(tmp_path, header, rows, message):
     (path := tmp_path / "rankings.csv").write_text("\n".join([header, *rows]))
     with pytest.raises(MatchwiseError, match=message):
-        read_rankings(path)
+        read_rankings(path, NO_OPTIONS)

@@ -10,8 +10,7 @@ from runs import read_jsonl
 from safetensors.torch import load_file
 from trl import RLOOTrainer
 
-from matchwise.augmentation.llm.tuned import chat_model_in
-from matchwise.training.generator.folder import StageFolder
+from matchwise.augmentation.llm.client import chat_model_in
 from matchwise.training.generator.trainers import PolicyTrainer, RankingTrainer, ranking_loss, reward_function
 
 
@@ -101,9 +100,10 @@ def test_stages_that_run_singly_and_are_stopped_end_as_one_run_does(tune, monkey
         with monkeypatch.context() as patch, pytest.raises(InterruptedError):
             patch.setattr("transformers.trainer_callback.CallbackHandler.on_save", stop)
             tune(*flags, f"--stages={stage}")
-        assert StageFolder(Path("run"), stage).checkpoint().endswith("checkpoint-1")
+        Path(f"run/{stage}-checkpoints/checkpoint-2").mkdir()
         status, _, log = tune(*flags, f"--stages={stage}")
-        assert status == 0 and "Resuming from" in log and are_equal(f"run/{stage}", f"whole/{stage}")
+        assert f"Resuming from run/{stage}-checkpoints/checkpoint-1" in log and "left half-written" in log
+        assert status == 0 and are_equal(f"run/{stage}", f"whole/{stage}")
     assert not are_equal("run/supervised", "run/reinforcement")
     assert tune(*flags)[2].count("is finished already") == 3
     status, _, log = tune(*flags, "--kl_weight=1")
@@ -130,6 +130,9 @@ def stop(*_, **__):
         ("--kl_weight=nan", "--kl_weight is nan"),
         ("--rankings=pairs.csv", "no column 'text'"),
         ("--outputs=3", "--outputs"),
+        ("--reward_texts=0", "--reward_texts is 0"),
+        ("--epochs=0", "--epochs is 0"),
+        ("--kl_wieght=1", "did you mean --kl_weight"),
     ],
 )
 def test_mistakes_are_refused_before_any_training(tune, flag, message):

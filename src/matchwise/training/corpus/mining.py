@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 from scipy.sparse import coo_array, csgraph
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import roc_auc_score
@@ -194,7 +195,7 @@ def options_for_other_files(options: ReadOptions) -> ReadOptions:
     return replace(options, text_columns=None, label_column=None) if len(options.text_columns or ()) == 1 else options
 
 
-def _split(groups: TextGroups, dev_share: float, random: np.random.Generator) -> tuple[_Members, _Members]:
+def _split(groups: TextGroups, dev_share: float, random: Generator) -> tuple[_Members, _Members]:
     """Divide whole groups. Each part needs a group that gives a match, and another to set against it."""
     shuffled = [groups.members[index] for index in random.permutation(len(groups.members))]
     with_match = [members for members in shuffled if len(members) > 1 or groups.matches is not None]
@@ -227,7 +228,7 @@ def _split(groups: TextGroups, dev_share: float, random: np.random.Generator) ->
     return train, dev
 
 
-def _mine(groups: TextGroups, members: _Members, part: str, random: np.random.Generator) -> PairFile:
+def _mine(groups: TextGroups, members: _Members, part: str, random: Generator) -> PairFile:
     # Texts are renumbered within the part, with each group's texts side by side.
     originals = [text for group in members for text in group]
     sizes = np.array([len(group) for group in members])
@@ -260,12 +261,12 @@ def _group_spans(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.repeat(np.cumsum(sizes) - sizes, sizes), np.repeat(sizes, sizes)
 
 
-def _distinct(pairs: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _distinct(pairs: np.ndarray, random: Generator) -> np.ndarray:
     """Each pair once. The pairs are shuffled, and so are the two texts of each."""
     return random.permuted(random.permutation(np.unique(np.sort(pairs, axis=1), axis=0)), axis=1)
 
 
-def _matches_within(sizes: np.ndarray, overlap: NgramOverlap, random: np.random.Generator) -> np.ndarray:
+def _matches_within(sizes: np.ndarray, overlap: NgramOverlap, random: Generator) -> np.ndarray:
     """Pair each text with a random partner in its group and with a close one. All pairs would favour large groups."""
     start, size = _group_spans(sizes)
     anchors = np.repeat(np.flatnonzero(size > 1), _PARTNERS_TRIED)
@@ -276,9 +277,7 @@ def _matches_within(sizes: np.ndarray, overlap: NgramOverlap, random: np.random.
     return _distinct(tried[np.concatenate([firsts, firsts + closest])], random)
 
 
-def _non_matches(
-    sizes: np.ndarray, overlap: NgramOverlap, wanted: np.ndarray, random: np.random.Generator
-) -> np.ndarray:
+def _non_matches(sizes: np.ndarray, overlap: NgramOverlap, wanted: np.ndarray, random: Generator) -> np.ndarray:
     """Pairs across groups, one for each match if there are enough, whose overlaps are spread like `wanted`."""
     start, size = _group_spans(sizes)
     count = len(start)

@@ -2,12 +2,9 @@ import json
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
-
-from matchwise.cli import main
-from matchwise.tables.pairs import read_pair_files
-from matchwise.training.corpus.audit import count_leaks, estimate_tokens
 
 TRAIN = """text_a,text_b,label
 pay,settle,1
@@ -23,12 +20,11 @@ DEV = "text_a,text_b,label\nsettle,clear,1\npay,clear,1\npay,other,0\nsettle,pay
 
 
 @pytest.fixture
-def check(capsys):
+def check(matchwise_command):
     def check(*arguments, status=0):
-        with pytest.raises(SystemExit) as stop:
-            main(["check", *map(str, arguments)])
-        assert stop.value.code == status
-        return capsys.readouterr()
+        found, out, err = matchwise_command("check", *arguments)
+        assert found == status
+        return SimpleNamespace(out=out, err=err)
 
     return check
 
@@ -87,24 +83,19 @@ def test_the_report_in_words(write, check):
 
 
 def test_with_ordered_classes_a_swapped_pair_may_have_another_label(write, check):
-    report = json.loads(check(write("text_a,text_b,label\nflu,ill,1\nill,flu,0\nflu,ill,2\n"), "--json").out)["files"][
-        0
-    ]
+    pairs = write("text_a,text_b,label\nflu,ill,1\nill,flu,0\nflu,ill,2\n")
+    (report,) = json.loads(check(pairs, "--json").out)["files"]
     assert (report["conflicting_labels"], report["swapped_repeats"]) == (found([4, 2]), found([3, 2]))
-
-
-def test_count_leaks(write):
-    assert count_leaks(*read_pair_files([write(TRAIN.removesuffix(",empty,1\n"), "train"), write(DEV, "dev")])) == 3
 
 
 def test_texts_are_compared_as_training_cleans_them(write, check):
     train = write("text_a,text_b,label\npay now,怎么付款,1\npay  now,怎么 付款,0\nsa\u200bme,same,0\n", "train")
     dev = write("text_a,text_b,label\n怎么付款\u200b,pay\u00a0now,1\n", "dev")
     report = json.loads(check(train, dev, "--json").out)
-    own = report["files"][0]
-    assert own["exact_repeats"] == own["conflicting_labels"] == found([3, 2])
-    assert (own["identical_no_match"], own["estimated_pair_tokens"]["median"]) == (found(4), 9)
-    assert report["leaks"][0]["count"] == count_leaks(*read_pair_files([train, dev])) == 1
+    first = report["files"][0]
+    assert first["exact_repeats"] == first["conflicting_labels"] == found([3, 2])
+    assert (first["identical_no_match"], first["estimated_pair_tokens"]["median"]) == (found(4), 9)
+    assert report["leaks"][0]["count"] == 1
 
 
 @pytest.mark.parametrize("flags", [[], ["--text_columns", "question", "--label_column", "faq_id"]])
@@ -120,8 +111,9 @@ def test_the_advice_to_mine_negatives_can_be_followed(write, check, flags):
     assert "text 'question'; FAQ id 'faq_id'" in check(*arguments).out
 
 
-def test_tokens_are_estimated_from_words_marks_and_hanzi():
-    assert estimate_tokens("Where is it?", "订单在哪") == 4 + 4 + 3
+def test_tokens_are_estimated_from_words_marks_and_hanzi(write, check):
+    report = json.loads(check(write("text_a,text_b,label\nWhere is it?,订单在哪,1\n"), "--json").out)
+    assert report["files"][0]["estimated_pair_tokens"]["max"] == 4 + 4 + 3
 
 
 def test_a_mistake_ends_with_one_message(write, check):

@@ -9,11 +9,13 @@ from matchwise import read_pairs
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_near_misses_join_the_training_pairs_alone_and_label_the_views(train, trainer_rows, language):
     sample = SAMPLES / language / "train.csv"
-    status, _, log = train(f"--train_file {sample} --max_train_samples 100 --near_misses --max_steps 3")
+    status, _, log = train(
+        f"--train_file {sample} --max_train_samples 100 --near_misses --max_steps 3 --calibrate false"
+    )
     assert status == 0 and "loss_view" in log
-    own = texts_of(read_pairs(sample))
+    given = texts_of(read_pairs(sample))
     made = trainer_rows["train"][-(len(trainer_rows["train"]) // 3) :]
-    assert all(row["text_b"] not in own for row in made[:5]) and {row["label"] for row in made} == {0, 1}
+    assert all(row["text_b"] not in given for row in made[:5]) and {row["label"] for row in made} == {0, 1}
     assert not texts_of(trainer_rows["train"]) & texts_of(trainer_rows["dev"])
     targets = {(row["label"], *row["view_targets"]) for row in made}
     assert {(1, 1, 1), (0, 0, 1), (0, 1, 0)} <= targets <= {(1, 1, 1), (0, 0, 1), (0, 1, 0), (0, -100, -100)}

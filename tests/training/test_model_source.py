@@ -1,9 +1,12 @@
-"""A run from a model on the Hub, while the Hub is down."""
+"""The model that a run starts from."""
 
 import shutil
 from pathlib import Path
 
 import pytest
+import torch
+from runs import ONE_STEP
+from transformers import AutoModel
 from unsteady_hub import files_of
 
 
@@ -11,20 +14,26 @@ from unsteady_hub import files_of
 def test_a_cached_model_trains_without_waiting_for_the_hub(train, unsteady_hub, steady_encoder, method, flags):
     def run(name, flags=""):
         shutil.rmtree("run", ignore_errors=True)
-        status, _, log = train(
-            f"--model_name_or_path {name} --train_file zh.csv --max_steps 1 --search_embedder none {flags}", method
-        )
+        status, _, log = train(f"--model_name_or_path {name} --train_file zh.csv {ONE_STEP} {flags}", method)
         assert status == 0, log
         assert f"base_model: {name}" in Path("run/README.md").read_text(encoding="utf-8")
         return Path("run/model.safetensors").read_bytes(), log
 
     start = steady_encoder
-    for name, own_flags in [("team/encoder", flags), ("team/trained", "")]:
+    for name, first_flags in [("team/encoder", flags), ("team/trained", "")]:
         unsteady_hub.repos[name], unsteady_hub.down = files_of(start), []
-        weights, log = run(name, own_flags)
+        weights, log = run(name, first_flags)
         assert "cached copy" not in log
         unsteady_hub.down, unsteady_hub.requests = ["/"], []
-        again, log = run(name, own_flags)
+        again, log = run(name, first_flags)
         assert len(unsteady_hub.requests) <= 2
         assert again == weights and f"Using the cached copy of {name}" in log
         start = Path("run")
+
+
+@pytest.mark.parametrize("start", ["encoder_folder", "dcmatch_folder"])
+def test_a_model_that_was_saved_in_half_precision_trains_in_full_precision(trainer_of, request, start):
+    folder = shutil.copytree(request.getfixturevalue(start), "half")
+    AutoModel.from_pretrained(folder).to(torch.bfloat16).save_pretrained(folder)
+    trainer = trainer_of(f"--model_name_or_path {folder} --train_file pairs.csv")
+    assert {weight.dtype for weight in trainer.model.parameters()} == {torch.float32}

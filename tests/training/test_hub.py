@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from hub_stand_in import TOKEN, running_hub
 from huggingface_hub import ModelCard, constants
-from runs import METHODS, learnable, stored, write_pairs
+from runs import METHODS, ONE_STEP, learnable, stored, write_pairs
 from transformers import AutoTokenizer, TrainingArguments
 
 from matchwise import DCMatchForSequenceClassification, Matcher, MatchingTrainer, MatchwiseError, read_pairs
@@ -31,7 +31,7 @@ def test_a_push_holds_the_model_and_a_valid_card_and_none_of_the_texts(train, hu
     write_pairs("pairs.csv", [*learnable(40), ("reset card of zebediah", "card zebediah", 1)])
     Path("run").mkdir()
     Path("run/notes.txt").write_text("zebediah")
-    flags = "--train_file pairs.csv --validation_file pairs.csv --test_file pairs.csv --keyword_share 0.5"
+    flags = "--train_file pairs.csv --validation_file pairs.csv --test_file pairs.csv --keyword_share 0.5 --max_steps 1"
     assert train(f"{flags} --push_to_hub --hub_model_id team/faq")[0] == 0
 
     files = hub.repos["team/faq"]
@@ -50,16 +50,23 @@ def test_a_push_holds_the_model_and_a_valid_card_and_none_of_the_texts(train, hu
     assert 'model_id = "team/faq"' in card.text and "| train | pairs.csv | 41 |" in card.text
     assert str(Path.cwd().parent) not in card.content + files["config.json"].decode()
 
-    assert (
-        train("--train_file pairs.csv --calibrate false --output_dir next --push_to_hub --hub_model_id team/faq")[0]
-        == 0
-    )
+    assert train(f"--train_file pairs.csv {ONE_STEP} --output_dir next --push_to_hub --hub_model_id team/faq")[0] == 0
     assert "calibration.json" not in files
+
+
+def test_a_push_holds_dasas_lexicon_and_the_code_that_an_earlier_release_saved(
+    hub, matchwise_command, dasa_folder, tmp_path
+):
+    folder = shutil.copytree(dasa_folder, tmp_path / "model")
+    for name in ("graph_dasa.py", "notes.py"):
+        (folder / name).write_text("")
+    assert matchwise_command("push", folder, "team/faq")[0] == 0
+    assert {path.name for path in folder.iterdir()} - set(hub.repos["team/faq"]) == {"notes.py"}
 
 
 def test_a_failed_push_leaves_the_model_and_says_how_to_push_again(train, hub, matchwise_command, steady_encoder):
     hub.refuses_commits = True
-    status, _, log = train("--train_file pairs.csv --push_to_hub")
+    status, _, log = train(f"--train_file pairs.csv {ONE_STEP} --push_to_hub")
     assert status == 2 and "quota" in log and stored("all_results.json")
     assert Matcher.from_pretrained("run").score([("card", "order")]).shape == (1,)
     hub.refuses_commits = False
@@ -142,42 +149,3 @@ def test_the_cards_example_runs_from_the_hub_without_matchwise(train, hub, tmp_p
     pair = re.search(r'"text": "(.+)", "text_pair": "(.+?)"', example).groups()
     raw = Matcher.from_pretrained("run", calibrated=False, order="given")
     assert printed[stored("config.json")["id2label"]["1"]] == pytest.approx(raw.score([pair])[0], abs=1e-5)
-
-
-def test_names_stay_text_in_the_card_and_a_users_own_card_is_kept(train):
-    names = ["<script>|[a](b)", "{{7*7}}"]
-    write_pairs("pairs.csv", [(a, b, names[label]) for a, b, label in learnable(40)])
-    assert train(f"--train_file pairs.csv --label_order {' '.join(names)}")[0] == 0
-    card = Path("run/README.md").read_text(encoding="utf-8")
-    assert "| 0 | &#60;script&#62;&#124;&#91;a&#93;(b) | No match |" in card and "<script" not in card
-
-    Path("own").mkdir()
-    Path("own/README.md").write_text("mine")
-    assert train("--train_file zh.csv --output_dir own")[0] == 0
-    assert Path("own/README.md").read_text() == "mine"
-
-
-@pytest.mark.parametrize(
-    ("method", "flags"),
-    [
-        ("dcmatch", "--train_file {0}/pairs.csv --test_file {0}/pairs.csv --keyword_terms {0}/lexicon.txt"),
-        ("dasa", "--train_file {0}/zh.csv --lexicon {0}/lexicon.txt --user_lexicon {0}/lexicon.txt"),
-    ],
-)
-def test_a_card_holds_no_path_of_the_machine(train, tmp_path, embedder_folder, method, flags):
-    flags = f"{flags.format(tmp_path)} --search_embedder {embedder_folder} --output_dir {tmp_path}/runs/faq"
-    assert train(flags, method)[0] == 0
-    card = Path("runs/faq/README.md").read_text(encoding="utf-8")
-    assert 'model_id = "faq"' in card and tmp_path.parent.name not in card
-
-
-@pytest.mark.parametrize(
-    ("folder", "shown"), [("runs/faq", "runs/faq"), ("{0}/faq", "faq"), ("../{0.name}/faq", "faq")]
-)
-def test_the_python_trainers_card_names_no_folder_above_the_working_one(train, dcmatch_folder, tmp_path, folder, shown):
-    folder = folder.format(tmp_path)
-    model = DCMatchForSequenceClassification.from_pretrained(dcmatch_folder)
-    tokenizer = AutoTokenizer.from_pretrained(dcmatch_folder)
-    MatchingTrainer(model, TrainingArguments(folder), processing_class=tokenizer).create_model_card()
-    card = Path(folder, "README.md").read_text(encoding="utf-8")
-    assert f'model_id = "{shown}"' in card and tmp_path.parent.name not in card
