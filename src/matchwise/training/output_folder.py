@@ -11,7 +11,6 @@ from typing import Any
 
 from matchwise.calibration.storing import CALIBRATION_FILE
 from matchwise.errors import MatchwiseError
-from matchwise.lexicons.keywords import EXTRACTOR_FILE
 from matchwise.matcher.ready.recipe import ENTAILMENT_FOLDER, FIRST_CALIBRATION_FILE, RECIPE_FILE
 from matchwise.models.embedders import EMBEDDERS_FOLDER
 from matchwise.models.graphs import MANIFEST_FILE, ONNX_FILE, ONNX_WEIGHTS_FILE, OPENVINO_FILES
@@ -25,7 +24,7 @@ CARD_FILE = "README.md"
 _MODELING: Any = find_spec("matchwise.modeling")
 # The code that loads a model without matchwise, and what else a model has beside its config and weights.
 CODE_FILES = (*(path.name for path in Path(_MODELING.origin).parent.glob("[!_]*.py")), *RETIRED_CODE_FILES)
-SIDE_FILES = ("tokenizer.json", "tokenizer_config.json", "lexicon.json", CALIBRATION_FILE, EXTRACTOR_FILE)
+SIDE_FILES = ("tokenizer.json", "tokenizer_config.json", "lexicon.json", "keyword_extractor.json", CALIBRATION_FILE)
 # What `train auto` adds.
 RECIPE_FILES, RECIPE_FOLDERS = (RECIPE_FILE, FIRST_CALIBRATION_FILE), (ENTAILMENT_FOLDER, EMBEDDERS_FOLDER)
 # Every file but code that may be part of a model or an export, as glob patterns.
