@@ -11,7 +11,7 @@ from transformers import AutoTokenizer, Trainer, TrainingArguments
 
 from matchwise import DASACollator, DCMatchCollator, KeywordExtractor, MatchingTrainer
 from matchwise.lexicons.keywords import DEFAULT_EXTRACTORS
-from matchwise.models.export.stock import as_stock_classifier
+from matchwise.models.exports import as_stock_classifier
 
 STOCK, PLAIN, MASKED, DCMATCH, DASA = "Trainer, stock classifier", "Plain", "Three masked passes", "DC-Match", "DASA"
 

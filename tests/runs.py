@@ -11,8 +11,8 @@ ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "src/matchwise/samples"
 # Each method, with the flags that train it on the files of the `train` fixture.
 METHODS = [("dcmatch", "--train_file pairs.csv"), ("dasa", "--train_file zh.csv --lexicon lexicon.txt")]
-# The least training there is, for a test that looks at neither the dev scores nor the calibration.
-ONE_STEP = "--do_train --max_steps 1 --calibrate false"
+# The least training there is, for a test that looks at no dev score, calibration or checkpoint.
+ONE_STEP = "--do_train --max_steps 1 --calibrate false --save_strategy no"
 SUBJECTS = {"en": ["card", "order", "parcel"], "zh": ["密码", "订单", "账号"]}
 
 

@@ -56,7 +56,7 @@ def test_a_resume_that_cannot_be_exact_says_why(train):
 
 
 def test_a_resume_with_other_data_labels_or_senses_is_refused(train):
-    flags = f"--train_file zh.csv --lexicon lexicon.txt {ONE_STEP}"
+    flags = f"--train_file zh.csv --lexicon lexicon.txt {STEPS} --max_steps 1"
     assert train(flags, "dasa")[0] == 0
     interrupt(1)
     rows = learnable(40, "zh")

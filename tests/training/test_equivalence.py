@@ -80,7 +80,7 @@ def assert_like_one_process(process):
     ],
 )
 def test_accumulating_checkpointing_and_padding_change_no_weight(train, method, flags, way):
-    assert train(f"{flags} --do_train --calibrate false {way}", method)[0] == 0
+    assert train(f"{flags} --calibrate false --save_strategy no {way}", method)[0] == 0
     assert largest_difference("one", "run") < TOLERANCE
 
 
@@ -92,7 +92,7 @@ def test_a_doubled_gradient_fails_the_comparison(train, method, flags, monkeypat
         return step(*arguments)
 
     monkeypatch.setattr(MatchingTrainer, "training_step", twice)
-    assert train(f"{flags} --do_train --calibrate false", method)[0] == 0
+    assert train(f"{flags} --calibrate false --save_strategy no", method)[0] == 0
     assert largest_difference("one", "run") > 100 * TOLERANCE
 
 

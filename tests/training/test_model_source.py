@@ -10,7 +10,9 @@ from transformers import AutoModel
 from unsteady_hub import files_of
 
 
-@pytest.mark.parametrize(("method", "flags"), [("dcmatch", "--keyword_share 0.5"), ("dasa", "--lexicon lexicon.txt")])
+@pytest.mark.parametrize(
+    ("method", "flags"), [("dcmatch", "--keyword_share 0.5"), ("dasa", "--lexicon lexicon.txt --graph_layers 1")]
+)
 def test_a_cached_model_trains_without_waiting_for_the_hub(train, unsteady_hub, steady_encoder, method, flags):
     def run(name, flags=""):
         shutil.rmtree("run", ignore_errors=True)
