@@ -6,8 +6,7 @@ import pytest
 
 from matchwise import MatchwiseError
 from matchwise.lexicons.senses import load_senses, read_vectors
-from matchwise.modeling.lexicon import FIRST_SEMEME, Lexicon
-from matchwise.modeling.lexicon_files import read_senses
+from matchwise.modeling.lexicon import FIRST_SEMEME, Lexicon, read_senses
 
 
 def named(lexicon, word):

@@ -19,9 +19,9 @@ from matchwise.errors import MatchwiseError
 from matchwise.lexicons.dictionaries import jieba_with_tags
 from matchwise.lexicons.span_cache import cached_spans
 from matchwise.modeling.errors import reporting_load_errors
-from matchwise.modeling.japanese import dictionary, morphemes
-from matchwise.modeling.lexicon_files import read_lines, unquoted
+from matchwise.modeling.lexicon import read_lines, unquoted
 from matchwise.modeling.negators import NEGATORS
+from matchwise.modeling.segmenters import morphemes, sudachi_dictionary
 from matchwise.modeling.words import Span, WordFinder, places, word_key
 from matchwise.storage.atomic import write_text
 from matchwise.storage.cache import digest
@@ -273,7 +273,7 @@ def jieba_tagger() -> Tagger:
 
 @cache
 def sudachi_tagger() -> Tagger:
-    dictionary()
+    sudachi_dictionary()
 
     def content_words(text: str) -> list[ContentWord]:
         negated = places(NEGATORS.find_japanese(text))

@@ -9,7 +9,7 @@ from itertools import islice
 
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.wordnet import SENSES_PER_TAG, WordNet
-from matchwise.modeling.lexicon_files import Senses, read_lines, read_senses, unquoted
+from matchwise.modeling.lexicon import Senses, read_lines, read_senses, unquoted
 from matchwise.text.languages import LANGUAGES
 
 _SYNSET = re.compile(r"\d{8}-[nvasr]")

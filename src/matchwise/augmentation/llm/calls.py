@@ -117,6 +117,3 @@ def _json_list(text: str) -> list[str]:
 def _unquoted(item: str) -> str:
     quoted = _QUOTED.fullmatch(item)
     return ("".join(filter(None, quoted.groups())) if quoted else item).strip()
-
-
-Fault = Failure  # FORWARD

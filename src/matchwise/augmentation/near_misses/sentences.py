@@ -75,6 +75,3 @@ class EditableText:
 
 
 Editor = Callable[[EditableText, Random], Iterator[Edit]]
-
-
-Sentence = EditableText  # FORWARD

@@ -15,6 +15,7 @@ from matchwise.augmentation.near_misses.sentences import Edit, EditableText, Wor
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.dictionaries import dictionary_tags, read_bundled, read_groups
 from matchwise.lexicons.wordnet import WordNet
+from matchwise.modeling.lexicon import read_lines, read_senses
 
 _LONGEST_PHRASE = 4
 BEFORE_A_VERB = re.compile(r"to|i|you|we|they|people|one|can|could|should|will|would|must|not|\w+n't|please")
@@ -202,9 +203,6 @@ def hownet_antonyms(vocabulary: Iterable[str], lexicon: str, relations: str) -> 
 
     Any looser reading pairs words that are not opposites, since hundreds of words share a sememe.
     """
-    # Imported late, since it loads transformers.
-    from matchwise.modeling.lexicon_files import read_lines, read_senses
-
     opposites: dict[str, list[str]] = {}
     for _, line in read_lines(relations, "file of HowNet relations"):
         # Sememes go by their Chinese names, as in the lexicon.

@@ -1,1 +1,0 @@
-from matchwise.augmentation.llm.paraphrases import Job  # noqa: F401  # FORWARD

@@ -1,1 +1,0 @@
-from matchwise.augmentation.llm.calls import parse_sentences  # noqa: F401  # FORWARD

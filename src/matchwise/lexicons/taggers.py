@@ -1,1 +1,0 @@
-from matchwise.lexicons.keywords import RULE_VERSIONS  # noqa: F401  # FORWARD

@@ -1,1 +1,0 @@
-from matchwise.lexicons.keywords import TermList  # noqa: F401  # FORWARD

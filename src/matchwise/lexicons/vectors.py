@@ -1,1 +1,0 @@
-from matchwise.lexicons.senses import read_vectors  # noqa: F401  # FORWARD
