@@ -24,7 +24,7 @@ from speed_cases import CASES
 from timing import speedup, spread, time_in_turns
 
 from matchwise import FAQ, Matcher, read_faq
-from matchwise.faq.exporting import export as export_faq
+from matchwise.faq.export import export as export_faq
 from matchwise.matcher.exporting import export
 from matchwise.matcher.ready.recipe import SHIPPED, Recipe
 from matchwise.models.hub import fetch

@@ -17,7 +17,8 @@ class MatchingConfig(PreTrainedConfig):
     Args:
         encoder_config: The encoder's own config.
         directed: Whether the order of a pair matters. `None` means yes for more than two classes.
-        language: The language of the training data, `"en"` or `"zh"`, where it is known.
+        language: The main language of the training data, `"en"`, `"zh"` or `"ja"`, where it is known.
+        languages: Every language that the training data holds. A matcher leaves any other to be reviewed.
         label_smoothing: Smoothing of the classification loss.
         pack_tokens: Train on packed tokens, with no padding, wherever that is exact for the encoder.
         own_embeddings: Also embed each text alone, and weigh the cosine with the head's answer. For two classes.
@@ -38,6 +39,7 @@ class MatchingConfig(PreTrainedConfig):
     encoder_config: Any = None
     directed: bool | None = None
     language: str | None = None
+    languages: list[str] | None = None
     label_smoothing: float = 0.0
     pack_tokens: bool = True
     own_embeddings: bool = False

@@ -98,7 +98,8 @@ def dcmatch_folder(encoder_folder, tmp_path_factory):
 
     from matchwise import DCMatchForSequenceClassification
 
-    model = DCMatchForSequenceClassification.from_encoder(encoder_folder, keyword_extractor="pattern", language="en")
+    settings = {"keyword_extractor": "pattern", "language": "en", "languages": ["en", "zh"]}
+    model = DCMatchForSequenceClassification.from_encoder(encoder_folder, **settings)
     return save_livened(model, tmp_path_factory.mktemp("dcmatch"))
 
 
@@ -116,6 +117,7 @@ def dasa_folder(encoder_folder, tmp_path_factory):
         "sememe_width": 8,
         "graph_layers": 1,
         "language": "zh",
+        "languages": ["en", "zh"],
     }
     liven(DASAForSequenceMatching.from_encoder(encoder_folder, **settings)).save_pretrained(folder)
     tokenizer.save_pretrained(folder)

@@ -197,7 +197,7 @@ def as_stock_classifier(model: Any) -> PreTrainedModel:
     if model.config.reads_every_token:
         raise MatchwiseError(f"No stock classifier has the layers of this {model.config.model_type} model. {_USE_ONNX}")
     config = copy.deepcopy(model.config.encoder_config)
-    for name in ("id2label", "label2id", "directed", "language"):
+    for name in ("id2label", "label2id", "directed", "language", "languages"):
         setattr(config, name, getattr(model.config, name))
     config.problem_type, config.name_or_path = "single_label_classification", ""
     # A reranker's config asks sentence-transformers for raw logits of its one output.
