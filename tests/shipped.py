@@ -6,16 +6,21 @@ import shutil
 import pytest
 
 
+def set_source(folder, signal, name, **fields):
+    """Makes the recipe in `folder` take that signal from another model."""
+    path = folder / "matchwise_recipe.json"
+    recipe = json.loads(path.read_text())
+    recipe["signals"][signal] = {"name": str(name), **fields}
+    path.write_text(json.dumps(recipe))
+
+
 @pytest.fixture
 def shipped(tmp_path, monkeypatch, embedder_folder, nli_folder):
     """The ready matchers' own weights and thresholds, on tiny models."""
-    from matchwise.matcher.ready.recipe import RECIPE_FILE, SHIPPED
+    from matchwise.matcher.recipe import SHIPPED
 
     for name, folder in list(SHIPPED.items()):
-        copy = shutil.copytree(folder, tmp_path / "package" / name)
-        recipe = json.loads((copy / RECIPE_FILE).read_text())
-        recipe["embedder"] = {"name": str(embedder_folder)}
-        recipe["entailment"] = recipe["entailment"] and {"name": str(nli_folder)}
-        (copy / RECIPE_FILE).write_text(json.dumps(recipe))
-        monkeypatch.setitem(SHIPPED, name, copy)
+        monkeypatch.setitem(SHIPPED, name, shutil.copytree(folder, tmp_path / "package" / name))
+        set_source(SHIPPED[name], "cosine", embedder_folder)
+    set_source(SHIPPED["ready-en"], "entailment", nli_folder)
     return SHIPPED

@@ -5,7 +5,7 @@ from tiny import tiny_config, tiny_tokenizer
 from transformers import AutoModel, AutoModelForSequenceClassification
 
 from matchwise import DCMatchCollator, KeywordExtractor, Matcher
-from matchwise.matcher.explain.views import reason_for
+from matchwise.matcher.evidence import reason_for
 
 
 def test_dcmatch_gives_its_keywords_in_the_users_strings_and_its_views(dcmatch_folder):

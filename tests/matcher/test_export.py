@@ -1,5 +1,4 @@
 import errno
-import json
 import os
 import shutil
 import sys
@@ -21,9 +20,8 @@ from tiny import (
 from transformers import AutoModelForSequenceClassification
 
 from matchwise import Matcher, MatchwiseError
-from matchwise.models.graphs import OnnxBackend, import_openvino
+from matchwise.models.graphs import OnnxBackend
 from matchwise.models.lean import lean_encoder
-from matchwise.models.manifest import MANIFEST_FILE, Manifest
 
 PAIRS = [*text_pairs(ENGLISH_PAIRS + CHINESE_PAIRS), ("密码 " * 90, "a"), ("?", "?")]
 DEBERTA_V3 = {"share_att_key": True, "position_buckets": 16, "norm_rel_ebd": "layer_norm", "type_vocab_size": 0}
@@ -157,19 +155,3 @@ def test_mistakes_are_refused_at_once(matchwise_command, dcmatch_folder, tmp_pat
     assert "not an empty folder" in matchwise_command("export", dcmatch_folder, tmp_path, "--format", "stock")[2]
     assert "no int8" in matchwise_command("export", dcmatch_folder, tmp_path / "new", "--format", "stock", "--int8")[2]
     assert [path.name for path in tmp_path.iterdir()] == ["mine.txt"]
-
-
-def test_openvinos_usage_statistics_are_never_loaded():
-    import_openvino()
-    import_openvino("nncf")
-    assert [name for name in sys.modules if name.startswith("openvino_telemetry")] == []
-
-
-@pytest.mark.parametrize(("changes", "message"), [({"format": 3}, "Upgrade"), ({"runtime": "other"}, "is damaged")])
-def test_a_manifest_that_cannot_be_read_is_refused(tmp_path, changes, message):
-    manifest, path = Manifest("onnx", False, ["model.onnx"], 128), tmp_path / MANIFEST_FILE
-    manifest.save(tmp_path)
-    assert Manifest.of(tmp_path) == manifest
-    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
-    with pytest.raises(MatchwiseError, match=message):
-        Manifest.of(tmp_path)

@@ -9,7 +9,7 @@ from tiny import CHINESE_PAIRS, ENGLISH_PAIRS, liven, save_livened, text_pairs, 
 from transformers import AutoModelForSequenceClassification
 
 from matchwise import DCMatchForSequenceClassification, Matcher, MatchwiseError
-from matchwise.models.backends import TorchBackend
+from matchwise.models.torch_classifier import TorchBackend
 
 PAIRS = text_pairs(ENGLISH_PAIRS)
 SWAPPED = [(b, a) for a, b in PAIRS]
@@ -60,10 +60,39 @@ def test_stock_classifiers_load(outputs, tmp_path):
     assert scores == pytest.approx(expected[:, -1].tolist(), abs=1e-5)
 
 
-def test_a_stock_classifiers_labels_are_ordered_by_meaning(tmp_path):
-    model = AutoModelForSequenceClassification.from_config(tiny_config(id2label={0: "duplicate", 1: "not_duplicate"}))
-    scores = Matcher.from_pretrained(save_livened(model, tmp_path), order="given").score(PAIRS)
-    assert scores == pytest.approx(logits(model).softmax(dim=1)[:, 0].tolist(), abs=1e-5)
+@pytest.mark.parametrize(
+    ("labels", "match"),
+    [
+        ("duplicate not_duplicate", 0),
+        ("duplicate other", 0),
+        ("entailment contradiction", 0),
+        ("CONTRADICTION ENTAILMENT", 1),
+        ("entailment not_entailment", 0),
+        ("entailment neutral contradiction", 0),
+        ("contradiction entailment neutral", 1),
+        ("neutral contradiction entailment", 2),
+        ("unrelated related near_copy", 2),
+        ("0 1 2", 2),
+    ],
+)
+def test_a_stock_classifiers_labels_are_ordered_by_meaning(labels, match, caplog):
+    config = tiny_config(id2label=dict(enumerate(labels.split())))
+    model = liven(AutoModelForSequenceClassification.from_config(config)).eval()
+    scores = Matcher(model, tiny_tokenizer(), order="given").score(PAIRS)
+    assert scores == pytest.approx(logits(model).softmax(dim=1)[:, match].tolist(), abs=1e-5)
+    assert ("reordered" in caplog.text) == (match != len(labels.split()) - 1)
+
+
+@pytest.mark.parametrize("settings", [{"problem_type": "regression"}, {"finetuning_task": "stsb"}])
+def test_a_regression_head_decides_nothing_until_it_is_calibrated(settings, monkeypatch):
+    model = AutoModelForSequenceClassification.from_config(tiny_config(num_labels=1, **settings))
+    # It grades a pair 1 out of 5, or 4.5 if the first text is a single word.
+    monkeypatch.setattr(TorchBackend, "run", lambda _, batch: np.where(batch["input_ids"][:, 2:3] == 3, 4.5, 1.0))
+    matcher, pairs = Matcher(model, tiny_tokenizer(), order="given"), [("my card", "order"), ("card", "order")]
+    with pytest.raises(MatchwiseError, match=r"gives a grade.*matchwise calibrate"):
+        matcher.predict(pairs)
+    matcher.calibrate([(*pair, label) for label, pair in enumerate(pairs)] * 30, search_embedder="none")
+    assert [result.decision for result in matcher.predict(pairs)] == ["no_match", "match"]
 
 
 @pytest.mark.parametrize("kind", ["bert", "roberta", "distilbert"])
@@ -94,10 +123,18 @@ def test_a_stock_adapter_loads(tmp_path):
     assert len(matcher.dedupe(["card", "order"])) == 2
 
 
-def test_a_last_label_that_is_no_match_is_pointed_out(caplog):
-    config = tiny_config(id2label=dict(enumerate(["entailment", "neutral", "contradiction"])))
-    Matcher(AutoModelForSequenceClassification.from_config(config), tiny_tokenizer())
-    assert "contradiction, which does not look like a match" in caplog.text
+@pytest.mark.parametrize("labels", ["same similar different", "neutral contradiction"])
+def test_labels_with_no_single_match_are_refused(labels):
+    config = tiny_config(id2label=dict(enumerate(labels.split())))
+    with pytest.raises(MatchwiseError, match="not clear which is"):
+        Matcher(AutoModelForSequenceClassification.from_config(config), tiny_tokenizer())
+
+
+@pytest.mark.parametrize("device", ["gpu", "cuda:99", "cpu:x"])
+def test_a_bad_device_is_refused(dcmatch_folder, shipped, device):
+    for name in (dcmatch_folder, "ready-en", "ready-zh"):
+        with pytest.raises(MatchwiseError, match="device"):
+            Matcher.from_pretrained(name, device=device)
 
 
 def test_an_untrained_encoder_is_refused(encoder_folder):
@@ -168,18 +205,3 @@ def test_a_threshold_takes_the_place_of_the_calibrations(matcher, dcmatch_folder
     for wrong in (80, float("nan"), "0.5"):
         with pytest.raises(MatchwiseError, match="from 0 to 1"):
             Matcher.from_pretrained(dcmatch_folder, threshold=wrong)
-
-
-@pytest.mark.parametrize(
-    ("pair", "warning"),
-    [
-        (("怎么修改密码", "如何更改密码"), "look like Chinese, so their scores mean little. Use ready-zh"),
-        (("Wie kann ich meine Bestellung stornieren?", "Bestellung stornieren"), "another language"),
-        (("注文を取り消したい", "注文のキャンセル"), "Japanese, so their scores mean little. For them, train"),
-        (("Как отменить заказ?", "Отмена заказа"), "another language"),
-        (("Is Narendra Modi on Instagram?", "reset wifi pasword pls help me"), None),
-    ],
-)
-def test_another_language_gets_a_warning(matcher, caplog, pair, warning):
-    matcher.score([pair])
-    assert warning in caplog.text if warning else "This matcher is for" not in caplog.text

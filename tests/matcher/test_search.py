@@ -13,7 +13,7 @@ from runs import read_jsonl
 from tiny import save_tiny_encoder
 
 from matchwise import Matcher, MatchwiseError
-from matchwise.matcher import dedupe, neighbours, searching
+from matchwise.matcher import neighbours, search
 from matchwise.models.cross_encoder import CrossEncoder
 from matchwise.models.embedders import Embedder
 
@@ -104,7 +104,7 @@ def test_groups_do_not_chain_and_no_text_is_dropped(matcher):
 def test_groups_are_those_of_comparing_each_text_with_every_representative(
     matcher, monkeypatch, block, least_for_a_graph
 ):
-    monkeypatch.setattr(searching, "Grouping", partial(dedupe.Grouping, block_size=block))
+    monkeypatch.setattr(search, "Grouping", partial(search.Grouping, block_size=block))
     monkeypatch.setattr(neighbours, "_LEAST_FOR_A_GRAPH", least_for_a_graph)
     chance = random.Random(0)
     values = [round(40 * chance.random(), 5) for _ in range(150)]

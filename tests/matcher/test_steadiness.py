@@ -9,7 +9,7 @@ import torch
 from tiny import CHINESE_PAIRS, ENGLISH_PAIRS, text_pairs
 
 from matchwise import Matcher, MatchwiseError
-from matchwise.models.backends import TorchBackend
+from matchwise.models.torch_classifier import TorchBackend
 
 PAIRS = text_pairs(ENGLISH_PAIRS + CHINESE_PAIRS)
 

@@ -11,7 +11,7 @@ from tiny import tiny_config, tiny_tokenizer
 from transformers import AutoModelForSequenceClassification
 
 from matchwise import Matcher
-from matchwise.matcher.preparing import Preparation
+from matchwise.matcher.inputs import Preparation
 from matchwise.text.cleaning import sameness_key
 
 SAME = [
@@ -147,7 +147,7 @@ def test_the_commands_say_what_was_unread_and_keep_the_users_column(matchwise_co
     (tmp_path / "in.csv").write_text("text_a,text_b,unread\nmy 😍,my 😡,yes\ncard,order,no\n", encoding="utf-8")
     output = tmp_path / "out.jsonl"
     matchwise_command("predict", dcmatch_folder, tmp_path / "in.csv", "--threshold", 0, "--output", output)
-    assert [(row["unread"], row["matchwise_unread"], row["decision"]) for row in read_jsonl(output)] == [
+    assert [(row["input_unread"], row["unread"], row["decision"]) for row in read_jsonl(output)] == [
         ("yes", True, "review"),
         ("no", False, "match"),
     ]

@@ -4,6 +4,7 @@ import json
 import shutil
 from functools import partial
 
+import huggingface_hub
 import pytest
 from huggingface_hub import constants, hf_hub_download
 from release.stored import CHECKPOINTS, EMBEDDER, calibrated_model
@@ -92,6 +93,18 @@ def test_a_cached_model_answers_the_same_during_an_outage(unsteady_hub, monkeypa
     with monkeypatch.context() as patch:
         patch.setattr(constants, "HF_HUB_OFFLINE", True)
         assert answers("team/model") == expected and len(unsteady_hub.requests) == 1
+
+
+def test_a_trained_models_embedder_is_fetched_with_its_token_into_its_cache(unsteady_hub, model, tmp_path, monkeypatch):
+    unsteady_hub.repos["team/embedder"], tokens, download = files_of(EMBEDDER), [], huggingface_hub.snapshot_download
+    monkeypatch.setattr(
+        huggingface_hub,
+        "snapshot_download",
+        lambda *name, **options: tokens.append(options.get("token")) or download(*name, **options),
+    )
+    matcher = Matcher.from_pretrained(model, token="hf_test", cache_dir=tmp_path / "mine")
+    assert matcher.search(["card"], ["order"], embedder="team/embedder") and "hf_test" in tokens
+    assert (tmp_path / "mine/models--team--embedder").is_dir() and not list(tmp_path.glob("hub-cache/models--*"))
 
 
 def test_a_pushed_calibration_is_used_at_the_next_load(unsteady_hub, model):

@@ -12,16 +12,13 @@ from scipy.special import expit
 from transformers import pipeline
 
 from matchwise import Matcher, MatchwiseError, read_pairs
-from matchwise.calibration.thresholding import Targets
+from matchwise.calibration.thresholds import Targets
 from matchwise.evaluation.statistics import auc
-from matchwise.matcher.ready.engine import Start, calibration_in
-from matchwise.matcher.ready.recipe import SHIPPED
-from matchwise.matcher.signals.base import Reading
+from matchwise.matcher.recipe import SHIPPED, load_calibration
+from matchwise.matcher.signals import Features
 from matchwise.models.embedders import Embedder
 from matchwise.tables.pairs import read_pair_files
-from matchwise.training.auto import joining, run
-from matchwise.training.auto.embedder import tune
-from matchwise.training.auto.joining import Join, Sample
+from matchwise.training.auto import join, run
 from matchwise.training.methods import METHODS
 from matchwise.training.parser import parse_run_arguments
 
@@ -155,21 +152,21 @@ def test_a_folder_of_the_users_is_not_overwritten(auto):
 def test_tuning_parts_the_matches_and_leaves_the_word_embeddings(embedder_folder, tmp_path):
     write_pairs(tmp_path / "pairs.csv", learnable(96))
     (pairs,), embedder = read_pair_files([str(tmp_path / "pairs.csv")]), Embedder.load(str(embedder_folder))
-    words = next(embedder.encoder.model.parameters())
+    words = next(embedder.model.parameters())
     before, unseen = words.clone(), learnable(50, start=500)
-    tune(embedder, pairs, 10, 3e-3, 0)
+    run.tune(embedder, pairs, 10, 3e-3, 0)
     cosines = embedder.cosines([(a, b) for a, b, _ in unseen])
     assert auc(cosines, np.array([label == 1 for *_, label in unseen])) > 0.95 and words.equal(before)
 
 
 @pytest.mark.parametrize(("weight", "is_kept"), [(2, True), (0, False)])
 def test_a_model_is_kept_only_if_it_adds_to_the_other_signals(weight, is_kept):
-    random, start = np.random.default_rng(0), Start(calibration_in(SHIPPED["ready-zh"]), "ready-zh")
+    random, (prior, _) = np.random.default_rng(0), load_calibration(SHIPPED["ready-zh"] / "calibration.json")
     cosines, log_odds = random.uniform(0.6, 1, 600), random.normal(size=600)
-    readings = {"cosine": Reading({"cosine": cosines}), "model": Reading({"log_odds": log_odds})}
+    features = {"cosine": Features({"cosine": cosines}), "model": Features({"log_odds": log_odds})}
     is_match = random.random(600) < expit(20 * (cosines - 0.8) + weight * log_odds)
-    join = Join(Sample([("a", "b")] * 600, is_match, 600), readings, start).without_idle_models()
-    assert ("model" in join.calibration(Targets()).rule.signals) == is_kept
+    chosen = join.Join(features, is_match, 600, prior).without_idle_models()
+    assert ("model" in chosen.calibration(Targets()).weights) == is_kept
 
 
 @pytest.mark.parametrize(
@@ -185,7 +182,7 @@ def test_only_the_default_encoders_get_the_short_schedule(flags, expected):
 def test_a_run_that_was_stopped_after_its_join_weighs_its_cross_encoder_again(auto, enough, monkeypatch):
     flags = f"--train_file pairs.csv {LEARNS} --embedder_epochs 0"
     with monkeypatch.context() as stopping:
-        stopping.setattr(joining, "_LEAST_GAIN", 1)
+        stopping.setattr(join, "_LEAST_GAIN", 1)
         assert "model" not in json.loads(auto(flags)[1])["signals"]
     Path("run/all_results.json").unlink()
     status, printed, log = auto(f"{flags} --resume_from_checkpoint")

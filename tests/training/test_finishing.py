@@ -18,7 +18,7 @@ def test_training_calibrates_on_the_dev_pairs(train, embedder_folder):
     assert train(f"{flags} --target_precision 0.85")[0] == 0
     calibration = stored("calibration.json")
     assert (calibration["pairs"], calibration["target_precision"]) == (120, 0.85)
-    assert calibration["combination"]["embedder"] == str(embedder_folder)
+    assert calibration["added_signals"]["cosine"]["name"] == str(embedder_folder)
     fresh = learnable(20, start=900)
     decisions = [result.decision for result in Matcher.from_pretrained("run").predict([row[:2] for row in fresh])]
     assert decisions == [["no_match", "match"][label] for *_, label in fresh]

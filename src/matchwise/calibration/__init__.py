@@ -1,1 +1,1 @@
-"""Turns signals into a probability and a decision. Nothing here knows of models."""
+"""Turns features into a probability and a decision. It works on arrays, and knows nothing of models or texts."""

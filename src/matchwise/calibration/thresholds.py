@@ -146,8 +146,8 @@ class Thresholds:
         estimates: The precision to expect of each decision whose threshold the labels do not vouch for.
     """
 
-    match: float | None = 0.5
-    no_match: float | None = 0.5
+    match: float | None
+    no_match: float | None
     estimates: Mapping[str, float] = field(default_factory=dict)
 
     def matching_from(self, score: float) -> Self:
@@ -163,6 +163,9 @@ class Thresholds:
         if self.match is not None and score >= self.match:
             return "match"
         return "no_match" if self.no_match is not None and score < self.no_match else "review"
+
+
+AT_EVEN_ODDS = Thresholds(0.5, 0.5)
 
 
 def fit_thresholds(
@@ -192,7 +195,7 @@ def fit_thresholds(
             estimates[decision] = round(found.precision, 3)
         values[decision] = found and (found.value if decision == "match" else 1 - found.value)
         if found:
-            right = is_right[_decided(Thresholds(**{"match": None} | values), decision, scores)]
+            right = is_right[_decided(Thresholds(values["match"], values.get("no_match")), decision, scores)]
             message = "`%s`%s is said of %d of the %d calibration pairs, and is right for %d."
             logger.info(message, decision, where, len(right), len(scores), right.sum())
         else:

@@ -7,20 +7,9 @@ from typing import Annotated
 
 import typer
 
-from matchwise.cli.options import (
-    Device,
-    Encoding,
-    LabelColumn,
-    LabelOrder,
-    LabelThreshold,
-    SaveEmbedder,
-    SkipBadRows,
-    TextColumns,
-    Threads,
-)
+from matchwise.cli import options
 from matchwise.cli.printing import print_text
 from matchwise.errors import MatchwiseError
-from matchwise.matcher.ready.recipe import SHIPPED
 
 logger = logging.getLogger(__name__)
 
@@ -51,15 +40,15 @@ def calibrate(
             help="Do so only in search. By default the present calibration's embedder, or the language's; or none.",
         ),
     ] = None,
-    device: Device = None,
-    threads: Threads = None,
-    text_columns: TextColumns = None,
-    label_column: LabelColumn = None,
-    label_order: LabelOrder = None,
-    label_threshold: LabelThreshold = None,
-    skip_bad_rows: SkipBadRows = False,
-    encoding: Encoding = None,
-    save_embedder: SaveEmbedder = False,
+    device: options.Device = None,
+    threads: options.Threads = None,
+    text_columns: options.TextColumns = None,
+    label_column: options.LabelColumn = None,
+    label_order: options.LabelOrder = None,
+    label_threshold: options.LabelThreshold = None,
+    skip_bad_rows: options.SkipBadRows = False,
+    encoding: options.Encoding = None,
+    save_embedder: options.SaveEmbedder = False,
     output_dir: Annotated[
         str | None,
         typer.Option("--output_dir", metavar="DIR", help="For a ready matcher: the folder that the fitted one gets."),
@@ -76,6 +65,8 @@ def calibrate(
     ] = None,
 ) -> None:
     """Fit the probabilities and the thresholds of the decisions to your own pairs."""
+    from matchwise.matcher.recipe import CALIBRATION_FILE, SHIPPED, DamagedCalibrationError
+
     if output_dir is None and model in SHIPPED and not Path(model).is_dir():
         raise MatchwiseError(f"{model} stays as it is. Name a new folder for the fitted matcher with --output_dir DIR.")
     if output_dir is None and (not Path(model).is_dir() or not os.access(model, os.W_OK)):
@@ -94,27 +85,23 @@ def calibrate(
         if not Path(file).is_file():
             raise MatchwiseError(f"{model} keeps no held-out pairs. Give a FILE of pairs that it was not trained on.")
 
-    from matchwise.calibration.storing import CALIBRATION_FILE, DamagedCalibrationError
-    from matchwise.calibration.thresholding import Targets
-    from matchwise.matcher import calibrating
+    from matchwise.calibration.thresholds import Targets
+    from matchwise.matcher.calibrate import calibrate as fit
     from matchwise.matcher.loading import load_engine
-    from matchwise.matcher.ready.engine import ReadyEngine
     from matchwise.matcher.result_files import read_labelled_pairs
 
     targets = Targets.of(target_precision, match_precision, no_match_precision)
-    options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows, encoding)
+    reading = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows, encoding)
     try:
         engine = load_engine(model, device=device)
     except DamagedCalibrationError:
         engine = load_engine(model, device=device, calibrated=False)
-    if output_dir is not None and not isinstance(engine, ReadyEngine):
+    if output_dir is not None and engine.recipe.prior is None:
         raise MatchwiseError(f"{model} keeps its calibration in its own folder. Leave out --output_dir.")
-    pairs, folder = read_labelled_pairs(file, options, engine), output_dir or model
+    pairs, folder = read_labelled_pairs(file, reading, engine), output_dir or model
     if output_dir is None and (before := engine.calibration) and before.target_precision != targets.aim("match"):
         logger.warning("The target precision changes from %g to %g.", before.target_precision, targets.aim("match"))
-    engine = calibrating.calibrate(
-        engine, pairs.triples(), targets, embedder, search_embedder, folder, save_embedder, entailment
-    )
+    engine = fit(engine, pairs.triples(), targets, embedder, search_embedder, folder, save_embedder, entailment)
     print_text(Path(folder, CALIBRATION_FILE).read_text(encoding="utf-8").rstrip())
     if calibration := engine.calibration:
         logger.info("%s\n\n%s", calibration.as_table(), calibration.in_words())

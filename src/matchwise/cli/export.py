@@ -7,7 +7,6 @@ import typer
 
 from matchwise.cli.options import Encoding, SaveEmbedder, TextColumns, Threads
 from matchwise.cli.printing import print_text
-from matchwise.storage.disk import writing_to
 
 
 def export(
@@ -40,13 +39,16 @@ def export(
     )
     pairs = [pair for sample in samples for pair in zip(sample.text_a, sample.text_b, strict=True)]
 
-    from matchwise.faq.exporting import export as export_faq
+    from matchwise.faq.export import export as export_faq
     from matchwise.faq.store import Store
-    from matchwise.matcher import exporting
+    from matchwise.matcher.folders import export_matcher
+    from matchwise.models.exports import Target
+    from matchwise.storage.atomic import atomic_folder
 
-    with writing_to(folder):
-        if Store(Path(model).expanduser()).exists():
-            agreement = export_faq(model, folder, form, int8=int8, pairs=pairs)
-        else:
-            agreement = exporting.export(model, folder, form, int8=int8, pairs=pairs, save_embedder=save_embedder)
+    if Store(Path(model).expanduser()).exists():
+        agreement = export_faq(model, folder, form, int8=int8, pairs=pairs)
+    else:
+        target = Target(form, int8)
+        with atomic_folder(folder) as draft:
+            agreement = export_matcher(model, draft, target, pairs, save_embedder=save_embedder)
     print_text(f"{folder} agrees with its source: {agreement}.")

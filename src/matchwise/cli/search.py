@@ -1,52 +1,44 @@
-"""`matchwise search`."""
+"""`matchwise search` and `matchwise dedupe`."""
 
 import os
 import re
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from matchwise.cli.options import (
-    Candidates,
-    Device,
-    Encoding,
-    Model,
-    Output,
-    Retriever,
-    SkipBadRows,
-    Threads,
-    Threshold,
-)
+from matchwise.cli import options
+from matchwise.cli.predict import cluster_at
 from matchwise.errors import MatchwiseError
 
 
 def search(
-    model: Model,
+    model: options.Model,
     entries: Annotated[str, typer.Argument(metavar="ENTRIES", help="The texts to find: a table, or one a line.")],
     queries: Annotated[str, typer.Argument(metavar="QUERIES", help="The texts to look up, or - for standard input.")],
-    output: Output = None,
+    output: options.Output = None,
     top_k: Annotated[int, typer.Option("--top_k", min=1, metavar="N", help="Rows for each query.")] = 1,
-    candidates: Candidates = 10,
-    embedder: Retriever = None,
-    device: Device = None,
-    threads: Threads = None,
+    candidates: options.Candidates = 10,
+    embedder: options.Retriever = None,
+    device: options.Device = None,
+    threads: options.Threads = None,
     entry_column: Annotated[
         str | None, typer.Option("--entry_column", metavar="NAME", help="The entries' text column.")
     ] = None,
     query_column: Annotated[
         str | None, typer.Option("--query_column", metavar="NAME", help="The queries' text column.")
     ] = None,
-    skip_bad_rows: SkipBadRows = False,
-    encoding: Encoding = None,
-    threshold: Threshold = None,
+    skip_bad_rows: options.SkipBadRows = False,
+    encoding: options.Encoding = None,
+    threshold: options.Threshold = None,
 ) -> None:
     """Find the entry that each query means, or say that none does."""
-    from matchwise.tables.faq.searched import read_searched
-    from matchwise.tables.formats.output import check_output_path
+    from matchwise.tables.faq.reader import read_searched
     from matchwise.tables.options import ReadOptions
+    from matchwise.tables.output import check_output_path
     from matchwise.tables.texts import read_texts
 
-    check_output_path(output)
+    check_output_path(output, entries, queries)
     if entries == queries == "-":
         raise MatchwiseError("Standard input (-) can be read only once. Pass the entries by their path.")
     refuse_a_query_as_path(queries)
@@ -67,3 +59,50 @@ def search(
 def refuse_a_query_as_path(queries: str) -> None:
     if not os.path.lexists(queries) and re.search(r"[ ?？]", queries) and not re.search(r"/|\.\w+$", queries):
         raise MatchwiseError(f"{queries}: no such file. To ask one query, pipe it in and give - as QUERIES.")
+
+
+def dedupe(
+    model: options.Model,
+    texts: Annotated[str, typer.Argument(metavar="TEXTS", help="A table, or one text a line; - is standard input.")],
+    output: options.Output = None,
+    candidates: options.Candidates = 5,
+    embedder: options.Retriever = None,
+    device: options.Device = None,
+    threads: options.Threads = None,
+    ray: options.Ray = None,
+    text_columns: options.TextColumns = None,
+    skip_bad_rows: options.SkipBadRows = False,
+    encoding: options.Encoding = None,
+    threshold: options.Threshold = None,
+    review: Annotated[
+        str | None, typer.Option("--review", metavar="FILE", help="Write the undecided pairs, the likeliest first.")
+    ] = None,
+    id_column: Annotated[
+        str | None, typer.Option("--id_column", metavar="NAME", help="The ids that name groups. By default found.")
+    ] = None,
+) -> None:
+    """Group texts that mean the same. Every row is kept, and gains its group."""
+    from matchwise.tables.options import ReadOptions
+    from matchwise.tables.output import check_output_path
+    from matchwise.tables.texts import read_texts, row_ids
+
+    check_output_path(output, texts)
+    if review is not None:
+        if os.path.realpath(review) in map(os.path.realpath, (texts, output or "-")):
+            raise MatchwiseError(f"--review {review} would overwrite the texts or the groups. Give a file of its own.")
+        check_output_path(review, texts)
+    listed = read_texts(texts, ReadOptions(text_columns, skip_bad_rows=skip_bad_rows, encoding=encoding))
+    ids = row_ids(listed, id_column)
+
+    from matchwise.matcher.loading import load_engine
+    from matchwise.matcher.notices import Notices
+    from matchwise.matcher.result_files import write_groups, write_undecided
+    from matchwise.matcher.search import dedupe as find_groups
+
+    with cluster_at(ray, device) as cluster:
+        engine = load_engine(model, threshold=threshold, device="cpu" if cluster else device)
+        share_out = cluster and partial(cluster.grouping, engine)
+        groups = find_groups(engine, Notices(engine), listed.texts, embedder, candidates, share_out)
+    if review is not None:
+        write_undecided(review, listed, groups, ids)
+    write_groups(output, listed, groups, ids)

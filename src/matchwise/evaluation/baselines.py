@@ -36,11 +36,9 @@ def embedder_baseline(
 
 
 def ready_baseline(ready: Engine, pairs: Sequence[Pair], is_match: Flags, model_is_right: Flags) -> dict[str, Any]:
-    with progress(len(pairs), f"Asking {ready.traits.name}") as advance:
+    with progress(len(pairs), f"Asking {ready.name}") as advance:
         scores = ready.judge(pairs, advance).probabilities[:, -1]
-    return {"name": ready.traits.name, "auc": auc(scores, is_match)} | _beside(
-        (scores >= 0.5) == is_match, model_is_right
-    )
+    return {"name": ready.name, "auc": auc(scores, is_match)} | _beside((scores >= 0.5) == is_match, model_is_right)
 
 
 def judge_baseline(

@@ -16,12 +16,12 @@ from matchwise.errors import MatchwiseError
 from matchwise.evaluation import baselines, statistics
 from matchwise.evaluation.metrics import classification_metrics
 from matchwise.evaluation.robustness import Robustness, Triple, embedding_synonyms
-from matchwise.matcher.calibrating import optional_embedder
+from matchwise.matcher.calibrate import optional_retriever
 from matchwise.matcher.engine import Engine
-from matchwise.matcher.explain.evidence import Evidence
+from matchwise.matcher.explanation import Evidence
 from matchwise.matcher.loading import load_engine
 from matchwise.matcher.notices import Notices, judge_aloud
-from matchwise.matcher.ready.recipe import SHIPPED, TUNED
+from matchwise.matcher.recipe import SHIPPED, TUNED
 from matchwise.modeling.text_bounds import count_tokens
 from matchwise.models.embedders import Embedder
 from matchwise.results import Pair
@@ -59,14 +59,16 @@ class Helpers:
         llm_pairs: int,
         ready_pairs: int = 0,
     ) -> Self:
-        untuned = replace(engine, partner=None) if str(engine.partner).startswith(TUNED) else engine
-        choice, judge = optional_embedder(untuned, embedder, pairs.text_a), open_llm(llm, llm_url) if llm else None
+        untuned = (
+            replace(engine, signals={}) if engine.cosine and str(engine.cosine.choice).startswith(TUNED) else engine
+        )
+        cosine, judge = optional_retriever(untuned, embedder, pairs.text_a), open_llm(llm, llm_url) if llm else None
         if judge and not (language := LANGUAGES[engine.language_of(pairs.text_a)]).has_rules:
             raise MatchwiseError(
                 f"There are no prompts in {language.name} for an LLM to be judged by. Leave --llm out."
             )
         ready = _ready_matcher(engine, pairs) if ready_pairs else None
-        return cls(engine.embedder(choice) if choice else None, judge, llm or "", llm_pairs, ready, ready_pairs)
+        return cls(cosine.embedder() if cosine else None, judge, llm or "", llm_pairs, ready, ready_pairs)
 
 
 def _ready_matcher(engine: Engine, pairs: PairFile) -> Engine | None:
@@ -74,7 +76,7 @@ def _ready_matcher(engine: Engine, pairs: PairFile) -> Engine | None:
         logger.info("There is no ready matcher for this language to compare with.")
         return None
     try:
-        return None if engine.traits.name == name else load_engine(name)
+        return None if engine.name == name else load_engine(name)
     except MatchwiseError as error:
         logger.warning("Going on without %s, which only a baseline uses. %s", name, error)
         return None
@@ -98,13 +100,13 @@ def evaluate_engine(
 ) -> Evaluation:
     """Only `for_report` are the worst errors listed, since explaining each costs another pass."""
     pairs, labels = list(zip(file.text_a, file.text_b, strict=True)), np.array(file.labels)
-    names, calibration = engine.traits.labels, engine.calibration
+    names, calibration = engine.labels, engine.calibration
     verdicts = judge_aloud(engine, pairs)
     Notices(engine).about_pairs()
     decisions = np.array(verdicts.decisions)
     scores, predictions = verdicts.probabilities[:, -1], verdicts.probabilities.argmax(axis=1)
     is_right, is_match = predictions == labels, labels == len(names) - 1
-    lengths = np.array(count_tokens(engine.traits.tokenizer, file.text_a, file.text_b))
+    lengths = np.array(count_tokens(engine.reader.tokenizer, file.text_a, file.text_b))
     try:
         divergences = engine.evidence.divergences(list(map(engine.preparation.pair, _sample(pairs, _PAIRS_A_SAMPLE))))
     except MatchwiseError as error:
@@ -150,21 +152,21 @@ def _promises(engine: Engine) -> dict[str, dict[str, Any]]:
     """For each decision that a calibrated engine makes, the precision to expect."""
     if engine.calibration is None:
         return {}
-    rule = engine.pair_rule
+    thresholds = engine.calibration_for().thresholds
     return {
         name: {
-            "precision": rule.estimates.get(name, engine.calibration.target(name)),
-            "is_estimate": name in rule.estimates,
+            "precision": thresholds.estimates.get(name, engine.calibration.target(name)),
+            "is_estimate": name in thresholds.estimates,
         }
-        for name, threshold in vars(rule.thresholds).items()
-        if threshold is not None
+        for name in ("match", "no_match")
+        if name not in thresholds.never_made()
     }
 
 
 def _baselines(
     engine: Engine, helpers: Helpers, pairs: list[Pair], labels: NDArray[np.int64], predictions: NDArray[np.int64]
 ) -> dict[str, dict[str, Any]]:
-    best, is_right = len(engine.traits.labels) - 1, predictions == labels
+    best, is_right = len(engine.labels) - 1, predictions == labels
     found = {"majority": baselines.majority_baseline(labels, is_right)}
     if helpers.embedder is not None:
         found["embedder"] = baselines.embedder_baseline(helpers.embedder, pairs, labels, best, is_right)

@@ -36,7 +36,7 @@ class Robustness:
     examples: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
 
     def add_near_misses(self, engine: Engine, texts: Sequence[str], language: str) -> None:
-        best = len(engine.traits.labels) - 1
+        best = len(engine.labels) - 1
         by_kind = defaultdict(list)
         for miss in make_near_misses(texts, language, count=_NEAR_MISSES, seed=0):
             by_kind[miss.is_match, miss.kind].append((miss.text, miss.edited, best * miss.is_match))
@@ -54,7 +54,7 @@ class Robustness:
         self.figures[kind] = {"edit": "keeps the label", "not_run": why} | accuracy_of(np.zeros(0, dtype=bool))
 
     def _add(self, kind: str, edit: str, engine: Engine, triples: Sequence[Triple], *, by_match: bool) -> None:
-        best = len(engine.traits.labels) - 1
+        best = len(engine.labels) - 1
         predictions = judge_aloud(engine, [triple[:2] for triple in triples]).predictions()
         found = np.array([prediction.prediction for prediction in predictions])
         labels = np.array([label for *_, label in triples])

@@ -1,24 +1,36 @@
-"""Checks the texts, pairs and labels that a program hands to `Matcher`."""
+"""From what a program hands to `Matcher` to the pairs that the signals read: checks, cleaning and languages."""
 
 import re
-from collections.abc import Iterable, Mapping, Set
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from matchwise.errors import MatchwiseError
+from matchwise.lexicons.dictionaries import dictionary_tags
+from matchwise.lexicons.spans import shared_ends
 from matchwise.results import Pair
-from matchwise.tables.formats.rows import Table, unique_names
 from matchwise.tables.labels import LabelScheme
 from matchwise.tables.options import NO_OPTIONS
 from matchwise.tables.pairs import PairFile, read_pair_table
-from matchwise.text.cleaning import clean
+from matchwise.tables.table import Table, unique_names
+from matchwise.text.cleaning import clean, origins
+from matchwise.text.languages import HAN, HAN_RANGE, identify_language, script_of
 
 Pairs = Iterable[Pair | Mapping[str, Any]]
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+# In words, or in Chinese characters. A longer shared part drowns what differs, or pushes it past a model's limit.
+_LONG, _CONTEXT = 32, 12
+_WORD = re.compile(rf"[{HAN_RANGE}]|[^\s{HAN_RANGE}]+")
+_SENTENCE_END = re.compile(r"[.!?:](?= )|[。！？：]")
+_TEXTS_TO_SAMPLE = 1000
+# A model has learnt little from a language with a smaller share, and some of those texts are only misidentified.
+_LEAST_SHARE_OF_A_LANGUAGE = 0.1
 
 
 def checked_pairs(pairs: Any) -> list[Pair]:
@@ -101,3 +113,88 @@ def _checked_text(text: Any, place: str) -> str:
     if not isinstance(text, str) or not clean(text) or _SURROGATE.search(text):
         raise MatchwiseError(f"{place} is {text!r:.80}. Give a string of valid Unicode, not empty.")
     return str(text)
+
+
+def language_of_text(text: str) -> str | None:
+    """Spares texts of English words `identify_language`, which mistakes a few, and takes half a second to load."""
+    if text.isascii() and all(word in dictionary_tags("en") for word in re.findall("[a-z]+", text.lower())):
+        return script_of(text)
+    return identify_language(text)
+
+
+def languages_in(texts: Sequence[str]) -> list[str]:
+    """The languages that a model knows once it is trained or calibrated on these texts."""
+    # An odd step meets both texts of the pairs.
+    counts = Counter(filter(None, map(language_of_text, texts[:: len(texts) // _TEXTS_TO_SAMPLE | 1])))
+    return sorted(name for name, count in counts.items() if count >= _LEAST_SHARE_OF_A_LANGUAGE * counts.total())
+
+
+def foreign_language(text: str, known: Set[str]) -> str | None:
+    """The text's language, unless it is one of those `known`. A single Latin word is a name, in any language."""
+    if (language := language_of_text(text)) in known or (language == "en" and " " not in text.strip()):
+        return None
+    # A Chinese text may be mostly a Latin name, and a short Japanese one may have no kana.
+    return None if language != "ja" and known & {"zh", "ja"} and HAN.search(text) else language
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """How a user's pair becomes the one that the signals read.
+
+    Attributes:
+        trims: Whether a long opening or ending that both texts share is left out.
+        margins: How many characters are left out at the start and at the end of each text. `for_pair` sets them.
+    """
+
+    cleans: bool
+    keeps_order: bool
+    trims: bool = False
+    margins: tuple[int, int] = (0, 0)
+
+    def for_pair(self, pair: Iterable[str]) -> Self:
+        """A preparation whose `text` and `origins` hold for the texts of this pair."""
+        if not self.trims:
+            return self
+        a, b = map(self.text, pair)
+        opening = _spare_opening(a, b)
+        return replace(self, trims=False, margins=(opening, _spare_ending(a[opening:], b[opening:])))
+
+    def text(self, text: str) -> str:
+        whole = clean(text) if self.cleans else text
+        return whole[self.margins[0] : len(whole) - self.margins[1]]
+
+    def pair(self, pair: Pair) -> Pair:
+        is_long = min(map(len, pair)) > _LONG
+        a, b = map((self.for_pair(pair) if is_long else self).text, pair)
+        return (a, b) if self.keeps_order else canonical_order(a, b)
+
+    def origins(self, text: str) -> Sequence[int]:
+        """For each character that is read, its position in the user's text."""
+        whole = origins(text) if self.cleans else range(len(text))
+        return whole[self.margins[0] : len(whole) - self.margins[1]]
+
+
+def canonical_order(text_a: str, text_b: str) -> Pair:
+    return (text_a, text_b) if text_a <= text_b else (text_b, text_a)
+
+
+def _spare_opening(a: str, b: str) -> int:
+    """How many characters to cut: up to the sentence in which the texts first differ, or to a few words before."""
+    shared = a[: shared_ends(a[:-1], b[:-1])[0]]
+    starts = [word.start() for word in _WORD.finditer(shared)] if len(shared) > _LONG else []
+    if len(starts) <= _LONG:
+        return 0
+    start = max((end.end() for end in _SENTENCE_END.finditer(shared, starts[-_CONTEXT])), default=starts[-_CONTEXT])
+    return start + (shared[start : start + 1] == " ")
+
+
+def _spare_ending(a: str, b: str) -> int:
+    """How many characters to cut: from the end of the sentence in which the texts last differ, or a few words on."""
+    shared = a[len(a) - shared_ends(a[:0:-1], b[:0:-1])[0] :]
+    ends = [word.end() for word in _WORD.finditer(shared)] if len(shared) > _LONG else []
+    if len(ends) <= _LONG:
+        return 0
+    if all(_SENTENCE_END.match(text, len(text) - len(shared) - 1) for text in (a, b)):
+        return len(shared)
+    end = _SENTENCE_END.search(shared, 0, ends[_CONTEXT])
+    return len(shared) - (end.end() if end else ends[_CONTEXT - 1])

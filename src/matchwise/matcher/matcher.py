@@ -7,20 +7,17 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from matchwise.calibration.thresholding import Targets
+from matchwise.calibration.thresholds import Targets
 from matchwise.errors import MatchwiseError
 from matchwise.matcher import inputs
-from matchwise.matcher.calibrating import calibrate
+from matchwise.matcher.calibrate import calibrate
 from matchwise.matcher.engine import Engine, Order
-from matchwise.matcher.explain.evidence import Extractor
-from matchwise.matcher.explain.explanation import Explanation
+from matchwise.matcher.explanation import Explanation, Extractor
 from matchwise.matcher.inputs import Pairs
-from matchwise.matcher.loading import load_engine
+from matchwise.matcher.loading import engine_of, load_engine
 from matchwise.matcher.notices import Notices, judge_aloud
-from matchwise.matcher.searching import Searcher, dedupe
-from matchwise.matcher.single_model import engine_of
+from matchwise.matcher.search import Searcher, dedupe
 from matchwise.models.embedders import EmbedderChoice
-from matchwise.models.opening import ModelFiles
 from matchwise.results import GroupMember, Prediction, SearchResult
 
 if TYPE_CHECKING:
@@ -39,11 +36,9 @@ class Matcher:
         order: Order = "canonical",
     ) -> None:
         if not isinstance(model, Engine):
-            from matchwise.models.checkpoints import torch_cross_encoder
-
             if tokenizer is None:
                 raise MatchwiseError("Pass the model's tokenizer too, as in Matcher(model, tokenizer).")
-            model = engine_of(torch_cross_encoder(model, tokenizer), ModelFiles(model.name_or_path or "", {}), order)
+            model = engine_of(model, tokenizer, order)
         self._engine, self._notices, self._searcher = model, Notices(model), Searcher()
 
     @classmethod
@@ -60,7 +55,7 @@ class Matcher:
         cache_dir: str | os.PathLike[str] | None = None,
         threshold: float | None = None,
     ) -> Self:
-        """Load a ready matcher, a matchwise model, an export, or a stock classifier whose last label is the match.
+        """Load a ready matcher, a matchwise model, an export, or a stock classifier.
 
         Args:
             name_or_path: `"ready-en"`, `"ready-zh"`, a folder, or a model id on the Hub.
@@ -73,11 +68,11 @@ class Matcher:
             revision: The branch, tag or commit on the Hub. `token` and `cache_dir` are transformers', too.
             threshold: The lowest score of a `match`, in place of the calibration's.
         """
-        hub_options: dict[str, Any] = {"revision": revision or "main", "token": token, "cache_dir": cache_dir}
+        hub_options: dict[str, Any] = {"revision": revision, "token": token, "cache_dir": cache_dir}
         options: dict[str, Any] = {"calibrated": calibrated, "threshold": threshold, "device": device, "dtype": dtype}
         engine = load_engine(os.fspath(name_or_path), order=order, **options, **hub_options)
         # With every argument, since a subclass's constructor may require them.
-        return cls(engine, engine.traits.tokenizer, order=order)
+        return cls(engine, engine.reader and engine.reader.tokenizer, order=order)
 
     def score(self, pairs: Pairs) -> NDArray[np.float32]:
         """Each pair's probability of the last label, the best match.

@@ -1,29 +1,21 @@
-"""Finds the nearest vectors by cosine: exactly, or in a graph where that would be slow."""
+"""Finds the nearest vectors or texts by cosine: exactly, or in a graph where that would be slow."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, Protocol
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
-from matchwise.models.embedders import Vectors
-from matchwise.models.threads import thread_count
+from matchwise.locks import Lock
+from matchwise.models.embedders import Embedder, Vectors, cached_embeddings
+from matchwise.models.runtime import thread_count
 
+# Each hit is a cosine and a key, the nearest first.
 Hits = list[tuple[float, int]]
 
 # Building a graph costs about as much for each vector as comparing it with this many others.
 _LEAST_FOR_A_GRAPH = 30_000
 _COSINES_AT_ONCE = 2**23
-
-
-class VectorIndex(Protocol):
-    """Holds vectors under whole-number keys, each used once. A change costs only the vectors that it names."""
-
-    def add(self, keys: Sequence[int], vectors: Vectors) -> None: ...
-
-    def remove(self, keys: Iterable[int]) -> None: ...
-
-    def nearest(self, queries: Vectors, count: int) -> list[Hits]:
-        """For each query up to `count` of (cosine, key), the nearest first."""
+_QUERIES_A_BLOCK = 4096
 
 
 def is_worth_a_graph(size: int, queries: int) -> bool:
@@ -31,6 +23,8 @@ def is_worth_a_graph(size: int, queries: int) -> bool:
 
 
 class ExactIndex:
+    """Holds vectors under whole-number keys, each used once. A change costs only the vectors that it names."""
+
     def __init__(self, width: int) -> None:
         self._vectors: Vectors = np.empty((0, width), dtype=np.float32)
         self._keys: list[int] = []
@@ -61,7 +55,7 @@ class ExactIndex:
 
 
 class GraphIndex:
-    """USearch's HNSW. Unlike faiss it loads no second OpenMP, which crashes beside torch's on macOS."""
+    """The same in USearch's HNSW. Unlike faiss it loads no second OpenMP, which crashes beside torch's on macOS."""
 
     def __init__(self, width: int) -> None:
         from usearch.index import Index
@@ -89,8 +83,8 @@ class GraphIndex:
             # It answers a single query without the list around it.
             rows = [found] if len(queries) == 1 else found
             hits = (zip((1 - row.distances).tolist(), row.keys.tolist(), strict=True) for row in rows)
-            kept = [[hit for hit in own if hit[1] not in self._removed][:wanted] for own in hits]
-            if asked >= wanted + len(self._removed) or all(len(own) == wanted for own in kept):
+            kept = [[hit for hit in row if hit[1] not in self._removed][:wanted] for row in hits]
+            if asked >= wanted + len(self._removed) or all(len(row) == wanted for row in kept):
                 return kept
             asked *= 2
 
@@ -98,3 +92,45 @@ class GraphIndex:
 def largest(cosines: Vectors, count: int) -> Hits:
     positions = np.argpartition(-cosines, count)[:count] if count < len(cosines) else np.arange(len(cosines))
     return sorted(zip(cosines[positions].tolist(), positions.tolist(), strict=True), key=lambda hit: (-hit[0], hit[1]))
+
+
+class TextIndex:
+    """An addition or a removal costs only its own texts. Threads may share one, and hold `lock` over several calls."""
+
+    def __init__(self, embedder: Embedder, *, approximate: bool = False) -> None:
+        self.embedder, self.lock = embedder, Lock()
+        self._vectors = (GraphIndex if approximate else ExactIndex)(embedder.width)
+        self._keys: dict[str, int] = {}
+        self._texts: dict[int, str] = {}
+        self._next_key = 0
+
+    def add(self, texts: Iterable[str]) -> None:
+        with self.lock:
+            if new := [text for text in dict.fromkeys(texts) if text not in self._keys]:
+                keys = range(self._next_key, self._next_key + len(new))
+                self._vectors.add(keys, cached_embeddings(self.embedder, new))
+                self._keys.update(zip(new, keys, strict=True))
+                self._texts.update(zip(keys, new, strict=True))
+                self._next_key = keys.stop
+
+    def remove(self, texts: Iterable[str]) -> None:
+        with self.lock:
+            keys = [self._keys.pop(text) for text in texts if text in self._keys]
+            self._vectors.remove(keys)
+            for key in keys:
+                del self._texts[key]
+
+    def hold_only(self, texts: Collection[str]) -> None:
+        with self.lock:
+            self.remove([text for text in self._keys if text not in texts])
+            self.add(texts)
+
+    def nearest(self, queries: Sequence[str], count: int) -> list[dict[str, float]]:
+        """For each query up to `count` texts with their cosines, the nearest first."""
+        found = []
+        for start in range(0, len(queries), _QUERIES_A_BLOCK):
+            vectors = self.embedder.embed(queries[start : start + _QUERIES_A_BLOCK])
+            with self.lock:
+                hits = self._vectors.nearest(vectors, count)
+                found += [{self._texts[key]: cosine for cosine, key in row} for row in hits]
+        return found

@@ -6,41 +6,41 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice, tee
 from pathlib import Path
 
-from matchwise.matcher.dedupe import Groups
 from matchwise.matcher.engine import Engine
 from matchwise.matcher.notices import Notices, warn_of_language, warn_of_lost_text
+from matchwise.matcher.search import Groups
 from matchwise.progress import Advance, progress
 from matchwise.results import Pair, Prediction, SearchResult
-from matchwise.tables.formats.messages import counted
-from matchwise.tables.formats.output import output_columns, write_table
-from matchwise.tables.formats.rows import Cells
 from matchwise.tables.labels import LabelScheme
+from matchwise.tables.messages import counted
 from matchwise.tables.options import ReadOptions
-from matchwise.tables.pairs import PairFile, read_pair_files
+from matchwise.tables.output import output_columns, write_table
+from matchwise.tables.pairs import ROWS_A_CHUNK, PairFile, SpooledPairs, read_pair_files
 from matchwise.tables.run_pairs import warn_if_trained_on
-from matchwise.tables.spool import ROWS_A_CHUNK, SpooledPairs
+from matchwise.tables.table import Cells
 from matchwise.tables.texts import TextList
 
 logger = logging.getLogger(__name__)
 
 Predict = Callable[[Iterator[Pair], Advance], Iterator[Prediction]]
 
-_PREDICTION_FIELDS = ("score", "prediction", "decision", "truncated")
+_PREDICTION_FIELDS = ("score", "prediction", "decision", "truncated", "unread")
 _SEARCH_FIELDS = ("query", "entry", "entry_row", "score", "decision", "query_row", "rank", "nearest_row", "truncated")
 _GROUP_FIELDS = ("text", "group", "score", "truncated")
 
 
 def read_labelled_pairs(path: str, options: ReadOptions, engine: Engine) -> PairFile:
-    """In the model's label ids."""
-    (pairs,) = read_pair_files([path], options, LabelScheme(engine.traits.labels))
+    """The pairs that have a label, as the model's label ids."""
+    (pairs,) = read_pair_files([path], options, LabelScheme(engine.labels))
     pairs = pairs.labelled()
-    warn_if_trained_on(Path(engine.traits.name), pairs)
+    warn_if_trained_on(Path(engine.name), pairs)
     return pairs
 
 
 def write_predictions(path: str | Path | None, pairs: PairFile, predictions: Sequence[Prediction]) -> None:
-    rows = zip(pairs.rows(), predictions, strict=True)
-    write_table(path, _prediction_columns(pairs.columns), (_prediction_row(*row) for row in rows))
+    scored = zip(pairs.rows(), predictions, strict=True)
+    rows = ([*cells, *_cells(prediction, _PREDICTION_FIELDS)] for cells, prediction in scored)
+    write_table(path, output_columns(pairs.columns, _PREDICTION_FIELDS), rows)
 
 
 def write_streamed_predictions(
@@ -60,37 +60,33 @@ def write_streamed_predictions(
             predictions = (predict or in_chunks)(((a, b) for _, a, b, _ in to_score), advance)
             for prediction, (*_, cells) in zip(predictions, to_write, strict=True):
                 truncated, unread = truncated + prediction.truncated, unread + prediction.unread
-                yield _prediction_row(cells, prediction)
+                yield [*cells, *_cells(prediction, _PREDICTION_FIELDS)]
         warn_of_lost_text(engine, truncated, unread, pairs.count)
 
     # Now, or it would land among the rows or on the progress bar's line.
     Notices(engine).about_pairs()
-    write_table(path, _prediction_columns(pairs.columns), rows())
+    write_table(path, output_columns(pairs.columns, _PREDICTION_FIELDS), rows())
 
 
 def write_search_results(path: str | None, queries: TextList, entries: TextList, results: list[SearchResult]) -> None:
     """The result's fields, then the entry's other columns, then the query's."""
     # Rows count what was read, so after a skipped row or a blank line only these lead back into the files.
     fields = (*_SEARCH_FIELDS, "query_line", "entry_line")
-    of_entries = output_columns(_other(entries, entries.columns), fields)[: -len(fields)]
-    taken = [*fields, *of_entries]
-    of_queries = output_columns(_other(queries, queries.columns), taken)[: -len(taken)]
+    of_entries = _other_columns(entries, [*fields, "unread"])
+    of_queries = _other_columns(queries, [*fields, *of_entries, "unread"])
+    blank = [None] * len(of_entries)
     rows = (
         [
             *_cells(result, _SEARCH_FIELDS),
             queries.lines[result.query_row],
             None if result.entry_row is None else entries.lines[result.entry_row],
-            *(
-                [None] * len(of_entries)
-                if result.entry_row is None
-                else _other(entries, entries.cells[result.entry_row])
-            ),
+            *(blank if result.entry_row is None else _other(entries, entries.cells[result.entry_row])),
             *_other(queries, queries.cells[result.query_row]),
             result.unread,
         ]
         for result in results
     )
-    write_table(path, _followed_by([*taken, *of_queries], ["unread"]), rows)
+    write_table(path, [*fields, *of_entries, *of_queries, "unread"], rows)
     decisions = Counter(result.decision for result in results if result.rank == 0)
     message = "Of the queries, %d match an entry, %d need review, and for %d nothing matches."
     logger.info(message, decisions["match"], decisions["review"], decisions["no_match"])
@@ -99,14 +95,13 @@ def write_search_results(path: str | None, queries: TextList, entries: TextList,
 def write_groups(path: str | None, texts: TextList, groups: Groups, ids: Sequence[object] | None) -> None:
     """`ids` name the rows, where the file has any."""
     fields, members = (*_GROUP_FIELDS, "line"), groups.members
-    others = output_columns(_other(texts, texts.columns), fields)[: -len(fields)]
     rows = (
         [*_cells(member, _GROUP_FIELDS), line, *_other(texts, cells), member.representative, member.group_size]
         + ([ids[member.group]] if ids else [])
         for member, line, cells in zip(members, texts.lines, texts.cells, strict=True)
     )
     added = ["representative", "group_size", *["group_id"] * bool(ids)]
-    write_table(path, _followed_by([*fields, *others], added), rows)
+    write_table(path, [*fields, *_other_columns(texts, [*fields, *added]), *added], rows)
     logger.info(
         "%s in %s, and %s undecided.",
         *(counted(len(members), "text"), counted(len({member.group for member in members}), "group")),
@@ -126,24 +121,6 @@ def write_undecided(path: str, texts: TextList, groups: Groups, ids: Sequence[ob
     write_table(path, columns, rows)
 
 
-def _prediction_columns(own: Sequence[str]) -> list[str]:
-    return _followed_by(output_columns(own, _PREDICTION_FIELDS), ["unread"])
-
-
-def _prediction_row(cells: Cells, prediction: Prediction) -> list[object]:
-    return [*cells, *_cells(prediction, _PREDICTION_FIELDS), prediction.unread]
-
-
-def _followed_by(columns: Sequence[str], added: Sequence[str]) -> list[str]:
-    """Programs read the users' columns of these names by name, so it is ours that gain a prefix."""
-    names = list(columns)
-    for name in added:
-        while name in names:
-            name = f"matchwise_{name}"
-        names.append(name)
-    return names
-
-
 def _cells(result: object, fields: Sequence[str]) -> list[object]:
     return [round(getattr(result, name), 6) if name == "score" else getattr(result, name) for name in fields]
 
@@ -151,3 +128,8 @@ def _cells(result: object, fields: Sequence[str]) -> list[object]:
 def _other(texts: TextList, cells: Cells) -> list:
     """A row, or the header, without its text."""
     return [cell for name, cell in zip(texts.columns, cells, strict=True) if name != texts.text_column]
+
+
+def _other_columns(texts: TextList, taken: Sequence[str]) -> list[str]:
+    """The names of its columns but the text's, with a prefix for those that are `taken`."""
+    return output_columns(_other(texts, texts.columns), taken)[: -len(taken)]

@@ -1,7 +1,10 @@
 """From pairs of texts to a model's logits, in as little work as possible."""
 
+import json
 import logging
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +12,11 @@ from numpy.typing import NDArray
 
 from matchwise.errors import MatchwiseError
 from matchwise.locks import Lock
+from matchwise.modeling.errors import reporting_load_errors, require_files
 from matchwise.modeling.text_bounds import bounded, count_tokens
-from matchwise.models.batches import TOKENS_A_BATCH, Backend, batch_size, padded
+from matchwise.models.graphs import Manifest, is_export, open_graph, require_the_cpu
+from matchwise.models.runtime import TOKENS_A_BATCH, Backend, batch_size, padded
+from matchwise.models.tokenizer import open_tokenizer
 from matchwise.models.unread import Extent, Unread, gaps_in, unread_between
 from matchwise.progress import Advance
 from matchwise.results import Pair
@@ -35,7 +41,6 @@ class CrossEncoder:
     def __init__(self, backend: Backend, tokenizer: Any, config: Any, max_length: int) -> None:
         self.backend, self.tokenizer, self.config, self.max_length = backend, tokenizer, config, max_length
         self.labels = tuple(name for _, name in sorted(config.id2label.items()))
-        self.num_outputs = len(self.labels)
         # Other libraries have a field of this name too.
         self.language = language if (language := getattr(config, "language", None)) in list(LANGUAGES) else None
         self.lock = Lock()
@@ -44,7 +49,7 @@ class CrossEncoder:
     def run(self, pairs: Sequence[Pair], advance: Advance) -> Outputs:
         # Sorted, so that a pair's batch, and with it the last digit of its score, does not depend on the input's order.
         distinct = sorted(set(pairs), key=lambda pair: (len(pair[0]) + len(pair[1]), pair))
-        logits = np.empty((len(distinct), self.num_outputs))
+        logits = np.empty((len(distinct), len(self.labels)))
         truncated = np.zeros(len(distinct), dtype=bool)
         unread: list[Unread | None] = []
         for start in range(0, len(distinct), _PAIRS_A_WINDOW):
@@ -58,11 +63,6 @@ class CrossEncoder:
         row_of = {pair: row for row, pair in enumerate(distinct)}
         sources = [row_of[pair] for pair in pairs]
         return Outputs(logits[sources], truncated[sources], [unread[row] for row in sources])
-
-    def run_both_ways(self, pairs: Sequence[Pair], advance: Advance) -> Outputs:
-        """The logits are (2, pairs, outputs)."""
-        logits, truncated, unread = self.run([*pairs, *((b, a) for a, b in pairs)], lambda done: advance(done / 2))
-        return Outputs(logits.reshape(2, len(pairs), -1), truncated[: len(pairs)], unread[: len(pairs)])
 
     def tokenize(self, pairs: Sequence[Pair]) -> Mapping[str, Any]:
         with self.lock:
@@ -118,6 +118,24 @@ class CrossEncoder:
                     "a lower learning rate."
                 )
             yield rows, logits
+
+
+def open_cross_encoder(folder: Path, device: Any, dtype: Any = None, max_length: int | None = None) -> CrossEncoder:
+    """Opens a checkpoint, a stock classifier or an export, and runs no code of theirs. An export keeps its length."""
+    if not is_export(folder):
+        # Imported here, since an export runs without torch.
+        from matchwise.models.torch_classifier import open_checkpoint
+
+        return open_checkpoint(folder, device, dtype, max_length)
+    manifest = Manifest.of(folder)
+    require_the_cpu(str(folder), device, dtype)
+    require_files(folder, "config.json")
+    with reporting_load_errors(folder):
+        fields = json.loads((folder / "config.json").read_bytes())
+        # transformers does not save its default labels.
+        names = {int(id): name for id, name in fields.get("id2label", {0: "LABEL_0", 1: "LABEL_1"}).items()}
+    config = SimpleNamespace(**fields | {"id2label": names, "name_or_path": str(folder)})
+    return CrossEncoder(open_graph(folder, manifest), open_tokenizer(folder), config, manifest.max_length)
 
 
 def _is_out_of_memory(error: Exception) -> bool:

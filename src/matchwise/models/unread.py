@@ -84,6 +84,3 @@ def _parted(text: str, gaps: Sequence[Span]) -> tuple[str, str]:
 def _says_something(text: str) -> bool:
     """Tokenizers drop spaces and accents, and many lack some punctuation, with no harm."""
     return any(unicodedata.category(character)[0] not in "ZPM" and not character.isspace() for character in text)
-
-
-worst = lambda found: max(filter(None, found), key=lambda lost: lost.extent, default=None)  # noqa: E731  # FORWARD

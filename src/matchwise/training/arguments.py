@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from transformers import TrainingArguments
 
-from matchwise.calibration.thresholding import Targets
+from matchwise.calibration.thresholds import Targets
 from matchwise.errors import MatchwiseError
 from matchwise.tables.options import ReadOptions
 from matchwise.text.languages import LANGUAGES

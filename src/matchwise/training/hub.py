@@ -14,10 +14,9 @@ from typing import Any, Self
 from huggingface_hub import CommitInfo, CommitOperationAdd, CommitOperationDelete, HfApi, get_token
 from transformers import TrainingArguments
 
-from matchwise.calibration.storing import CALIBRATION_FILE
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.keywords import EXTRACTOR_FILE
-from matchwise.matcher.ready.recipe import RECIPE_FILE
+from matchwise.matcher.recipe import CALIBRATION_FILE, RECIPE_FILE
 from matchwise.models.graphs import MANIFEST_FILE
 from matchwise.training.model_card import with_model_id
 from matchwise.training.output_folder import CARD_FILE, CODE_FILES, MODEL_PATTERNS, RECIPE_FOLDERS
@@ -25,7 +24,7 @@ from matchwise.training.output_folder import CARD_FILE, CODE_FILES, MODEL_PATTER
 logger = logging.getLogger(__name__)
 
 _MAY_NAME_A_FOLDER = (CALIBRATION_FILE, "tokenizer_config.json", RECIPE_FILE)
-_LOCAL_FOLDER = re.compile(r'"(embedder|name)": "(/|\w:)|"pkuseg=')
+_LOCAL_FOLDER = re.compile(r'"(embedder|name)": "(/|\w:)|"added_signals"[^}]*"copied/|"pkuseg=')
 # A word that few training texts hold may be a name or an account number. Left out, it still counts as the rarest.
 _MIN_DOCUMENT_FREQUENCY = 5
 

@@ -9,9 +9,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from matchwise.calibration.storing import CALIBRATION_FILE
 from matchwise.errors import MatchwiseError
-from matchwise.matcher.ready.recipe import ENTAILMENT_FOLDER, FIRST_CALIBRATION_FILE, RECIPE_FILE
+from matchwise.matcher.recipe import CALIBRATION_FILE, ENTAILMENT, FIRST_CALIBRATION_FILE, RECIPE_FILE
 from matchwise.models.embedders import EMBEDDERS_FOLDER
 from matchwise.models.graphs import MANIFEST_FILE, ONNX_FILE, ONNX_WEIGHTS_FILE, OPENVINO_FILES
 from matchwise.storage.migrations_models import RETIRED_CODE_FILES
@@ -26,7 +25,7 @@ _MODELING: Any = find_spec("matchwise.modeling")
 CODE_FILES = (*(path.name for path in Path(_MODELING.origin).parent.glob("[!_]*.py")), *RETIRED_CODE_FILES)
 SIDE_FILES = ("tokenizer.json", "tokenizer_config.json", "lexicon.json", "keyword_extractor.json", CALIBRATION_FILE)
 # What `train auto` adds.
-RECIPE_FILES, RECIPE_FOLDERS = (RECIPE_FILE, FIRST_CALIBRATION_FILE), (ENTAILMENT_FOLDER, EMBEDDERS_FOLDER)
+RECIPE_FILES, RECIPE_FOLDERS = (RECIPE_FILE, FIRST_CALIBRATION_FILE), (ENTAILMENT, EMBEDDERS_FOLDER)
 # Every file but code that may be part of a model or an export, as glob patterns.
 MODEL_PATTERNS = (
     *("config.json", "model.safetensors", "model-*-of-*.safetensors", "model.safetensors.index.json"),

@@ -9,20 +9,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 from datasets import Dataset
 from transformers import EarlyStoppingCallback, TrainingArguments, set_seed
 
-from matchwise.calibration.fitting import can_calibrate
 from matchwise.data_collators.base import PairCollator, default_max_length, swap_sides
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation.metrics import classification_metrics
 from matchwise.extras import import_extra
-from matchwise.matcher import calibrating
+from matchwise.matcher.calibrate import calibrate
 from matchwise.matcher.engine import Engine
+from matchwise.matcher.inputs import canonical_order, languages_in
 from matchwise.matcher.loading import load_engine
 from matchwise.matcher.notices import Notices, judge_aloud
-from matchwise.matcher.preparing import canonical_order
 from matchwise.matcher.result_files import write_predictions
 from matchwise.modeling.configuration_base import label_names
 from matchwise.modeling.pretrained import max_tokens
@@ -163,6 +161,9 @@ class Run:
         set_seed(training.seed)
         model, tokenizer = args.method.load(self.source)
         model.config.label_smoothing = training.label_smoothing_factor
+        if corpus.train:
+            known = getattr(model.config, "languages", ())
+            model.config.languages = sorted({*known, *languages_in([*corpus.train.text_a, *corpus.train.text_b])})
         tokenizer.model_max_length = self._max_length(model, tokenizer)
         collator = args.method.collator(model.config, tokenizer, self.source, corpus)
         if corpus.train and args.model.lora_rank:
@@ -223,10 +224,10 @@ class Run:
         args, dev = self.args.calibration, self.corpus.dev
         if not args.calibrate:
             return engine
-        if dev is None or not can_calibrate(np.array(dev.labels), len(self.source.labels)):
+        if dev is None or not 0 < dev.labels.count(len(self.source.labels) - 1) < len(dev):
             logger.warning("With no dev pairs of both kinds, the model is not calibrated. Run `matchwise calibrate`.")
             return engine
-        return calibrating.calibrate(engine, dev.triples(), args.targets(), None, args.search_embedder, self.folder)
+        return calibrate(engine, dev.triples(), args.targets(), None, args.search_embedder, self.folder)
 
     def finish(
         self, engine: Engine, results: Results, trainer: Any, repository: HubRepository | None, **joined: Any

@@ -18,10 +18,10 @@ from transformers.trainer import TRAINING_ARGS_NAME
 from transformers.trainer_pt_utils import LengthGroupedSampler
 from transformers.trainer_utils import EvalLoopOutput
 
-from matchwise.calibration.storing import CALIBRATION_FILE
 from matchwise.data_collators.base import PairCollator, Row, default_max_length, swap_sides
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation.metrics import classification_metrics
+from matchwise.matcher.recipe import CALIBRATION_FILE
 from matchwise.modeling.configuration_base import MatchingConfig
 from matchwise.modeling.modeling_base import MatchingModel
 from matchwise.modeling.pretrained import follow_umask

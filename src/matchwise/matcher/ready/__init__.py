@@ -1,1 +1,0 @@
-"""Matchers that need no training: public models and rules, joined by a small regression."""

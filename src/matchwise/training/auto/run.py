@@ -1,30 +1,47 @@
 """One run of `train auto`. Every check, and every download, comes before the first step."""
 
 import logging
+import math
+import shutil
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
+from torch.nn import functional
 
-from matchwise.calibration.storing import save_calibration
+from matchwise.calibration.calibration import Calibration
+from matchwise.calibration.thresholds import most_accurate_threshold
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation.metrics import classification_metrics
-from matchwise.matcher.loading import load_engine
-from matchwise.matcher.ready.adapting import refit
-from matchwise.matcher.ready.engine import Opening, ReadyEngine
-from matchwise.matcher.ready.recipe import SHIPPED, TUNED, Recipe
-from matchwise.matcher.search_thresholds import with_search_thresholds
-from matchwise.matcher.single_model import engine_of
-from matchwise.models.embedders import Embedder
-from matchwise.models.opening import ModelFiles, open_cross_encoder
+from matchwise.matcher.calibrate import fit_calibration, with_search_thresholds
+from matchwise.matcher.engine import Engine
+from matchwise.matcher.inputs import languages_in
+from matchwise.matcher.loading import Loader, load_engine
+from matchwise.matcher.recipe import (
+    CALIBRATION_FILE,
+    COSINE,
+    ENTAILMENT,
+    FIRST_CALIBRATION_FILE,
+    MODEL,
+    SHIPPED,
+    TUNED,
+    Recipe,
+    Source,
+    save_calibration,
+)
+from matchwise.matcher.signals import Cosine, scores_of
+from matchwise.modeling.text_bounds import bounded
+from matchwise.models.embedders import Embedder, saved_folder
+from matchwise.models.tuning import TrainingLoop, tunable_weights
+from matchwise.progress import progress
+from matchwise.storage.atomic import atomic_folder
 from matchwise.tables.pairs import PairFile
 from matchwise.text.languages import LANGUAGE_NAMES
-from matchwise.training.arguments import RunArguments, data_seed
-from matchwise.training.auto.arguments import AutoArguments
-from matchwise.training.auto.embedder import tune
-from matchwise.training.auto.folder import save_joined
-from matchwise.training.auto.joining import Join, Sample
+from matchwise.training.arguments import RunArguments, check_range, data_seed, flag
+from matchwise.training.auto.join import Join, near_misses_of
 from matchwise.training.corpus.corpus import Corpus, load_corpus
 from matchwise.training.methods.base import Method
 from matchwise.training.model_source import trained_config
@@ -38,6 +55,21 @@ PAIRS_FOR_THE_EMBEDDER = 500
 PAIRS_FOR_A_CROSS_ENCODER = 1000
 # More would hardly move a few weights, and each costs a pass of every model.
 _MOST_PAIRS_TO_FIT = 3000
+# For tuning the embedder. The scale is in log-odds for each unit of cosine.
+_PAIRS_A_STEP, _PAIRS_FOR_THE_CENTRE, _SCALE = 32, 500, 15
+
+
+@dataclass
+class AutoArguments:
+    """The flags that only `train auto` has."""
+
+    embedder: str | None = flag(None, "The sentence-transformers model to tune. By default the ready matcher's.")
+    entailment: str | None = flag(None, "An NLI model in the place of the ready matcher's, or none.")
+    embedder_epochs: int = flag(2, "How often the embedder sees each pair. With 0 it is not tuned.")
+    embedder_learning_rate: float = flag(1e-4, "The embedder's rate. --learning_rate is the cross-encoder's.")
+
+    def __post_init__(self) -> None:
+        check_range(vars(self), "embedder_epochs", "embedder_learning_rate")
 
 
 def train_auto(args: RunArguments, dcmatch: Method, dasa: Method, flags: AutoArguments) -> tuple[Results, str]:
@@ -62,7 +94,10 @@ def train_auto(args: RunArguments, dcmatch: Method, dasa: Method, flags: AutoArg
     from_trained = trained_config(args.model, method.name) is not None
     args = replace(args, method=method.with_what_is_installed(language) if trains and not from_trained else method)
     run = Run.prepare(args, given, language, checkpoint, from_trained=from_trained)
-    sample = _sample(given, pairs, language, data_seed(args.training), is_trained_on=trains or tunes)
+    triples = _pairs_to_fit(given, pairs, data_seed(args.training), is_trained_on=trains or tunes)
+    ordinary = [(a, b) for a, b, _ in triples]
+    if trains or tunes:
+        triples += near_misses_of(ordinary, language, data_seed(args.training))
 
     ready = _ready_engine(language, flags, args) if args.training.should_save else None
     trainer = run.build_trainer() if trains else None
@@ -72,29 +107,45 @@ def train_auto(args: RunArguments, dcmatch: Method, dasa: Method, flags: AutoArg
         return results, ""
 
     (folder := run.folder).mkdir(parents=True, exist_ok=True)
-    device = args.training.device
-    # Not by `load_engine`, which would find the recipe of a run that was stopped after its join.
-    files = ModelFiles(str(folder), {})
-    model = engine_of(open_cross_encoder(files, device, None), files, "canonical").signals if trains else {}
-    join = Join(sample, replace(ready, signals={**ready.signals, **model}).readings(sample.pairs), ready.start)
-    tuned = None
+    signals, targets = dict(ready.signals), args.calibration.targets()
+    if trains:
+        signals[MODEL] = replace(ready.loader, folder=folder, dtype=None).signal(MODEL, Source())
+    texts, is_match = [(a, b) for a, b, _ in triples], np.array([label == 1 for *_, label in triples])
+    features = replace(ready, signals=signals).measure(texts)
+    join, tuned = Join(features, is_match, len(ordinary), *ready.recipe.load_prior(ready.loader.folder)), None
     if tunes:
-        join, tuned = _with_tuned_embedder(join, ready, pairs.cleaned(), flags, args)
+        embedder = ready.loader.embedders.copy_of(ready.recipe.signals[COSINE].name)
+        tune(
+            embedder,
+            pairs.cleaned(),
+            flags.embedder_epochs,
+            flags.embedder_learning_rate,
+            args.training.seed,
+            bf16=args.training.bf16,
+        )
+        cosines = replace(ready, signals={COSINE: Cosine(embedder.name, None, lambda: embedder)}).measure(texts)[COSINE]
+        if join.with_cosine(cosines).beats(join, "the embedder's tuning"):
+            join, tuned = join.with_cosine(cosines), embedder
     if trains or tunes:
         run.save_pairs()
-        join = join.without_idle_models()
-        calibration = join.calibration(args.calibration.targets())
+        calibration = (join := join.without_idle_models()).calibration(targets)
     else:
         logger.info("Nothing is trained on fewer than %d pairs. They adapt ready-%s.", PAIRS_FOR_THE_EMBEDDER, language)
-        calibration = refit(ready.start, join.readings, sample.is_match, args.calibration.targets())
-    recipe = save_joined(folder, ready, tuned, calibration)
-    engine: Any = load_engine(str(folder), device=device)
-    engine = with_search_thresholds(engine, join.ordinary_pairs(calibration.rule), args.calibration.targets())
-    save_calibration(calibration := engine.calibration, folder)
+        calibration = fit_calibration(features, is_match, targets, join.prior, join.changed)
+    calibration = replace(calibration, languages=languages_in([*pairs.text_a, *pairs.text_b]))
+    recipe = _save(folder, ready, tuned, calibration)
+    labels, scores = is_match[: join.ordinary], scores_of(calibration, join.features)[: join.ordinary]
+    engine = with_search_thresholds(
+        load_engine(str(folder), device=args.training.device), ordinary, labels, scores, targets
+    )
+    save_calibration(engine.calibration or calibration, folder / CALIBRATION_FILE)
 
-    results |= _validation_results(join) | {"signals": calibration.rule.signals, "embedder_is_tuned": bool(tuned)}
+    found = join.held_out_scores()[: join.ordinary] >= 0.5
+    metrics = classification_metrics(found.astype(int).tolist(), labels.astype(int).tolist(), 2)
+    results |= {f"eval_{name}": value for name, value in metrics.items()} | {"eval_samples": join.ordinary}
+    results |= {"signals": list(recipe.signals), "embedder_is_tuned": bool(tuned)}
     results |= {"train_samples": len(pairs), "train_runtime": round(time.monotonic() - started, 1)}
-    sources = {"Embedder": recipe.embedder, "Entailment model": recipe.entailment}
+    sources = {"Embedder": recipe.signals[COSINE], "Entailment model": recipe.signals.get(ENTAILMENT)}
     parts = {part: source.name.removeprefix(TUNED) for part, source in sources.items() if source}
     return run.finish(engine, results, trainer, repository, recipe=recipe, parts=parts)
 
@@ -121,42 +172,69 @@ def _checked_pairs(corpus: Corpus) -> PairFile:
     return pairs
 
 
-def _sample(corpus: Corpus, train: PairFile, language: str, seed: int, *, is_trained_on: bool) -> Sample:
+def _pairs_to_fit(corpus: Corpus, train: PairFile, seed: int, *, is_trained_on: bool) -> list[tuple[str, str, int]]:
     triples = [*([] if is_trained_on else train.triples()), *(corpus.dev.triples() if corpus.dev else [])]
     if len(triples) > _MOST_PAIRS_TO_FIT:
         logger.info("The signals are joined on %d of the %d validation pairs.", _MOST_PAIRS_TO_FIT, len(triples))
         triples = [triples[row] for row in np.random.default_rng(seed).permutation(len(triples))[:_MOST_PAIRS_TO_FIT]]
-    sample = Sample.of(triples)
-    if min(sample.is_match.sum(), (~sample.is_match).sum()) < 2:
+    if not 2 <= sum(label for *_, label in triples) <= len(triples) - 2:
         raise MatchwiseError(
             "`train auto` needs at least two matches and two non-matches that it does not train on. Label more pairs, "
             "or give such pairs with --validation_file."
         )
-    return sample.with_near_misses(language, seed) if is_trained_on else sample
+    return triples
 
 
-def _ready_engine(language: str, flags: AutoArguments, args: RunArguments) -> ReadyEngine:
-    name, access = f"ready-{language}", args.model
-    opening = Opening(SHIPPED[name], args.training.device, "float32", access.token, access.cache_dir)
-    return ReadyEngine.of(name, Recipe.load(opening.folder).with_models(flags.embedder, flags.entailment), opening)
+def _ready_engine(language: str, flags: AutoArguments, args: RunArguments) -> Engine:
+    options = {"device": args.training.device, "token": args.model.token, "cache_dir": args.model.cache_dir}
+    loader = Loader.open(str(SHIPPED[f"ready-{language}"]), dtype="float32", **options)
+    return loader.engine(loader.recipe.with_models(flags.embedder, flags.entailment))
 
 
-def _with_tuned_embedder(
-    join: Join, ready: ReadyEngine, train: Any, flags: AutoArguments, args: RunArguments
-) -> tuple[Join, Embedder | None]:
-    """The untuned one stays where tuning does not lower the validation loss."""
-    embedder = ready.embedders.copy_of(ready.recipe.embedder.name)
-    training = args.training
-    tune(embedder, train, flags.embedder_epochs, flags.embedder_learning_rate, training.seed, bf16=training.bf16)
-    tuned = join.with_cosine(ready.cosines_by(embedder, join.sample.pairs))
-    change = tuned.loss() / join.loss() - 1
-    verdict = "Keeping" if change < 0 else "Leaving out"
-    logger.info("%s the embedder's tuning, which changes the validation loss by %+.1f%%.", verdict, 100 * change)
-    return (tuned, embedder) if change < 0 else (join, None)
+def tune(embedder: Embedder, train: PairFile, epochs: int, rate: float, seed: int, *, bf16: bool = False) -> None:
+    """Tunes the embedder in place, by binary cross-entropy on the cosine."""
+    if not (names := tunable_weights(embedder.model)):
+        raise MatchwiseError(f"{embedder.name} has only word embeddings, which are not tuned. Add --embedder_epochs 0.")
+    random, is_match = np.random.default_rng(seed), np.array(train.labels) == 1
+    # Even odds stay where the untuned cosine has them, so that the steps go to the pairs that it gets wrong.
+    sample = random.permutation(len(train))[:_PAIRS_FOR_THE_CENTRE]
+    cosines = embedder.cosines([(train.text_a[row], train.text_b[row]) for row in sample])
+    centre = float(np.clip(most_accurate_threshold(cosines, is_match[sample]), *np.quantile(cosines, [0.1, 0.9])))
+
+    steps = math.ceil(len(train) / _PAIRS_A_STEP)
+    loop = TrainingLoop(embedder.model, names, epochs * steps, rate)
+    with loop.training(seed), progress(epochs * len(train), "Tuning the embedder") as advance:
+        for _ in range(epochs):
+            for rows in np.array_split(random.permutation(len(train)), steps):
+                texts = [side[row] for side in (train.text_a, train.text_b) for row in rows]
+                if embedder.max_length:
+                    texts = bounded(embedder.tokenizer, texts, embedder.max_length)
+                with torch.autocast(embedder.model.device.type, torch.bfloat16, enabled=bf16):
+                    first, second = loop.embed(texts).float().chunk(2)
+                logits = _SCALE * (functional.cosine_similarity(first, second) - centre)
+                labels = torch.tensor(is_match[rows]).to(logits)
+                loss = functional.binary_cross_entropy_with_logits(logits, labels)
+                if not loss.isfinite():
+                    raise MatchwiseError("Tuning the embedder diverged. Lower --embedder_learning_rate.")
+                loop.step(loss)
+                advance(len(rows))
 
 
-def _validation_results(join: Join) -> dict[str, float]:
-    count = join.sample.ordinary
-    found, labels = (join.held_out_scores()[:count] >= 0.5).astype(int), join.sample.is_match[:count].astype(int)
-    metrics = classification_metrics(found.tolist(), labels.tolist(), 2)
-    return {f"eval_{name}": value for name, value in metrics.items()} | {"eval_samples": count}
+def _save(folder: Path, ready: Engine, tuned: Embedder | None, calibration: Calibration) -> Recipe:
+    """Copies the models that the calibration weighs into the folder, which has the cross-encoder already."""
+    sources = {name: ready.recipe.signals.get(name, Source()) for name in calibration.weights}
+    if ENTAILMENT in sources:
+        # A run that was stopped may have left a copy.
+        with atomic_folder(folder / ENTAILMENT, replace=True) as draft:
+            for path in filter(Path.is_file, ready.loader.folder_of(ENTAILMENT, sources[ENTAILMENT]).iterdir()):
+                shutil.copyfile(path, draft / path.name)
+        sources[ENTAILMENT] = sources[ENTAILMENT].copied()
+    else:
+        shutil.rmtree(folder / ENTAILMENT, ignore_errors=True)
+    source = sources[COSINE] = (Source(TUNED + Path(tuned.name).name) if tuned else sources[COSINE]).copied()
+    (tuned or ready.retriever(None, []).embedder()).save(saved_folder(folder, source.name))
+    recipe = Recipe(sources, ready.recipe.language, "first_calibration.json")
+    save_calibration(calibration, folder / FIRST_CALIBRATION_FILE)
+    recipe.save(folder)
+    save_calibration(calibration, folder / CALIBRATION_FILE)
+    return recipe

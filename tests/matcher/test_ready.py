@@ -3,29 +3,25 @@ import shutil
 
 import numpy as np
 import pytest
-from tiny import CHINESE_PAIRS, ENGLISH_PAIRS, save_tiny_nli, text_pairs
+from shipped import set_source
+from tiny import CHINESE_PAIRS, ENGLISH_PAIRS, text_pairs
 from unsteady_hub import commit_of, files_of
 
 from matchwise import Matcher, MatchwiseError
 from matchwise.matcher.loading import load_engine
-from matchwise.matcher.ready.recipe import RECIPE_FILE, SHIPPED, Recipe
-from matchwise.matcher.signals.entailment import Entailment
-from matchwise.models.opening import ModelFiles, open_cross_encoder
-from matchwise.progress import unwatched
+from matchwise.matcher.recipe import RECIPE_FILE, SHIPPED, Recipe
+from matchwise.matcher.signals import Entailment, scores_of
 
 PAIRS = {"ready-en": text_pairs(ENGLISH_PAIRS), "ready-zh": text_pairs(CHINESE_PAIRS)}
 
 
-def entailment(folder):
-    return Entailment.of(open_cross_encoder(ModelFiles(str(folder), {}), "cpu", None), "nli")
-
-
 @pytest.mark.parametrize("name", PAIRS)
-def test_a_shipped_recipe_pins_its_models_and_names_its_data(name):
-    recipe = Recipe.load(SHIPPED[name])
-    assert all(len(source.revision) == 40 for source in (recipe.embedder, recipe.entailment) if source)
+def test_a_copy_of_a_shipped_recipe_pins_its_models_and_its_calibration_names_its_data(name, tmp_path):
+    Recipe.load(SHIPPED[name]).save(tmp_path)
+    recipe = Recipe.load(tmp_path)
+    assert all(len(source.revision) == 40 for source in recipe.signals.values() if source.name)
     calibration = json.loads((SHIPPED[name] / "calibration.json").read_text())
-    assert ("entailment" in calibration["weights"]) == bool(recipe.entailment)
+    assert calibration["weights"].keys() == recipe.signals.keys()
     assert {"ready-en": "QQP", "ready-zh": "LCQMC"}[name] in calibration["origin"]
     assert 0 < calibration["thresholds"]["no_match"] <= calibration["thresholds"]["match"] < 1
 
@@ -52,8 +48,10 @@ def test_explain_gives_what_search_gave(shipped, name):
 
 def test_pairs_that_are_plainly_unlike_never_reach_the_entailment_model(shipped, monkeypatch):
     pairs, path, asked = PAIRS["ready-en"], shipped["ready-en"] / "calibration.json", []
-    stored, read = json.loads(path.read_text()), Entailment.read_first_way
-    monkeypatch.setattr(Entailment, "read_first_way", lambda self, *own: asked.extend(own[0]) or read(self, *own))
+    stored, read = json.loads(path.read_text()), Entailment.measure_one_direction
+    monkeypatch.setattr(
+        Entailment, "measure_one_direction", lambda self, *given: asked.extend(given[0]) or read(self, *given)
+    )
 
     def scores(cosine, score):
         path.write_text(json.dumps(stored | {"shortcut": stored["shortcut"] | {"cosine": cosine, "score": score}}))
@@ -69,8 +67,10 @@ def test_pairs_that_are_plainly_unlike_never_reach_the_entailment_model(shipped,
 
 def test_only_doubtful_pairs_are_asked_the_second_way(shipped, monkeypatch):
     pairs, path, asked = PAIRS["ready-en"], shipped["ready-en"] / "calibration.json", []
-    stored, add = json.loads(path.read_text()), Entailment.add_second_way
-    monkeypatch.setattr(Entailment, "add_second_way", lambda self, *own: asked.extend(own[1]) or add(self, *own))
+    stored, add = json.loads(path.read_text()), Entailment.add_other_direction
+    monkeypatch.setattr(
+        Entailment, "add_other_direction", lambda self, *given: asked.extend(given[1]) or add(self, *given)
+    )
 
     def scores(*doubtful):
         path.write_text(json.dumps(stored | {"shortcut": stored["shortcut"] | {"cosine": -1, "doubtful": doubtful}}))
@@ -84,7 +84,7 @@ def test_only_doubtful_pairs_are_asked_the_second_way(shipped, monkeypatch):
     assert mixed == pytest.approx(np.where(one_way < np.median(one_way), one_way, full), abs=1e-5)
     # A calibration sees both ways of every pair, and must be fitted on the scores that will be given.
     engine = load_engine("ready-en")
-    assert engine.pair_rule.probabilities(engine.readings(pairs))[:, -1] == pytest.approx(mixed, abs=1e-5)
+    assert scores_of(engine.calibration, engine.measure(pairs)) == pytest.approx(mixed, abs=1e-5)
 
 
 def test_every_command_takes_a_ready_matcher(shipped, matchwise_command, tmp_path):
@@ -106,31 +106,17 @@ def test_a_folder_of_that_name_wins(dcmatch_folder, tmp_path, monkeypatch):
     assert Matcher.from_pretrained("ready-en").explain("a card", "a pin").keywords_a
 
 
-def test_entailment_reads_its_labels_from_the_config(nli_folder, tmp_path):
-    pairs = PAIRS["ready-en"]
-    found = entailment(nli_folder).read(pairs, unwatched).features
-    assert (found["lower_entailment"] < found["higher_entailment"]).all()
-    swapped = entailment(save_tiny_nli(tmp_path / "a", ["ENTAILMENT", "CONTRADICTION", "NEUTRAL"]))
-    assert swapped.read(pairs, unwatched).features["lower_contradiction"] == pytest.approx(found["lower_entailment"])
-    two_labels = entailment(save_tiny_nli(tmp_path / "b", ["not_entailment", "entailment"]))
-    assert two_labels.classes == {"entailment": 1}
-    with pytest.raises(MatchwiseError, match="label_0, label_1, label_2, and none is entailment"):
-        entailment(save_tiny_nli(tmp_path / "c", ["LABEL_0", "LABEL_1", "LABEL_2"]))
-
-
 def test_the_first_use_downloads_and_later_ones_ask_nothing(shipped, unsteady_hub, embedder_folder, nli_folder, caplog):
-    recipe = {"format": 1, "language": "en"}
-    for part, folder in {"embedder": embedder_folder, "entailment": nli_folder}.items():
+    for part, folder in {"cosine": embedder_folder, "entailment": nli_folder}.items():
         unsteady_hub.repos[f"someone/{part}"] = files = files_of(folder)
-        recipe[part] = {"name": f"someone/{part}", "revision": commit_of(files)}
-    (shipped["ready-en"] / RECIPE_FILE).write_text(json.dumps(recipe))
+        set_source(shipped["ready-en"], part, f"someone/{part}", revision=commit_of(files))
 
     unsteady_hub.down = ["/"]
     with pytest.raises(MatchwiseError, match=r"not cached.*hf download someone/entailment --revision [0-9a-f]{40}"):
         Matcher.from_pretrained("ready-en")
     unsteady_hub.down = []
     first = Matcher.from_pretrained("ready-en").score(PAIRS["ready-en"])
-    assert "Downloading someone/embedder, up to 1 MB" in caplog.text
+    assert "Downloading someone/cosine, up to 1 MB" in caplog.text
     unsteady_hub.requests.clear()
     assert Matcher.from_pretrained("ready-en").score(PAIRS["ready-en"]).tolist() == first.tolist()
     assert not unsteady_hub.requests
@@ -140,11 +126,9 @@ def test_the_first_use_downloads_and_later_ones_ask_nothing(shipped, unsteady_hu
 def test_an_export_needs_nothing_but_its_folder(
     shipped, matchwise_command, embedder_folder, nli_folder, tmp_path, unsteady_hub, form
 ):
-    sources = {"embedder": embedder_folder, "entailment": nli_folder}
-    parts = {
-        part: {"name": str(shutil.copytree(folder, tmp_path / "parts" / part))} for part, folder in sources.items()
-    }
-    (shipped["ready-en"] / RECIPE_FILE).write_text(json.dumps({"format": 1, "language": "en"} | parts))
+    sources = {"cosine": embedder_folder, "entailment": nli_folder}
+    for part, folder in sources.items():
+        set_source(shipped["ready-en"], part, shutil.copytree(folder, tmp_path / "parts" / part))
     expected = Matcher.from_pretrained("ready-en").score(PAIRS["ready-en"])
     status, printed, log = matchwise_command("export", "ready-en", tmp_path / "export", "--format", form)
     assert status == 0 and "agrees with its source" in printed, log
@@ -168,8 +152,12 @@ def test_an_export_needs_nothing_but_its_folder(
     ("file", "content", "message"),
     [
         (RECIPE_FILE, "{", "matchwise_recipe.json is damaged"),
-        (RECIPE_FILE, '{"format": 1, "language": "fr", "embedder": {"name": "x"}, "entailment": null}', "en or zh"),
-        (RECIPE_FILE, '{"format": 2}', "has format 2"),
+        (
+            RECIPE_FILE,
+            '{"format": 1, "language": "fr", "embedder": {"name": "x"}, "entailment": null}',
+            "language: Input should be",
+        ),
+        (RECIPE_FILE, '{"format": 3}', "has format 3"),
         (RECIPE_FILE, None, RECIPE_FILE),
         ("calibration.json", None, "calibration.json"),
     ],

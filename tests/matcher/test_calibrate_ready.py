@@ -6,30 +6,29 @@ from scipy.special import expit
 from tiny import CHINESE_PAIRS, ENGLISH_PAIRS
 
 from matchwise import Matcher, MatchwiseError
-from matchwise.calibration.thresholding import Targets
-from matchwise.matcher.ready.adapting import refit
-from matchwise.matcher.ready.engine import Start, calibration_in
-from matchwise.matcher.ready.recipe import SHIPPED, Recipe
-from matchwise.matcher.ready.weights import fit_weights
-from matchwise.matcher.signals.base import Reading
+from matchwise.calibration.thresholds import Targets
+from matchwise.matcher.calibrate import fit_calibration, fit_weights
+from matchwise.matcher.recipe import SHIPPED, Recipe, load_calibration
+from matchwise.matcher.signals import Features, scores_of
 
-CALIBRATION = calibration_in(SHIPPED["ready-zh"])
-START = Start(CALIBRATION, "ready-zh")
+CALIBRATION, _ = load_calibration(SHIPPED["ready-zh"] / "calibration.json")
+
+
+def refit(features, is_match, targets):
+    return fit_calibration(features, is_match, targets, CALIBRATION)
 
 
 def drawn(count, seed, shift=0.0):
     """Pairs whose labels follow the shipped weights, with their log-odds moved by `shift`."""
     random = np.random.default_rng(seed)
-    kinds = {
-        name: random.random(count) * (random.random(count) < 0.1) for name in CALIBRATION.rule.weights["differences"]
-    }
-    readings = {"cosine": Reading({"cosine": random.uniform(0.6, 1, count)}), "differences": Reading(kinds)}
-    scores = CALIBRATION.rule.probabilities(readings)[:, 1]
-    return readings, random.random(count) < expit(np.log(scores / (1 - scores)) + shift)
+    kinds = {name: random.random(count) * (random.random(count) < 0.1) for name in CALIBRATION.weights["differences"]}
+    features = {"cosine": Features({"cosine": random.uniform(0.6, 1, count)}), "differences": Features(kinds)}
+    scores = scores_of(CALIBRATION, features)
+    return features, random.random(count) < expit(np.log(scores / (1 - scores)) + shift)
 
 
-def accuracy(calibration, readings, is_match):
-    return np.mean((calibration.rule.probabilities(readings)[:, 1] > 0.5) == is_match)
+def accuracy(calibration, features, is_match):
+    return np.mean((scores_of(calibration, features) > 0.5) == is_match)
 
 
 @pytest.fixture
@@ -40,26 +39,26 @@ def labelled(tmp_path):
 
 def test_a_few_pairs_do_no_harm_and_a_hundred_follow_looser_labels():
     same, looser = drawn(5000, 99), drawn(5000, 99, shift=3)
-    few = [accuracy(refit(START, *drawn(20, seed), Targets.of(0.9)), *same) for seed in range(10)]
+    few = [accuracy(refit(*drawn(20, seed), Targets.of(0.9)), *same) for seed in range(10)]
     assert np.mean(few) > accuracy(CALIBRATION, *same) - 0.015
     for seed in range(5):
-        fitted = refit(START, *drawn(100, seed, shift=3), Targets.of(0.9))
+        fitted = refit(*drawn(100, seed, shift=3), Targets.of(0.9))
         assert accuracy(fitted, *looser) > accuracy(CALIBRATION, *looser) + 0.1
-        assert fitted.rule.weights["differences"]["negation"] < CALIBRATION.rule.weights["differences"]["negation"] / 2
+        assert fitted.weights["differences"]["negation"] < CALIBRATION.weights["differences"]["negation"] / 2
 
 
 def test_a_shipped_threshold_stays_only_until_the_pairs_settle_it():
-    few = refit(START, *drawn(30, 0), Targets.of(0.85))
-    assert few.rule.thresholds.match == CALIBRATION.rule.thresholds.match and "still that of ready-zh" in few.in_words()
-    many = refit(START, *drawn(3000, 0, shift=1), Targets.of(0.85))
-    assert many.rule.thresholds.match != CALIBRATION.rule.thresholds.match and "vouches for" in many.in_words()
-    assert refit(START, *drawn(30, 0), Targets.of(0.99)).rule.thresholds.match is None
+    few = refit(*drawn(30, 0), Targets.of(0.85))
+    assert few.thresholds.match == CALIBRATION.thresholds.match and "still the one that" in few.in_words()
+    many = refit(*drawn(3000, 0, shift=1), Targets.of(0.85))
+    assert many.thresholds.match != CALIBRATION.thresholds.match and "vouches for" in many.in_words()
+    assert refit(*drawn(30, 0), Targets.of(0.99)).thresholds.match is None
 
 
 def test_a_difference_never_speaks_for_a_match():
-    readings, _ = drawn(500, 0)
-    has_negation = readings["differences"].features["negation"] > 0
-    assert fit_weights(readings, has_negation).weights["differences"]["negation"] == pytest.approx(0, abs=1e-9)
+    features, _ = drawn(500, 0)
+    has_negation = features["differences"].values["negation"] > 0
+    assert fit_weights(features, has_negation).weights["differences"]["negation"] == pytest.approx(0, abs=1e-9)
 
 
 def test_the_command_writes_a_folder_that_loads_and_can_be_fitted_again(shipped, matchwise_command, labelled, tmp_path):
@@ -84,7 +83,7 @@ def test_another_model_can_be_named(shipped, nli_folder, encoder_folder, tmp_pat
     with pytest.raises(MatchwiseError, match="made of other models"):
         loaded.calibrate(CHINESE_PAIRS, entailment="none", save_to=tmp_path / "nli")
     loaded.calibrate(CHINESE_PAIRS, entailment="none", save_to=tmp_path / "plain")
-    assert Recipe.load(tmp_path / "plain").entailment is None
+    assert "entailment" not in Recipe.load(tmp_path / "plain").signals
 
 
 def test_mistakes_name_their_fix(shipped, matchwise_command, labelled, dcmatch_folder, tmp_path):

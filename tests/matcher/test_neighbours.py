@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from matchwise import Matcher, MatchwiseError
-from matchwise.matcher.index import TextIndex
+from matchwise.matcher.neighbours import TextIndex
 from matchwise.models.embedders import Embedder
 
 

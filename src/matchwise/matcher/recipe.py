@@ -1,0 +1,162 @@
+"""A matcher's two files: the recipe, which lists its signals, and the calibration, which weighs them."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import MISSING, dataclass, field, fields, is_dataclass, replace
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from matchwise.calibration.calibration import Calibration
+from matchwise.errors import MatchwiseError
+from matchwise.models.embedders import resolved
+from matchwise.models.hub import PINNED_REVISIONS
+from matchwise.storage.atomic import write_text
+from matchwise.storage.formats import read_stored
+from matchwise.storage.migrations_matcher import migrate_calibration, migrate_recipe
+
+RECIPE_FILE, CALIBRATION_FILE = "matchwise_recipe.json", "calibration.json"
+# `train auto` keeps a second copy of its calibration here, as the prior of later fits.
+FIRST_CALIBRATION_FILE = "first_calibration.json"
+SHIPPED = {f"ready-{language}": Path(__file__).parent / "ready" / language for language in ("en", "zh")}
+# The signals' names in both files. A copy of the entailment model is kept in a folder of the signal's name.
+MODEL, COSINE, ENTAILMENT, DIFFERENCES = "model", "cosine", "entailment", "differences"
+# Begins the name of an embedder that was tuned for the matcher.
+TUNED = "tuned/"
+_RECIPE_FORMAT, _CALIBRATION_FORMAT = 2, 3
+_FIT_AGAIN = "Fit it again with `matchwise calibrate`"
+
+
+class DamagedCalibrationError(MatchwiseError):
+    """`matchwise calibrate` goes on after this error, since it replaces the file."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a signal's model is: in a folder, or on the Hub at a `revision`. No name is the recipe's folder.
+
+    Attributes:
+        is_copied: The recipe's folder holds a copy, and the name only says what was copied.
+        query_prompt: An embedder puts its `query` prompt, if it has one, before each text.
+    """
+
+    name: str = ""
+    revision: str | None = None
+    is_copied: bool = False
+    query_prompt: bool = True
+
+    @classmethod
+    def named(cls, name: str) -> Self:
+        return cls(str(resolved(name)))
+
+    def copied(self) -> Self:
+        """The source of a copy, which does not say where a folder was on the machine that made it."""
+        name = f"copied/{Path(self.name).name}" if Path(self.name).is_absolute() else self.name
+        return replace(self, name=name, is_copied=True)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Which signals a matcher measures, and where their models are.
+
+    Attributes:
+        language: By default, that of its cross-encoder.
+        prior: The calibration that a fit stays near: a ready matcher's name, or `FIRST_CALIBRATION_FILE`.
+    """
+
+    signals: Mapping[str, Source]
+    language: Literal["en", "zh", "ja"] | None = None
+    prior: Literal["ready-en", "ready-zh", "first_calibration.json"] | None = None
+
+    embedder = property(lambda self: self.signals[COSINE])  # FORWARD
+    entailment = property(lambda self: self.signals.get(ENTAILMENT))  # FORWARD
+
+    @classmethod
+    def load(cls, folder: Path) -> "Recipe":
+        """A folder with no recipe file has the recipe "this one cross-encoder"."""
+        held = {path.name for path in folder.glob("*.json")}
+        # A calibration with no model beside it has lost its recipe.
+        if RECIPE_FILE not in held and held != {CALIBRATION_FILE}:
+            return ONE_CROSS_ENCODER
+        fix = "Make the folder again with `matchwise calibrate`"
+        return read_stored(folder / RECIPE_FILE, cls, _RECIPE_FORMAT, fix, migrate_recipe)
+
+    def save(self, folder: Path) -> None:
+        """Default models are saved with today's revision, since the weights were fitted for it."""
+        pinned = {
+            name: replace(source, revision=source.revision or PINNED_REVISIONS.get(source.name))
+            for name, source in self.signals.items()
+        }
+        _write(folder / RECIPE_FILE, {"format": _RECIPE_FORMAT} | _as_json(replace(self, signals=pinned)))
+
+    def with_models(self, embedder: object, entailment: str | None) -> Self:
+        """Puts the models that are named in the place of its present ones. `"none"` is no entailment model."""
+        if embedder == "none" or not isinstance(embedder, str | Path | None):
+            raise MatchwiseError("A ready matcher needs an embedder's name. Save yours to a folder, and give that.")
+        signals = dict(self.signals)
+        for signal, name in ((COSINE, embedder), (ENTAILMENT, entailment)):
+            if name == "none":
+                signals.pop(signal, None)
+            elif name and (source := Source.named(str(name))).name != signals.get(signal, Source()).name:
+                signals[signal] = source
+        return replace(self, signals=signals)
+
+    def differences_from(self, other: "Recipe") -> frozenset[str]:
+        """The signals that only one of the two has, or that have another model in each."""
+        mine, theirs = ({(name, s.copied().name) for name, s in recipe.signals.items()} for recipe in (self, other))
+        return frozenset(name for name, _ in mine ^ theirs)
+
+    def load_prior(self, folder: Path) -> tuple[Calibration | None, frozenset[str]]:
+        """The prior, and the signals that have changed since it was fitted. `folder` is the recipe's."""
+        if self.prior is None:
+            return None, frozenset()
+        path = SHIPPED[self.prior] / CALIBRATION_FILE if self.prior in SHIPPED else folder / self.prior
+        return load_calibration(path)[0], self.differences_from(Recipe.load(path.parent))
+
+    def in_words(self) -> str:
+        is_tuned = self.signals.get(COSINE, Source()).name.startswith(TUNED)
+        words = {
+            COSINE: f"the cosine of {'a tuned' if is_tuned else 'an untuned'} embedder",
+            MODEL: "the trained cross-encoder",
+            ENTAILMENT: "an entailment model",
+            DIFFERENCES: "the differences that rules find",
+        }
+        *first, last = (words.get(name, name) for name in self.signals)
+        return " and ".join(filter(None, [", ".join(first), last]))
+
+
+ONE_CROSS_ENCODER = Recipe({MODEL: Source()})
+
+
+@dataclass(frozen=True)
+class _AddedSignals:
+    """A calibration's file may add an embedder to the recipe. The two then come and go together."""
+
+    added_signals: Mapping[str, Source] = field(default_factory=dict)
+
+
+def load_calibration(path: Path) -> tuple[Calibration, Mapping[str, Source]]:
+    """The calibration, and the signals that it adds to the recipe."""
+    try:
+        calibration = read_stored(path, Calibration, _CALIBRATION_FORMAT, _FIT_AGAIN, migrate_calibration)
+        added = read_stored(path, _AddedSignals, _CALIBRATION_FORMAT, _FIT_AGAIN, migrate_calibration)
+    except MatchwiseError as error:
+        # The refusal of a newer format has no cause, and that file must not be replaced.
+        raise DamagedCalibrationError(str(error)) if error.__cause__ else error from error.__cause__
+    return calibration, added.added_signals
+
+
+def save_calibration(calibration: Calibration, path: Path, added_signals: Mapping[str, Source] | None = None) -> None:
+    added = _AddedSignals(added_signals or {})
+    _write(path, {"format": _CALIBRATION_FORMAT} | _as_json(calibration) | _as_json(added))
+
+
+def _as_json(value: Any) -> Any:
+    """Leaves out the fields that have their default value."""
+    if is_dataclass(value):
+        defaults = {each.name: each.default if each.default_factory is MISSING else {} for each in fields(value)}
+        value = {name: item for name, item in vars(value).items() if item != defaults[name]}
+    return {name: _as_json(item) for name, item in value.items()} if isinstance(value, Mapping) else value
+
+
+def _write(path: Path, content: dict[str, Any]) -> None:
+    write_text(path, json.dumps(content, indent=2) + "\n")

@@ -1,1 +1,0 @@
-"""Turns pairs into a few numbers each. Nothing here knows of decisions."""
