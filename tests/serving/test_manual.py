@@ -2,11 +2,13 @@
 
 import json
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
 import threading
 
+import gradio as gr
 import pytest
 import uvicorn
 from runs import ROOT
@@ -52,3 +54,12 @@ def test_the_server_and_its_clients(command, matchwise_command, shipped, tmp_pat
     assert matched["results"][0]["differences"][0]["kind"] == "negation"
     assert asked["results"][0]["query"] == "How can I pay?" if "--faq" in command else "FAQ" in asked["message"]
     assert len(replies["ranked"].results) == 2
+
+
+def test_a_space_shows_only_compare_and_ask(dcmatch_folder, bot, monkeypatch):
+    pages = []
+    monkeypatch.setattr(gr.Blocks, "launch", lambda page, **settings: pages.append(page))
+    monkeypatch.setenv("MATCHWISE_MODEL", str(dcmatch_folder))
+    monkeypatch.setenv("MATCHWISE_FAQ", str(bot))
+    runpy.run_path(ROOT / "src/matchwise/serving/page/app.py", run_name="__main__")
+    assert [block.label for block in pages[0].blocks.values() if isinstance(block, gr.Tab)] == ["Compare", "Ask"]

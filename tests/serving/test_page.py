@@ -216,6 +216,18 @@ def test_an_overwrite_is_listed_and_the_confirmation_saves_what_was_listed(edito
     expect(box(editor, "Answer")).to_have_value("About opening_hours.")
 
 
+def test_a_long_text_that_would_be_lost_can_be_read_whole(editor, faq):
+    opening = "Our tables can be booked on any day of the week. " * 4
+    faq.put({"id": "book_tables", "questions": ["book tables"], "answer": f"{opening}Call us."})
+    box(editor, "Search the entries").fill("tables")
+    open_entry(editor, "book_tables", f"{opening}Call us.")
+    box(editor, "Answer").fill(f"{opening}Write to us.")
+    press(editor, "Save")
+    editor.get_by_text("The whole text").click()
+    expect(editor.locator("details p")).to_have_text([f"Now: {opening}Call us.", f"Afterwards: {opening}Write to us."])
+    press(editor, "Cancel")
+
+
 def test_search_a_colleagues_edit_and_delete(editor, faq):
     box(editor, "Search the entries").fill("ACCOUNT close")
     expect(editor.get_by_role("radio")).to_have_count(1)

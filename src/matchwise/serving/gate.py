@@ -34,8 +34,8 @@ class Gate:
     seconds: Histogram
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        handler = {"lifespan": self.app, "http": self._answer, "websocket": WebSocketClose()}[scope["type"]]
-        await handler(scope, receive, send)
+        handlers: dict[str, ASGIApp] = {"lifespan": self.app, "http": self._answer, "websocket": WebSocketClose()}
+        await handlers[scope["type"]](scope, receive, send)
 
     async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
         start, status = time.perf_counter(), None

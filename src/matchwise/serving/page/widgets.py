@@ -17,7 +17,7 @@ import gradio as gr
 from markupsafe import Markup
 
 from matchwise.errors import MatchwiseError
-from matchwise.faq.changes import Change
+from matchwise.faq.changes import Change, TextChange
 from matchwise.serving.errors import failure
 from matchwise.tables.faq.entries import Entry
 from matchwise.tables.table import MAX_TEXT_CHARACTERS
@@ -106,7 +106,7 @@ def edit_faq(
         if not (change.losses or remarks) or (confirmed and json.loads(confirmed)["digest"] == change.digest):
             return commit(change, *values)
         texts = map(paragraph, [change.summary(), *change.notes])
-        losses = Markup("<ul>{}</ul>").format(Markup().join(map(Markup("<li>{}</li>").format, map(str, change.losses))))
+        losses = Markup("<ul>{}</ul>").format(Markup().join(map(_loss_item, change.losses)))
         return {
             listed: card("review", "Nothing is changed yet. Is this right?", *texts, losses, *map(aside, remarks)),
             previewed: json.dumps({"digest": change.digest, "values": values}),
@@ -117,6 +117,15 @@ def edit_faq(
     in_browser([*triggers, confirm.click, cancel.click], {pending: gr.update(visible=False)})
     act(triggers, partial(attempt, None), inputs, outputs, notices, about=about)
     act(confirm.click, attempt, [previewed, *inputs], outputs, notices, about=about, js=_SEND_AS_PREVIEWED)
+
+
+def _loss_item(loss: TextChange) -> Markup:
+    """The sentence quotes only the start of a long text, so the whole texts can be unfolded below it."""
+    texts = {name: text for name, text in (("Now", loss.old), ("Afterwards", loss.new)) if text}
+    if all(repr(text) in str(loss) for text in texts.values()):
+        return Markup("<li>{}</li>").format(str(loss))
+    whole = Markup().join(paragraph(f"{name}: {text}") for name, text in texts.items())
+    return Markup("<li>{}<details><summary>The whole text</summary>{}</details></li>").format(str(loss), whole)
 
 
 def download(button: gr.Button, name: str, write: Callable[[Path], None], notice: gr.HTML) -> None:
