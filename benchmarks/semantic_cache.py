@@ -13,8 +13,8 @@ import numpy as np
 from langchain_core.outputs import Generation
 
 from matchwise import read_pairs
-from matchwise.matcher.ready.recipe import SHIPPED, Recipe
-from matchwise.models.embedders import Embedders
+from matchwise.matcher.recipe import SHIPPED, Recipe
+from matchwise.models.embedders import Embedder
 from matchwise.serving.langchain import VerifiedCache
 
 
@@ -29,8 +29,8 @@ def measure(path: Path, language: str) -> dict[str, object]:
         found = [cache.lookup(row["text_b"], "model") for row in rows]
     hits = [answer[0].text == text for answer, text in zip(found, wanted, strict=True) if answer]
 
-    source = Recipe.load(SHIPPED[f"ready-{language}"]).embedder
-    embedder = Embedders(revisions={source.name: source.revision}).get(source.name)
+    source = Recipe.load(SHIPPED[f"ready-{language}"]).signals["cosine"]
+    embedder = Embedder.load(source.name, query_prompt=source.query_prompt, revision=source.revision)
     cosines = embedder.embed([row["text_b"] for row in rows]) @ embedder.embed(stored).T
     is_right = np.array([stored[at] == text for at, text in zip(cosines.argmax(axis=1), wanted, strict=True)])
     nearest = cosines.max(axis=1)

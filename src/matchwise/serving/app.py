@@ -17,7 +17,7 @@ from starlette.exceptions import HTTPException
 
 from matchwise.errors import MatchwiseError
 from matchwise.faq.bot import FAQ, Reply
-from matchwise.matcher.explain.explanation import Explanation
+from matchwise.matcher.explanation import Explanation
 from matchwise.results import Prediction
 from matchwise.serving.batching import Batcher, Limits, ServerMetrics
 from matchwise.serving.errors import RefusalError, busy, documented, invalid, response_for

@@ -7,10 +7,9 @@ from typing import NamedTuple, Self
 
 from matchwise.faq.bot import FAQ, Reply
 from matchwise.matcher.engine import Engine
-from matchwise.matcher.explain.explanation import Explanation
+from matchwise.matcher.explanation import Explanation
 from matchwise.matcher.loading import load_engine
 from matchwise.matcher.notices import Notices
-from matchwise.models.cross_encoder import CrossEncoder
 from matchwise.results import Pair, Prediction
 from matchwise.serving.review_queue import ReviewQueue
 
@@ -33,10 +32,9 @@ class Matching:
 
     def __init__(self, engine: Engine) -> None:
         self.engine, self._notices = engine, Notices(engine)
-        self._pays_for_padding = _has_a_cross_encoder_on_the_cpu(engine)
 
     def run(self, jobs: Sequence[PairJob]) -> list[Prediction | Explanation]:
-        if not self._pays_for_padding:
+        if not self.engine.pads_on_cpu:
             return self._run_together(jobs)
         results: dict[int, Prediction | Explanation] = {}
         for rows in _grouped_by_length([job.pair for job in jobs]):
@@ -55,12 +53,7 @@ class Matching:
     def warm_up(self) -> None:
         """Loads the models and lexicons that load lazily, so that the first request neither waits nor fails."""
         self._notices.about_pairs()
-        self.run([PairJob(("付款", "退款") if self.engine.traits.language == "zh" else ("pay", "refund"), True)])
-
-
-def _has_a_cross_encoder_on_the_cpu(engine: Engine) -> bool:
-    models = (getattr(signal, "model", None) for signal in engine.signals.values())
-    return any(isinstance(model, CrossEncoder) and model.backend.device == "cpu" for model in models)
+        self.run([PairJob(("付款", "退款") if self.engine.language == "zh" else ("pay", "refund"), True)])
 
 
 def _grouped_by_length(pairs: Sequence[Pair]) -> list[list[int]]:

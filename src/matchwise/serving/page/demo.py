@@ -49,7 +49,7 @@ def compare_tab(matching: Matching) -> None:
     triggers = [button.click, first.submit, second.submit]
     gr.Markdown("Or try an example:")
     with gr.Row():
-        for name, (text_a, text_b) in _EXAMPLES.get(matching.engine.traits.language or "en", {}).items():
+        for name, (text_a, text_b) in _EXAMPLES.get(matching.engine.language or "en", {}).items():
             triggers.append(gr.Button(name, size="sm", min_width=140).click)
             in_browser(triggers[-1], {first: text_a, second: text_b})
 
