@@ -39,7 +39,7 @@ class MatchingConfig(PreTrainedConfig):
     encoder_config: Any = None
     directed: bool | None = None
     language: str | None = None
-    languages: list[str] | None = None
+    languages: list[str] | tuple[str, ...] = ()
     label_smoothing: float = 0.0
     pack_tokens: bool = True
     own_embeddings: bool = False

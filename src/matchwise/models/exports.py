@@ -26,9 +26,8 @@ from matchwise.modeling.configuration_base import MatchingConfig
 from matchwise.modeling.pretrained import follow_umask
 from matchwise.modeling.text_bounds import bounded
 from matchwise.models import graphs
-from matchwise.models.cross_encoder import CrossEncoder
+from matchwise.models.cross_encoder import CrossEncoder, open_cross_encoder
 from matchwise.models.embedders import Embedder
-from matchwise.models.opening import ModelFiles, open_cross_encoder
 from matchwise.models.runtime import Batch, padded
 from matchwise.models.tracing import Embeddings, Logits, Traceable, Traced, UntraceableError, trace
 from matchwise.probabilities import expit, softmax
@@ -123,7 +122,7 @@ def export_cross_encoder(
         example = padded(source.tokenizer, source.tokenize(repeated), range(3))
         samples = [padded(source.tokenizer, source.tokenize([pair]), [0]) for pair in for_scales]
         logger.info("Tracing the model. That takes under a minute for a small encoder, and several for DASA.")
-        write_graph(Logits(model, list(example)), example, samples, folder, target, source.max_length).save(folder)
+        _write_graph(Logits(model, list(example)), example, samples, folder, target, source.max_length).save(folder)
         config = copy.deepcopy(source.config)
         # It may be a path on the machine that trained the model.
         config.get_text_config().name_or_path = ""
@@ -136,7 +135,7 @@ def export_cross_encoder(
     checked = pairs[:_INPUTS_TO_CHECK]
     first, second = (_longest_text(texts, source.max_length) for texts in zip(*checked, strict=True))
     checked = [(checked[0][0][0], "?"), (first, second), *checked]
-    exported = open_cross_encoder(ModelFiles(str(folder), {}), "cpu", None)
+    exported = open_cross_encoder(folder, "cpu")
     found = _in_unlike_batches(partial(_probabilities, exported), checked)
     # Windows neither renames nor removes a folder whose files are mapped.
     del exported
@@ -171,7 +170,7 @@ def export_embedder(source: Embedder, folder: Path, target: Target, texts: Seque
     logger.info("Tracing the embedder %s.", source.name)
     folder.mkdir(parents=True, exist_ok=True)
     samples = [batch_of([text]) for text in texts[-_INPUTS_FOR_SCALES:]]
-    manifest = replace(write_graph(module, example, samples, folder, target, limit), width=source.width, prompt=prompt)
+    manifest = replace(_write_graph(module, example, samples, folder, target, limit), width=source.width, prompt=prompt)
     replace(manifest, fingerprint=_fingerprint(manifest, folder)).save(folder)
     tokenizer.save_pretrained(folder)
     follow_umask(folder, "*model*")
@@ -223,7 +222,7 @@ def as_stock_classifier(model: Any) -> PreTrainedModel:
     return stock.eval()
 
 
-def write_graph(
+def _write_graph(
     module: Traceable, example: Batch, samples: Sequence[Batch], folder: Path, target: Target, max_length: int
 ) -> graphs.Manifest:
     """`samples` set OpenVINO's int8 scales. The caller saves the manifest."""

@@ -69,7 +69,7 @@ def fetch(
     except (OSError, RuntimeError, httpx.HTTPError) as error:
         if copy is None:
             raise _unavailable(name, wanted, "it is not cached", error) from error
-        if unknown := [file for file in optional if not is_known(copy, file)]:
+        if unknown := [file for file in optional if not _is_known(copy, file)]:
             raise _unavailable(name, wanted, f"the cached copy may lack {unknown[0]}", error) from error
         _warn_of_copy(name, error)
         return copy
@@ -109,17 +109,10 @@ def is_complete(folder: Path) -> bool:
     return listed is not None and all((folder / file).is_file() for file in _needed(listed))
 
 
-def is_known(snapshot: Path, file: str) -> bool:
+def _is_known(snapshot: Path, file: str) -> bool:
     """Whether a model in the cache has the file, or is known to have none. Other programs cache only what they read."""
     found = hub.try_to_load_from_cache(_name_of(snapshot), file, snapshot.parents[2], snapshot.name)
     return found is not None or ((listed := _listed(snapshot)) is not None and file not in listed)
-
-
-def how_to_supply(name: str, revision: str | None) -> str:
-    return (
-        f"On a machine with a network, run `hf download {name} --revision {revision or 'main'}`. Then copy its "
-        "Hugging Face cache (~/.cache/huggingface) here, or point HF_HOME at the copy."
-    )
 
 
 def _commit(name: str, revision: str, token: Any, *, has_copy: bool) -> str:
@@ -192,7 +185,11 @@ def _warn_of_copy(name: str, error: Exception) -> None:
 
 
 def _unavailable(name: str, revision: str, state: str, error: Exception) -> MatchwiseError:
-    cause, fix = f"{state}, and the download failed ({first_line(error)})", how_to_supply(name, revision)
+    cause = f"{state}, and the download failed ({first_line(error)})"
+    fix = (
+        f"On a machine with a network, run `hf download {name} --revision {revision}`. Then copy its Hugging Face "
+        "cache (~/.cache/huggingface) here, or point HF_HOME at the copy."
+    )
     if isinstance(error, hub.errors.RevisionNotFoundError):
         cause, fix = f"the Hub has no revision {revision!r} of it", "Give one of its branches, tags or commits."
     elif isinstance(error, hub.errors.RepositoryNotFoundError):

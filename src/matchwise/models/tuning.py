@@ -70,6 +70,3 @@ class TrainingLoop:
         self._optimizer.step()
         self._optimizer.zero_grad()
         self._schedule.step()
-
-
-Descent = TrainingLoop  # FORWARD
