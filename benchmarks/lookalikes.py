@@ -14,14 +14,13 @@ import numpy as np
 from machine import add_data_option
 
 from matchwise import Matcher, read_pairs
-from matchwise.calibration.thresholding import Targets
+from matchwise.calibration.thresholds import Targets
 from matchwise.evaluation.statistics import auc
-from matchwise.matcher.calibrating import calibrate
+from matchwise.matcher.calibrate import calibrate
 from matchwise.matcher.engine import Engine
-from matchwise.matcher.explain.views import reason_for
+from matchwise.matcher.evidence import reason_for
 from matchwise.matcher.loading import load_engine
-from matchwise.matcher.signals.base import MODEL, Reading
-from matchwise.training.artifacts.output_folder import PREDICTIONS_FILE
+from matchwise.training.output_folder import PREDICTIONS_FILE
 
 PAWS_PAIRS = 1000
 
@@ -54,7 +53,7 @@ def calibrated_test_accuracy(engine: Engine, run: Path) -> float:
     with (run / PREDICTIONS_FILE).open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
     scores = np.array([float(row["score"]) for row in rows]).clip(1e-9, 1 - 1e-9)
-    probabilities = engine.pair_rule.probabilities({MODEL: Reading({}, np.log(np.column_stack([1 - scores, scores])))})
+    probabilities = engine.calibration_for().probabilities({}, np.log(np.column_stack([1 - scores, scores])))
     return float(np.mean(probabilities.argmax(axis=1) == [int(row["label"]) for row in rows]))
 
 

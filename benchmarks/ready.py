@@ -21,22 +21,15 @@ from numpy.typing import NDArray
 from ready_data import Bench, Labelled, load_set
 from scipy.cluster.hierarchy import DisjointSet
 
-from matchwise.calibration.decisions import Thresholds
-from matchwise.calibration.rules import Calibration, Regression
-from matchwise.calibration.storing import save_calibration
-from matchwise.calibration.thresholding import Targets, shown_thresholds
+from matchwise.calibration.calibration import Calibration
+from matchwise.calibration.thresholds import Targets, Thresholds, most_accurate_threshold
 from matchwise.evaluation.statistics import auc, decision_figures
-from matchwise.matcher.dedupe import Grouping, Groups
-from matchwise.matcher.engine import Engine
-from matchwise.matcher.index import Entries
+from matchwise.matcher.calibrate import fit_calibration, fit_weights, with_thresholds
+from matchwise.matcher.engine import Engine, Verdicts
 from matchwise.matcher.notices import Notices
-from matchwise.matcher.ready.adapting import refit
-from matchwise.matcher.ready.engine import calibration_in
-from matchwise.matcher.ready.recipe import SHIPPED, Recipe, Source
-from matchwise.matcher.ready.weights import fit_weights
-from matchwise.matcher.searching import dedupe
-from matchwise.matcher.signals.base import Readings
-from matchwise.matcher.verdicts import Verdicts
+from matchwise.matcher.recipe import CALIBRATION_FILE, SHIPPED, Recipe, load_calibration, save_calibration
+from matchwise.matcher.search import Grouping, Groups, TextRows, dedupe
+from matchwise.matcher.signals import FeaturesBySignal, scores_of
 from matchwise.progress import progress
 from matchwise.results import Prediction
 from matchwise.tables.pairs import read_pair_files
@@ -56,18 +49,18 @@ SEEDS = range(20)
 def fit(bench: Bench) -> Calibration:
     language = bench.engine.recipe.language
     sets = {name: load_set(name, bench.data) for name in MIXES[language]}
-    readings = bench.readings([pair for own in sets.values() for pair in own.pairs])
-    importance = np.repeat(list(MIXES[language].values()), [len(own.pairs) for own in sets.values()])
-    rule = fit_weights(readings, np.concatenate([own.is_match for own in sets.values()]), importance=importance)
+    features = bench.features([pair for each in sets.values() for pair in each.pairs])
+    importance = np.repeat(list(MIXES[language].values()), [len(each.pairs) for each in sets.values()])
+    fitted = fit_weights(features, np.concatenate([each.is_match for each in sets.values()]), importance=importance)
     ordinary = next(iter(sets.values()))
-    scores = rule.probabilities(readings)[: len(ordinary.pairs), -1]
-    thresholds = shown_thresholds(scores, ordinary.is_match, Targets.of(TARGET_PRECISION))
+    scores = scores_of(fitted, features)[: len(ordinary.pairs)]
+    fitted = with_thresholds(fitted, scores, ordinary.is_match, Targets.of(TARGET_PRECISION))
     origin = (
         f"The thresholds of ready-{language} were set for a precision of {TARGET_PRECISION:g} on {len(scores):,} "
-        f"{ORDINARY[language]}. To fit them to your own texts, run `matchwise calibrate ready-{language} FILE "
+        f"{ORDINARY[language]}. To fit them to your each texts, run `matchwise calibrate ready-{language} FILE "
         "--output_dir DIR`."
     )
-    return Calibration(replace(rule, thresholds=thresholds), TARGET_PRECISION, len(scores), origin=origin)
+    return replace(fitted, languages=[str(language)], origin=origin)
 
 
 def measure(bench: Bench, engine: Engine, name: str, split: str) -> dict[str, Any]:
@@ -75,8 +68,8 @@ def measure(bench: Bench, engine: Engine, name: str, split: str) -> dict[str, An
     dev, test = (load_set(f"{name}_{part}", bench.data) for part in ("dev", split))
     verdicts = _judged(bench, engine, test)
     scores, cosines = verdicts.probabilities[:, -1], bench.cosines(test.pairs)
-    own_cut = _best_threshold(_judged(bench, engine, dev).probabilities[:, -1], dev.is_match)
-    cosine_cut = _best_threshold(bench.cosines(dev.pairs), dev.is_match)
+    own_cut = most_accurate_threshold(_judged(bench, engine, dev).probabilities[:, -1], dev.is_match)
+    cosine_cut = most_accurate_threshold(bench.cosines(dev.pairs), dev.is_match)
     is_right, cosine_is_right = (scores >= 0.5) == test.is_match, (cosines >= cosine_cut) == test.is_match
     gains = is_right.astype(int) - cosine_is_right
     return {
@@ -94,21 +87,21 @@ def measure(bench: Bench, engine: Engine, name: str, split: str) -> dict[str, An
 def adapt(bench: Bench, shipped: Calibration, name: str) -> dict[str, Any]:
     """For each number of pairs, the mean, the deviation and the least of each figure over the seeds."""
     labelled, figures = load_set(name, bench.data), {}
-    readings = bench.readings(labelled.pairs)
+    features = bench.features(labelled.pairs)
     for size in (0, 20, 100, 300):
         runs = defaultdict(list)
         for seed in SEEDS:
             given, rest = np.split(np.random.default_rng(seed).permutation(len(labelled.pairs)), [size])
             fitted = shipped
             if size:
-                fitted = refit(bench.engine.start, _rows(readings, given), labelled.is_match[given], Targets())
-            scores, is_match = fitted.rule.probabilities(_rows(readings, rest))[:, -1], labelled.is_match[rest]
-            is_said = np.array([fitted.rule.thresholds.decide(score) == "match" for score in scores])
+                fitted = fit_calibration(_rows(features, given), labelled.is_match[given], Targets(), shipped)
+            scores, is_match = scores_of(fitted, _rows(features, rest)), labelled.is_match[rest]
+            is_said = np.array([fitted.thresholds.decide(score) == "match" for score in scores])
             runs["accuracy"].append(np.mean((scores >= 0.5) == is_match))
             runs["auc"].append(auc(scores, is_match))
             runs["match_share"].append(is_said.mean())
             runs["match_precision"] += [is_match[is_said].mean()] if is_said.any() else []
-        figures[size] = {figure: [np.mean(own), np.std(own), min(own)] for figure, own in runs.items() if own}
+        figures[size] = {figure: [np.mean(each), np.std(each), min(each)] for figure, each in runs.items() if each}
     return figures
 
 
@@ -142,12 +135,12 @@ def deduplicate(bench: Bench, engine: Engine) -> dict[str, Any]:
             found = [(float(cosine), int(cosine >= least)) for cosine in cosines.values()]
             return [Prediction(score, label, "match" if label else "no_match", False) for score, label in found]
 
-        return Grouping(engine.embedder(bench.engine.recipe.embedder.name), verify, 5, least).run(Entries.of(texts))
+        return Grouping(engine.retriever(None, texts).embedder(), verify, 5, least).run(TextRows(texts))
 
     figures = {"duplicates": len(texts) - len({chains[text] for text in texts})}
     for threshold in (None, 0.9, 0.7, 0.5):
-        own = replace(engine, threshold=threshold)
-        figures[f"matcher at {threshold or 'its own threshold'}"] = counted(dedupe(own, Notices(own), texts, None, 5))
+        each = replace(engine, threshold=threshold)
+        figures[f"matcher at {threshold or 'its own threshold'}"] = counted(dedupe(each, Notices(each), texts, None, 5))
     return figures | {f"cosine at {least / 100}": counted(by_cosine(least / 100)) for least in range(80, 100)}
 
 
@@ -157,27 +150,31 @@ def _judged(bench: Bench, engine: Engine, labelled: Labelled) -> Verdicts:
         return engine.judge(labelled.pairs, advance, cosines=cosines)
 
 
-def _best_threshold(scores: NDArray[np.float64], is_match: NDArray[np.bool_]) -> float:
-    ranked = np.unique(scores)
-    return float(max((ranked[1:] + ranked[:-1]) / 2, key=lambda cut: np.sum((scores >= cut) == is_match)))
+def _rows(features: FeaturesBySignal, rows: NDArray[np.intp]) -> FeaturesBySignal:
+    return {signal: measured.at(rows) for signal, measured in features.items()}
 
 
-def _rows(readings: Readings, rows: NDArray[np.intp]) -> Readings:
-    return {signal: reading.features_at(rows) for signal, reading in readings.items()}
-
-
-def _rounded(rule: Regression) -> Regression:
+def _rounded(fitted: Calibration) -> Calibration:
     """A weight that the fit holds at 0 is left out."""
     weights = {
-        signal: {name: round(weight, 4) for name, weight in own.items() if round(weight, 4)}
-        for signal, own in rule.weights.items()
+        signal: {name: round(weight, 4) for name, weight in each.items() if round(weight, 4)}
+        for signal, each in fitted.weights.items()
     }
-    thresholds = Thresholds(*(own and round(own, 4) for own in vars(rule.thresholds).values()))
-    least, shortcut = rule.least_cosine and round(rule.least_cosine, 4), rule.shortcut
+    thresholds = Thresholds(
+        *(edge and round(edge, 4) for edge in (fitted.thresholds.match, fitted.thresholds.no_match))
+    )
+    least, shortcut = fitted.least_cosine and round(fitted.least_cosine, 4), fitted.shortcut
     if shortcut:
         features = {name: round(value, 4) for name, value in shortcut.features.items()}
         shortcut = replace(shortcut, cosine=round(shortcut.cosine, 4), features=features)
-    return Regression(weights, round(rule.bias, 4), thresholds, least, shortcut=shortcut)
+    return replace(
+        fitted,
+        weights=weights,
+        bias=round(fitted.bias, 4),
+        thresholds=thresholds,
+        least_cosine=least,
+        shortcut=shortcut,
+    )
 
 
 def main() -> None:
@@ -191,18 +188,18 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=Path("runs/ready"), help="where the models' answers are kept")
     add_data_option(parser)
     options = parser.parse_args()
-    logging.getLogger("matchwise.matcher").setLevel(logging.ERROR)
+    logging.getLogger("matchwise").setLevel(logging.ERROR)
     folder = SHIPPED[f"ready-{options.language}"]
-    others = {part: Source(name) for part in ("embedder", "entailment") if (name := getattr(options, part))}
+    others = options.embedder or options.entailment
     if others and options.task != "measure":
         parser.error("other models can only be measured. To ship one, put it in the recipe.")
-    bench = Bench(replace(Recipe.load(folder), **others), options.data, options.work)
+    bench = Bench(Recipe.load(folder).with_models(options.embedder, options.entailment), options.data, options.work)
 
-    calibration = fit(bench) if options.task == "fit" or others else calibration_in(folder)
+    calibration = fit(bench) if options.task == "fit" or others else load_calibration(folder / CALIBRATION_FILE)[0]
     engine = replace(bench.engine, calibration=calibration)
     if options.task == "fit":
-        save_calibration(replace(calibration, rule=_rounded(calibration.rule)), folder)
-        figures: Any = json.loads((folder / "calibration.json").read_text())
+        save_calibration(_rounded(calibration), folder / CALIBRATION_FILE)
+        figures: Any = json.loads((folder / CALIBRATION_FILE).read_text())
     elif options.task == "measure":
         names, split = options.sets or MEASURED[options.language], "dev" if options.dev else "test"
         figures = {name: measure(bench, engine, name, split) for name in names}

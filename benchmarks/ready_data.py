@@ -10,14 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matchwise.augmentation.near_misses.generator import make_near_misses
-from matchwise.matcher.reading import read
-from matchwise.matcher.ready.engine import Opening, ReadyEngine
-from matchwise.matcher.ready.recipe import Recipe
-from matchwise.matcher.signals.base import COSINE, ENTAILMENT, Reading
-from matchwise.matcher.signals.cosine import Cosine
-from matchwise.matcher.signals.entailment import Entailment
+from matchwise.matcher.engine import Engine
+from matchwise.matcher.loading import Loader
+from matchwise.matcher.recipe import COSINE, ENTAILMENT, Recipe
+from matchwise.matcher.signals import Entailment, Features, Signal
 from matchwise.models.cross_encoder import CrossEncoder, Outputs
-from matchwise.progress import Advance, progress, unwatched
+from matchwise.progress import Advance, unwatched
 from matchwise.results import Pair
 from matchwise.tables.options import ReadOptions
 from matchwise.tables.pairs import read_pair_files
@@ -70,22 +68,22 @@ class Stored:
         self._known = {(a, b): answer for a, b, answer in map(json.loads, lines)}
 
     def answers(self, pairs: Sequence[Pair], advance: Advance) -> NDArray[np.float64]:
-        new = [pair for pair in dict.fromkeys(pairs) if pair not in self._known]
+        new = [pair for pair in dict.fromkeys(pairs) if pair not in self._knanswer]
         for start in range(0, len(new), _PAIRS_A_STEP):
             step = new[start : start + _PAIRS_A_STEP]
             found = dict(zip(step, self._ask(step, advance).astype(float).round(6).tolist(), strict=True))
             with self._path.open("a") as file:
-                file.write("".join(json.dumps([*pair, own]) + "\n" for pair, own in found.items()))
+                file.write("".join(json.dumps([*pair, answer]) + "\n" for pair, answer in found.items()))
             self._known |= found
         return np.array([self._known[pair] for pair in pairs])
 
 
 class StoredCosine(Stored):
-    def __init__(self, cosine: Cosine, path: Path) -> None:
-        super().__init__(lambda pairs, advance: cosine.read(pairs, advance).features["cosine"], path)
+    def __init__(self, cosine: Signal, path: Path) -> None:
+        super().__init__(lambda pairs, advance: cosine.measure(pairs, advance).values["cosine"], path)
 
-    def read(self, pairs: Sequence[Pair], advance: Advance) -> Reading:
-        return Reading({"cosine": self.answers(pairs, advance)})
+    def measure(self, pairs: Sequence[Pair], advance: Advance) -> Features:
+        return Features({"cosine": self.answers(pairs, advance)})
 
 
 class StoredModel(Stored):
@@ -96,8 +94,8 @@ class StoredModel(Stored):
         return Outputs(self.answers(pairs, advance), np.zeros(len(pairs), dtype=bool), [None] * len(pairs))
 
 
-def with_stored_entailment(engine: ReadyEngine, work: Path) -> ReadyEngine:
-    if (source := engine.recipe.entailment) is None:
+def with_stored_entailment(engine: Engine, work: Path) -> Engine:
+    if (source := engine.recipe.signals.get(ENTAILMENT)) is None:
         return engine
     entailment = cast(Entailment, engine.signals[ENTAILMENT])
     model: Any = StoredModel(entailment.model, work / f"{Path(source.name).name}.jsonl")
@@ -109,17 +107,14 @@ class Bench:
 
     def __init__(self, recipe: Recipe, data: Path, work: Path) -> None:
         work.mkdir(parents=True, exist_ok=True)
-        engine = ReadyEngine.of(f"ready-{recipe.language}", recipe, Opening(recipe.shipped_folder))
-        cosine = Cosine(engine.embedder(recipe.embedder.name))
-        self.cosine = StoredCosine(cosine, work / f"{Path(recipe.embedder.name).name}.jsonl")
+        engine = Loader.open(f"ready-{recipe.language}").engine(recipe)
+        self.cosine = StoredCosine(engine.signals[COSINE], work / f"{Path(recipe.signals[COSINE].name).name}.jsonl")
         self.engine, self.data = with_stored_entailment(engine, work), data
 
-    def readings(self, pairs: Sequence[Pair]) -> dict[str, Reading]:
-        prepared = list(map(self.engine.preparation.pair, pairs))
-        with progress(len(pairs)) as advance:
-            return read({COSINE: self.cosine, **self.engine.signals}, prepared, advance)
+    def features(self, pairs: Sequence[Pair]) -> dict[str, Features]:
+        return replace(self.engine, signals={**self.engine.signals, COSINE: self.cosine}).measure(pairs)
 
     def cosines(self, pairs: Sequence[Pair]) -> NDArray[np.float64]:
         """Of the whole texts, as an embedder alone would give them."""
         whole = replace(self.engine.preparation, trims=False)
-        return self.cosine.read(list(map(whole.pair, pairs)), unwatched).features["cosine"]
+        return self.cosine.measure(list(map(whole.pair, pairs)), unwatched).values["cosine"]

@@ -21,9 +21,8 @@ from transformers import AutoModel, AutoTokenizer, BertConfig
 from matchwise import DCMatchForSequenceClassification, Matcher, read_pairs
 from matchwise.cli import main as matchwise
 from matchwise.matcher.neighbours import ExactIndex, GraphIndex
-from matchwise.models.embedders import Embedder
-from matchwise.models.embedding_cache import cached_embeddings
-from matchwise.tables.formats.output import write_table
+from matchwise.models.embedders import Embedder, cached_embeddings
+from matchwise.tables.output import write_table
 
 TOKENIZER = "google-bert/bert-base-chinese"
 

@@ -16,9 +16,11 @@ from timing import speedup, spread, time_in_turns
 from transformers import AutoTokenizer
 
 from matchwise import Matcher
-from matchwise.matcher.exporting import export
+from matchwise.matcher.folders import export_matcher
 from matchwise.modeling.text_bounds import count_tokens
-from matchwise.tables.formats.output import write_table
+from matchwise.models.exports import Target
+from matchwise.storage.atomic import atomic_folder
+from matchwise.tables.output import write_table
 
 Pairs = list[tuple[str, str]]
 
@@ -39,7 +41,8 @@ def prepare(case: Case, trained: Path | None, folder: Path, data: Path) -> None:
     sample = _pairs(case.rows(data, case.train_file, 228))
     for form in ("stock", *INT8):
         if not (folder / form).exists():
-            export(str(folder / "torch"), folder / form, form, int8=form in INT8, pairs=sample)
+            with atomic_folder(folder / form) as draft:
+                export_matcher(str(folder / "torch"), draft, Target(form, form in INT8), sample)
 
 
 def scorer(folder: Path, form: str, batch_size: int = 32) -> Callable[[Pairs], np.ndarray]:

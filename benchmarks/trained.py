@@ -20,15 +20,14 @@ from numpy.typing import NDArray
 from ready_data import Labelled, load_set, with_stored_entailment
 
 from matchwise import cli
-from matchwise.evaluation.baselines import best_threshold
+from matchwise.calibration.thresholds import most_accurate_threshold
 from matchwise.evaluation.statistics import auc, decision_figures
 from matchwise.matcher.engine import Engine
 from matchwise.matcher.loading import load_engine
-from matchwise.matcher.ready.engine import ReadyEngine
 from matchwise.models.embedders import DEFAULT_EMBEDDERS, Embedder
 from matchwise.results import Pair
 from matchwise.tables.pairs import PairFile, read_pair_files
-from matchwise.training.auto.embedder import tune
+from matchwise.training.auto.run import tune
 
 
 @dataclass(frozen=True)
@@ -96,7 +95,9 @@ class Trial:
             runs.append((figures | {"validation_auc": auc(cosines, is_match)}, embedder, cosines))
         figures, embedder, cosines = max(runs, key=lambda run: run[0]["validation_auc"])
         figures |= {"rates": {run["rate"]: run["validation_auc"] for run, *_ in runs}} | self._timed(embedder.cosines)
-        return figures | self._measured(lambda own: embedder.cosines(own.pairs), best_threshold(cosines, is_match))
+        return figures | self._measured(
+            lambda test: embedder.cosines(test.pairs), most_accurate_threshold(cosines, is_match)
+        )
 
     def command(self, arm: str, folder: Path, flags: list[str], answers: Path) -> dict[str, Any]:
         with (dev_file := Path(f"{folder}.csv")).open("w", newline="", encoding="utf-8") as file:
@@ -115,9 +116,10 @@ class Trial:
         return figures | self.measure(load_engine(str(folder)), answers)
 
     def measure(self, engine: Engine, answers: Path) -> dict[str, Any]:
-        figures: dict[str, Any] = {"signals": engine.pair_rule.signals, "estimates": dict(engine.pair_rule.estimates)}
+        estimates = dict(engine.calibration_for().thresholds.estimates)
+        figures: dict[str, Any] = {"signals": list(engine.recipe.signals), "estimates": estimates}
         figures |= self._timed(engine.judge)
-        quicker = with_stored_entailment(engine, answers) if isinstance(engine, ReadyEngine) else engine
+        quicker = with_stored_entailment(engine, answers)
 
         def scores(labelled: Labelled) -> NDArray[np.float64]:
             verdicts = quicker.judge(labelled.pairs)

@@ -47,7 +47,7 @@ def predict(
         from matchwise.matcher.result_files import write_streamed_predictions
 
         engine = load_engine(model, order=order, threshold=threshold, device="cpu" if cluster else device)
-        write_streamed_predictions(output, engine, pairs, cluster and partial(cluster.predict, engine))
+        write_streamed_predictions(output, engine, pairs, partial(cluster.predict, engine) if cluster else None)
 
 
 def cluster_at(address: str | None, device: str | None) -> AbstractContextManager["Cluster | None"]:

@@ -101,7 +101,7 @@ def dedupe(
 
     with cluster_at(ray, device) as cluster:
         engine = load_engine(model, threshold=threshold, device="cpu" if cluster else device)
-        share_out = cluster and partial(cluster.grouping, engine)
+        share_out = partial(cluster.grouping, engine) if cluster else None
         groups = find_groups(engine, Notices(engine), listed.texts, embedder, candidates, share_out)
     if review is not None:
         write_undecided(review, listed, groups, ids)

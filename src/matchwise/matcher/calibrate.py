@@ -73,6 +73,7 @@ def calibrate(
         raise MatchwiseError(f"Calibration needs pairs of the best match, {best}, and others. Add both kinds.")
     fitted = _with_models(engine, embedder if pairs_use_cosine else search_embedder, entailment, [a for a, _ in texts])
     check_destination(fitted, save_to, save_embedder)
+    # Raw, since these texts will not get `review` once it is calibrated on them.
     warn_of_language(replace(engine, is_raw=True), all_texts := [text for pair in texts for text in pair])
 
     features, (prior, changed) = fitted.measure(texts), fitted.recipe.load_prior(fitted.loader.folder)
@@ -205,9 +206,9 @@ def with_thresholds(
     where: str = "",
 ) -> Calibration:
     """A threshold of the `prior` may stay, unless the user asks for more than it was set for."""
-    earlier = prior.thresholds if prior else None
+    earlier: Any = prior.thresholds if prior else None
     for decision, target in vars(targets).items():
-        if prior and earlier and (target or 0) > prior.target(decision):
+        if prior and (target or 0) > prior.target(decision):
             earlier = replace(earlier, **{decision: None})
     thresholds, kept = fit_thresholds(scores, is_match, targets, earlier, where)
     origin = (
@@ -216,7 +217,7 @@ def with_thresholds(
         "More pairs would settle it."
     )
     match, no_match = targets.aim("match"), targets.aim("no_match")
-    aims = {"target_precision": match, "no_match_precision": None if no_match == match else no_match}
+    aims: Any = {"target_precision": match, "no_match_precision": None if no_match == match else no_match}
     return replace(calibration, thresholds=thresholds, pairs=len(scores), origin=origin if kept else None, **aims)
 
 

@@ -152,15 +152,20 @@ class Loader:
 
     def cosine(self, given: Source | EmbedderChoice) -> Cosine:
         """The cosine of a recipe's embedder, or of one that the user names or passes."""
-        if not isinstance(given, Source) and not isinstance(given := resolved(given), str):
-            return Cosine(given, None, partial(self.embedders.get, given))
-        source = given if isinstance(given, Source) else Source(given)
-        return Cosine(source.name, source, partial(self._embedder, source))
+        if isinstance(given, Source):
+            return Cosine(given.name, given, partial(self._embedder, given))
+        choice = resolved(given)
+        return Cosine(choice, Source(choice) if isinstance(choice, str) else None, partial(self.embedders.get, choice))
 
     def _embedder(self, source: Source) -> Embedder:
         if source.is_copied and not (copy := saved_folder(self.folder, source.name)).is_dir():
             raise lacking(self.folder, copy.relative_to(self.folder).as_posix())
-        return self.embedders.get(source.name, query_prompt=source.query_prompt)
+        try:
+            return self.embedders.get(source.name, query_prompt=source.query_prompt)
+        except MatchwiseError as error:
+            if COSINE in self.recipe.signals:
+                raise
+            raise MatchwiseError(f"{error} The calibration names it; `matchwise calibrate` fits another.") from error
 
 
 def _load_classifier(loader: Loader, source: Source) -> Classifier:

@@ -153,7 +153,7 @@ def save_calibration(calibration: Calibration, path: Path, added_signals: Mappin
 def _as_json(value: Any) -> Any:
     """Leaves out the fields that have their default value."""
     if is_dataclass(value):
-        defaults = {each.name: each.default if each.default_factory is MISSING else {} for each in fields(value)}
+        defaults: Any = {each.name: each.default if each.default_factory is MISSING else {} for each in fields(value)}
         value = {name: item for name, item in vars(value).items() if item != defaults[name]}
     return {name: _as_json(item) for name, item in value.items()} if isinstance(value, Mapping) else value
 

@@ -117,8 +117,9 @@ def _ranked(
 
 
 def _result(query: str, query_row: int, rank: int, entries: TextRows, row: int, found: Prediction) -> SearchResult:
-    entry = (None, None) if found.decision == "no_match" else (entries.given[row], row)
-    return SearchResult(query, query_row, rank, *entry, found.score, found.decision, row, found.truncated, found.unread)
+    entry, entry_row = (None, None) if found.decision == "no_match" else (entries.given[row], row)
+    flags = found.truncated, found.unread
+    return SearchResult(query, query_row, rank, entry, entry_row, found.score, found.decision, row, *flags)
 
 
 class Undecided(NamedTuple):

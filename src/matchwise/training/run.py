@@ -162,7 +162,7 @@ class Run:
         model, tokenizer = args.method.load(self.source)
         model.config.label_smoothing = training.label_smoothing_factor
         if corpus.train:
-            known = getattr(model.config, "languages", ())
+            known = model.config.languages or ()
             model.config.languages = sorted({*known, *languages_in([*corpus.train.text_a, *corpus.train.text_b])})
         tokenizer.model_max_length = self._max_length(model, tokenizer)
         collator = args.method.collator(model.config, tokenizer, self.source, corpus)

@@ -186,7 +186,7 @@ def _pairs_to_fit(corpus: Corpus, train: PairFile, seed: int, *, is_trained_on: 
 
 
 def _ready_engine(language: str, flags: AutoArguments, args: RunArguments) -> Engine:
-    options = {"device": args.training.device, "token": args.model.token, "cache_dir": args.model.cache_dir}
+    options: Any = {"device": args.training.device, "token": args.model.token, "cache_dir": args.model.cache_dir}
     loader = Loader.open(str(SHIPPED[f"ready-{language}"]), dtype="float32", **options)
     return loader.engine(loader.recipe.with_models(flags.embedder, flags.entailment))
 
