@@ -39,3 +39,11 @@ def test_a_model_that_was_saved_in_half_precision_trains_in_full_precision(train
     AutoModel.from_pretrained(folder).to(torch.bfloat16).save_pretrained(folder)
     trainer = trainer_of(f"--model_name_or_path {folder} --train_file pairs.csv")
     assert {weight.dtype for weight in trainer.model.parameters()} == {torch.float32}
+
+
+def test_the_search_embedder_is_fetched_with_the_runs_token_into_its_cache(train, unsteady_hub, embedder_folder):
+    unsteady_hub.repos["team/embedder"] = files_of(embedder_folder)
+    flags = "--validation_file pairs.csv --search_embedder team/embedder --cache_dir cache --token hf_mine"
+    assert train(f"--train_file pairs.csv --max_steps 1 {flags}")[0] == 0
+    assert [path.parent.name for path in Path.cwd().glob("*/models--team--embedder")] == ["cache"]
+    assert set(unsteady_hub.authorizations) == {"Bearer hf_mine"}

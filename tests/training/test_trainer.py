@@ -183,3 +183,10 @@ def test_dasas_new_layers_learn_faster_than_its_encoder(encoder_folder, argument
     rates = {parameter: group["lr"] for group in trainer.optimizer.param_groups for parameter in group["params"]}
     for name, parameter in model.named_parameters():
         assert rates[parameter] == pytest.approx(1e-4 if name.startswith("encoder.") else 7e-4)
+
+
+def test_the_config_records_every_language_that_the_model_was_trained_on(dcmatch, arguments):
+    model, tokenizer = dcmatch(ds_weight=0, dc_weight=0), tiny_tokenizer()
+    for pairs, expected in ((PAIRS, ["en"]), (Dataset.from_list(CHINESE_PAIRS), ["en", "zh"])):
+        MatchingTrainer(model, arguments(max_steps=1), train_dataset=pairs, processing_class=tokenizer).train()
+        assert model.config.languages == expected

@@ -57,8 +57,8 @@ class ModelArguments:
     trust_remote_code: bool = flag(False, "Run the code that the encoder's repository holds.")
 
     def hub_options(self) -> dict[str, Any]:
-        options = {"cache_dir": self.cache_dir, "revision": self.model_revision, "token": self.token}
-        return {name: value for name, value in options.items() if value is not None}
+        """The options of every download: the model's, the embedder's and the data set's."""
+        return {"cache_dir": self.cache_dir, "token": self.token}
 
 
 @dataclass

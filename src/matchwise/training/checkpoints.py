@@ -164,7 +164,7 @@ def _is_truncated(path: Path) -> bool:
 
 def _model_settings(config: PreTrainedConfig) -> dict[str, object]:
     added = {field.name for field in fields(config)} - {field.name for field in fields(PreTrainedConfig)}
-    names = ["model_type", "id2label", *sorted(added - {"encoder_config", "pack_tokens"})]
+    names = ["model_type", "id2label", *sorted(added - {"encoder_config", "pack_tokens", "languages"})]
     encoder = config.get_text_config()
     shape = {"encoder layers": encoder.num_hidden_layers, "encoder width": encoder.hidden_size}
     return {name: getattr(config, name) for name in names} | shape

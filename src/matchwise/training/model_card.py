@@ -63,12 +63,12 @@ def write_card(folder: Path, repo_id: str | None, summary: TrainingSummary, trai
     name = Path(model_id).absolute().name
     if trainer is None:
         metadata = ModelCardData(language=summary.recipe.language, tags=["matchwise", "text-matching"])
-        template, values = "joined.md", {"metadata": metadata, "config": None}
+        values: dict[str, Any] = {"metadata": metadata, "config": None}
     else:
-        template, values = "template.md", _cross_encoder_values(name, summary, trainer)
+        values = _cross_encoder_values(name, summary, trainer)
     values["parts"] = {part: Path(one).name if Path(one).is_absolute() else one for part, one in summary.parts.items()}
     values |= {"signature": _SIGNATURE, "name": name, "model_id": json.dumps(model_id), "summary": summary}
-    write_text(path, _JINJA.get_template(template).render(values))
+    write_text(path, _JINJA.get_template("joined.md" if trainer is None else "template.md").render(values))
 
 
 def with_model_id(card: str, model_id: str) -> str:

@@ -85,4 +85,5 @@ class ModelSource:
 
 
 def _hub_options(name: str, args: ModelArguments) -> dict[str, Any]:
-    return pretrained_options(name, trust_remote_code=args.trust_remote_code, **args.hub_options())
+    options = args.hub_options() | {"revision": args.model_revision, "trust_remote_code": args.trust_remote_code}
+    return pretrained_options(name, **{key: value for key, value in options.items() if value is not None})

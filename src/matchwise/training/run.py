@@ -18,7 +18,7 @@ from matchwise.evaluation.metrics import classification_metrics
 from matchwise.extras import import_extra
 from matchwise.matcher.calibrate import calibrate
 from matchwise.matcher.engine import Engine
-from matchwise.matcher.inputs import canonical_order, languages_in
+from matchwise.matcher.inputs import canonical_order
 from matchwise.matcher.loading import load_engine
 from matchwise.matcher.notices import Notices, judge_aloud
 from matchwise.matcher.result_files import write_predictions
@@ -67,11 +67,12 @@ def train_cross_encoder(args: RunArguments) -> tuple[Results, str]:
 
     # The model is loaded again, so that the figures are those of the checkpoint that users get.
     options = {"device": args.training.device, "max_length": trainer.processing_class.model_max_length}
+    options |= args.model.hub_options()
     if corpus.train:
         run.save_pairs()
         engine = run.calibrate(load_engine(str(run.folder), **options))
     else:
-        engine = load_engine(run.source.name, **options, **args.model.hub_options())
+        engine = load_engine(run.source.name, revision=args.model.model_revision, **options)
     return run.finish(engine, results, trainer, repository)
 
 
@@ -146,7 +147,7 @@ class Run:
         corpus = with_near_misses(corpus, args.data, language, data_seed(args.training))
         if (embedder := args.calibration.search_embedder) not in (None, "none"):
             # It is loaded now, so that a wrong name is found before the training and not after it.
-            Embedder.load(str(embedder), "cpu")
+            Embedder.load(str(embedder), "cpu", **args.model.hub_options())
         source = ModelSource(args.model, from_trained, corpus.scheme.names, language)
         for measured in filter(None, (corpus.dev, corpus.test)):
             warn_if_trained_on(Path(source.name), measured)
@@ -161,9 +162,6 @@ class Run:
         set_seed(training.seed)
         model, tokenizer = args.method.load(self.source)
         model.config.label_smoothing = training.label_smoothing_factor
-        if corpus.train:
-            known = model.config.languages or ()
-            model.config.languages = sorted({*known, *languages_in([*corpus.train.text_a, *corpus.train.text_b])})
         tokenizer.model_max_length = self._max_length(model, tokenizer)
         collator = args.method.collator(model.config, tokenizer, self.source, corpus)
         if corpus.train and args.model.lora_rank:

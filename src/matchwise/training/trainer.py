@@ -21,6 +21,7 @@ from transformers.trainer_utils import EvalLoopOutput
 from matchwise.data_collators.base import PairCollator, Row, default_max_length, swap_sides
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation.metrics import classification_metrics
+from matchwise.matcher.inputs import languages_in
 from matchwise.matcher.recipe import CALIBRATION_FILE
 from matchwise.modeling.configuration_base import MatchingConfig
 from matchwise.modeling.modeling_base import MatchingModel
@@ -99,16 +100,17 @@ class MatchingTrainer(Trainer):
     def _inner_training_loop(self, *args: Any, **kwargs: Any) -> Any:
         # `train` would be too early for this, since it may still replace the model with one from `model_init`.
         if isinstance(collator := self.data_collator, PairCollator):
-            classes = self.model.config.num_labels
+            config, classes = self.model.config, self.model.config.num_labels
             labels = {int(label) for label in _column(self.train_dataset, "label") if label is not None}
             if strays := labels - set(range(classes)):
                 raise MatchwiseError(
                     f"The training pairs have the label {min(strays)}, but the model's are 0 to {classes - 1}. Pass "
                     "their number to from_encoder() as num_labels."
                 )
-            self._method.update_config(self.model.config, collator, next(iter(_first_rows(self.train_dataset, 1)), ()))
-            parts = (self.train_dataset, self.eval_dataset)
-            collator.prepare(text for part in parts for side in ("text_a", "text_b") for text in _column(part, side))
+            self._method.update_config(config, collator, next(iter(_first_rows(self.train_dataset, 1)), ()))
+            texts = _texts(self.train_dataset)
+            config.languages = sorted({*(config.languages or ()), *languages_in(texts)}) or None
+            collator.prepare(texts + _texts(self.eval_dataset))
         self._outdated_calibration = None
         output = super()._inner_training_loop(*args, **kwargs)
         self._outdated_calibration = _fingerprint(self._folder, CALIBRATION_FILE)
@@ -343,6 +345,10 @@ def _fingerprint(folder: Path, pattern: str) -> dict[str, bytes]:
 def _metrics(prediction: Any) -> dict[str, float]:
     logits, labels = prediction.predictions, prediction.label_ids
     return classification_metrics(logits.argmax(axis=-1).tolist(), labels.tolist(), logits.shape[-1])
+
+
+def _texts(pairs: Any) -> list[str]:
+    return _column(pairs, "text_a") + _column(pairs, "text_b")
 
 
 def _column(pairs: Any, name: str) -> list[Any]:

@@ -106,7 +106,7 @@ def _sources(args: RunArguments) -> dict[str, Any]:
     """For each split whose stage runs, the path of its file, or else the data set's table."""
     stages = {"train": args.training.do_train, "validation": args.training.do_eval, "test": args.training.do_predict}
     dataset, sources = args.data.hub_dataset(), {}
-    tables = load_splits(dataset, cache_dir=args.model.cache_dir, token=args.model.token) if dataset else {}
+    tables = load_splits(dataset, **args.model.hub_options()) if dataset else {}
     for split, runs in stages.items():
         path = getattr(args.data, f"{split}_file")
         if path is not None and not runs:
