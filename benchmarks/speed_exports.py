@@ -25,9 +25,11 @@ from timing import speedup, spread, time_in_turns
 
 from matchwise import FAQ, Matcher, read_faq
 from matchwise.faq.export import export as export_faq
-from matchwise.matcher.exporting import export
-from matchwise.matcher.ready.recipe import SHIPPED, Recipe
+from matchwise.matcher.folders import export_matcher
+from matchwise.matcher.recipe import SHIPPED, Recipe
+from matchwise.models.exports import Target
 from matchwise.models.hub import fetch
+from matchwise.storage.atomic import atomic_folder
 from matchwise.tables.output import write_table
 
 PEER = "sentence-transformers"
@@ -53,14 +55,21 @@ def exported(source: str, name: str, arm: str, options: argparse.Namespace) -> s
     if arm not in EXPORTS:
         return source
     if not (folder := options.work / f"{name}-{arm}").exists():
-        form, int8 = EXPORTS[arm]
-        agreement = (export_faq if name == "faq" else export)(source, folder, form, int8=int8)
-        print(folder, agreement, file=sys.stderr)
+        export(source, name, folder, *EXPORTS[arm])
     return str(folder)
 
 
+def export(source: str, name: str, folder: Path, form: Any, int8: bool) -> None:
+    if name == "faq":
+        agreement = export_faq(source, folder, form, int8=int8)
+    else:
+        with atomic_folder(folder) as draft:
+            agreement = export_matcher(source, draft, Target(form, int8))
+    print(folder, agreement, file=sys.stderr)
+
+
 def peer_folders() -> list[str]:
-    return [str(fetch(source.name, source.revision)) for source in (_RECIPE.embedder, _RECIPE.entailment)]
+    return [str(fetch(_RECIPE.signals[signal].name)) for signal in ("cosine", "entailment")]
 
 
 def built_faq(options: argparse.Namespace) -> str:
@@ -126,7 +135,7 @@ def ready(options: argparse.Namespace) -> Iterator[Row]:
 
 def trained(options: argparse.Namespace) -> Iterator[Row]:
     if not (stock := options.work / "trained-stock").exists():
-        export(str(options.trained), stock, "stock")
+        export(str(options.trained), "trained", stock, "stock", False)
     peer = CrossEncoder(str(stock))
     return on_pairs(str(options.trained), "trained", lambda pairs: peer.predict(pairs)[:, 1], options)
 

@@ -9,7 +9,7 @@ from sentence_transformers import SentenceTransformer
 from unsteady_hub import commit_of, files_of
 
 from matchwise import MatchwiseError
-from matchwise.models.embedders import Embedder, Embedders, cached_embeddings
+from matchwise.models.embedders import Embedder, Embedders, cached_embeddings, saved_folder
 
 TEXTS = ["where is my order", "reset my pin"]
 
@@ -108,7 +108,7 @@ def test_a_saved_copy_keeps_the_prompt_or_the_lack_of_one_that_it_was_saved_with
     SentenceTransformer(str(embedder_folder), prompts={"query": "why "}).save(name := str(tmp_path / "embedder"))
     plain = Embedder.load(str(embedder_folder))
     for query_prompt, prompt in ((True, "why "), (False, "")):
-        Embedders().save(name, tmp_path / "model", query_prompt=query_prompt)
+        Embedder.load(name, query_prompt=query_prompt).save(saved_folder(tmp_path / "model", name))
         found = Embedders(model_folder=tmp_path / "model").get(name).embed(TEXTS)
         np.testing.assert_allclose(found, plain.embed([prompt + text for text in TEXTS]), atol=1e-6)
 

@@ -1,7 +1,6 @@
 """An export holds its embedder as a graph too, so that it needs neither a network nor torch."""
 
 import csv
-import json
 import shutil
 
 import numpy as np
@@ -11,10 +10,10 @@ from exports import run_without_torch
 from runs import learnable
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Dense, Pooling, StaticEmbedding, Transformer
+from shipped import set_source
 from tiny import CHINESE_PAIRS, ENGLISH_PAIRS, liven, save_tiny_encoder, text_pairs, tiny_tokenizer
 
 from matchwise import Matcher
-from matchwise.matcher.ready.recipe import RECIPE_FILE
 from matchwise.models.embedders import Embedder
 from matchwise.models.exports import Target, export_embedder
 from matchwise.tables.output import write_table
@@ -78,8 +77,7 @@ def test_the_prompt_the_pooling_and_later_layers_are_kept(tmp_path, kind, dtype)
 def test_static_embeddings_are_copied_beside_a_graph_and_refused_alone(shipped, matchwise_command, tmp_path):
     SentenceTransformer(modules=[StaticEmbedding(tiny_tokenizer(), embedding_dim=8)]).save(str(tmp_path / "static"))
     for folder in shipped.values():
-        recipe = json.loads((folder / RECIPE_FILE).read_text()) | {"embedder": {"name": str(tmp_path / "static")}}
-        (folder / RECIPE_FILE).write_text(json.dumps(recipe))
+        set_source(folder, "cosine", tmp_path / "static")
     status, _, log = matchwise_command("export", "ready-en", tmp_path / "en", "--format", "onnx")
     assert status == 0 and "runs with torch" in log
     status, _, log = matchwise_command("export", "ready-zh", tmp_path / "zh", "--format", "onnx")

@@ -168,13 +168,6 @@ class Embedders:
             raise MatchwiseError(f"The embedder {name!r} is an export, which cannot be tuned. Give its source.")
         return Embedder(embedder.encoder, name)
 
-    def save(self, name: str, model_folder: str | os.PathLike[str], *, query_prompt: bool = True) -> None:
-        """Keeps a copy in a model's folder, so that the model needs no network."""
-        embedder = self.get(name, query_prompt=query_prompt)
-        # The copy that it was loaded from is mapped into memory, and needs no writing.
-        if (folder := saved_folder(Path(model_folder), name)).resolve() != embedder.encoder.folder.resolve():
-            embedder.save(folder)
-
     def _load(self, name: str, query_prompt: bool) -> Embedder:
         if self._model_folder and (saved := saved_folder(self._model_folder, name)).is_dir():
             if Path(name).is_dir():
