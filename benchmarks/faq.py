@@ -57,10 +57,10 @@ class Run:
 
     @classmethod
     def named(cls, name: str) -> "Run":
-        own_set, arm, seed = name.split("-")
+        dataset, arm, seed = name.split("-")
         if arm not in ARMS:
             raise ValueError(arm)
-        return cls(own_set, arm, int(seed))
+        return cls(dataset, arm, int(seed))
 
     def __str__(self) -> str:
         return f"{self.set}-{self.arm}-{self.seed}"
@@ -118,9 +118,9 @@ def accuracy_by_age(faq: FAQ, queries: Labelled, late: set[str]) -> dict[str, fl
 def negations(faq: FAQ, seed: int) -> dict[str, float]:
     asked = [(text, entry.id) for entry in faq.entries() for text in negated(entry.questions, seed)]
     replies = faq.ask([text for text, _ in asked], top_k=1)
-    own = [reply for reply, (_, id) in zip(replies, asked, strict=True) if reply.entry and reply.entry.id == id]
-    answered = sum(reply.decision == "match" for reply in own)
-    held = sum(reply.reason is not None for reply in own)
+    found = [reply for reply, (_, id) in zip(replies, asked, strict=True) if reply.entry and reply.entry.id == id]
+    answered = sum(reply.decision == "match" for reply in found)
+    held = sum(reply.reason is not None for reply in found)
     return {"asked": len(asked), "answered": answered / len(asked), "unguarded": (answered + held) / len(asked)}
 
 

@@ -84,7 +84,7 @@ def test_the_guard_passes_what_one_phrasing_agrees_with_and_numbers_that_are_exa
 
 
 def test_a_matcher_guards_only_look_alikes(tmp_path, shop_embedder, dcmatch_folder, monkeypatch):
-    from matchwise.calibration.decisions import Thresholds
+    from matchwise.calibration.thresholds import Thresholds
 
     FAQ.build(ENTRIES, tmp_path / "bot", tune=False, embedder=shop_embedder, guard=dcmatch_folder)
     faq, queries = (

@@ -30,6 +30,14 @@ def test_the_precision_holds_on_new_queries(target):
     assert (decisions[~new.is_in_scope] == "no_match").mean() > 0.8
 
 
+@pytest.mark.parametrize(("twins", "source"), [(1, "phrasings"), (12, "defaults")])
+def test_a_held_out_entry_that_is_anothers_twin_does_not_silence_the_faq(twins, source):
+    profiles = [Profile(Entry(id, [id]), None, None) for id in "ab"]
+    usual, clear = (Ranking(None, profiles, np.array(scores)) for scores in ([0.6, 0.5], [0.9, 0.5]))
+    calibration = LabelledRankings([usual] * 48 + [clear] * twins, ["a"] * 48 + [None] * twins).estimate()
+    assert (calibration.source, calibration.decide(clear)) == (source, "match")
+
+
 def test_a_calibration_is_kept_and_reaches_other_readers(faq, folder):
     other = FAQ.open(folder)
     assert other.evaluate(IN_SCOPE)["thresholds"]["source"] == "phrasings"

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import astuple, fields
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,8 +13,8 @@ import typer
 
 import matchwise
 from matchwise.cli.help import GroupedHelp
-from matchwise.cli.on_ray import cluster_at
 from matchwise.cli.options import AsJson, Device, Encoding, Output, Ray, SkipBadRows, Threads
+from matchwise.cli.predict import cluster_at
 from matchwise.cli.printing import print_json, print_text
 from matchwise.cli.search import refuse_a_query_as_path
 from matchwise.errors import MatchwiseError
@@ -132,10 +133,7 @@ def ask(
         if cluster is None:
             replies = matchwise.FAQ.open(folder, guard=guard, device=device).ask(asked.texts, top_k=top_k)
         else:
-            from matchwise.serving.cluster_jobs import FAQJob, ask_on, from_anywhere
-
-            job = FAQJob(from_anywhere(folder), guard and from_anywhere(guard), device or "cpu", top_k)
-            replies = ask_on(cluster, job, asked.texts)
+            replies = cluster.ask(folder, asked.texts, guard, top_k)
     rows = ([*cells, *_reply_cells(reply)] for cells, reply in zip(asked.cells, replies, strict=True))
     write_table(output, output_columns(asked.columns, _REPLY_COLUMNS), rows)
     decisions = Counter(reply.decision for reply in replies)
@@ -160,9 +158,8 @@ def calibrate(
 ) -> None:
     """Fit the thresholds of the decisions to real queries."""
     queries = _labelled(folder, labelled, query_column, id_column, skip_bad_rows, encoding)
-    print_json(
-        matchwise.FAQ.open(folder, device=device).calibrate(queries, target_precision=target_precision, replace=replace)
-    )
+    bot = matchwise.FAQ.open(folder, device=device)
+    print_json(bot.calibrate(queries, target_precision=target_precision, replace=replace))
 
 
 @faq.command(cls=GroupedHelp)
@@ -271,19 +268,18 @@ def _check_output(output: str | None, columns: Sequence[str], store: "Store", *i
     from matchwise.tables.reader import open_table
 
     check_output_path(output, *inputs)
-    cells = set()
-    if output and Path(output).expanduser().exists():
-        with suppress(MatchwiseError), open_table(output, ReadOptions(columns)) as table:
-            if not set(columns) <= set(table.columns):
-                rows = [table.columns, *(row for _, row in table.sample() if isinstance(row, Sequence))]
-                cells = {
-                    str(text) for row in rows for cell in row for text in (cell if isinstance(cell, list) else [cell])
-                }
+    if output is None or not Path(output).expanduser().exists():
+        return
+    texts: set[str] = set()
+    with suppress(MatchwiseError), open_table(output, ReadOptions(columns)) as table:
+        if set(columns) <= set(table.columns):
+            return
+        for cell in chain(table.columns, *(row for _, row in table.sample() if isinstance(row, Sequence))):
+            texts.update(map(str, cell if isinstance(cell, list) else [cell]))
     with store.reading() as stored:
-        if cells and any(cells.intersection([*entry.questions, entry.answer]) for entry in stored.entries()):
-            raise MatchwiseError(
-                f"{output}: this file holds the FAQ's texts, and would be lost. Write to another path."
-            )
+        entries = stored.entries()
+    if any(texts.intersection([*entry.questions, entry.answer]) for entry in entries):
+        raise MatchwiseError(f"{output}: this file holds the FAQ's texts, and would be lost. Write to another path.")
 
 
 def _store(folder: str) -> "Store":

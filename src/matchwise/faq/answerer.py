@@ -11,14 +11,14 @@ import numpy as np
 
 from matchwise.faq.calibration import FAQCalibration
 from matchwise.faq.folder import Build
-from matchwise.faq.guard import Guard, Proposal, language_of_question
+from matchwise.faq.guard import Guard, Proposal
 from matchwise.faq.ngrams import words
 from matchwise.faq.ranking import EntryIndex, Profile, Query, Ranking
 from matchwise.faq.store import Revision, Store, Transaction
 from matchwise.lexicons.dictionaries import dictionary_tags
 from matchwise.locks import Lock
+from matchwise.matcher.inputs import Preparation, language_of_text
 from matchwise.matcher.neighbours import ExactIndex
-from matchwise.matcher.preparing import Preparation
 from matchwise.models.embedders import Embedder
 from matchwise.models.unread import unread_by_embedder
 from matchwise.progress import progress
@@ -144,11 +144,11 @@ class Answerer:
 
     def _unknown_language_in(self, ranking: Ranking) -> str | None:
         """An embedder is taken to know the languages of the nearest phrasings, and those that it can translate."""
-        if ranking.is_phrasing or not ranking.profiles or not (language := language_of_question(ranking.query.text)):
+        if ranking.is_phrasing or not ranking.profiles or not (language := language_of_text(ranking.query.text)):
             return None
         phrasings = [text for profile in ranking.profiles for text in profile.entry.questions[:2]]
         # A short text in Latin letters may pass for English, which is what `script_of` calls all such texts.
-        language_of = script_of if language == "en" else language_of_question
+        language_of = script_of if language == "en" else language_of_text
         is_known = language in map(language_of, phrasings[:_PHRASINGS_IDENTIFIED])
         return None if is_known or language in self.build.embedder.languages else "language"
 

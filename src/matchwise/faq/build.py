@@ -18,10 +18,11 @@ from matchwise.faq.calibration import FAQCalibration, Holdout
 from matchwise.faq.changes import Change
 from matchwise.faq.export import export_models
 from matchwise.faq.folder import Build, BuildSettings, DualEmbedder, new_folder, rebuilt_folder
-from matchwise.faq.guard import RULES, Guard, language_of_question
+from matchwise.faq.guard import RULES, Guard
 from matchwise.faq.ngrams import IDF
 from matchwise.faq.ranking import Scorer, texts_of
 from matchwise.faq.store import Store, Transaction
+from matchwise.matcher.inputs import language_of_text
 from matchwise.models.embedders import DEFAULT_EMBEDDERS, Embedder, resolved
 from matchwise.models.exports import Target, require_a_graph
 from matchwise.models.tuning import TrainingLoop, tunable_weights
@@ -152,7 +153,7 @@ def _calibration_to_keep(stored: Transaction, settings: BuildSettings, change: C
 def _language_of(entries: Sequence[Entry]) -> str:
     questions = [question for entry in entries for question in entry.questions]
     sample = questions[:: math.ceil(len(questions) / _PHRASINGS_IDENTIFIED)]
-    others = [text for text in sample if language_of_question(text) not in ("en", None)]
+    others = [text for text in sample if language_of_text(text) not in ("en", None)]
     return "en" if len(others) < _NOT_ENGLISH * len(sample) else main_language(others)
 
 

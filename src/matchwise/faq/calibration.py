@@ -102,7 +102,7 @@ class FAQCalibration:
     def in_words(self) -> str:
         aim = f"a precision of {self.target_precision:g}"
         origin = {
-            "defaults": "are defaults, since the FAQ has too few phrasings to estimate its own",
+            "defaults": "are defaults, since the FAQ's phrasings are too few or too alike for an estimate",
             "phrasings": f"are estimates for {aim}, from phrasings that were held out",
             "queries": f"were fitted on labelled queries, which {'show' if self.is_vouched else 'do not show'} {aim}",
         }[self.source]
@@ -167,11 +167,16 @@ class LabelledRankings:
         return fitted.summary() | {"queries": count, "answered": answered, "right": right}
 
     def estimate(self) -> FAQCalibration:
-        """For phrasings that were held out. They are weighted so that a fixed share of them is out of scope."""
+        """For phrasings that were held out. Those out of scope are weighted down to a fixed share."""
         inside, target = self.is_in_scope, DEFAULT_TARGET_PRECISION
-        importance = np.where(inside, 1, _OUT_OF_SCOPE / (1 - _OUT_OF_SCOPE) * inside.sum() / (~inside).sum())
+        weight = _OUT_OF_SCOPE / (1 - _OUT_OF_SCOPE) * inside.sum() / (~inside).sum()
+        # No phrasing counts more than once, or a single one could keep every query from being answered.
+        importance = np.where(inside, 1, min(weight, 1))
         no_match = min(_no_match_threshold(self.scores[inside]), _HIGHEST_ESTIMATED_NO_MATCH)
         weights, confidence = self._fit_weights(importance)
+        # An entry that was left out may be another's twin. The weights that this gives would answer no query at all.
+        if expit(np.array([1, 1 - _USUAL_SCORE, _WIDEST_MARGIN]) @ weights) < target:
+            return FAQCalibration()
         is_open = self.scores >= no_match
         found = pick_threshold(confidence[is_open], self.is_right[is_open], target, "confidence", importance[is_open])
         return FAQCalibration(weights, min(found.value, target) if found else target, no_match, target, "phrasings")

@@ -19,7 +19,7 @@ from matchwise.faq.folder import GUARD_FOLDER, TUNED_FOLDER, Build, DualEmbedder
 from matchwise.faq.guard import NONE, RULES
 from matchwise.faq.ranking import Profile, rank_among, texts_of
 from matchwise.faq.store import Store
-from matchwise.matcher.exporting import export_matcher
+from matchwise.matcher.folders import export_matcher
 from matchwise.modeling.errors import TOKENIZER_FILES
 from matchwise.models.exports import Agreement, Format, Target, export_embedder
 from matchwise.models.graphs import MANIFEST_FILE

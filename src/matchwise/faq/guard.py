@@ -11,15 +11,15 @@ from typing import Self
 
 from matchwise.errors import MatchwiseError
 from matchwise.faq.ngrams import words
-from matchwise.lexicons.dictionaries import dictionary_tags
 from matchwise.lexicons.differences import Difference, compare
 from matchwise.lexicons.differences.results import Comparison
 from matchwise.matcher.engine import Engine
+from matchwise.matcher.inputs import language_of_text
 from matchwise.matcher.loading import load_engine
 from matchwise.modeling.negators import NEGATORS
 from matchwise.models.embedders import resolved
 from matchwise.tables.faq.entries import Entry
-from matchwise.text.languages import LANGUAGES, UNSPACED_RANGE, identify_language, script_of
+from matchwise.text.languages import LANGUAGES, UNSPACED_RANGE
 
 RULES, NONE = "rules", "none"
 
@@ -84,16 +84,9 @@ class Guard:
         return found
 
 
-def language_of_question(text: str) -> str | None:
-    """As `identify_language`, which may mistake a few English words, and takes half a second to load."""
-    if text.isascii() and all(word in dictionary_tags("en") for word in words(text) if word.isalpha()):
-        return script_of(text)
-    return identify_language(text)
-
-
 def _has_rules(proposal: Proposal) -> bool:
     """A short query may not show its language, so that of the phrasings counts too."""
-    languages = map(language_of_question, (proposal.query, " ".join(proposal.phrasings[:_PHRASINGS_COMPARED])))
+    languages = map(language_of_text, (proposal.query, " ".join(proposal.phrasings[:_PHRASINGS_COMPARED])))
     return all(code is None or (code in LANGUAGES and LANGUAGES[code].has_rules) for code in languages)
 
 

@@ -1,1 +1,0 @@
-from matchwise.faq.export import export  # noqa: F401  # FORWARD
