@@ -12,7 +12,6 @@ from runs import SAMPLES, learnable, write_pairs
 from sklearn.metrics import f1_score, roc_auc_score
 
 from matchwise import Matcher
-from matchwise.evaluation import evaluation
 
 HOSTILE = '<script>document.title = "ran"</script><img src=x onerror="alert(1)"> card'
 
@@ -65,9 +64,12 @@ def test_the_edits_and_the_llm_judge_reach_the_figures_and_the_report(
 ):
     monkeypatch.setattr("matchwise.evaluation.robustness._NEAR_MISSES", 120)
     monkeypatch.setattr("nltk.data.path", [])
-    monkeypatch.setattr(evaluation, "open_llm", lambda name, url: object())
+    monkeypatch.setattr("matchwise.evaluation.baselines.open_llm", lambda name, url: object())
     monkeypatch.setattr("matchwise.evaluation.baselines.judge", lambda pairs, *_: [None, None, *[1] * (len(pairs) - 2)])
-    monkeypatch.setattr(evaluation, "back_translate", lambda texts, *_: [None, *(f"{text} a" for text in texts[1:])])
+    monkeypatch.setattr(
+        "matchwise.evaluation.robustness.back_translate",
+        lambda texts, **_: [None, *(f"{text} a" for text in texts[1:])],
+    )
     flags = ["--json", "--robustness", "--llm", "any", "--llm_pairs", "10", "--report", tmp_path / "report.html"]
     figures = json.loads(
         matchwise_command("evaluate", request.getfixturevalue(model), SAMPLES / language / "dev.csv", *flags)[1]
@@ -133,3 +135,10 @@ def test_mistakes_are_refused_before_any_scoring(matchwise_command, dcmatch_fold
         status, _, log = matchwise_command("evaluate", dcmatch_folder, SAMPLES / "en/dev.csv", *flags.split())
         assert status == 2 and mention in log
     assert "no labelled pair" in matchwise_command("evaluate", dcmatch_folder, SAMPLES / "en/new.csv")[2]
+
+
+def test_a_report_may_not_replace_the_pairs(matchwise_command, dcmatch_folder, tmp_path):
+    write_pairs(pairs := tmp_path / "test.csv", learnable(4))
+    (tmp_path / "report.html").symlink_to(pairs)
+    status, _, log = matchwise_command("evaluate", dcmatch_folder, pairs, "--report", tmp_path / "report.html")
+    assert status == 2 and "also an input" in log

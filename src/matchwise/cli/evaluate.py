@@ -64,27 +64,27 @@ def evaluate(
     ] = 500,
 ) -> None:
     """Measure a model on labelled pairs, beside baselines."""
-    from matchwise.evaluation.report import check_report_path, write_report
+    from matchwise.evaluation.report import check_report_path, pair_report
     from matchwise.tables.options import ReadOptions
 
     if llm_url and not llm:
         raise MatchwiseError("--llm_url needs the model's name on that server. Give it with --llm.")
     if report is not None:
-        check_report_path(report)
+        check_report_path(report, file)
     options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows, encoding)
 
-    from matchwise.evaluation.evaluation import Helpers, evaluate_engine
-    from matchwise.evaluation.summary import in_words
+    from matchwise.evaluation.baselines import Baselines
+    from matchwise.evaluation.pairs import evaluate_pairs
     from matchwise.matcher.loading import load_engine
     from matchwise.matcher.result_files import read_labelled_pairs
 
     engine = load_engine(model, order=order, device=device)
     pairs = read_labelled_pairs(file, options, engine)
-    helpers = Helpers.open(engine, pairs, embedder, llm, llm_url, llm_pairs, ready_pairs)
-    evaluation = evaluate_engine(engine, pairs, helpers, robustness=robustness, for_report=report is not None)
+    baselines = Baselines.load(engine, pairs.text_a, embedder, ready_pairs, llm, llm_url, llm_pairs)
+    evaluation = evaluate_pairs(engine, pairs, baselines, robustness=robustness, for_report=report is not None)
     if report is not None:
-        write_report(report, evaluation, model)
+        pair_report(evaluation).write(report, f"{model} on {pairs.name}")
     if as_json:
         print_json(evaluation.figures)
     else:
-        print_text(in_words(evaluation.figures))
+        print_text(pair_report(evaluation).in_words())

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from matchwise.evaluation.statistics import Flags, Scores, accuracy_of, auc, paired_p_value
+from matchwise.evaluation.statistics import Figures, Flags, Scores, accuracy_of, auc, paired_p_value
 
-Figures = dict[str, Any]
 # An entry's id for each query. None stands for no entry.
 Ids = Sequence[str | None]
 

@@ -13,15 +13,15 @@ import numpy as np
 from jinja2 import Environment, StrictUndefined
 
 from matchwise.errors import MatchwiseError
+from matchwise.evaluation.statistics import Figures
 from matchwise.extras import import_extra
 from matchwise.storage.atomic import check_writable, write_text
 from matchwise.tables.output import refuse_to_overwrite
 from matchwise.text.cleaning import inert
 
 if TYPE_CHECKING:
-    from matchwise.evaluation.evaluation import Evaluation
+    from matchwise.evaluation.pairs import Evaluation
 
-Figures = dict[str, Any]
 
 _SIGNIFICANT = 0.05
 _LONGEST_CELL = 60
@@ -185,19 +185,18 @@ def _pair_sections(figures: Figures) -> list[Section]:
 
 def _pair_examples(evaluation: "Evaluation") -> dict[str, Section]:
     errors = []
-    for error in evaluation.worst_errors:
-        found = error["explanation"]
-        text_a = _marked(found.text_a, found.keywords_a or found.negators_a)
-        text_b = _marked(found.text_b, found.keywords_b or found.negators_b)
+    for line, label, found in evaluation.worst_errors:
+        first = _marked(found.text_a, found.keywords_a or found.negators_a)
+        second = _marked(found.text_b, found.keywords_b or found.negators_b)
         decision = [_marked(found.decision + (f" ({found.reason})" if found.reason else "")), _marked(found.summary)]
-        errors.append([str(error["line"]), [text_a, text_b], error["label"], _decimal(found.score), decision])
+        errors.append([str(line), [first, second], label, _decimal(found.score), decision])
     advice = "Some may be wrong labels. DC-Match's keywords, or DASA's negators, are marked."
     note = f"The model was surest of these, and wrong. {advice}" if errors else "The model made no error."
     examples = {"errors": Section("The worst errors", ["Line", "Pair", "Label", "Score", "Decision"], errors, [note])}
     if edits := [
-        [kind, [_marked(failure["text_a"]), _marked(failure["text_b"])], _decimal(failure["score"])]
-        for kind, failures in evaluation.robustness_examples.items()
-        for failure in failures
+        [kind, [_marked(text_a), _marked(text_b)], _decimal(score)]
+        for kind, failures in evaluation.failed_edits.items()
+        for text_a, text_b, score in failures
     ]:
         note = "Rules and other models made these pairs, so some of their labels are wrong."
         examples["edits"] = Section("Edits that the model got wrong", ["Edit", "Pair", "Score"], edits, [note])
@@ -315,7 +314,3 @@ def _data_url(draw: Callable[[Any], None]) -> str:
     draw(axes)
     figure.savefig(svg, format="svg", metadata={"Date": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
-
-
-def write_report(path: str, evaluation: "Evaluation", model: str) -> None:  # FORWARD
-    pair_report(evaluation).write(path, f"{model} on {evaluation.file_name}")  # FORWARD

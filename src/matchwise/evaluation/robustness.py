@@ -1,27 +1,30 @@
-"""How a model bears small edits: near misses of every kind, and the attacks of DC-Match's §5.3."""
+"""Measures a model under small edits: near misses of every kind, and the attacks of DC-Match's §5.3."""
 
 import random
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from matchwise.augmentation.near_misses import make_near_misses
-from matchwise.evaluation.statistics import accuracy_of
-from matchwise.lexicons.keywords import DEFAULT_EXTRACTORS, KeywordExtractor
+from matchwise.augmentation.llm.translation import back_translate
+from matchwise.augmentation.near_misses import make_near_misses, replace_with_wordnet_synonyms
+from matchwise.errors import MatchwiseError
+from matchwise.evaluation.baselines import Baselines
+from matchwise.evaluation.statistics import Figures, accuracy_of, sample
+from matchwise.lexicons.keywords import KeywordExtractor
 from matchwise.matcher.engine import Engine
 from matchwise.matcher.neighbours import ExactIndex
 from matchwise.matcher.notices import judge_aloud
 from matchwise.models.embedders import Embedder
+from matchwise.text.languages import LANGUAGES
 
-Rewrite = Callable[[Sequence[str]], Sequence[str | None]]
 Triple = tuple[str, str, int]
 
 _NEAR_MISSES = 1200
-_EXAMPLES = 3
+_FAILURES_KEPT = 3
 _LEAST_COSINE_OF_SYNONYMS = 0.75
 _COMMONEST_WORDS = 3000
 # Words that share this many first letters are forms of one word, and no synonyms.
@@ -30,63 +33,84 @@ _STEM = 4
 
 @dataclass
 class Robustness:
-    """`figures` and `examples` have an entry for each kind of edit. The examples are pairs that the model got wrong."""
+    """For each kind of edit, the model's accuracy, and a few of the edited pairs that it got wrong."""
 
-    figures: dict[str, dict[str, Any]] = field(default_factory=dict)
-    examples: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    engine: Engine
+    figures: Figures = field(default_factory=dict)
+    failures: dict[str, list[tuple[str, str, float]]] = field(default_factory=dict)
 
-    def add_near_misses(self, engine: Engine, texts: Sequence[str], language: str) -> None:
-        best = len(engine.labels) - 1
+    def measure(self, texts: Sequence[str], solved: Sequence[Triple], baselines: Baselines) -> None:
+        """Makes near misses of `texts`, and attacks the `solved` pairs, which are those that the model gets right."""
+        language, attacked = self.engine.language_of(texts), sample(solved)
+        if LANGUAGES[language].has_rules:
+            self._add_near_misses(texts, language)
+        else:
+            self._skip("near_misses", f"There are no rules for {LANGUAGES[language].name}.")
+        if language != "en":
+            self._skip("wordnet_synonym", "WordNet is English.")
+        else:
+            try:
+                self._attack("wordnet_synonym", attacked, partial(replace_with_wordnet_synonyms, seed=0))
+            except MatchwiseError as error:
+                self._skip("wordnet_synonym", str(error))
+        if baselines.embedder is None:
+            self._skip("embedding_synonym", "It needs an embedder.")
+        else:
+            synonyms = partial(_with_embedding_synonyms, baselines.embedder, language, texts)
+            self._attack("embedding_synonym", attacked, synonyms)
+        if baselines.llm is None:
+            self._skip("back_translation", "It needs --llm.")
+        else:
+            translate = partial(back_translate, client=baselines.llm, language=language)
+            self._attack("back_translation", sample(solved, baselines.llm_pairs), translate)
+
+    def _add_near_misses(self, texts: Sequence[str], language: str) -> None:
+        best = len(self.engine.labels) - 1
         by_kind = defaultdict(list)
         for miss in make_near_misses(texts, language, count=_NEAR_MISSES, seed=0):
             by_kind[miss.is_match, miss.kind].append((miss.text, miss.edited, best * miss.is_match))
         for (is_match, kind), triples in sorted(by_kind.items()):
             # An edit says only whether the best match holds, not which of several lower classes is right.
-            self._add(kind, "keeps the match" if is_match else "breaks the match", engine, triples, by_match=True)
+            self._add(kind, "keeps the match" if is_match else "breaks the match", triples, by_match=True)
 
-    def add_attack(self, kind: str, engine: Engine, solved: Sequence[Triple], rewrite: Rewrite) -> None:
-        """As in the paper, on pairs that the model gets right. One text of each is rewritten, and keeps its label."""
+    def _attack(self, kind: str, solved: Sequence[Triple], rewrite: Callable[[list[str]], list[str | None]]) -> None:
+        """As in the paper, the second text of each pair is rewritten, and the pair keeps its label."""
         rewritten = zip(solved, rewrite([b for _, b, _ in solved]), strict=True)
         triples = [(a, new, label) for (a, b, label), new in rewritten if new and new != b]
-        self._add(kind, "keeps the label", engine, triples, by_match=False)
+        self._add(kind, "keeps the label", triples, by_match=False)
 
-    def skip(self, kind: str, why: str) -> None:
+    def _skip(self, kind: str, why: str) -> None:
         self.figures[kind] = {"edit": "keeps the label", "not_run": why} | accuracy_of(np.zeros(0, dtype=bool))
 
-    def _add(self, kind: str, edit: str, engine: Engine, triples: Sequence[Triple], *, by_match: bool) -> None:
-        best = len(engine.labels) - 1
-        predictions = judge_aloud(engine, [triple[:2] for triple in triples]).predictions()
-        found = np.array([prediction.prediction for prediction in predictions])
-        labels = np.array([label for *_, label in triples])
+    def _add(self, kind: str, edit: str, triples: Sequence[Triple], *, by_match: bool) -> None:
+        best = len(self.engine.labels) - 1
+        probabilities = judge_aloud(self.engine, [triple[:2] for triple in triples]).probabilities
+        found, labels = probabilities.argmax(axis=1), np.array([label for *_, label in triples])
         is_right = (found == best) == (labels == best) if by_match else found == labels
         self.figures[kind] = {"edit": edit} | accuracy_of(is_right)
-        self.examples[kind] = [
-            {"text_a": triples[row][0], "text_b": triples[row][1], "score": predictions[row].score}
-            for row in np.flatnonzero(~is_right)[:_EXAMPLES]
-        ]
+        wrong = np.flatnonzero(~is_right)[:_FAILURES_KEPT].tolist()
+        self.failures[kind] = [(*triples[row][:2], probabilities[row, -1]) for row in wrong]
 
 
-def embedding_synonyms(embedder: Embedder, language: str, corpus: Sequence[str]) -> Rewrite:
-    """Replaces one keyword of a text with the word of `corpus` whose embedding is nearest, if that is near enough."""
-    extract = KeywordExtractor(DEFAULT_EXTRACTORS[language])
+def _with_embedding_synonyms(
+    embedder: Embedder, language: str, corpus: Sequence[str], texts: Sequence[str]
+) -> list[str | None]:
+    """Replaces one keyword of each text with the word of `corpus` whose embedding is nearest, if it is near enough."""
+    extract = KeywordExtractor(LANGUAGES[language].tagger)
 
     def words_in(text: str) -> list[tuple[int, int]]:
         # Numbers and names have near neighbours and no synonyms.
         return [span for span in extract(text) if re.fullmatch(r"[^\W\dA-Z]{2,}", text[slice(*span)])]
 
-    def rewrite(texts: Sequence[str]) -> list[str | None]:
-        counts = Counter(text[slice(*span)] for text in corpus for span in words_in(text))
-        words = [word for word, _ in counts.most_common(_COMMONEST_WORDS)]
-        synonyms = _nearest_words(embedder, words) if words else {}
-        chance = random.Random(0)
-        rewritten: list[str | None] = []
-        for text in texts:
-            spans = [span for span in words_in(text) if text[slice(*span)] in synonyms]
-            start, end = chance.choice(spans) if spans else (0, 0)
-            rewritten.append(text[:start] + synonyms[text[start:end]] + text[end:] if spans else None)
-        return rewritten
-
-    return rewrite
+    counts = Counter(text[slice(*span)] for text in corpus for span in words_in(text))
+    synonyms = _nearest_words(embedder, [word for word, _ in counts.most_common(_COMMONEST_WORDS)]) if counts else {}
+    chance = random.Random(0)
+    rewritten: list[str | None] = []
+    for text in texts:
+        spans = [span for span in words_in(text) if text[slice(*span)] in synonyms]
+        start, end = chance.choice(spans) if spans else (0, 0)
+        rewritten.append(text[:start] + synonyms[text[start:end]] + text[end:] if spans else None)
+    return rewritten
 
 
 def _nearest_words(embedder: Embedder, words: list[str]) -> dict[str, str]:
