@@ -49,15 +49,15 @@ SEEDS = range(20)
 def fit(bench: Bench) -> Calibration:
     language = bench.engine.recipe.language
     sets = {name: load_set(name, bench.data) for name in MIXES[language]}
-    features = bench.features([pair for each in sets.values() for pair in each.pairs])
-    importance = np.repeat(list(MIXES[language].values()), [len(each.pairs) for each in sets.values()])
-    fitted = fit_weights(features, np.concatenate([each.is_match for each in sets.values()]), importance=importance)
+    features = bench.features([pair for part in sets.values() for pair in part.pairs])
+    importance = np.repeat(list(MIXES[language].values()), [len(part.pairs) for part in sets.values()])
+    fitted = fit_weights(features, np.concatenate([part.is_match for part in sets.values()]), importance=importance)
     ordinary = next(iter(sets.values()))
     scores = scores_of(fitted, features)[: len(ordinary.pairs)]
     fitted = with_thresholds(fitted, scores, ordinary.is_match, Targets.of(TARGET_PRECISION))
     origin = (
         f"The thresholds of ready-{language} were set for a precision of {TARGET_PRECISION:g} on {len(scores):,} "
-        f"{ORDINARY[language]}. To fit them to your each texts, run `matchwise calibrate ready-{language} FILE "
+        f"{ORDINARY[language]}. To fit them to your own texts, run `matchwise calibrate ready-{language} FILE "
         "--output_dir DIR`."
     )
     return replace(fitted, languages=[str(language)], origin=origin)
@@ -101,7 +101,7 @@ def adapt(bench: Bench, shipped: Calibration, name: str) -> dict[str, Any]:
             runs["auc"].append(auc(scores, is_match))
             runs["match_share"].append(is_said.mean())
             runs["match_precision"] += [is_match[is_said].mean()] if is_said.any() else []
-        figures[size] = {figure: [np.mean(each), np.std(each), min(each)] for figure, each in runs.items() if each}
+        figures[size] = {figure: [np.mean(got), np.std(got), min(got)] for figure, got in runs.items() if got}
     return figures
 
 
@@ -139,8 +139,8 @@ def deduplicate(bench: Bench, engine: Engine) -> dict[str, Any]:
 
     figures = {"duplicates": len(texts) - len({chains[text] for text in texts})}
     for threshold in (None, 0.9, 0.7, 0.5):
-        each = replace(engine, threshold=threshold)
-        figures[f"matcher at {threshold or 'its own threshold'}"] = counted(dedupe(each, Notices(each), texts, None, 5))
+        cut = replace(engine, threshold=threshold)
+        figures[f"matcher at {threshold or 'its own threshold'}"] = counted(dedupe(cut, Notices(cut), texts, None, 5))
     return figures | {f"cosine at {least / 100}": counted(by_cosine(least / 100)) for least in range(80, 100)}
 
 
@@ -157,8 +157,8 @@ def _rows(features: FeaturesBySignal, rows: NDArray[np.intp]) -> FeaturesBySigna
 def _rounded(fitted: Calibration) -> Calibration:
     """A weight that the fit holds at 0 is left out."""
     weights = {
-        signal: {name: round(weight, 4) for name, weight in each.items() if round(weight, 4)}
-        for signal, each in fitted.weights.items()
+        signal: {name: round(weight, 4) for name, weight in by_name.items() if round(weight, 4)}
+        for signal, by_name in fitted.weights.items()
     }
     thresholds = Thresholds(
         *(edge and round(edge, 4) for edge in (fitted.thresholds.match, fitted.thresholds.no_match))
