@@ -24,9 +24,9 @@ def main() -> None:
     for path in sorted(parser.parse_args().records):
         for name, value in figures(json.loads(path.read_text("utf-8"))):
             arms[path.stem.rpartition("-")[0]][name].append(value)
-    for arm, figures in arms.items():
+    for arm, measured in arms.items():
         print(arm)
-        for name, values in figures.items():
+        for name, values in measured.items():
             spread = f" ± {stdev(values):.4f} over {len(values)} seeds" if len(values) > 1 else ""
             print(f"  {name:55} {fmean(values):.4f}{spread}")
 
