@@ -109,7 +109,7 @@ class MatchingTrainer(Trainer):
                 )
             self._method.update_config(config, collator, next(iter(_first_rows(self.train_dataset, 1)), ()))
             texts = _texts(self.train_dataset)
-            config.languages = sorted({*(config.languages or ()), *languages_in(texts)}) or None
+            config.languages = sorted({*config.languages, *languages_in(texts)})
             collator.prepare(texts + _texts(self.eval_dataset))
         self._outdated_calibration = None
         output = super()._inner_training_loop(*args, **kwargs)
