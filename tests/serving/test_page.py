@@ -14,7 +14,8 @@ from playwright.sync_api import expect, sync_playwright
 from servers import serve_command, serving
 
 from matchwise import FAQ, MatchwiseError, read_faq
-from matchwise.serving.service import QueryJob, Service
+from matchwise.faq.bot import Reply
+from matchwise.serving.service import Service
 
 pytestmark = pytest.mark.slow
 
@@ -127,7 +128,7 @@ def downloaded(page, button):
 
 
 def review(page, service, *queries):
-    service.answering.run([QueryJob(query, 1) for query in queries])
+    service.answering.queue.collect([Reply(query, "no_match", 0, None, [], 0, None) for query in queries])
     press(page, "Ask", "tab")
     press(page, "Review", "tab")
 
@@ -166,12 +167,12 @@ def test_ask_drops_no_question_and_shows_no_old_answer_under_a_new_one(page, ser
     with REPLIES_HELD:
         query.fill("cancel my order")
         expect(page.locator(".card:visible")).to_have_count(0)
-        for text in ("cancel my order", "sixty yaks", "reset my password"):
+        for text in ("cancel my order", "hello", "reset my password"):
             query.fill(text)
             query.press("Enter")
     shows(page, "About reset_password.")
     assert not page.evaluate("shown.some(text => /About cancel_order|No answer/.test(text))")
-    assert "sixty yaks" in [query.text for query in service.answering.queue.waiting(50)[0]]
+    assert "hello" in [query.text for query in service.answering.queue.waiting(50)[0]]
 
 
 def test_the_last_entry_that_was_clicked_is_opened(editor):
