@@ -113,7 +113,7 @@ def _require_weights(encoder: SentenceEncoder, name: str) -> None:
         for key in missing:
             fill(weights[key].data)
         vectors.append(np.asarray(encoder.encode(["a text"])))
-    if missing and not np.array_equal(*vectors):
+    if missing and not np.array_equal(vectors[0], vectors[1]):
         raise MatchwiseError(
             f"The embedder {name!r} lacks {len(missing)} of its weights, such as {missing[0]}, so its vectors would be "
             "random. Copy it again, whole, or choose another."
