@@ -66,8 +66,8 @@ def test_a_warning_comes_again_after_an_hour_and_not_with_each_request(dcmatch_f
     matching, now = Service.load(str(dcmatch_folder), None).matching, notices.time.monotonic()
     for later, count in ((0, 1), (3599, 1), (3601, 2)):
         monkeypatch.setattr(notices.time, "monotonic", lambda later=later: now + later)
-        matching.run([PairJob(("修改密码" * 200, "我的订单" * 200))])
-        assert caplog.text.count("were truncated") == caplog.text.count("Use ready-zh") == count
+        matching.run([PairJob(("сменить пароль " * 200, "мой заказ " * 200))])
+        assert caplog.text.count("were truncated") == caplog.text.count("scores mean little") == count
 
 
 @pytest.mark.slow

@@ -69,7 +69,7 @@ def test_rows_that_are_left_out_are_named(faq, tmp_path):
         ("entry id,question,answer\na,Why?,So.\n,How?,Thus.\n", "line 3.*Give the row the id"),
         ("question,answer\nWhy?,So.\nHow?,\nWho?,We.\n", "line 3"),
         ("id,question,answer\na,Why?,So.\nb,Cancel my order,Thus.\n", "line 3.*cancel_order"),
-        ("question,answer,reply\nWhy?,So it is.,It is so.\nHow?,Like this.,This way.\n", "a column named “question”"),
+        ("question,answer,reply\nWhy?,So it is.,It is so.\nHow?,Like this.,This way.\n", "the columns “question”"),
     ],
 )
 def test_a_refusal_names_the_row_and_no_flag_or_folder(faq, text, mention, tmp_path):

@@ -22,7 +22,7 @@ from matchwise.text.cleaning import clean
 
 _ENTRIES_PREVIEWED = 3
 _MOST_WARNINGS = 100
-_LAYOUT = "Give the sheet a column named “question”, with one in each cell, one named “answer”, and if you like “id”."
+_LAYOUT = "Give the sheet the columns “question” and “answer”, and if you like “id”. Put one question in each cell."
 # The reader's advice names flags, which the page does not have. The first kind follows advice about one row.
 _OTHER_ADVICE = re.compile(r", or pass --.*")
 _COLUMN_ADVICE = re.compile(r"(?<=\. )[^.]* --(\w+_columns?|fill_down|split_on|encoding)\b[^.]*\.$")
@@ -114,7 +114,9 @@ def _if_unchanged(change: Change, seen: str | None) -> Change:
     if _version(stored) == (seen or "") or change.before == change.after:
         return change
     if seen:
-        raise MatchwiseError("This entry was changed after you opened it. Copy your text, and open the entry again.")
+        raise MatchwiseError(
+            "It was changed after you opened it. Copy your text, press “New entry”, and open it again."
+        )
     raise MatchwiseError(f"An entry is already called “{brief(id)}”. Open that one, or choose another name.")
 
 
