@@ -10,6 +10,6 @@ from .modeling import DASAForSequenceMatching as DASAForSequenceMatching
 from .modeling import DASATokenizer as DASATokenizer
 from .modeling import DCMatchConfig as DCMatchConfig
 from .modeling import DCMatchForSequenceClassification as DCMatchForSequenceClassification
-from .tables.faq.reading import read_faq as read_faq
+from .tables.faq.reader import read_faq as read_faq
 from .tables.pairs import read_pairs as read_pairs
 from .training.trainer import MatchingTrainer as MatchingTrainer

@@ -4,8 +4,9 @@ import os
 import shutil
 
 import pytest
-from release.stored import DCMATCH, EMBEDDER
+from release.stored import DCMATCH, EMBEDDER, assert_same_answers, calibrated_model, expected_of
 from runs import learnable, write_pairs
+from sentence_transformers import SentenceTransformer
 from unsteady_hub import files_of
 
 from matchwise import Matcher, MatchwiseError
@@ -80,3 +81,12 @@ def test_there_must_be_an_embedder_and_a_folder_to_save_it_in(model):
         with pytest.raises(MatchwiseError, match="save_embedder needs"):
             Matcher.from_pretrained(model).calibrate(learnable(30), save_embedder=True, **settings)
     assert files_of(model) == files_of(DCMATCH)
+
+
+def test_a_calibration_that_was_fitted_without_the_query_prompt_answers_as_before(unsteady_hub, tmp_path):
+    SentenceTransformer(str(EMBEDDER), prompts={"query": "why "}).save(str(tmp_path / "embedder"))
+    unsteady_hub.repos["example/tiny-embedder"] = files_of(tmp_path / "embedder")
+    expected = expected_of("format1-calibration-search")
+    matcher = Matcher.from_pretrained(calibrated_model("search", tmp_path / "model"))
+    found = matcher.search(expected["queries"], expected["entries"], top_k=2, candidates=3)
+    assert_same_answers(found, expected["search"])
