@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 from base64 import b64decode
+from dataclasses import replace
 from urllib.parse import unquote
 
 import numpy as np
@@ -12,6 +13,7 @@ from runs import SAMPLES, learnable, write_pairs
 from sklearn.metrics import f1_score, roc_auc_score
 
 from matchwise import Matcher
+from matchwise.matcher import loading
 
 HOSTILE = '<script>document.title = "ran"</script><img src=x onerror="alert(1)"> card'
 
@@ -142,3 +144,13 @@ def test_a_report_may_not_replace_the_pairs(matchwise_command, dcmatch_folder, t
     (tmp_path / "report.html").symlink_to(pairs)
     status, _, log = matchwise_command("evaluate", dcmatch_folder, pairs, "--report", tmp_path / "report.html")
     assert status == 2 and "also an input" in log
+
+
+def test_a_matcher_with_no_tokenizer_has_its_lengths_counted_in_words(
+    matchwise_command, dcmatch_folder, tmp_path, monkeypatch
+):
+    engine = replace(loading.load_engine(str(dcmatch_folder)), reader=None)
+    monkeypatch.setattr(loading, "load_engine", lambda *_, **__: engine)
+    write_pairs(tmp_path / "test.csv", [("cancel my order", "cancel order", 1), ("my card", "lost my order", 0)])
+    printed = matchwise_command("evaluate", dcmatch_folder, tmp_path / "test.csv", "--json", "--ready_pairs", "0")[1]
+    assert [group["tokens"] for group in json.loads(printed)["by_length"]] == [[5, 5]]

@@ -15,6 +15,7 @@ from matchwise.matcher.engine import Engine
 from matchwise.matcher.explanation import Evidence, Explanation
 from matchwise.matcher.notices import Notices, judge_aloud
 from matchwise.modeling.text_bounds import count_tokens
+from matchwise.modeling.words import unit_spans
 from matchwise.tables.pairs import PairFile
 
 logger = logging.getLogger(__name__)
@@ -45,7 +46,11 @@ def evaluate_pairs(
     Notices(engine).about_pairs()
     scores, predictions = verdicts.probabilities[:, -1], verdicts.probabilities.argmax(axis=1)
     is_right, is_match = predictions == labels, labels == len(names) - 1
-    lengths = np.array(count_tokens(engine.reader.tokenizer, file.text_a, file.text_b))
+    if engine.reader:
+        lengths = count_tokens(engine.reader.tokenizer, file.text_a, file.text_b)
+    else:
+        # A recipe of rules alone has no tokenizer.
+        lengths = [len(unit_spans(f"{text_a} {text_b}")) for text_a, text_b in pairs]
     try:
         divergences = engine.evidence.divergences(list(map(engine.preparation.pair, statistics.sample(pairs))))
     except MatchwiseError as error:
@@ -63,7 +68,7 @@ def evaluate_pairs(
         "decisions": statistics.decision_figures(np.array(verdicts.decisions), is_match),
         "truncated": int(verdicts.truncated.sum()),
         "baselines": baselines.measure(engine, pairs, labels, predictions),
-        "by_length": statistics.accuracy_by_length(is_right, lengths),
+        "by_length": statistics.accuracy_by_length(is_right, np.array(lengths)),
         "reliability": statistics.reliability(scores, is_match),
         "kl_divergence": None if divergences is None else _spread(divergences),
         "promised": _promises(engine),

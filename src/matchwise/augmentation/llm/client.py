@@ -19,14 +19,14 @@ from matchwise.storage.cache import cache_folder
 from matchwise.storage.database import Database, Schema
 from matchwise.tables.messages import counted
 
+logger = logging.getLogger(__name__)
+
 _ANSWERS = Schema(
     kind="cache of answers",
     format=1,
     tables=["CREATE TABLE answers (key TEXT PRIMARY KEY, text TEXT NOT NULL, is_cut_off INTEGER NOT NULL)"],
     if_damaged="Delete it, or set MATCHWISE_CACHE to another folder",
 )
-
-logger = logging.getLogger(__name__)
 
 # The subfolders of a `matchwise train generator` run, each with the model of one finished stage.
 SUPERVISED, REWARD, REINFORCEMENT = "supervised", "reward", "reinforcement"

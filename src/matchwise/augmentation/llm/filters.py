@@ -15,14 +15,14 @@ from matchwise.models.embedders import DEFAULT_EMBEDDERS
 from matchwise.text.cleaning import sameness_key
 from matchwise.text.languages import LANGUAGE_NAMES, language_of
 
+logger = logging.getLogger(__name__)
+
 # The filter's embedders read little more than this, so they could not vouch for the rest of a longer text.
 _LONGEST_SENTENCE = 500
 _QUESTION_MARKS = ("?", "？")
 _STATEMENT_ENDS = (".", "。", ":", "：")
 
 Cosines = Callable[[Sequence[tuple[str, str]]], Iterable[float]]
-
-logger = logging.getLogger(__name__)
 
 # DASA's threshold, which a default embedder's cosine must pass.
 SIMILARITY_THRESHOLD = 0.8
