@@ -53,4 +53,4 @@ def test_an_faq_answers_and_says_what_its_guard_cannot_see(tmp_path, caplog):
     faq = FAQ.build([{"questions": [question]} for question in questions], tmp_path / "bot", tune=False)
     typo, greeting = faq.ask(["パスワードを変更したいです", "こんにちは"])
     assert typo.candidates[0].id == questions[0] and (greeting.decision, greeting.reason) == ("no_match", "greeting")
-    assert "The guard has no rules for Japanese" in caplog.text
+    assert "The guard has no rules for this language" in caplog.text
