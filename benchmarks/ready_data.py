@@ -68,7 +68,7 @@ class Stored:
         self._known = {(a, b): answer for a, b, answer in map(json.loads, lines)}
 
     def answers(self, pairs: Sequence[Pair], advance: Advance) -> NDArray[np.float64]:
-        new = [pair for pair in dict.fromkeys(pairs) if pair not in self._knanswer]
+        new = [pair for pair in dict.fromkeys(pairs) if pair not in self._known]
         for start in range(0, len(new), _PAIRS_A_STEP):
             step = new[start : start + _PAIRS_A_STEP]
             found = dict(zip(step, self._ask(step, advance).astype(float).round(6).tolist(), strict=True))

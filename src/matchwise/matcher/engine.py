@@ -84,8 +84,6 @@ class Engine:
     def name(self) -> str:
         return self.loader.name
 
-    traits = property(lambda self: self)  # FORWARD
-
     @property
     def pads_on_cpu(self) -> bool:
         """Whether a batch of pairs of unlike lengths wastes time on padding."""

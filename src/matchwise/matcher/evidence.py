@@ -38,7 +38,7 @@ _UNRECORDED = "This model records no keywords that it was trained on. If there w
 _OWN_KEYWORDS = "This model was trained on keywords of your own. Pass explain() an extractor."
 
 
-class Views(Evidence):
+class DCMatchEvidence(Evidence):
     """DC-Match's keywords, and what its keyword view and its intent view make of a pair."""
 
     def __init__(self, model: CrossEncoder) -> None:
@@ -112,7 +112,7 @@ def _on_texts_as_read(preparation: Preparation, extractor: Extractor, pair: Pair
     return found.__getitem__
 
 
-class Lattice(Evidence):
+class DASAEvidence(Evidence):
     """The words of DASA's lattice, their senses, and the negators."""
 
     def __init__(self, model: CrossEncoder) -> None:

@@ -241,8 +241,8 @@ def _evidence_of(model: CrossEncoder) -> Evidence:
     if isinstance(model.backend, Graph):
         return Evidence("An export holds only what scoring needs. The model that it was made from may explain more.")
     # Imported here, since an export runs without torch.
-    from matchwise.matcher.evidence import Lattice, Views
+    from matchwise.matcher.evidence import DASAEvidence, DCMatchEvidence
 
-    if evidence := {"dcmatch": Views, "dasa": Lattice}.get(model.config.model_type):
+    if evidence := {"dcmatch": DCMatchEvidence, "dasa": DASAEvidence}.get(model.config.model_type):
         return evidence(model)
     return Evidence("This is a plain classifier, which shows nothing of its workings. DC-Match and DASA models do.")

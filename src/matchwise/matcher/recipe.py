@@ -67,9 +67,6 @@ class Recipe:
     language: Literal["en", "zh", "ja"] | None = None
     prior: Literal["ready-en", "ready-zh", "first_calibration.json"] | None = None
 
-    embedder = property(lambda self: self.signals[COSINE])  # FORWARD
-    entailment = property(lambda self: self.signals.get(ENTAILMENT))  # FORWARD
-
     @classmethod
     def load(cls, folder: Path) -> "Recipe":
         """A folder with no recipe file has the recipe "this one cross-encoder"."""

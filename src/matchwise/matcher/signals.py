@@ -225,7 +225,3 @@ def _with_shortcut(
         if (rows := rows & (shortcut.doubtful[0] <= scores) & (scores <= shortcut.doubtful[1])).any():
             slow = slow.with_rows(rows, second_pass(rows, slow.at(rows)))
     return {**features, shortcut.signal: slow}
-
-
-import sys, types  # noqa  # fmt: skip  # FORWARD
-sys.modules[__name__ + ".cosine"] = types.SimpleNamespace(Cosine=lambda e, _: types.SimpleNamespace(read=lambda pairs, _: Features({}, None, *unread_by_embedder(e, pairs))))  # noqa  # fmt: skip  # FORWARD

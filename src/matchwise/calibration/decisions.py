@@ -1,1 +1,0 @@
-from matchwise.calibration.thresholds import Thresholds  # noqa: F401  # FORWARD

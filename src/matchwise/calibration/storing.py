@@ -1,1 +1,0 @@
-CALIBRATION_FILE = "calibration.json"  # FORWARD

@@ -1,1 +1,0 @@
-from matchwise.cli.predict import cluster_at  # noqa: F401  # FORWARD

@@ -1,1 +1,0 @@
-from matchwise.models.exports import Agreement  # noqa: F401  # FORWARD

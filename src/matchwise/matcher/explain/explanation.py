@@ -1,1 +1,0 @@
-from matchwise.matcher.explanation import Explanation  # noqa: F401  # FORWARD

@@ -1,1 +1,0 @@
-from matchwise.matcher.inputs import Preparation, canonical_order  # noqa: F401  # FORWARD
