@@ -246,7 +246,7 @@ class Run:
         if (wanted := self.args.data.max_seq_length) is None:
             return default_max_length(model, tokenizer)
         if (limit := max_tokens(model)) is not None and wanted > limit:
-            raise MatchwiseError(f"--max_seq_length is {wanted}, but the encoder reads at most {limit} tokens. Lower it.")
+            raise MatchwiseError(f"--max_seq_length is {wanted}, but the model reads at most {limit} tokens. Lower it.")
         if wanted < (least := tokenizer.num_special_tokens_to_add(pair=True) + 2):
             raise MatchwiseError(f"--max_seq_length is {wanted}, which is too few for two texts. Give {least} or more.")
         return wanted
