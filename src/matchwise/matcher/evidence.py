@@ -133,7 +133,7 @@ class DASAEvidence(Evidence):
             with self._model.lock:
                 sentence = analyser_of(self._model.tokenizer).sentence(pair[side])
             # What no token covers, as after truncation, never reached the model.
-            seen = [span for span, of in zip(tokens.offsets, tokens.sequence_ids, strict=True) if of == side]
+            seen = [span for span, part in zip(tokens.offsets, tokens.sequence_ids, strict=True) if part == side]
             spans = _covered([(word.start, word.end) for word in sentence.words], seen)[: most_words(len(seen))]
             words = in_users_text(preparation, text, spans)
             found[f"words_{suffix}"] = [
