@@ -12,13 +12,13 @@ from experiment_plan import Flags
 from numpy.typing import NDArray
 
 from matchwise import Matcher
-from matchwise.evaluation.baselines import best_threshold
+from matchwise.calibration.thresholds import most_accurate_threshold
 from matchwise.evaluation.metrics import classification_metrics
 from matchwise.evaluation.statistics import auc
 from matchwise.models.embedders import Embedder
 from matchwise.tables.options import ReadOptions
 from matchwise.tables.pairs import read_pair_files
-from matchwise.training.artifacts.output_folder import PREDICTIONS_FILE, RESULTS_FILE
+from matchwise.training.output_folder import PREDICTIONS_FILE, RESULTS_FILE
 
 _PAIRS_TO_CHECK = 200
 _PIPELINE_SCRIPT = """
@@ -64,7 +64,7 @@ def of_embedder(flags: Flags) -> dict[str, Any]:
     embedder = Embedder.load(flags["model_name_or_path"])
     (dev, dev_labels, _), (test, labels, _) = (_labelled(flags, name) for name in ("validation_file", "test_file"))
     dev_cosines, cosines = embedder.cosines(dev), embedder.cosines(test)
-    threshold = best_threshold(dev_cosines, dev_labels == 1)
+    threshold = most_accurate_threshold(dev_cosines, dev_labels == 1)
     metrics: dict[str, float] = {}
     for split, found, truth in (("eval", dev_cosines, dev_labels), ("test", cosines, labels)):
         figures = classification_metrics((found > threshold).astype(int).tolist(), truth.tolist(), 2)

@@ -9,9 +9,9 @@ from typing import Any
 import yaml
 
 from matchwise import DASAConfig, DCMatchConfig
-from matchwise.training.arguments import parse_settings
 from matchwise.training.methods.dasa import DASAMethod
 from matchwise.training.methods.dcmatch import DCMatchMethod
+from matchwise.training.parser import parse_run_arguments
 
 PLAN = Path(__file__).parent / "experiments.yaml"
 SCRIPTS = Path(__file__).parents[1] / "run_scripts"
@@ -74,9 +74,11 @@ def resolved_settings(flags: Flags) -> Flags:
     if flags["method"] == EMBEDDER:
         return {name: flags[name] for name in ("method", "model_name_or_path", "validation_file", "test_file")}
     method_class, config_class = METHODS[flags["method"]]
-    settings = parse_settings(method_class, as_arguments(flags | {"output_dir": "unused"}))
+    settings, (method,) = parse_run_arguments(
+        flags["method"], as_arguments(flags | {"output_dir": "unused"}), method_class
+    )
     values = {name: getattr(settings.training, name) for name in TRAINING_FLAGS}
-    for name, value in dataclasses.asdict(settings.method).items():
+    for name, value in dataclasses.asdict(method).items():
         values[name] = getattr(config_class, name, None) if value is None else value
     return json.loads(json.dumps({name: value for name, value in (values | flags).items() if value is not None}))
 

@@ -19,7 +19,7 @@ from run_experiments import run
 
 from matchwise.lexicons.senses import load_senses
 from matchwise.storage.atomic import atomic_file, write_text
-from matchwise.training.corpus.hub import PRESETS
+from matchwise.training.corpus.hub_datasets import BENCHMARKS
 
 SPLITS = {"train_file": "train", "validation_file": "validation", "test_file": "test"}
 
@@ -28,7 +28,7 @@ def download(flags: Flags, folder: Path) -> None:
     """Saves what a run reads under the plan's names, such as mrpc/train.tsv."""
     for flag, split in SPLITS.items():
         if not (target := folder / flags[flag].partition("[")[0]).exists():
-            preset = PRESETS[target.parent.name]
+            preset = BENCHMARKS[target.parent.name]
             rows = datasets.load_dataset(preset.name, preset.config, split=split)
             names = dict(zip((*preset.text_columns, preset.label_column), ("text_a", "text_b", "label"), strict=True))
             target.parent.mkdir(parents=True, exist_ok=True)

@@ -34,7 +34,7 @@ from experiment_plan import (
 from machine import add_data_option, add_precision_option, commit, hardware, precision_flags
 
 from matchwise.storage.atomic import write_text
-from matchwise.training.artifacts.output_folder import RESULTS_FILE
+from matchwise.training.output_folder import RESULTS_FILE
 
 LAUNCHED = {"dcmatch": SCRIPTS / "run_glue_dcmatch.py", "dasa": SCRIPTS / "run_dasa.py"}
 

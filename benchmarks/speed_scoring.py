@@ -16,8 +16,8 @@ from timing import speedup, spread, time_in_turns
 from transformers import AutoTokenizer
 
 from matchwise import Matcher
+from matchwise._modeling.text_bounds import count_tokens
 from matchwise.matcher.folders import export_matcher
-from matchwise.modeling.text_bounds import count_tokens
 from matchwise.models.exports import Target
 from matchwise.storage.atomic import atomic_folder
 from matchwise.tables.output import write_table

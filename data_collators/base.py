@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 import torch
 from transformers import BatchEncoding, PreTrainedModel, PreTrainedTokenizerBase
 
+from matchwise._modeling.pretrained import require_offsets, token_limit
+from matchwise._modeling.text_bounds import bounded
 from matchwise.errors import MatchwiseError
-from matchwise.modeling.pretrained import require_offsets, token_limit
-from matchwise.modeling.text_bounds import bounded
 
 DEFAULT_MAX_LENGTH = 128
 TOKEN_INPUTS = ("input_ids", "token_type_ids", "attention_mask")

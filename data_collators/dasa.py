@@ -6,11 +6,11 @@ from typing import Any
 
 import torch
 
+from matchwise._modeling.text_bounds import to_analyse
+from matchwise._modeling.tokenization_dasa import LATTICE_INPUTS, DASATokenizer, analyser_of
 from matchwise.data_collators.base import DEFAULT_MAX_LENGTH, TOKEN_INPUTS, Columns, PairCollator
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.span_cache import cached_spans
-from matchwise.modeling.text_bounds import to_analyse
-from matchwise.modeling.tokenization_dasa import LATTICE_INPUTS, DASATokenizer, analyser_of
 from matchwise.storage.cache import digest
 
 

@@ -8,12 +8,12 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedTokenizerBase
 
+from matchwise._modeling.text_bounds import to_analyse
+from matchwise._modeling.words import Span, overlap
 from matchwise.data_collators.base import DEFAULT_MAX_LENGTH, TOKEN_INPUTS, Columns, PairCollator, Row
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.keywords import KeywordExtractor, TermList
 from matchwise.lexicons.span_cache import find_spans
-from matchwise.modeling.text_bounds import to_analyse
-from matchwise.modeling.words import Span, overlap
 from matchwise.tables.cells import as_string
 
 KEYWORD_COLUMNS = ("keywords_a", "keywords_b")

@@ -13,7 +13,7 @@ import matchwise
 
 PACKAGES = {
     "src/matchwise": "matchwise",
-    "modeling": "matchwise/modeling",
+    "modeling": "matchwise/_modeling",
     "model_cards": "matchwise/model_cards",
     "data_collators": "matchwise/data_collators",
 }

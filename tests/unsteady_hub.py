@@ -28,7 +28,7 @@ class Handler(hub_stand_in.Handler):
 
 
 def commit_of(files):
-    return hashlib.sha1(repr(sorted(files.items())).encode()).hexdigest()
+    return hashlib.sha1(b"".join(name.encode() + files[name] for name in sorted(files))).hexdigest()
 
 
 def files_of(folder):

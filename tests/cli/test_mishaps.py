@@ -18,9 +18,9 @@ import pytest
 from matchwise import MatchwiseError
 from matchwise.cli.printing import print_text
 from matchwise.storage.disk import writing_to
-from matchwise.tables.formats.output import write_table
 from matchwise.tables.options import NO_OPTIONS
-from matchwise.tables.spool import spool_pairs
+from matchwise.tables.output import write_table
+from matchwise.tables.pairs import spool_pairs
 
 PAIRS = "text_a,text_b,label\nCancel my plan,End the plan,1\nSend an invoice,Book a return,0\n"
 FULL = Path("/dev/full")
@@ -128,7 +128,7 @@ def test_a_killed_command_leaves_no_draft(name, tmp_path):
     program = f"""
 import signal
 from matchwise.cli import app, main
-from matchwise.tables.formats.output import write_table
+from matchwise.tables.output import write_table
 
 signal.signal(signal.{name}, signal.SIG_DFL)
 rows = ([signal.raise_signal(signal.{name})] for _ in range(1))

@@ -5,7 +5,7 @@ from runs import read_jsonl
 from tiny import CHINESE_PAIRS, ENGLISH_PAIRS, text_pairs
 
 from matchwise import Matcher
-from matchwise.models.backends import TorchBackend
+from matchwise.models.torch_classifier import TorchBackend
 
 PAIRS = text_pairs(ENGLISH_PAIRS + CHINESE_PAIRS)
 

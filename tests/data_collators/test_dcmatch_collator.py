@@ -2,9 +2,9 @@ import pytest
 from tiny import ENGLISH_PAIRS, tiny_tokenizer
 
 from matchwise import DCMatchCollator, KeywordExtractor, MatchwiseError
+from matchwise._modeling.text_bounds import count_tokens
 from matchwise.data_collators.base import swap_sides
 from matchwise.data_collators.dcmatch import locate_keywords
-from matchwise.modeling.text_bounds import count_tokens
 
 
 def masked(collator, batch, mask, row=0):

@@ -3,7 +3,7 @@
 from tiny import tiny_tokenizer
 
 from matchwise import DASACollator, DASATokenizer, DCMatchCollator, KeywordExtractor
-from matchwise.modeling.tokenization_dasa import analyser_of
+from matchwise._modeling.tokenization_dasa import analyser_of
 
 
 def test_prepared_texts_are_cached_until_the_file_the_extractor_or_the_lexicon_changes(

@@ -5,8 +5,8 @@ import pickle
 import pytest
 
 from matchwise import MatchwiseError
+from matchwise._modeling.lexicon import FIRST_SEMEME, Lexicon, read_senses
 from matchwise.lexicons.senses import load_senses, read_vectors
-from matchwise.modeling.lexicon import FIRST_SEMEME, Lexicon, read_senses
 
 
 def named(lexicon, word):

@@ -25,7 +25,7 @@ from matchwise import (
     MatchingTrainer,
     MatchwiseError,
 )
-from matchwise.training.artifacts.card import OLDEST_TRANSFORMERS
+from matchwise.training.model_card import OLDEST_TRANSFORMERS
 
 DASA_VARIANTS = {
     "dasa": {},

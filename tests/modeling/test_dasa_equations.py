@@ -6,9 +6,9 @@ from tiny import CHINESE_PAIRS, liven
 from torch.nn.functional import cosine_similarity
 
 from matchwise import DASACollator, DASAConfig, DASAForSequenceMatching
-from matchwise.modeling.layers_dasa import Attention, Pooling
-from matchwise.modeling.lexicon import NEGATOR_SEMEME
-from matchwise.modeling.tokenization_dasa import analyser_of
+from matchwise._modeling.layers_dasa import Attention, Pooling
+from matchwise._modeling.lexicon import NEGATOR_SEMEME
+from matchwise._modeling.tokenization_dasa import analyser_of
 
 WIDTH = 16
 

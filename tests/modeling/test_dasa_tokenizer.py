@@ -11,11 +11,11 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from transformers import AutoTokenizer, DataCollatorWithPadding, TokenizersBackend
 
 from matchwise import DASACollator, DASAForSequenceMatching, DASATokenizer, MatchwiseError
-from matchwise.modeling import lattice, segmenters
-from matchwise.modeling.layers_dasa import Lattice
-from matchwise.modeling.lexicon import NEGATOR_SEMEME, Lexicon
-from matchwise.modeling.negators import NEGATORS
-from matchwise.modeling.tokenization_dasa import analyser_of
+from matchwise._modeling import lattice, segmenters
+from matchwise._modeling.layers_dasa import Lattice
+from matchwise._modeling.lexicon import NEGATOR_SEMEME, Lexicon
+from matchwise._modeling.negators import NEGATORS
+from matchwise._modeling.tokenization_dasa import analyser_of
 
 BRIDGE = "南京市长江大桥"
 AWKWARD_TEXTS = [

@@ -8,7 +8,7 @@ import torch
 from tiny import ENGLISH_PAIRS, gradients, liven, tiny_tokenizer
 
 from matchwise import DCMatchCollator, DCMatchForSequenceClassification, KeywordExtractor, MatchwiseError
-from matchwise.modeling.modeling_dcmatch import combined_log_probabilities, divide_and_conquer_loss
+from matchwise._modeling.modeling_dcmatch import combined_log_probabilities, divide_and_conquer_loss
 
 
 def literal_q(keyword, intent):

@@ -3,10 +3,10 @@ import sys
 import pytest
 
 from matchwise import KeywordExtractor, MatchwiseError
+from matchwise._modeling import segmenters
+from matchwise._modeling.lattice import Analyser
+from matchwise._modeling.lexicon import FIRST_SEMEME, NEGATOR_SEMEME, Lexicon
 from matchwise.lexicons.differences import find_differences
-from matchwise.modeling import segmenters
-from matchwise.modeling.lattice import Analyser
-from matchwise.modeling.lexicon import FIRST_SEMEME, NEGATOR_SEMEME, Lexicon
 
 
 def analysed(text, senses=None):

@@ -1,6 +1,6 @@
 import pytest
 
-from matchwise.modeling.negators import NEGATORS
+from matchwise._modeling.negators import NEGATORS
 
 
 def negators(text):

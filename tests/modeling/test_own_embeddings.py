@@ -15,8 +15,8 @@ from tiny import (
 )
 
 from matchwise import DCMatchForSequenceClassification, Matcher, MatchwiseError
+from matchwise._modeling.modeling_base import texts_alone
 from matchwise.matcher.loading import load_engine
-from matchwise.modeling.modeling_base import texts_alone
 
 
 @pytest.mark.parametrize(

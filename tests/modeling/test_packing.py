@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tiny import dcmatch_batch, gradients, liven, tiny_dcmatch
 
-from matchwise.modeling.views import _arrange, find_packing
+from matchwise._modeling.views import _arrange, find_packing
 
 PACKABLE = ["bert", "roberta", "xlm-roberta", "albert", "distilbert", "electra"]
 OTHERS = ["deberta", "deberta-v2", "mpnet", "funnel", "modernbert"]

@@ -12,8 +12,8 @@ from tokenizers import ByteLevelBPETokenizer
 from transformers import TokenizersBackend
 
 from matchwise import DASACollator, DASAForSequenceMatching, DCMatchCollator, KeywordExtractor
-from matchwise.modeling import lattice
-from matchwise.modeling.text_bounds import ANALYSED_CHARACTERS, bounded, count_tokens
+from matchwise._modeling import lattice
+from matchwise._modeling.text_bounds import ANALYSED_CHARACTERS, bounded, count_tokens
 
 LONGEST = 100_000
 UNITS = {

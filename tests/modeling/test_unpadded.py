@@ -2,7 +2,7 @@ import pytest
 import torch
 from tiny import dcmatch_batch, gradients, liven, tiny_dcmatch
 
-from matchwise.modeling.unpadded import _DESIGNS, _dropout_factors
+from matchwise._modeling.unpadded import _DESIGNS, _dropout_factors
 
 
 def last_layer_inputs(model):

@@ -5,7 +5,7 @@ import pickle
 import pytest
 from tiny import CHINESE_PAIRS, ENGLISH_PAIRS, text_pairs, tiny_tokenizer
 
-from matchwise.modeling.text_bounds import bounded, count_tokens
+from matchwise._modeling.text_bounds import bounded, count_tokens
 from matchwise.models.tokenizer import open_tokenizer
 
 FIRST, SECOND = map(

@@ -6,7 +6,7 @@ import pytest
 from release.stored import CHECKPOINTS, DCMATCH, expected_of
 
 from matchwise import Matcher
-from matchwise.faq.results import Reply
+from matchwise.faq.answerer import Reply
 from matchwise.serving.langchain import VerifiedCache
 from matchwise.serving.review_queue import ReviewQueue
 

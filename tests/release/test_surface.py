@@ -106,6 +106,10 @@ def test_training_flags(method):
     assert_keeps_flags(surface.training_flags(method), of_transformers | ours)
 
 
+def test_the_generators_flags():
+    assert_keeps_flags(surface.training_flags("generator"), RELEASED["training_flags"]["generator"])
+
+
 @pytest.fixture
 def printed_by(matchwise_command, embedder_folder, tmp_path):
     def run(name):

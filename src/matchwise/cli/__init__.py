@@ -13,15 +13,13 @@ import typer
 from matchwise.cli.augment import augment
 from matchwise.cli.calibrate import calibrate
 from matchwise.cli.check import check
-from matchwise.cli.dedupe import dedupe
 from matchwise.cli.evaluate import evaluate
-from matchwise.cli.explain import explain
 from matchwise.cli.export import export
 from matchwise.cli.faq import faq
 from matchwise.cli.help import GroupedHelp
-from matchwise.cli.predict import predict
+from matchwise.cli.predict import explain, predict
 from matchwise.cli.push import push
-from matchwise.cli.search import search
+from matchwise.cli.search import dedupe, search
 from matchwise.cli.serve import serve
 from matchwise.cli.train import train
 from matchwise.errors import MatchwiseError

@@ -117,6 +117,3 @@ def _compared(is_right: Flags, model_is_right: Flags) -> Figures:
         "wins": bool(is_right.sum() > model_is_right.sum()),
         "p_value": paired_p_value(is_right, model_is_right),
     }
-
-
-best_threshold = most_accurate_threshold  # FORWARD

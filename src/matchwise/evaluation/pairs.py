@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from matchwise._modeling.text_bounds import count_tokens
+from matchwise._modeling.words import unit_spans
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation import statistics
 from matchwise.evaluation.baselines import Baselines
@@ -14,8 +16,6 @@ from matchwise.evaluation.statistics import Figures, Flags, Scores
 from matchwise.matcher.engine import Engine
 from matchwise.matcher.explanation import Evidence, Explanation
 from matchwise.matcher.notices import Notices, judge_aloud
-from matchwise.modeling.text_bounds import count_tokens
-from matchwise.modeling.words import unit_spans
 from matchwise.tables.pairs import PairFile
 
 logger = logging.getLogger(__name__)

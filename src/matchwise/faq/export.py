@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+from matchwise._modeling.errors import TOKENIZER_FILES
 from matchwise.errors import MatchwiseError
 from matchwise.faq.calibration import FAQCalibration
 from matchwise.faq.folder import GUARD_FOLDER, TUNED_FOLDER, Build, DualEmbedder
@@ -20,7 +21,6 @@ from matchwise.faq.guard import NONE, RULES
 from matchwise.faq.ranking import Profile, rank_among, texts_of
 from matchwise.faq.store import Store
 from matchwise.matcher.folders import export_matcher
-from matchwise.modeling.errors import TOKENIZER_FILES
 from matchwise.models.exports import Agreement, Format, Target, export_embedder
 from matchwise.models.graphs import MANIFEST_FILE
 from matchwise.results import Pair

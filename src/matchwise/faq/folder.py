@@ -16,12 +16,12 @@ from typing import Self
 import numpy as np
 from filelock import FileLock
 
+from matchwise._modeling.errors import reporting_load_errors, require_files
 from matchwise.errors import MatchwiseError
 from matchwise.faq.guard import NONE, RULES
 from matchwise.faq.ngrams import IDF, NgramVector
 from matchwise.faq.ranking import Profile, Scorer, texts_of
 from matchwise.faq.store import Store, Transaction
-from matchwise.modeling.errors import reporting_load_errors, require_files
 from matchwise.models.embedders import Embedder, Vectors
 from matchwise.models.graphs import GraphEncoder, require_the_cpu
 from matchwise.storage.atomic import atomic_folder

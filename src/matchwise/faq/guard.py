@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Self
 
+from matchwise._modeling.negators import NEGATORS
 from matchwise.errors import MatchwiseError
 from matchwise.faq.ngrams import words
 from matchwise.lexicons.differences import Difference, compare
@@ -16,7 +17,6 @@ from matchwise.lexicons.differences.results import Comparison
 from matchwise.matcher.engine import Engine
 from matchwise.matcher.inputs import language_of_text
 from matchwise.matcher.loading import load_engine
-from matchwise.modeling.negators import NEGATORS
 from matchwise.models.embedders import resolved
 from matchwise.tables.faq.entries import Entry
 from matchwise.text.languages import LANGUAGES, UNSPACED_RANGE

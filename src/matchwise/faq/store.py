@@ -13,7 +13,7 @@ from matchwise.errors import MatchwiseError
 from matchwise.faq.ngrams import NgramVector
 from matchwise.faq.ranking import Centroid, Profile
 from matchwise.storage.database import Database, Schema
-from matchwise.storage.migrations_faq import migrate_faq
+from matchwise.storage.migrations import migrate_faq
 from matchwise.tables.faq.entries import Entry
 from matchwise.text.cleaning import sameness_key
 

@@ -7,7 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from matchwise.modeling.segmenters import jieba_tokenizer
+from matchwise._modeling.segmenters import jieba_tokenizer
 
 
 def read_bundled(path: str) -> list[str]:

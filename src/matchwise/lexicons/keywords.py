@@ -15,14 +15,14 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from transformers.utils import cached_file
 
+from matchwise._modeling.errors import reporting_load_errors
+from matchwise._modeling.lexicon import read_lines, unquoted
+from matchwise._modeling.negators import NEGATORS
+from matchwise._modeling.segmenters import morphemes, sudachi_dictionary
+from matchwise._modeling.words import Span, WordFinder, places, word_key
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.dictionaries import jieba_with_tags
 from matchwise.lexicons.span_cache import cached_spans
-from matchwise.modeling.errors import reporting_load_errors
-from matchwise.modeling.lexicon import read_lines, unquoted
-from matchwise.modeling.negators import NEGATORS
-from matchwise.modeling.segmenters import morphemes, sudachi_dictionary
-from matchwise.modeling.words import Span, WordFinder, places, word_key
 from matchwise.storage.atomic import write_text
 from matchwise.storage.cache import digest
 from matchwise.text.languages import LANGUAGES

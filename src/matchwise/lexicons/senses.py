@@ -7,9 +7,9 @@ from collections import Counter, defaultdict
 from contextlib import redirect_stdout
 from itertools import islice
 
+from matchwise._modeling.lexicon import Senses, read_lines, read_senses, unquoted
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.wordnet import SENSES_PER_TAG, WordNet
-from matchwise.modeling.lexicon import Senses, read_lines, read_senses, unquoted
 from matchwise.text.languages import LANGUAGES
 
 _SYNSET = re.compile(r"\d{8}-[nvasr]")

@@ -13,9 +13,9 @@ import numpy as np
 from filelock import FileLock
 from tqdm.auto import tqdm
 
-from matchwise import lexicons, modeling
+from matchwise import _modeling, lexicons
+from matchwise._modeling.words import Span
 from matchwise.errors import MatchwiseError
-from matchwise.modeling.words import Span
 from matchwise.storage.atomic import atomic_file
 from matchwise.storage.cache import cache_folder, digest
 
@@ -84,5 +84,5 @@ def _code_version() -> str:
     for name in _LIBRARIES:
         with suppress(metadata.PackageNotFoundError):
             versions.append(f"{name} {metadata.version(name)}")
-    sources = [path for package in (lexicons, modeling) for path in sorted(Path(package.__path__[0]).glob("*.py"))]
+    sources = [path for package in (lexicons, _modeling) for path in sorted(Path(package.__path__[0]).glob("*.py"))]
     return digest([versions, [path.read_text(encoding="utf-8") for path in sources]])

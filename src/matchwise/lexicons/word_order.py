@@ -10,7 +10,7 @@ from difflib import Match, SequenceMatcher
 from itertools import combinations
 from typing import NamedTuple
 
-from matchwise.modeling.segmenters import jieba_tokenizer
+from matchwise._modeling.segmenters import jieba_tokenizer
 from matchwise.text.languages import HAN
 
 # The work grows with the cube of the length.

@@ -11,6 +11,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from matchwise._modeling.lattice import most_words
+from matchwise._modeling.lexicon import FIRST_SEMEME, NEGATOR_SEMEME
+from matchwise._modeling.modeling_dcmatch import view_divergences
+from matchwise._modeling.tokenization_dasa import analyser_of
+from matchwise._modeling.words import Span, overlap
 from matchwise.data_collators.dcmatch import DCMatchCollator
 from matchwise.lexicons.keywords import stored_extractor
 from matchwise.matcher.explanation import (
@@ -23,11 +28,6 @@ from matchwise.matcher.explanation import (
     in_users_text,
 )
 from matchwise.matcher.inputs import Preparation
-from matchwise.modeling.lattice import most_words
-from matchwise.modeling.lexicon import FIRST_SEMEME, NEGATOR_SEMEME
-from matchwise.modeling.losses_dcmatch import view_divergences
-from matchwise.modeling.tokenization_dasa import analyser_of
-from matchwise.modeling.words import Span, overlap
 from matchwise.models.cross_encoder import CrossEncoder
 from matchwise.models.runtime import padded
 from matchwise.results import Pair

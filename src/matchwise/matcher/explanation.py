@@ -8,10 +8,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from matchwise._modeling.words import Span
 from matchwise.lexicons.differences import Difference, describe, find_differences
 from matchwise.lexicons.spans import TextSpan
 from matchwise.matcher.inputs import Preparation
-from matchwise.modeling.words import Span
 from matchwise.models.unread import Unread
 from matchwise.results import Decision, Pair
 from matchwise.text.cleaning import sameness_key

@@ -8,6 +8,7 @@ from os.path import lexists
 from pathlib import Path
 from typing import Any, Self, get_args
 
+from matchwise._modeling.errors import lacking
 from matchwise.calibration.thresholds import AT_EVEN_ODDS
 from matchwise.errors import MatchwiseError
 from matchwise.matcher.engine import Engine, Order
@@ -28,7 +29,6 @@ from matchwise.matcher.recipe import (
     load_calibration,
 )
 from matchwise.matcher.signals import Classifier, Cosine, Differences, Entailment, Signal
-from matchwise.modeling.errors import lacking
 from matchwise.models.cross_encoder import CrossEncoder, open_cross_encoder
 from matchwise.models.embedders import Embedder, EmbedderChoice, Embedders, resolved, saved_folder
 from matchwise.models.graphs import Graph

@@ -12,7 +12,7 @@ from matchwise.models.embedders import resolved
 from matchwise.models.hub import PINNED_REVISIONS
 from matchwise.storage.atomic import write_text
 from matchwise.storage.formats import read_stored
-from matchwise.storage.migrations_matcher import migrate_calibration, migrate_recipe
+from matchwise.storage.migrations import migrate_calibration, migrate_recipe
 
 RECIPE_FILE, CALIBRATION_FILE = "matchwise_recipe.json", "calibration.json"
 # `train auto` keeps a second copy of its calibration here, as the prior of later fits.

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from matchwise._modeling.errors import reporting_load_errors, require_files
+from matchwise._modeling.text_bounds import bounded, count_tokens
 from matchwise.errors import MatchwiseError
 from matchwise.locks import Lock
-from matchwise.modeling.errors import reporting_load_errors, require_files
-from matchwise.modeling.text_bounds import bounded, count_tokens
 from matchwise.models.graphs import Manifest, is_export, open_graph, require_the_cpu
 from matchwise.models.runtime import TOKENS_A_BATCH, Backend, batch_size, padded
 from matchwise.models.tokenizer import open_tokenizer

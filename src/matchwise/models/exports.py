@@ -20,11 +20,11 @@ from numpy.typing import NDArray
 from torch import nn
 from transformers import AutoModelForSequenceClassification, PreTrainedModel
 
+from matchwise._modeling.configuration_base import MatchingConfig
+from matchwise._modeling.pretrained import follow_umask
+from matchwise._modeling.text_bounds import bounded
 from matchwise.errors import MatchwiseError
 from matchwise.extras import import_extra
-from matchwise.modeling.configuration_base import MatchingConfig
-from matchwise.modeling.pretrained import follow_umask
-from matchwise.modeling.text_bounds import bounded
 from matchwise.models import graphs
 from matchwise.models.cross_encoder import CrossEncoder, open_cross_encoder
 from matchwise.models.embedders import Embedder

@@ -9,10 +9,10 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from matchwise._modeling.errors import require_files
+from matchwise._modeling.text_bounds import bounded
 from matchwise.errors import MatchwiseError
 from matchwise.extras import import_extra
-from matchwise.modeling.errors import require_files
-from matchwise.modeling.text_bounds import bounded
 from matchwise.models.runtime import (
     TOKENS_A_BATCH,
     Backend,

@@ -12,8 +12,8 @@ from typing import Any
 import huggingface_hub as hub
 from huggingface_hub import constants
 
+from matchwise._modeling.errors import first_line, reporting_load_errors, similar_folder
 from matchwise.errors import MatchwiseError
-from matchwise.modeling.errors import first_line, reporting_load_errors, similar_folder
 from matchwise.storage.atomic import write_text
 from matchwise.storage.disk import writing_to
 

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
-from matchwise.modeling.pretrained import encode
-from matchwise.modeling.unpadded import can_run_unpadded, is_exact_unpadded
-from matchwise.modeling.views import Packing
+from matchwise._modeling.pretrained import encode
+from matchwise._modeling.unpadded import can_run_unpadded, is_exact_unpadded
+from matchwise._modeling.views import Packing
 
 # Far enough down that nothing is left of it after a softmax, and still finite in half precision.
 _HIDDEN = -1e4

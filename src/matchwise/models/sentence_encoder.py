@@ -15,10 +15,11 @@ from sentence_transformers import SentenceTransformer
 from torch import nn
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
+import matchwise.modeling  # noqa: F401 (registers our models with the Auto classes)
+from matchwise._modeling.errors import lacking, reporting_load_errors, require_files
+from matchwise._modeling.pretrained import check_tokenizer, follow_umask, quiet_loading, whole_weights
+from matchwise._modeling.text_bounds import bounded
 from matchwise.errors import MatchwiseError
-from matchwise.modeling.errors import lacking, reporting_load_errors, require_files
-from matchwise.modeling.pretrained import check_tokenizer, follow_umask, quiet_loading, whole_weights
-from matchwise.modeling.text_bounds import bounded
 from matchwise.models.hub import is_complete
 from matchwise.models.runtime import LoadedEncoder, torch_device
 

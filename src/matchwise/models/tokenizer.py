@@ -8,8 +8,8 @@ from typing import Any
 
 import tokenizers
 
+from matchwise._modeling.errors import TOKENIZER_FILES, reporting_load_errors, require_files
 from matchwise.errors import MatchwiseError
-from matchwise.modeling.errors import TOKENIZER_FILES, reporting_load_errors, require_files
 
 # These do more than their tokenizer.json says.
 _WITH_CODE_OF_THEIR_OWN = ("DASATokenizer", "RoFormerTokenizer")
@@ -21,7 +21,8 @@ def open_tokenizer(folder: Path) -> Any:
     with reporting_load_errors(folder):
         settings = json.loads(settings_file.read_bytes())
     if settings.get("tokenizer_class") in _WITH_CODE_OF_THEIR_OWN:
-        from matchwise.modeling.pretrained import load_tokenizer
+        import matchwise.modeling  # noqa: F401 (registers our models with the Auto classes)
+        from matchwise._modeling.pretrained import load_tokenizer
 
         return load_tokenizer(folder, trust_remote_code=False)
     try:

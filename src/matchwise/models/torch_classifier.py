@@ -10,11 +10,11 @@ from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification, PreTrainedModel
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
+import matchwise.modeling  # noqa: F401 (registers our models with the Auto classes)
+from matchwise._modeling.errors import reporting_load_errors
+from matchwise._modeling.pretrained import load_tokenizer, quiet_loading, token_limit, whole_weights
+from matchwise._modeling.unpadded import can_run_unpadded, encode_unpadded, is_exact_unpadded
 from matchwise.errors import MatchwiseError
-from matchwise.modeling.encoders import token_limit
-from matchwise.modeling.errors import reporting_load_errors
-from matchwise.modeling.pretrained import load_tokenizer, quiet_loading, whole_weights
-from matchwise.modeling.unpadded import can_run_unpadded, encode_unpadded, is_exact_unpadded
 from matchwise.models.cross_encoder import CrossEncoder
 from matchwise.models.lean import lean_encoder, with_encoder
 from matchwise.models.runtime import Batch, torch_device

@@ -11,8 +11,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from matchwise._modeling.configuration_base import MatchingConfig
 from matchwise.errors import MatchwiseError
-from matchwise.modeling.configuration_base import MatchingConfig
 from matchwise.models.lean import lean_encoder, with_encoder
 from matchwise.models.runtime import Batch
 

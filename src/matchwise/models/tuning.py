@@ -10,7 +10,7 @@ from sentence_transformers.util import batch_to_device
 from torch import nn
 from transformers import get_linear_schedule_with_warmup
 
-from matchwise.modeling.unpadded import can_run_unpadded, encode_unpadded, is_exact_unpadded
+from matchwise._modeling.unpadded import can_run_unpadded, encode_unpadded, is_exact_unpadded
 
 _WARM_UP = 0.1
 _TEXTS_A_PASS = 16

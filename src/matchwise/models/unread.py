@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from matchwise.modeling.text_bounds import bounded
-from matchwise.modeling.words import Span
+from matchwise._modeling.text_bounds import bounded
+from matchwise._modeling.words import Span
 from matchwise.models.embedders import Embedder
 from matchwise.results import Pair
 from matchwise.text.cleaning import sameness_key

@@ -12,7 +12,7 @@ from matchwise.errors import MatchwiseError
 from matchwise.faq.bot import Reply
 from matchwise.faq.store import STORE_FILE
 from matchwise.storage.database import Database, Schema
-from matchwise.storage.migrations_serving import migrate_review_queue
+from matchwise.storage.migrations import migrate_review_queue
 from matchwise.text.cleaning import clean, sameness_key
 from matchwise.text.languages import UNSPACED_RANGE, script_of
 

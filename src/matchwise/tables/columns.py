@@ -365,29 +365,3 @@ def _holds_labels(column: Column, options: ReadOptions, *, is_last_left: bool) -
         return column.mostly(len(column.numbers))
     is_small = all(abs(number) <= _LARGEST_CLASS for number in column.numbers)
     return is_small and column.mostly(sum(map(is_value, column.spelled)))
-
-
-# fmt: off  # FORWARD
-def _among(columns, table=None):  # FORWARD
-    chooser = object.__new__(ColumnChooser)  # FORWARD
-    chooser.table, chooser.columns, chooser.free = table or Table("", "", [], iter(())), columns, columns  # FORWARD
-    return chooser  # FORWARD
-
-
-def table_columns(table):
-    return ColumnChooser(table).columns  # FORWARD
-
-
-def column_error(table, cause, fix):
-    return _among([], table).error(cause, fix)  # FORWARD
-
-
-def require_column(table, columns, wanted, flag):
-    return _among(columns, table).take(wanted, flag)  # FORWARD
-
-
-def named_text_columns(columns):
-    return _among(columns).named_pair()  # FORWARD
-
-
-Column.is_notes = property(lambda column: column.role == "notes")  # FORWARD

@@ -257,12 +257,3 @@ def _stem(key: str, side: str) -> str | None:
     if key.endswith(side):
         return key.removesuffix(side)
     return key.removeprefix(side) if key.startswith(side) else None
-
-
-# fmt: off  # FORWARD
-def is_group_name(name):
-    return role_of(name) in ("group_id", "intent", "group")  # FORWARD
-
-
-def is_category_name(name):
-    return role_of(name) in ("category", "answer", "label")  # FORWARD

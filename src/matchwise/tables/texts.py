@@ -159,10 +159,3 @@ def _shows_columns(table: Table) -> bool:
     # Ids differ only in their digits, or have one length. Product names such as iPhone15 and PS5 do neither.
     is_series = len({re.sub(r"\d", "", value) for value in first.values}) == 1 or len(set(map(len, first.values))) == 1
     return is_id and is_series and all(any(map(str.isdigit, value)) for value in first.values)
-
-
-# fmt: off  # FORWARD
-def choose_text_column(table, columns, options):  # FORWARD
-    chooser = ColumnChooser(table)  # FORWARD
-    chooser.free = [chooser.columns[column.position] for column in columns]  # FORWARD
-    return chooser.text(options)  # FORWARD

@@ -154,9 +154,3 @@ def data_seed(training: TrainingArguments) -> int:
 
 def total_batch_size(training: TrainingArguments) -> int:
     return training.train_batch_size * training.gradient_accumulation_steps * training.world_size
-
-
-def parse_settings(method, flags):  # FORWARD
-    from matchwise.training.parser import parse_run_arguments  # FORWARD
-
-    return parse_run_arguments(method.name, flags, method)[0]  # FORWARD

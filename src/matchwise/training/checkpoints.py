@@ -13,8 +13,9 @@ from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 from transformers import AutoConfig, PreTrainedConfig, TrainingArguments
 
+import matchwise.modeling  # noqa: F401 (registers our models with the Auto classes)
+from matchwise._modeling.errors import reporting_load_errors
 from matchwise.errors import MatchwiseError
-from matchwise.modeling.errors import reporting_load_errors
 
 logger = logging.getLogger(__name__)
 

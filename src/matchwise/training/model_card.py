@@ -11,7 +11,7 @@ from huggingface_hub import EvalResult, ModelCardData
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from transformers import PreTrainedConfig, TrainingArguments
 
-from matchwise.modeling.configuration_base import MatchingConfig, label_names
+from matchwise._modeling.configuration_base import MatchingConfig, label_names
 from matchwise.storage.atomic import write_text
 from matchwise.training.arguments import total_batch_size
 from matchwise.training.corpus.hub_datasets import HubDataset

@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 import torch
 from transformers import AutoConfig
 
+import matchwise.modeling  # noqa: F401 (registers our models with the Auto classes)
+from matchwise._modeling.configuration_base import MatchingConfig
+from matchwise._modeling.errors import reporting_load_errors
+from matchwise._modeling.modeling_base import MatchingModel
+from matchwise._modeling.pretrained import load_tokenizer, quiet_loading, whole_weights
 from matchwise.errors import MatchwiseError
-from matchwise.modeling.configuration_base import MatchingConfig
-from matchwise.modeling.errors import reporting_load_errors
-from matchwise.modeling.modeling_base import MatchingModel
-from matchwise.modeling.pretrained import load_tokenizer, quiet_loading, whole_weights
 from matchwise.models.embedders import DEFAULT_EMBEDDERS
 from matchwise.models.hub import pretrained_options
 from matchwise.text.languages import LANGUAGES

@@ -12,6 +12,9 @@ from typing import Any, Self
 from datasets import Dataset
 from transformers import EarlyStoppingCallback, TrainingArguments, set_seed
 
+from matchwise._modeling.configuration_base import label_names
+from matchwise._modeling.pretrained import max_tokens
+from matchwise._modeling.text_bounds import count_tokens
 from matchwise.data_collators.base import PairCollator, default_max_length, swap_sides
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation.metrics import classification_metrics
@@ -22,9 +25,6 @@ from matchwise.matcher.inputs import canonical_order
 from matchwise.matcher.loading import load_engine
 from matchwise.matcher.notices import Notices, judge_aloud
 from matchwise.matcher.result_files import write_predictions
-from matchwise.modeling.configuration_base import label_names
-from matchwise.modeling.pretrained import max_tokens
-from matchwise.modeling.text_bounds import count_tokens
 from matchwise.models.embedders import Embedder
 from matchwise.storage.atomic import write_text
 from matchwise.storage.cache import digest

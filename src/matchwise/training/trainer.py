@@ -18,15 +18,15 @@ from transformers.trainer import TRAINING_ARGS_NAME
 from transformers.trainer_pt_utils import LengthGroupedSampler
 from transformers.trainer_utils import EvalLoopOutput
 
+from matchwise._modeling.configuration_base import MatchingConfig
+from matchwise._modeling.modeling_base import MatchingModel
+from matchwise._modeling.pretrained import follow_umask
+from matchwise._modeling.text_bounds import count_tokens
 from matchwise.data_collators.base import PairCollator, Row, default_max_length, swap_sides
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation.metrics import classification_metrics
 from matchwise.matcher.inputs import languages_in
 from matchwise.matcher.recipe import CALIBRATION_FILE
-from matchwise.modeling.configuration_base import MatchingConfig
-from matchwise.modeling.modeling_base import MatchingModel
-from matchwise.modeling.pretrained import follow_umask
-from matchwise.modeling.text_bounds import count_tokens
 from matchwise.text.languages import detect_language
 from matchwise.training.arguments import data_seed
 from matchwise.training.hub import HubRepository

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from matchwise._modeling.negators import NEGATORS
 from matchwise.lexicons.dictionaries import read_bundled
 from matchwise.lexicons.quantities import number_values
-from matchwise.modeling.negators import NEGATORS
 from matchwise.models.embedders import DEFAULT_EMBEDDERS
 from matchwise.text.cleaning import sameness_key
 from matchwise.text.languages import LANGUAGE_NAMES, language_of

@@ -7,10 +7,10 @@ import torch
 from jinja2 import TemplateError
 from transformers import AutoModelForCausalLM
 
+from matchwise._modeling.errors import reporting_load_errors
+from matchwise._modeling.pretrained import load_tokenizer
 from matchwise.augmentation.llm.calls import Answer, Failure, Record, Request
 from matchwise.errors import MatchwiseError
-from matchwise.modeling.errors import reporting_load_errors
-from matchwise.modeling.pretrained import load_tokenizer
 from matchwise.models.hub import pretrained_options
 from matchwise.models.runtime import torch_device
 

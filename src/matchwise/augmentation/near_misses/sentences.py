@@ -7,7 +7,7 @@ from itertools import accumulate
 from random import Random
 from typing import NamedTuple
 
-from matchwise.modeling.segmenters import jieba_tokenizer
+from matchwise._modeling.segmenters import jieba_tokenizer
 
 _ENGLISH_WORD = re.compile(r"\w+(?:['’.-]\w+)*|\S")
 _ARTICLE_BEFORE = re.compile(r"(?:\ba|^A)n? $")

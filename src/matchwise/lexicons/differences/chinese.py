@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from matchwise._modeling.segmenters import jieba_tokenizer
 from matchwise.lexicons.dictionaries import dictionary_tags, word_class
 from matchwise.lexicons.differences.vocabulary import Vocabulary, named_by
 from matchwise.lexicons.spans import shared_ends
-from matchwise.modeling.segmenters import jieba_tokenizer
 
 _MOST_PIECES = 5
 _NAME_TAGS = ("nr", "ns", "nt")

@@ -9,11 +9,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
+from matchwise._modeling.segmenters import jieba_tokenizer
 from matchwise.lexicons.dictionaries import read_rules
 from matchwise.lexicons.differences.english import are_reversals, is_only_a_name, lemma, tag_of
 from matchwise.lexicons.differences.vocabulary import Vocabulary
 from matchwise.lexicons.quantities import find_quantities
-from matchwise.modeling.segmenters import jieba_tokenizer
 from matchwise.text.languages import HAN
 
 Edit = tuple[int, int, str]

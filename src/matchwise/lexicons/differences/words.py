@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from matchwise._modeling.negators import NEGATORS
 from matchwise.lexicons.dictionaries import word_class
 from matchwise.lexicons.differences import chinese
 from matchwise.lexicons.differences.english import is_only_a_name, lemma, tag_of
 from matchwise.lexicons.differences.folding import Folded
 from matchwise.lexicons.differences.vocabulary import Vocabulary, find_question_forms
 from matchwise.lexicons.quantities import find_quantities
-from matchwise.modeling.negators import NEGATORS
 from matchwise.text.languages import HAN, HAN_RANGE
 
 # A `light` word says little by itself: "get", "thing", 东西. An `unknown` one is in no dictionary.

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from matchwise._modeling.text_bounds import bounded
 from matchwise.calibration.calibration import Calibration
 from matchwise.calibration.thresholds import most_accurate_threshold
 from matchwise.errors import MatchwiseError
@@ -33,7 +34,6 @@ from matchwise.matcher.recipe import (
     save_calibration,
 )
 from matchwise.matcher.signals import Cosine, scores_of
-from matchwise.modeling.text_bounds import bounded
 from matchwise.models.embedders import Embedder, saved_folder
 from matchwise.models.tuning import TrainingLoop, tunable_weights
 from matchwise.progress import progress

@@ -190,7 +190,3 @@ def _counted_row(name: str, examples: Sequence[object], unit: str, remark: str =
 
 def _row(name: str, value: str) -> str:
     return f"  {name:<20} {value}"
-
-
-def find_leaks(train, other):  # FORWARD
-    return {key: found["lines"] for key, found in _leak_report(train, other).items() if type(found) is dict}  # FORWARD

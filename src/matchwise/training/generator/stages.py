@@ -17,13 +17,13 @@ from pydantic import TypeAdapter
 from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification, set_seed
 from trl import RewardConfig, RLOOConfig, SFTConfig, SFTTrainer
 
+from matchwise._modeling.errors import reporting_load_errors
+from matchwise._modeling.pretrained import follow_umask, quiet_loading
 from matchwise.augmentation.llm.calls import Answer, Failure, Request
 from matchwise.augmentation.llm.client import REINFORCEMENT, REWARD, SUPERVISED
 from matchwise.augmentation.llm.local import LocalModel, chat_text, chat_tokenizer
 from matchwise.augmentation.llm.prompts import Prompts, without_markup
 from matchwise.errors import MatchwiseError
-from matchwise.modeling.errors import reporting_load_errors
-from matchwise.modeling.pretrained import follow_umask, quiet_loading
 from matchwise.models.hub import pretrained_options
 from matchwise.progress import progress
 from matchwise.storage.atomic import atomic_folder, write_text

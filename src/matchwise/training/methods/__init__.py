@@ -1,6 +1,6 @@
 """What differs between the methods in training, with one module for each."""
 
-from matchwise.modeling.configuration_base import MatchingConfig
+from matchwise._modeling.configuration_base import MatchingConfig
 from matchwise.training.methods.base import Method
 from matchwise.training.methods.dasa import DASAMethod
 from matchwise.training.methods.dcmatch import DCMatchMethod

@@ -6,8 +6,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+from matchwise._modeling.modeling_base import MatchingModel
 from matchwise.data_collators.base import PairCollator
-from matchwise.modeling.modeling_base import MatchingModel
 from matchwise.training.corpus.corpus import Corpus
 from matchwise.training.model_source import ModelSource
 

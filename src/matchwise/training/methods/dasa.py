@@ -8,14 +8,14 @@ from typing import Any, ClassVar, Literal, Self
 
 import torch
 
+from matchwise._modeling.lexicon import FIRST_SEMEME, NEGATOR_SEMEME, Lexicon, read_senses
+from matchwise._modeling.segmenters import LEXICON_SEGMENTERS
+from matchwise._modeling.text_bounds import to_analyse
+from matchwise._modeling.tokenization_dasa import analyser_of
 from matchwise.data_collators.dasa import DASACollator, lattice_digest
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.senses import default_lexicon, load_senses, read_vectors
 from matchwise.modeling import DASAConfig, DASAForSequenceMatching, DASATokenizer
-from matchwise.modeling.lexicon import FIRST_SEMEME, NEGATOR_SEMEME, Lexicon, read_senses
-from matchwise.modeling.segmenters import LEXICON_SEGMENTERS
-from matchwise.modeling.text_bounds import to_analyse
-from matchwise.modeling.tokenization_dasa import analyser_of
 from matchwise.text.languages import LANGUAGES
 from matchwise.training.arguments import flag, switch
 from matchwise.training.corpus.corpus import Corpus

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
+from matchwise._modeling.text_bounds import to_analyse
 from matchwise.data_collators.base import PairCollator
 from matchwise.data_collators.dcmatch import KEYWORD_COLUMNS, DCMatchCollator, locate_keywords
 from matchwise.errors import MatchwiseError
@@ -17,7 +18,6 @@ from matchwise.lexicons.keywords import (
     stored_extractor,
 )
 from matchwise.modeling import DCMatchConfig, DCMatchForSequenceClassification
-from matchwise.modeling.text_bounds import to_analyse
 from matchwise.storage.cache import digest
 from matchwise.text.languages import LANGUAGE_NAMES
 from matchwise.training.arguments import flag

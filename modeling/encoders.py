@@ -1,1 +1,0 @@
-from .pretrained import encode, max_tokens, token_limit  # noqa: F401  # FORWARD

@@ -1,1 +1,0 @@
-from .pretrained import follow_umask  # noqa: F401  # FORWARD

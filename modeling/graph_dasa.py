@@ -1,1 +1,0 @@
-from .layers_dasa import Lattice  # noqa: F401  # FORWARD

@@ -1,1 +1,0 @@
-from .modeling_dcmatch import view_divergences  # noqa: F401  # FORWARD

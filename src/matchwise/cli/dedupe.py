@@ -1,1 +1,0 @@
-from matchwise.cli.search import dedupe  # noqa: F401  # FORWARD

@@ -1,1 +1,0 @@
-from matchwise.cli.predict import explain  # noqa: F401  # FORWARD

@@ -1,1 +1,0 @@
-from matchwise.faq.answerer import Candidate, Reply  # noqa: F401  # FORWARD

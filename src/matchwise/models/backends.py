@@ -1,1 +1,0 @@
-from matchwise.models.torch_classifier import TorchBackend  # noqa: F401  # FORWARD

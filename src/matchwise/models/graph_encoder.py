@@ -1,4 +1,0 @@
-# FORWARD
-# fmt: off
-# FORWARD
-from matchwise.models.graphs import GraphEncoder  # noqa: F401  # FORWARD

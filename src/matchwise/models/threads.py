@@ -1,4 +1,0 @@
-# FORWARD
-# fmt: off
-# FORWARD
-from matchwise.models.runtime import thread_count  # noqa: F401  # FORWARD

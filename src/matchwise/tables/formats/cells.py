@@ -1,1 +1,0 @@
-from matchwise.tables.cells import as_number, as_string  # noqa: F401  # FORWARD

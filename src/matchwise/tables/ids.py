@@ -1,1 +1,0 @@
-from matchwise.tables.texts import row_ids  # noqa: F401  # FORWARD

@@ -1,1 +1,0 @@
-from matchwise.tables.pairs import ROWS_A_CHUNK, SpooledPairs, spool_pairs  # noqa: F401  # FORWARD

@@ -1,1 +1,0 @@
-from matchwise.tables.reader import open_table  # noqa: F401  # FORWARD

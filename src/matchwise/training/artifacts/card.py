@@ -1,1 +1,0 @@
-from matchwise.training.model_card import OLDEST_TRANSFORMERS  # noqa: F401  # FORWARD
