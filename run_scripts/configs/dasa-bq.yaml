@@ -6,7 +6,8 @@ per_device_train_batch_size: 64
 num_train_epochs: 100
 dropout: 0.5
 embedding_dropout: 0.2
-optim: sgd
+# The paper has `optim: sgd`, which hardly learns at these rates. docs/methods.md has the comparison.
+optim: adamw_torch_fused
 # The new layers learn at 0.0015, and the encoder at a thirtieth of that.
 learning_rate: 5e-5
 head_lr_multiplier: 30
