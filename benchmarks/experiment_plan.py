@@ -74,9 +74,8 @@ def resolved_settings(flags: Flags) -> Flags:
     if flags["method"] == EMBEDDER:
         return {name: flags[name] for name in ("method", "model_name_or_path", "validation_file", "test_file")}
     method_class, config_class = METHODS[flags["method"]]
-    settings, (method,) = parse_run_arguments(
-        flags["method"], as_arguments(flags | {"output_dir": "unused"}), method_class
-    )
+    arguments = as_arguments(flags | {"output_dir": "unused"})
+    settings, (method,) = parse_run_arguments(flags["method"], arguments, method_class)
     values = {name: getattr(settings.training, name) for name in TRAINING_FLAGS}
     for name, value in dataclasses.asdict(method).items():
         values[name] = getattr(config_class, name, None) if value is None else value

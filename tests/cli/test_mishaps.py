@@ -70,7 +70,7 @@ def test_a_workbook_whose_rows_find_no_room(tmp_path, monkeypatch):
     ["main(['check', '-'])", "app.command('table')(lambda: write_table(None, ['a'], [[1]])); main(['table'])"],
 )
 def test_a_full_standard_output(program):
-    imports = "from matchwise.cli import app, main; from matchwise.tables.formats.output import write_table; "
+    imports = "from matchwise.cli import app, main; from matchwise.tables.output import write_table; "
     with FULL.open("wb") as full:
         command = [sys.executable, "-c", imports + program]
         run = subprocess.run(command, input=PAIRS, text=True, stdout=full, stderr=subprocess.PIPE)

@@ -31,7 +31,7 @@ def test_predict_keeps_every_row_and_column(matchwise_command, dcmatch_folder, t
 def test_predict_streams_in_chunks_and_a_stopped_or_bad_job_writes_nothing(
     matchwise_command, dcmatch_folder, tmp_path, monkeypatch
 ):
-    for module in ("inference.result_files", "data.spool"):
+    for module in ("matcher.result_files", "tables.pairs"):
         monkeypatch.setattr(f"matchwise.{module}.ROWS_A_CHUNK", 3)
     source, output = tmp_path / "in.tsv", tmp_path / "out.csv"
     source.write_text("text_a\ttext_b\n" + "".join(f"{a}\t{b}\n" for a, b in PAIRS), encoding="utf-8")
