@@ -16,7 +16,7 @@ from matchwise.cli.check import check
 from matchwise.cli.evaluate import evaluate
 from matchwise.cli.export import export
 from matchwise.cli.faq import faq
-from matchwise.cli.help import GroupedHelp
+from matchwise.cli.options import GroupedHelp
 from matchwise.cli.predict import explain, predict
 from matchwise.cli.push import push
 from matchwise.cli.search import dedupe, search

@@ -4,12 +4,19 @@ from typing import Annotated
 
 import typer
 
-from matchwise.cli.options import Encoding, LabelColumn, LabelOrder, LabelThreshold, SkipBadRows, TextColumns, Threads
+from matchwise.cli.options import (
+    Threads,
+    labelled_pair_flags,
+    with_flags,
+)
 from matchwise.cli.printing import print_text
 from matchwise.errors import MatchwiseError
+from matchwise.tables.options import ReadOptions
 
 
+@with_flags(labelled_pair_flags)
 def augment(
+    options: ReadOptions,
     file: Annotated[str, typer.Argument(metavar="FILE", help="The training pairs, never dev or test pairs.")],
     llm: Annotated[
         str, typer.Option("--llm", metavar="NAME", help="A chat model: a Hub id, a folder, or its name on the server.")
@@ -39,18 +46,11 @@ def augment(
     prompts: Annotated[
         str | None, typer.Option("--prompts", metavar="FILE", help="A YAML or JSON file with prompts of your own.")
     ] = None,
-    text_columns: TextColumns = None,
-    label_column: LabelColumn = None,
-    label_order: LabelOrder = None,
-    label_threshold: LabelThreshold = None,
-    skip_bad_rows: SkipBadRows = False,
-    encoding: Encoding = None,
     threads: Threads = None,
 ) -> None:
     """Add matching pairs to a training file, from an LLM's paraphrases. A stopped job resumes from the cache."""
     from matchwise.augmentation.llm.client import open_llm
     from matchwise.augmentation.llm.paraphrases import Job, write_augmented
-    from matchwise.tables.options import ReadOptions
     from matchwise.tables.output import check_output_path
     from matchwise.tables.pairs import is_augmented, read_pair_files
 
@@ -58,7 +58,6 @@ def augment(
         raise MatchwiseError("Name the file to write with --output, or pass --dry_run to see the prompts.")
     check_output_path(output, file, prompts)
     client = open_llm(llm, llm_url)
-    options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows, encoding)
     (pairs,) = read_pair_files([file], options)
     if is_augmented(pairs):
         raise MatchwiseError(f"{pairs.name} is augmented already. Give the original file: cached answers are reused.")

@@ -4,7 +4,10 @@ from typing import Annotated
 
 import typer
 
-from matchwise.cli.options import Encoding, LabelColumn, LabelOrder, LabelThreshold, SkipBadRows, TextColumns
+from matchwise.cli.options import (
+    labelled_pair_flags,
+    with_flags,
+)
 from matchwise.cli.printing import print_json, print_text
 from matchwise.tables.options import ReadOptions
 from matchwise.tables.pairs import read_pair_files
@@ -14,7 +17,9 @@ from matchwise.training.corpus.audit import check_report, report_in_words
 _SEED_OF_TRAINING = 42
 
 
+@with_flags(labelled_pair_flags)
 def check(
+    options: ReadOptions,
     files: Annotated[
         list[str], typer.Argument(metavar="FILE", help="Pair files, the training file first; - is standard input.")
     ],
@@ -28,18 +33,11 @@ def check(
             help="Count the pairs longer than this. Tokens are estimated from words and characters, with no tokenizer.",
         ),
     ] = 128,
-    text_columns: TextColumns = None,
-    label_column: LabelColumn = None,
-    label_order: LabelOrder = None,
-    label_threshold: LabelThreshold = None,
-    skip_bad_rows: SkipBadRows = False,
-    encoding: Encoding = None,
     mine_negatives: Annotated[
         bool, typer.Option("--mine_negatives", help="Check the pairs that training would make of the first file.")
     ] = False,
 ) -> None:
     """Show how pair files are read, and find repeats, contradictions and leaks."""
-    options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows, encoding)
     if mine_negatives:
         from matchwise.training.corpus.mining import mine_pairs, options_for_other_files
 

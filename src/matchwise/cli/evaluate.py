@@ -4,24 +4,15 @@ from typing import Annotated
 
 import typer
 
-from matchwise.cli.options import (
-    AsJson,
-    Device,
-    Encoding,
-    LabelColumn,
-    LabelOrder,
-    LabelThreshold,
-    Model,
-    Order,
-    SkipBadRows,
-    TextColumns,
-    Threads,
-)
+from matchwise.cli.options import AsJson, Device, Model, Order, Threads, labelled_pair_flags, with_flags
 from matchwise.cli.printing import print_json, print_text
 from matchwise.errors import MatchwiseError
+from matchwise.tables.options import ReadOptions
 
 
+@with_flags(labelled_pair_flags)
 def evaluate(
+    options: ReadOptions,
     model: Model,
     file: Annotated[str, typer.Argument(metavar="FILE", help="Labelled pairs, or - for standard input.")],
     as_json: AsJson = False,
@@ -52,12 +43,6 @@ def evaluate(
     order: Order = "canonical",
     device: Device = None,
     threads: Threads = None,
-    text_columns: TextColumns = None,
-    label_column: LabelColumn = None,
-    label_order: LabelOrder = None,
-    label_threshold: LabelThreshold = None,
-    skip_bad_rows: SkipBadRows = False,
-    encoding: Encoding = None,
     ready_pairs: Annotated[
         int,
         typer.Option("--ready_pairs", min=0, metavar="N", help="The ready matcher is compared on at most this many."),
@@ -65,13 +50,11 @@ def evaluate(
 ) -> None:
     """Measure a model on labelled pairs, beside baselines."""
     from matchwise.evaluation.report import check_report_path, pair_report
-    from matchwise.tables.options import ReadOptions
 
     if llm_url and not llm:
         raise MatchwiseError("--llm_url needs the model's name on that server. Give it with --llm.")
     if report is not None:
         check_report_path(report, file)
-    options = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows, encoding)
 
     from matchwise.evaluation.baselines import Baselines
     from matchwise.evaluation.pairs import evaluate_pairs

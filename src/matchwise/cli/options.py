@@ -1,9 +1,15 @@
-"""The arguments and flags that several commands share."""
+"""The arguments and flags that several commands share, and the headings that `--help` sorts them under."""
 
-from typing import Annotated, Literal
+import functools
+import inspect
+import re
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
 
 import typer
+from typer.core import TyperCommand
 
+from matchwise.tables.options import ReadOptions
 from matchwise.threads import use_threads
 
 TextColumns = Annotated[
@@ -72,3 +78,58 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 SaveEmbedder = Annotated[
     bool, typer.Option("--save_embedder", help="Keep a copy of the embedder with the model, for use with no network.")
 ]
+
+Command = Callable[..., None]
+
+
+def with_flags(group: Callable[..., object]) -> Callable[[Command], Command]:
+    """Give a command the parameters of `group` as flags. What `group` returns is the command's first argument."""
+    flags = inspect.signature(group).parameters
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**values: Any) -> None:
+            command(group(**{name: values.pop(name) for name in flags}), **values)
+
+        # typer finds a command's flags in its signature and its annotations.
+        _, *parameters = inspect.signature(command).parameters.values()
+        run.__signature__ = inspect.Signature([*parameters, *flags.values()])  # type: ignore[attr-defined]
+        run.__annotations__ = command.__annotations__ | group.__annotations__
+        return run
+
+    return decorate
+
+
+def labelled_pair_flags(
+    text_columns: TextColumns = None,
+    label_column: LabelColumn = None,
+    label_order: LabelOrder = None,
+    label_threshold: LabelThreshold = None,
+    skip_bad_rows: SkipBadRows = False,
+    encoding: Encoding = None,
+) -> ReadOptions:
+    return ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows, encoding)
+
+
+_HEADINGS = {
+    "Reading files": re.compile(r"--(\w+_columns?|label_\w+|split_on|fill_down|skip_bad_rows|encoding)"),
+    "Hardware": re.compile(r"--(device|threads|ray|bf16|use_cpu)"),
+}
+
+
+class GroupedHelp(TyperCommand):
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        groups: dict[str, list[Any]] = {heading: [] for heading in ("Arguments", "Options", *_HEADINGS)}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                groups[_heading(parameter.opts[0])].append(record)
+        for heading, records in groups.items():
+            if records:
+                with formatter.section(heading):
+                    formatter.write_dl(records)
+
+
+def _heading(name: str) -> str:
+    if not name.startswith("-"):
+        return "Arguments"
+    return next((heading for heading, flags in _HEADINGS.items() if flags.fullmatch(name)), "Options")
