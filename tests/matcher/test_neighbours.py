@@ -18,17 +18,15 @@ class Angles:
         return (5 * np.column_stack([np.cos(angles), np.sin(angles)])).tolist()
 
 
-@pytest.mark.parametrize("approximate", [False, True])
-def test_additions_and_removals_give_what_a_new_index_would(approximate):
+def test_additions_and_removals_give_what_a_new_index_would():
     encoder, chance, held = Angles(), np.random.default_rng(0), set()
-    index = TextIndex(Embedder(encoder, "angles"), approximate=approximate)
+    index = TextIndex(Embedder(encoder, "angles"))
     assert index.nearest(["1"], 3) == [{}]
     for _ in range(30):
         added, removed = (set(map(str, chance.integers(1, 60, count))) for count in (6, 9))
         encoder.seen.clear()
-        index.add(added)
-        index.remove(removed)
-        assert sorted(encoder.seen) == sorted(added - held)
+        index.hold_only((held | added) - removed)
+        assert sorted(encoder.seen) == sorted(added - held - removed)
         held = (held | added) - removed
         for queries in (["0"], ["0", "90"]):
             found = index.nearest(queries, 3)[0]

@@ -68,9 +68,7 @@ class Searcher:
         candidates: int,
     ) -> list[SearchResult]:
         if not queries or not listed:
-            return [
-                SearchResult(text, row, 0, None, None, 0.0, "no_match", None, False) for row, text in enumerate(queries)
-            ]
+            return unanswered(queries)
         retriever = engine.retriever(embedder, listed)
         proposer, calibration = retriever.embedder(), engine.calibration_for(retriever)
         # Each is read once, since another thread may replace it.
@@ -78,27 +76,42 @@ class Searcher:
         self._index = index = index if index and index.embedder is proposer else TextIndex(proposer)
         self._entries = entries = entries if entries.given == listed else TextRows(listed)
         notices.about_search(calibration, proposer.name)
-        warn_of_language(engine, queries)
-
         if is_worth_a_graph(len(entries.rows), len(queries)):
             index = TextIndex(proposer, approximate=True)
-        cleaned, count = list(map(clean, queries)), min(max(candidates, top_k), len(entries.rows))
         with index.lock:
             index.hold_only(entries.rows)
-            proposed = index.nearest(cleaned, count)
-        results, verify = [], verifier(engine, retriever, calibration)
-        with progress(len(queries), "Searching", "query") as advance:
-            for start in range(0, len(queries), _QUERIES_A_BLOCK):
-                block = range(start, min(start + _QUERIES_A_BLOCK, len(queries)))
-                cosines = {(cleaned[row], text): cosine for row in block for text, cosine in proposed[row].items()}
-                verdicts = dict(zip(cosines, verify(cosines, lambda pairs: advance(pairs / count)), strict=True))
-                for row in block:
-                    found = {text: verdicts[cleaned[row], text] for text in proposed[row]}
-                    best = _ranked(cleaned[row], found, proposed[row], entries)[:top_k]
-                    results += [_result(queries[row], row, rank, entries, *hit) for rank, hit in enumerate(best)]
-        truncated, unread = sum(result.truncated for result in results), sum(result.unread for result in results)
-        warn_of_lost_text(engine, truncated, unread, len(results))
-        return results
+            proposed = index.nearest(list(map(clean, queries)), max(candidates, top_k))
+        return verified(engine, retriever, queries, proposed, entries, top_k)
+
+
+def verified(
+    engine: Engine,
+    retriever: Cosine,
+    queries: list[str],
+    proposed: list[dict[str, float]],
+    entries: TextRows,
+    top_k: int,
+) -> list[SearchResult]:
+    """Each query's best entries. `proposed` has its candidates, cleaned, with their cosines."""
+    warn_of_language(engine, queries)
+    results, verify = [], verifier(engine, retriever, engine.calibration_for(retriever))
+    cleaned = list(map(clean, queries))
+    with progress(sum(map(len, proposed)), "Searching") as advance:
+        for start in range(0, len(queries), _QUERIES_A_BLOCK):
+            block = range(start, min(start + _QUERIES_A_BLOCK, len(queries)))
+            cosines = {(cleaned[row], text): cosine for row in block for text, cosine in proposed[row].items()}
+            verdicts = dict(zip(cosines, verify(cosines, advance), strict=True))
+            for row in block:
+                found = {text: verdicts[cleaned[row], text] for text in proposed[row]}
+                best = _ranked(cleaned[row], found, proposed[row], entries)[:top_k]
+                results += [_result(queries[row], row, rank, entries, *hit) for rank, hit in enumerate(best)]
+    truncated, unread = sum(result.truncated for result in results), sum(result.unread for result in results)
+    warn_of_lost_text(engine, truncated, unread, len(results))
+    return results
+
+
+def unanswered(queries: list[str]) -> list[SearchResult]:
+    return [SearchResult(text, row, 0, None, None, 0.0, "no_match", None, False) for row, text in enumerate(queries)]
 
 
 def _ranked(

@@ -1,0 +1,136 @@
+"""`Index`: texts that keep arriving, with their ids and vectors, in one SQLite file."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from sqlite3 import Connection
+from typing import Self
+
+from matchwise.errors import MatchwiseError
+from matchwise.matcher.inputs import checked_count, checked_texts
+from matchwise.matcher.matcher import Matcher
+from matchwise.matcher.neighbours import VECTOR_TABLES, VectorTable
+from matchwise.matcher.search import TextRows, unanswered, verified
+from matchwise.matcher.signals import Cosine
+from matchwise.models.embedders import EmbedderChoice, Vectors
+from matchwise.results import SearchResult
+from matchwise.storage.database import Database, Schema
+from matchwise.text.cleaning import clean
+
+# The scopes of the vectors. A ticket has one in each.
+_TEXTS, _TITLES = "texts", "titles"
+_TABLES = (
+    *VECTOR_TABLES,
+    # `key` and `title_key` are rows of `vectors`. `placement` is what `dedupe` decided, as JSON.
+    "CREATE TABLE entries (key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, title_key INTEGER, placement TEXT)",
+    """CREATE TRIGGER entry_removed AFTER DELETE ON entries BEGIN
+        DELETE FROM vectors WHERE key IN (old.key, old.title_key);
+    END""",
+)
+_SCHEMA = Schema("text index", 1, _TABLES, "Restore it, or delete it and add the texts again", is_marked=True)
+
+
+@dataclass(frozen=True, slots=True)
+class IndexResult(SearchResult):
+    """`entry_id` is `None` where the decision is `no_match`. An index has no rows, so those of entries are `None`."""
+
+    entry_id: str | None = None
+    nearest_id: str | None = None
+
+
+class Index:
+    """Texts under ids, to be searched by meaning. Open one with `open`. Threads and processes may share the file."""
+
+    def __init__(self, database: Database, matcher: Matcher, retriever: Cosine) -> None:
+        self._database, self._retriever, self._table = database, retriever, VectorTable(retriever.embedder())
+        self._engine, self._notices = matcher._engine, matcher._notices
+
+    @classmethod
+    def open(
+        cls,
+        path: str | os.PathLike[str],
+        matcher: Matcher | str | os.PathLike[str] = "ready-en",
+        *,
+        embedder: EmbedderChoice | None = None,
+        embed_again: bool = False,
+    ) -> Self:
+        """Open the file, which is made if it is not there.
+
+        Args:
+            matcher: A `Matcher`, or what `Matcher.from_pretrained` takes.
+            embedder: As in `Matcher.search`.
+            embed_again: Replace the vectors of a file that another embedder filled. Without this, it is refused.
+        """
+        matcher = matcher if isinstance(matcher, Matcher) else Matcher.from_pretrained(matcher)
+        if not (embedder or matcher._engine.cosine or matcher._engine.language):
+            raise MatchwiseError("This matcher names no language, so an index needs an embedder. Give one.")
+        index = cls(Database(Path(path).expanduser(), _SCHEMA), matcher, matcher._engine.retriever(embedder, []))
+        with index._database.changing() if embed_again else index._database.reading() as connection:
+            if embed_again and not index._table.fits(connection):
+                index._table.embed_again(connection)
+            index._table.require_fit(connection)
+        return index
+
+    def __len__(self) -> int:
+        with self._database.reading() as connection:
+            return connection.execute("SELECT count(*) FROM entries").fetchone()[0]
+
+    def __contains__(self, id: object) -> bool:
+        with self._database.reading() as connection:
+            return isinstance(id, str) and _text_of(connection, id) is not None
+
+    def add(self, texts: Mapping[str, str]) -> None:
+        """Store all of the texts under their ids, or none. A new text under a known id takes the old one's place."""
+        if not isinstance(texts, Mapping):
+            raise MatchwiseError(f"Got a {type(texts).__name__} where texts belong. Pass a dict: {{id: text, ...}}.")
+        ids, given = checked_texts(list(texts), "ids", "Id"), checked_texts(texts.values(), "texts", "Text")
+        if not ids:
+            return
+        vectors = self._table.embed(given)
+        with self._database.changing() as connection:
+            rows = [row for row, id in enumerate(ids) if _text_of(connection, id) != given[row]]
+            connection.executemany("DELETE FROM entries WHERE id = ?", [[ids[row]] for row in rows])
+            self._insert(connection, {ids[row]: given[row] for row in rows}, vectors[rows])
+
+    def remove(self, ids: Iterable[str]) -> int:
+        """Remove the texts of these ids, and return how many there were."""
+        listed = checked_texts(list(ids) if isinstance(ids, set | Mapping) else ids, "ids", "Id")
+        with self._database.changing() as connection:
+            connection.execute("PRAGMA secure_delete = ON")
+            return connection.executemany("DELETE FROM entries WHERE id = ?", zip(listed)).rowcount
+
+    def search(self, queries: Iterable[str], *, top_k: int = 1, candidates: int = 10) -> list[IndexResult]:
+        """For each query in turn, its `top_k` best texts, as `Matcher.search` gives them, with `entry_id`."""
+        asked = checked_texts(queries, "queries", "Query")
+        count = max(checked_count(top_k, "top_k"), checked_count(candidates, "candidates"))
+        if not asked:
+            return []
+        vectors = self._table.embed(asked)
+        with self._database.reading() as connection:
+            found = self._table.nearest(connection, _TEXTS, vectors, count)
+            texts = dict(sorted((key, text) for neighbours in found for key, text, _ in neighbours))
+            query = "SELECT id FROM entries WHERE key IN (SELECT value FROM json_each(?)) ORDER BY key"
+            ids = dict(enumerate(id for (id,) in connection.execute(query, [json.dumps(list(texts))])))
+        if not texts:
+            return [IndexResult(**asdict(result)) for result in unanswered(asked)]
+        self._notices.about_search(self._engine.calibration_for(self._retriever), self._table.embedder.name)
+        proposed = [{clean(text): cosine for _, text, cosine in neighbours} for neighbours in found]
+        results = verified(self._engine, self._retriever, asked, proposed, TextRows(list(texts.values())), top_k)
+        return [_with_ids(result, ids) for result in results]
+
+    def _insert(self, connection: Connection, texts: Mapping[str, str], vectors: Vectors) -> list[int]:
+        keys = self._table.add(connection, _TEXTS, list(texts.values()), vectors)
+        connection.executemany("INSERT INTO entries (key, id) VALUES (?, ?)", zip(keys, texts, strict=True))
+        return keys
+
+
+def _text_of(connection: Connection, id: str) -> str | None:
+    row = connection.execute("SELECT text FROM entries JOIN vectors USING (key) WHERE id = ?", [id]).fetchone()
+    return row and row[0]
+
+
+def _with_ids(result: SearchResult, ids: Mapping[int | None, str]) -> IndexResult:
+    fields = asdict(result) | {"entry_row": None, "nearest_row": None}
+    return IndexResult(**fields, entry_id=ids.get(result.entry_row), nearest_id=ids.get(result.nearest_row))
