@@ -27,7 +27,7 @@ def test_labelled_queries_add_phrasings_and_blank_nothing(faq, tmp_path):
 
 
 def test_a_misspelt_id_among_labelled_queries_is_pointed_out(faq, caplog):
-    faq.add([{"id": "change_pin", "questions": ["new pin"]}, {"id": "change_pn", "questions": ["other pin"]}])
+    faq.add([{"id": "change_pn", "questions": ["other pin"]}])
     assert "check their spelling: 'change_pn'" in caplog.text
 
 
@@ -42,16 +42,70 @@ def test_put_replaces_an_entry_whole(faq):
         ({"answer": "No."}, "In 'bikes', the answer changes from 'At the gate.' to 'No.'"),
         ({"title": "Cycles"}, "the title changes from 'Bikes' to 'Cycles'"),
         ({"fields": {"a": 2}}, "the field 'a' changes from '1' to '2'"),
-        ({"answer": "No.", "questions": ["bike hire"]}, "the phrasing 'rent a bike' is removed"),
     ],
 )
-def test_overwriting_is_refused_with_all_that_replace_would_do(faq, edit, listed):
+def test_overwriting_is_listed_and_refused(faq, edit, listed):
     faq.add([BIKES])
     with pytest.raises(MatchwiseError, match=f"(?s){listed}.*--replace"):
         faq.add([BIKES | edit])
     assert faq.get("bikes") == Entry(**BIKES)
     faq.add([BIKES | edit], replace=True)
     assert faq.get("bikes") == Entry(**BIKES | edit)
+
+
+def test_the_advice_of_a_refusal_loses_no_other_phrasing(faq):
+    faq.add([BIKES | {"questions": ["rent a bike", "bike hire", "rental"]}])
+    faq.put(BIKES | {"questions": ["rent a bike", "bike hire"]})
+    weekly = [{"id": "bikes", "questions": ["rental"]}]
+    with pytest.raises(MatchwiseError, match=r"edit:\n.*'rental' is brought back.\nPass --overwrite"):
+        faq.add(weekly)
+    faq.add(weekly, overwrite=True)
+    faq.add([BIKES | {"answer": "No."}], overwrite=True)
+    assert faq.get("bikes") == Entry(**BIKES | {"questions": ["rent a bike", "bike hire", "rental"], "answer": "No."})
+
+
+def test_the_other_columns_of_labelled_queries_do_not_become_an_entrys_fields(faq, tmp_path, caplog):
+    faq.add([BIKES])
+    for row in (("2026-01-02", "bike hire", "bikes"), ("2026-01-09", "rental", "bikes")):
+        faq.add(read_faq(write_csv(tmp_path / "week.csv", [("date", "query", "id"), row])))
+    assert faq.get("bikes") == Entry(**BIKES | {"questions": ["rent a bike", "bike hire", "rental"]})
+    assert "are not stored: 'date'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ([("Bike hire?", "yes"), ("Any bikes?", "yes")], ["Any bikes?", "Bike hire?"]),
+        ([("any bikes", "yes")], ["Any bikes?", "Bike hire?"]),
+        ([("Rental?", "yes"), ("Bike hire?", "yes")], ["Any bikes?", "Bike hire?", "Rental?"]),
+        ([("Any bikes?", "no"), ("Bike hire?", "yes")], ["Bike hire?"]),
+    ],
+)
+def test_a_sheet_with_no_ids_still_names_its_entry_when_another_question_comes_first(faq, tmp_path, rows, expected):
+    faq.add([{"questions": ["Any bikes?", "Bike hire?"], "answer": "Ten of them."}])
+    rows = [("question", "enabled", "answer"), *[(*row, "Ten of them.") for row in rows]]
+    sheet = read_faq(write_csv(tmp_path / "faq.csv", rows))
+    assert faq.add(sheet, overwrite=bool(sheet.disabled)) == ["Any bikes?"]
+    assert [entry.questions for entry in faq.entries()[len(ENTRIES) :]] == [expected]
+
+
+def test_an_inserted_row_gives_no_learnt_phrasing_another_answer(faq, tmp_path):
+    faq.add(read_faq(write_csv(tmp_path / "faq.csv", NUMBERED)))
+    faq.add([{"id": 1, "questions": ["Which cards?"]}, {"id": 2, "questions": ["Sent when?"]}])
+    rows = [*NUMBERED[:2], (2, "Is there a shop?", "In Leeds."), (3, *NUMBERED[2][1:])]
+    faq.apply(change := faq.preview(read_faq(write_csv(tmp_path / "faq.csv", rows))))
+    assert "In '2', the phrasing 'Sent when?' is removed." in map(str, change.losses)
+    assert [faq.get(id).questions for id in "123"] == [
+        ["How can I pay?", "Which cards?"],
+        ["Is there a shop?"],
+        ["When do you ship?"],
+    ]
+
+
+def test_a_phrasing_that_moves_out_of_an_entry_with_a_disabled_row_is_not_left_under_both(faq):
+    first, second, third = faq.get("change_pin").questions
+    faq.add(Entries([Entry("new", [second], "Other.")], [Entry("change_pin", [first])]), overwrite=True)
+    assert (faq.get("change_pin").questions, faq.get("new").questions) == ([third], [second])
 
 
 @pytest.mark.parametrize(

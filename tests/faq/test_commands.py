@@ -83,6 +83,18 @@ def test_an_output_takes_the_place_of_an_earlier_one_but_not_of_the_faqs_sheet(
         assert (status, path.read_bytes()) == (2, before) and "would be lost" in log
 
 
+@pytest.mark.parametrize("edit", [("About change_pin.", "Call."), ("change my pin", "new pin"), ("change_pin,", ",")])
+def test_a_listing_takes_the_place_of_an_older_one_unless_that_was_edited(matchwise_command, run, faq, folder, edit):
+    run("list", folder, "--output", listing := folder.with_name("listing.csv"))
+    faq.remove(["cancel_order"])
+    faq.put({"id": "card_cost", "questions": ["is it free"], "answer": "No."})
+    run("list", folder, "--output", listing)
+    assert read_faq(listing) == faq.entries()
+    listing.write_bytes(edited := listing.read_bytes().replace(*map(str.encode, edit)))
+    status, _, log = matchwise_command("faq", "list", folder, "--output", listing)
+    assert (status, listing.read_bytes()) == (2, edited) and "has edits that would be lost" in log
+
+
 def test_calibrate_and_evaluate(run, folder, tmp_path):
     odd = ("<script>cancel my order</script>", "track_parcel")
     labelled = write_csv(tmp_path / "dev.csv", [("query", "intent"), *IN_SCOPE, *OUT_OF_SCOPE, odd])

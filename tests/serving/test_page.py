@@ -14,7 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 from servers import serve_command, serving
 
 from matchwise import FAQ, MatchwiseError, read_faq
-from matchwise.faq.bot import Reply
+from matchwise.faq.answerer import Reply
 from matchwise.serving.service import Service
 
 pytestmark = pytest.mark.slow

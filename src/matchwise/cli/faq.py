@@ -12,18 +12,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import matchwise
-from matchwise.cli.help import GroupedHelp
-from matchwise.cli.options import AsJson, Device, Encoding, Output, Ray, SkipBadRows, Threads
+from matchwise.cli.options import AsJson, Device, Encoding, GroupedHelp, Output, Ray, SkipBadRows, Threads, with_flags
 from matchwise.cli.predict import cluster_at
 from matchwise.cli.printing import print_json, print_text
 from matchwise.cli.search import refuse_a_query_as_path
 from matchwise.errors import MatchwiseError
 from matchwise.tables.messages import counted, quoted_list
+from matchwise.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     from matchwise.faq.answerer import Reply
     from matchwise.faq.store import Store
-    from matchwise.tables.faq.entries import Entry
     from matchwise.tables.faq.queries import LabelledQueries
 
 logger = logging.getLogger(__name__)
@@ -37,71 +36,65 @@ File = Annotated[str, typer.Argument(metavar="FILE", help="A table of questions 
 Labelled = Annotated[
     str, typer.Argument(metavar="LABELLED", help="Queries, each with its entry's id, or none if it is out of scope.")
 ]
-QuestionColumns = Annotated[
-    str | None,
-    typer.Option(
-        "--question_columns", metavar="NAME,...", help="Every column of phrasings, by name or position from 1."
-    ),
-]
-AnswerColumn = Annotated[
-    str | None, typer.Option("--answer_column", metavar="NAME", help="The column of answers, or none.")
-]
 IdColumn = Annotated[str | None, typer.Option("--id_column", metavar="NAME", help="The column of the entries' ids.")]
 QueryColumn = Annotated[str | None, typer.Option("--query_column", metavar="NAME", help="The column of queries.")]
-SplitOn = Annotated[
-    str | None, typer.Option("--split_on", metavar="TEXT", help="What joins several phrasings in one cell, or none.")
-]
-FillDown = Annotated[
-    bool, typer.Option("--fill_down", help="A row with no id and no answer continues the entry above.")
-]
 _GUARD = "What checks a query that looks like a phrasing: rules, none, or a matcher. By default the FAQ's, or rules."
 GuardName = Annotated[str | None, typer.Option("--guard", metavar="NAME", help=_GUARD)]
-Replace = Annotated[bool, typer.Option("--replace", help="Go on though this removes or overwrites what is there.")]
 
 _REPLY_COLUMNS = ("decision", "score", "entry", "nearest", "answer", "confidence", "reason", "candidates")
 
 
+def entry_flags(
+    question_columns: Annotated[
+        str | None, typer.Option("--question_columns", metavar="NAME,...", help="Every column of phrasings.")
+    ] = None,
+    answer_column: Annotated[
+        str | None, typer.Option("--answer_column", metavar="NAME", help="The column of answers, or none.")
+    ] = None,
+    id_column: IdColumn = None,
+    split_on: Annotated[
+        str | None, typer.Option("--split_on", metavar="TEXT", help="What joins the phrasings in one cell, or none.")
+    ] = None,
+    fill_down: Annotated[
+        bool, typer.Option("--fill_down", help="A row with no id and no answer continues the entry above.")
+    ] = False,
+    skip_bad_rows: SkipBadRows = False,
+    encoding: Encoding = None,
+) -> dict[str, Any]:
+    """The options of `read_faq`, which have these names."""
+    return locals()
+
+
+def labelled_query_flags(
+    query_column: QueryColumn = None,
+    id_column: IdColumn = None,
+    skip_bad_rows: SkipBadRows = False,
+    encoding: Encoding = None,
+) -> ReadOptions:
+    return ReadOptions(query_column and [query_column], id_column, skip_bad_rows=skip_bad_rows, encoding=encoding)
+
+
 @faq.command(cls=GroupedHelp)
+@with_flags(entry_flags)
 def build(
+    reading: dict[str, Any],
     file: File,
     folder: Folder,
-    no_tune: Annotated[
-        bool, typer.Option("--no_tune", help="Leave the embedder as it is, which takes seconds.")
-    ] = False,
+    no_tune: Annotated[bool, typer.Option("--no_tune", help="Skip the tuning, and take only seconds.")] = False,
     embedder: Annotated[
         str | None, typer.Option("--embedder", metavar="NAME", help="By default the FAQ's, or its language's.")
     ] = None,
     guard: GuardName = None,
     seed: Annotated[int, typer.Option("--seed", min=0, metavar="N", help="For the tuning and the estimates.")] = 42,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", "--replace", help="Go on though text in the FAQ that is there is lost.")
-    ] = False,
-    int8: Annotated[
-        bool, typer.Option("--int8", help="Keep the models as int8 graphs, which answer faster and without torch.")
-    ] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", "--replace", help="Go on though text is lost.")] = False,
+    int8: Annotated[bool, typer.Option("--int8", help="Keep the models as int8 graphs, which are faster.")] = False,
     device: Device = None,
     threads: Threads = None,
-    question_columns: QuestionColumns = None,
-    answer_column: AnswerColumn = None,
-    id_column: IdColumn = None,
-    split_on: SplitOn = None,
-    fill_down: FillDown = False,
-    skip_bad_rows: SkipBadRows = False,
-    encoding: Encoding = None,
 ) -> None:
     """Tune an embedder on an FAQ's phrasings, and write the bot's folder."""
-    entries = _read(file, question_columns, answer_column, id_column, split_on, fill_down, skip_bad_rows, encoding)
-    matchwise.FAQ.build(
-        entries,
-        folder,
-        tune=not no_tune,
-        embedder=embedder,
-        guard=guard,
-        device=device,
-        seed=seed,
-        overwrite=overwrite,
-        int8=int8,
-    )
+    entries = matchwise.read_faq(file, **reading)
+    models: dict[str, Any] = {"embedder": embedder, "guard": guard, "device": device, "int8": int8}
+    matchwise.FAQ.build(entries, folder, tune=not no_tune, seed=seed, overwrite=overwrite, **models)
 
 
 @faq.command(cls=GroupedHelp)
@@ -121,7 +114,6 @@ def ask(
     encoding: Encoding = None,
 ) -> None:
     """Find the entry that answers each query, or say that none does."""
-    from matchwise.tables.options import ReadOptions
     from matchwise.tables.output import output_columns, write_table
     from matchwise.tables.texts import read_texts
 
@@ -142,28 +134,28 @@ def ask(
 
 
 @faq.command(cls=GroupedHelp)
+@with_flags(labelled_query_flags)
 def calibrate(
+    reading: ReadOptions,
     folder: Folder,
     labelled: Labelled,
     target_precision: Annotated[
         float, typer.Option("--target_precision", metavar="P", help="What match must reach.")
     ] = 0.9,
-    replace: Replace = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Replace a calibration on far more queries.")] = False,
     device: Device = None,
     threads: Threads = None,
-    query_column: QueryColumn = None,
-    id_column: IdColumn = None,
-    skip_bad_rows: SkipBadRows = False,
-    encoding: Encoding = None,
 ) -> None:
     """Fit the thresholds of the decisions to real queries."""
-    queries = _labelled(folder, labelled, query_column, id_column, skip_bad_rows, encoding)
+    queries = _labelled(folder, labelled, reading)
     bot = matchwise.FAQ.open(folder, device=device)
     print_json(bot.calibrate(queries, target_precision=target_precision, replace=replace))
 
 
 @faq.command(cls=GroupedHelp)
+@with_flags(labelled_query_flags)
 def evaluate(
+    reading: ReadOptions,
     folder: Folder,
     labelled: Labelled,
     as_json: AsJson = False,
@@ -173,17 +165,13 @@ def evaluate(
     guard: GuardName = None,
     device: Device = None,
     threads: Threads = None,
-    query_column: QueryColumn = None,
-    id_column: IdColumn = None,
-    skip_bad_rows: SkipBadRows = False,
-    encoding: Encoding = None,
 ) -> None:
     """Measure the bot on labelled queries, beside plain nearest neighbour."""
     from matchwise.evaluation.report import check_report_path, faq_report
 
     if report is not None:
         check_report_path(report, labelled)
-    queries = _labelled(folder, labelled, query_column, id_column, skip_bad_rows, encoding)
+    queries = _labelled(folder, labelled, reading)
     figures = matchwise.FAQ.open(folder, guard=guard, device=device).evaluate(queries)
     if report is not None:
         faq_report(figures).write(report, f"{folder} on {queries.name}")
@@ -194,24 +182,22 @@ def evaluate(
 
 
 @faq.command(cls=GroupedHelp)
+@with_flags(entry_flags)
 def add(
+    reading: dict[str, Any],
     folder: Folder,
     file: File,
-    replace: Replace = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Make the changes that a refusal lists.")] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="As --overwrite, and leave the file's entries only its phrasings.")
+    ] = False,
     device: Device = None,
     threads: Threads = None,
-    question_columns: QuestionColumns = None,
-    answer_column: AnswerColumn = None,
-    id_column: IdColumn = None,
-    split_on: SplitOn = None,
-    fill_down: FillDown = False,
-    skip_bad_rows: SkipBadRows = False,
-    encoding: Encoding = None,
 ) -> None:
-    """Add a file's entries. One whose id is there gains the file's phrasings."""
+    """Add a file's entries. One that is there already gains the file's phrasings."""
     _store(folder)
-    entries = _read(file, question_columns, answer_column, id_column, split_on, fill_down, skip_bad_rows, encoding)
-    matchwise.FAQ.open(folder, guard="none", device=device).add(entries, replace=replace)
+    entries = matchwise.read_faq(file, **reading)
+    matchwise.FAQ.open(folder, guard="none", device=device).add(entries, overwrite=overwrite, replace=replace)
 
 
 @faq.command(cls=GroupedHelp)
@@ -230,7 +216,8 @@ def list_entries(folder: Folder, output: Output = None) -> None:
     """Write the entries, in a form that build and add read."""
     from matchwise.faq.changes import SHEET_COLUMNS, write_sheet
 
-    _check_output(output, SHEET_COLUMNS[2:], store := _store(folder))
+    if _check_output(output, SHEET_COLUMNS[2:], store := _store(folder)) and output and _is_edited(output, store):
+        raise MatchwiseError(f"{output}: this listing has edits that would be lost. Add it, or write to another path.")
     with store.reading() as stored:
         entries = stored.entries()
     write_sheet(output, entries)
@@ -250,54 +237,58 @@ def check(folder: Folder, output: Output = None) -> None:
     logger.info("Found %s between entries, and %s that may be in the wrong entry.", overlaps, misplaced)
 
 
-def _read(file: str, *options: Any) -> list["Entry"]:
-    names = ("question_columns", "answer_column", "id_column", "split_on", "fill_down", "skip_bad_rows", "encoding")
-    return matchwise.read_faq(file, **dict(zip(names, options, strict=True)))
-
-
 def _reply_cells(reply: "Reply") -> list[object]:
     ids = [candidate.id for candidate in reply.candidates]
     entry, answer = (reply.entry.id, reply.entry.answer) if reply.entry else (None, None)
     return [reply.decision, reply.score, entry, ids[0] if ids else None, answer, reply.confidence, reply.reason, ids]
 
 
-def _check_output(output: str | None, columns: Sequence[str], store: "Store", *inputs: str) -> None:
-    """Refuses to overwrite an input, or the FAQ's sheet: a table with its texts that lacks this command's `columns`."""
-    from matchwise.tables.options import ReadOptions
+def _check_output(output: str | None, columns: Sequence[str], store: "Store", *inputs: str) -> bool:
+    """Refuses to overwrite an input, or the FAQ's sheet: a table with its texts that lacks this command's `columns`.
+
+    Returns whether the file has rows that this command wrote earlier.
+    """
     from matchwise.tables.output import check_output_path
     from matchwise.tables.reader import open_table
 
     check_output_path(output, *inputs)
     if output is None or not Path(output).expanduser().exists():
-        return
+        return False
     texts: set[str] = set()
     with suppress(MatchwiseError), open_table(output, ReadOptions(columns)) as table:
         if set(columns) <= set(table.columns):
-            return
+            return bool(table.sample())
         for cell in chain(table.columns, *(row for _, row in table.sample() if isinstance(row, Sequence))):
             texts.update(map(str, cell if isinstance(cell, list) else [cell]))
     with store.reading() as stored:
         entries = stored.entries()
     if any(texts.intersection([*entry.questions, entry.answer]) for entry in entries):
         raise MatchwiseError(f"{output}: this file holds the FAQ's texts, and would be lost. Write to another path.")
+    return False
+
+
+def _is_edited(listing: str, store: "Store") -> bool:
+    """Whether it has a text that the FAQ never had. One that cannot be read back was edited too."""
+    from matchwise.faq.changes import Change
+
+    with suppress(MatchwiseError), store.reading() as stored:
+        change = Change.plan(stored, matchwise.read_faq(listing), "merge")
+        return any(difference.kind in ("added", "overwritten") for difference in change.differences)
+    return True
 
 
 def _store(folder: str) -> "Store":
     """It needs no model, so a wrong folder is refused at once."""
     from matchwise.faq.store import Store
 
-    store = Store(Path(folder).expanduser())
+    store = Store(folder)
     with store.reading():
         return store
 
 
-def _labelled(
-    folder: str, path: str, query_column: str | None, id_column: str | None, skip_bad_rows: bool, encoding: str | None
-) -> "LabelledQueries":
+def _labelled(folder: str, path: str, reading: ReadOptions) -> "LabelledQueries":
     from matchwise.tables.faq.queries import read_labelled_queries
-    from matchwise.tables.options import ReadOptions
 
     with _store(folder).reading() as stored:
         ids = set(stored.ids())
-    options = ReadOptions(query_column and [query_column], id_column, skip_bad_rows=skip_bad_rows, encoding=encoding)
-    return read_labelled_queries(path, ids, options)
+    return read_labelled_queries(path, ids, reading)

@@ -14,11 +14,11 @@ from matchwise.faq.folder import Build
 from matchwise.faq.guard import Guard, Proposal
 from matchwise.faq.ngrams import words
 from matchwise.faq.ranking import EntryIndex, Profile, Query, Ranking
-from matchwise.faq.store import Revision, Store, Transaction
+from matchwise.faq.store import Store, Transaction
 from matchwise.lexicons.dictionaries import dictionary_tags
 from matchwise.locks import Lock
 from matchwise.matcher.inputs import Preparation, language_of_text
-from matchwise.matcher.neighbours import ExactIndex
+from matchwise.matcher.neighbours import ChangeLog, ExactIndex
 from matchwise.models.embedders import Embedder
 from matchwise.models.unread import unread_by_embedder
 from matchwise.progress import progress
@@ -82,12 +82,15 @@ class Answerer:
 
     def __init__(self, store: Store, build: Build, guard: Guard) -> None:
         self.build, self._store, self._guard = build, store, guard
-        self._index, self._last_removal, self._lock = EntryIndex(build.scorer.width), 0, Lock()
-        self._revision: Revision | None = None
+        self._index, self._log, self._lock = EntryIndex(build.scorer.width), ChangeLog(), Lock()
 
     def require_current(self, stored: Transaction) -> None:
         if not self.build.is_current(stored):
             raise RebuiltError
+
+    def check_health(self) -> None:
+        with self._store.reading() as stored:
+            self.require_current(stored)
 
     def profiles(self) -> list[Profile]:
         with self._store.reading() as stored:
@@ -173,16 +176,11 @@ class Answerer:
 
     def _catch_up(self, stored: Transaction) -> None:
         """Brings the index to the store's state. After a backup was restored, it starts over."""
-        if (revision := stored.revision()) == self._revision:
-            return
-        if self._revision is None or not stored.includes(self._revision):
-            self._index, self._last_removal = EntryIndex(self.build.scorer.width), 0
-        self._revision = None
-        if removals := stored.removals_after(self._last_removal):
-            self._index.remove(key for _, key in removals)
-            self._last_removal = removals[-1][0]
+        starts_over, removed = self._log.catch_up(stored.connection)
+        if starts_over:
+            self._index = EntryIndex(self.build.scorer.width)
+        self._index.remove(removed)
         self._index.add(stored.centroids_after(self._index.last_key))
-        self._revision = revision
 
 
 def _owner(stored: Transaction, query: str) -> int | None:

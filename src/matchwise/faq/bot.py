@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from numbers import Integral
-from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -17,7 +16,7 @@ import numpy as np
 from matchwise.calibration.thresholds import DEFAULT_TARGET_PRECISION, check_target
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation.faq import faq_figures
-from matchwise.faq.answerer import Answerer, Candidate, RebuiltError, Reply
+from matchwise.faq.answerer import Answerer, RebuiltError, Reply
 from matchwise.faq.calibration import FAQCalibration, LabelledRankings
 from matchwise.faq.changes import Change, Mode, StaleChangeError
 from matchwise.faq.check import Finding, check
@@ -29,14 +28,16 @@ from matchwise.matcher.inputs import checked_count, checked_texts
 from matchwise.tables.faq.entries import Entries, Entry, checked_entries, checked_ids
 from matchwise.tables.faq.queries import LabelledQueries, labelled_queries
 
-__all__ = ["FAQ", "Candidate", "Reply"]
-
 logger = logging.getLogger(__name__)
 
 GivenEntries = Iterable[Entry | Mapping[str, Any]]
 Labelled = str | os.PathLike[str] | Iterable[tuple[str, str | None] | Mapping[str, Any]] | LabelledQueries
 
 _T = TypeVar("_T")
+_HOW_TO_GO_ON = (
+    "Pass --overwrite (overwrite=True) to make just these changes. With --replace, the entries that are given would "
+    "also lose every phrasing that is not."
+)
 
 
 class FAQ:
@@ -79,22 +80,12 @@ class FAQ:
         # Imported here, since it brings in torch, which an export does without.
         from matchwise.faq.build import build
 
-        checked, store = checked_entries(entries), Store(Path(folder).expanduser())
         if not isinstance(embedder, str | os.PathLike | None):
             raise MatchwiseError(f"The embedder is {embedder!r:.80}. Give a model's name or folder, so it can be kept.")
         if not isinstance(seed, Integral) or seed < 0:
             raise MatchwiseError(f"The seed is {seed!r}. Give a whole number, 0 or more.")
-        built, loaded_guard = build(
-            checked,
-            store,
-            tune=tune,
-            embedder_name=None if embedder is None else os.fspath(embedder),
-            guard_name=None if guard is None else os.fspath(guard),
-            device=device,
-            seed=seed,
-            overwrite=overwrite,
-            int8=int8,
-        )
+        checked, store = checked_entries(entries), Store(folder)
+        built, loaded_guard = build(checked, store, tune, _name(embedder), _name(guard), device, seed, overwrite, int8)
         if int8:
             return cls.open(folder)
         return cls(store, Answerer(store, built, loaded_guard), partial(_load, store, None, device))
@@ -104,8 +95,8 @@ class FAQ:
         cls, folder: str | os.PathLike[str], *, guard: str | os.PathLike[str] | None = None, device: str | None = None
     ) -> Self:
         """Load a folder that `build` wrote. `guard` takes the place of the one that it was built with."""
-        store = Store(Path(folder).expanduser())
-        load = partial(_load, store, None if guard is None else os.fspath(guard), device)
+        store = Store(folder)
+        load = partial(_load, store, _name(guard), device)
         return cls(store, load(), load)
 
     def ask(self, queries: Iterable[str], *, top_k: int = 3) -> list[Reply]:
@@ -131,30 +122,28 @@ class FAQ:
         with self._store.reading() as stored:
             return stored.entry(*checked_ids([id]))
 
-    def add(self, entries: GivenEntries, *, replace: bool = False) -> list[str]:
-        """Add entries, all or none. Returns the ids that were there already, and whose entries gain the phrasings.
+    def add(self, entries: GivenEntries, *, overwrite: bool = False, replace: bool = False) -> list[str]:
+        """Add entries, all or none. Returns the ids of those that were there already, which gain the phrasings.
 
         Whatever would remove or overwrite text, or undo an earlier edit, is listed in a `MatchwiseError`.
 
         Args:
-            replace: Go on all the same, and leave each of these entries only the phrasings that are given. An answer,
-                a title or a field that is not given still stays.
+            overwrite: Make the listed changes. An answer, a title or a field that is not given still stays.
+            replace: As `overwrite`, and also leave each of these entries only the phrasings that are given.
         """
         given = checked_entries(entries)
 
         def plan(stored: Transaction) -> Change:
-            if not replace and not (merge := Change.plan(stored, given, "merge")).losses:
-                return merge
-            change = Change.plan(stored, given, "replace")
-            if not replace:
-                raise change.refusal(self._store.folder, "Pass --replace (replace=True) to make all of these changes.")
+            change = Change.plan(stored, given, "replace" if replace else "merge")
+            if change.losses and not (overwrite or replace):
+                raise change.refusal(self._store.folder, _HOW_TO_GO_ON)
             return change
 
         change = self._edit(plan)
         logger.info("%s: %s", self._store.folder, change.summary())
-        for note in () if replace else change.notes:
+        for note in change.notes:
             logger.warning(note)
-        return [entry.id for entry in given if change.before[entry.id]]
+        return [id for id, entry in change.before.items() if entry]
 
     def put(self, entry: Entry | Mapping[str, Any]) -> Entry:
         """Store one entry exactly as it is given, in the place of any with its id. Returns it."""
@@ -194,12 +183,7 @@ class FAQ:
 
     def check_health(self) -> None:
         """Raise a `MatchwiseError` if the folder cannot be read. It runs no model, so it is cheap."""
-
-        def read(answerer: Answerer) -> None:
-            with self._store.reading() as stored:
-                answerer.require_current(stored)
-
-        self._run(read)
+        self._run(Answerer.check_health)
 
     def calibrate(
         self, labelled_queries: Labelled, *, target_precision: float = DEFAULT_TARGET_PRECISION, replace: bool = False
@@ -275,6 +259,10 @@ class FAQ:
                 with self._lock:
                     if self._answerer is answerer:
                         self._answerer = self._load()
+
+
+def _name(model: str | os.PathLike[str] | None) -> str | None:
+    return None if model is None else os.fspath(model)
 
 
 def _load(store: Store, guard: str | None, device: str | None) -> Answerer:

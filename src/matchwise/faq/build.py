@@ -28,7 +28,7 @@ from matchwise.models.exports import Target, require_a_graph
 from matchwise.models.tuning import TrainingLoop, tunable_weights
 from matchwise.progress import Advance, progress
 from matchwise.storage.atomic import check_new_folder
-from matchwise.tables.faq.entries import Entry
+from matchwise.tables.faq.entries import Entries, Entry
 from matchwise.tables.faq.reader import count_in_words
 from matchwise.text.cleaning import sameness_key
 from matchwise.text.languages import LANGUAGES, UNSPACED_RANGE, main_language
@@ -65,7 +65,6 @@ _FEWEST_WORDS = 4
 def build(
     entries: Sequence[Entry],
     store: Store,
-    *,
     tune: bool,
     embedder_name: str | None,
     guard_name: str | None,
@@ -124,7 +123,8 @@ def build(
 
 
 def _checked_rebuild(stored: Transaction, entries: Sequence[Entry], folder: Path, overwrite: bool) -> Change:
-    if (change := Change.plan_rebuild(stored, entries)).losses and not overwrite:
+    change = Change.plan(stored, Entries(entries), "whole", stored.ids())
+    if change.losses and not overwrite:
         listing = f"`matchwise faq list {folder} --output FILE`"
         raise change.refusal(folder, f"Pass --overwrite to go on, or build from the file that {listing} writes.")
     return change

@@ -6,8 +6,9 @@ The commands, `FAQ` and the page all edit in this way, and so does a rebuild. It
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
@@ -28,11 +29,13 @@ SHEET_COLUMNS = ("id", "question", "answer", "title", "fields")
 
 _LOSSES_LISTED = 20
 _NUMBERED_ID = re.compile(r"\D*(\d{1,9})\W?")
-_UNRELATED = (
-    "These entries are numbered from the start, like the FAQ's, but share no phrasing or answer with those of the same "
-    "number, so they would take their places. To keep both, give them other ids, or none. If they are the same "
-    "entries, include a phrasing that one of them has."
+# The notes of a change. Each names ids or columns.
+_RENUMBERED = (
+    "Under the numbers {} there are other questions and answers than the FAQ has, so they take those entries' places. "
+    "To keep both, give them other ids, or none. If they are the same entries, include a phrasing that each one has."
 )
+_MISSPELT = "These ids are new and have no answer, so check their spelling: {}."
+_NOT_STORED = "The file has no answers, so these columns are taken to describe its queries, and are not stored: {}."
 
 
 class StaleChangeError(MatchwiseError):
@@ -79,29 +82,32 @@ class Change:
         """`FAQ.preview` describes the modes."""
         if mode not in get_args(Mode):
             raise MatchwiseError(f"The mode is {mode!r:.80}. Give 'merge', 'replace' or 'whole'.")
-        before = {id: stored.entry(id) for id in [*removed_ids, *(entry.id for entry in given)]}
+        entries = given if mode == "whole" else _with_stored_ids(stored, given)
+        before = {id: stored.entry(id) for id in [*removed_ids, *(entry.id for entry in entries)]}
         if missing := [id for id in removed_ids if before[id] is None]:
             cause = unknown_id(missing[0], stored.ids())
             raise MatchwiseError(f"Nothing was removed, since {cause}. `matchwise faq list` has the ids.")
-        is_unrelated = mode != "whole" and _is_unrelated(given, before)
-        claimed = {sameness_key(question): entry.id for entry in given for question in entry.questions}
+        renumbered = set() if mode == "whole" else _renumbered(entries, before)
+        # A file of labelled queries may have dates or customers' names, which say nothing about an entry.
+        is_log, unstored = bool(given.places) and not any(entry.answer for entry in given), set[str]()
+        claimed = {sameness_key(question): entry.id for entry in entries for question in entry.questions}
         after: dict[str, Entry | None] = dict.fromkeys(removed_ids)
-        for entry in given:
-            old = None if mode == "whole" or is_unrelated else before[entry.id]
-            after[entry.id] = entry if old is None else _merged(old, entry, claimed if mode == "merge" else None)
+        for entry in entries:
+            if mode == "whole" or entry.id in renumbered or (old := before[entry.id]) is None:
+                after[entry.id] = entry
+                continue
+            if is_log and old.answer:
+                unstored.update(entry.fields)
+                entry = replace(entry, fields={})
+            after[entry.id] = _merged(old, entry, claimed if mode == "merge" else None)
         for entry in given.disabled:
             _take_out(stored, entry, claimed, before, after)
-        _refuse_clashes(stored, given, after)
+        _refuse_clashes(stored, entries, given.places, after)
         differences = [found for id in after for found in _differences(stored, id, before[id], after[id])]
-        notes = [_UNRELATED] if is_unrelated else []
-        unanswered = [entry.id for entry in given if not entry.answer and not before[entry.id]]
-        if unanswered and any(entry and entry.answer for entry in before.values()):
-            notes.append(f"These ids are new and have no answer, so check their spelling: {quoted_list(unanswered)}.")
+        misspelt = {entry.id for entry in entries if not (entry.answer or before[entry.id] or _lacks_an_id(entry))}
+        named = {_RENUMBERED: renumbered, _NOT_STORED: unstored, _MISSPELT: misspelt if stored.has_answers() else ()}
+        notes = [note.format(quoted_list(sorted(names))) for note, names in named.items() if names]
         return cls(given, mode, removed_ids, before, after, differences, notes)
-
-    @classmethod
-    def plan_rebuild(cls, stored: Transaction, entries: Sequence[Entry]) -> Self:
-        return cls.plan(stored, Entries(entries), "whole", stored.ids())
 
     @property
     def losses(self) -> list[TextChange]:
@@ -170,9 +176,13 @@ def _merged(old: Entry, given: Entry, claimed: dict[str, str] | None) -> Entry:
     """`claimed` has the id under which each phrasing is given. Without it, only the given phrasings are kept."""
     questions = given.questions
     if claimed is not None:
-        kept, known = [text for text in old.questions if claimed.get(sameness_key(text), old.id) == old.id], _keys(old)
-        questions = kept + [text for text in given.questions if sameness_key(text) not in known]
+        known = _keys(old)
+        questions = _not_moved(old, claimed) + [text for text in given.questions if sameness_key(text) not in known]
     return Entry(old.id, questions, given.answer or old.answer, old.fields | given.fields, given.title or old.title)
+
+
+def _not_moved(entry: Entry, claimed: dict[str, str]) -> list[str]:
+    return [text for text in entry.questions if claimed.get(sameness_key(text), entry.id) == entry.id]
 
 
 def _take_out(
@@ -193,31 +203,53 @@ def _take_out(
         ids.add(namesake.id)
     for id in sorted(ids):
         if entry := after.get(id, before.setdefault(id, stored.entry(id))):
-            kept = [text for text in entry.questions if sameness_key(text) not in unused]
+            kept = [text for text in _not_moved(entry, claimed) if sameness_key(text) not in unused]
             is_whole = disabled.answer is not None and claimed.keys().isdisjoint(_keys(entry))
             is_same_entry = disabled.id == id or disabled.answer == entry.answer
             after[id] = None if not kept or (is_whole and is_same_entry) else replace(entry, questions=kept)
 
 
-def _is_unrelated(given: Sequence[Entry], before: dict[str, Entry | None]) -> bool:
-    """Whether the ids only number the rows of another file, so that equal ids do not mean the same entry."""
-    numbers = [int(found[1]) if (found := _NUMBERED_ID.fullmatch(entry.id)) else None for entry in given]
-    if len(given) < 2 or numbers not in ([*range(len(given))], [*range(1, len(given) + 1)]):
-        return False
-    pairs = [(old, entry) for entry in given if (old := before[entry.id])]
-    # Rows with no answers, for entries that have one, are labelled queries.
-    if not pairs or (any(old.answer for old, _ in pairs) and not any(entry.answer for entry in given)):
-        return False
-    return not any(_keys(old) & _keys(new) or (old.answer and old.answer == new.answer) for old, new in pairs)
+def _lacks_an_id(entry: Entry) -> bool:
+    return sameness_key(entry.id) == sameness_key(entry.questions[0])
 
 
-def _refuse_clashes(stored: Transaction, given: Entries, after: dict[str, Entry | None]) -> None:
+def _with_stored_ids(stored: Transaction, given: Entries) -> list[Entry]:
+    """An entry with no id is named after its first question, which changes when the sheet is sorted or corrected.
+
+    So it takes the id of the stored entry that has this question, or that has its answer and another of its phrasings.
+    """
+    entries, taken = list(given), {entry.id for entry in given}
+    for at, entry in enumerate(given):
+        if _lacks_an_id(entry) and stored.entry(entry.id) is None:
+            first, *others = ([*stored.owners(text).values()] for text in entry.questions)
+            agreeing = [id for id in chain(*others) if (old := stored.entry(id)) and old.answer == entry.answer]
+            if found := [id for id in first + agreeing if id not in taken]:
+                entries[at] = replace(entry, id=found[0])
+                taken.add(found[0])
+    return entries
+
+
+def _renumbered(entries: Sequence[Entry], before: dict[str, Entry | None]) -> set[str]:
+    """The ids that only number a row, and now stand for another entry: in a second file, or below an inserted row."""
+    numbers = [int(found[1]) if (found := _NUMBERED_ID.fullmatch(entry.id)) else None for entry in entries]
+    counts_rows = len(entries) > 1 and numbers in ([*range(len(entries))], [*range(1, len(entries) + 1)])
+
+    def is_another(old: Entry, new: Entry) -> bool:
+        # Rows with no answer are labelled queries, unless both sides are bare lists of numbered questions.
+        differs = new.answer not in (None, old.answer) if old.answer else counts_rows and len(old.questions) == 1
+        return differs and _keys(old).isdisjoint(_keys(new))
+
+    numbered = (entry for entry, number in zip(entries, numbers, strict=True) if number is not None)
+    return {entry.id for entry in numbered if (old := before[entry.id]) and is_another(old, entry)}
+
+
+def _refuse_clashes(stored: Transaction, entries: list[Entry], places: dict[str, str], named: Container[str]) -> None:
     """A phrasing moves only between entries that the change names."""
-    for entry in given:
+    for entry in entries:
         for question in entry.questions:
             owners = stored.owners(question).values()
-            if entry.id not in owners and (others := [id for id in owners if id not in after]):
-                raise shared_phrasing(question, others[0], entry.id, given.places.get(question))
+            if entry.id not in owners and (others := [id for id in owners if id not in named]):
+                raise shared_phrasing(question, others[0], entry.id, places.get(question))
 
 
 def _differences(stored: Transaction, id: str, before: Entry | None, after: Entry | None) -> Iterator[TextChange]:

@@ -33,7 +33,7 @@ def export(name: str, folder: Path, form: Format, *, int8: bool = False, pairs: 
     """The export is checked on the texts of `pairs`, or else on the FAQ's phrasings."""
     if form == "stock":
         raise MatchwiseError(f"{name} is an FAQ, which has no stock form. Choose --format onnx or openvino.")
-    target, source = Target(form, int8), Store(Path(name).expanduser())
+    target, source = Target(form, int8), Store(name)
     build = Build.load(source, "cpu")
     if build.settings.is_exported:
         raise MatchwiseError(f"{name!r} is an export already. Give the FAQ that it was made from.")

@@ -142,7 +142,6 @@ class EntryIndex:
     def __init__(self, width: int) -> None:
         self._width = width
         self._vectors, self._ngrams = ExactIndex(width), _InvertedIndex()
-        self._held: set[int] = set()
         self.last_key = 0
 
     def add(self, centroids: Iterable[tuple[int, Centroid]]) -> None:
@@ -151,15 +150,12 @@ class EntryIndex:
             keys = [key for key, _ in block]
             self._vectors.add(keys, np.stack([centroid.vector[-self._width :] for _, centroid in block]))
             self._ngrams.add(keys, [centroid.ngrams for _, centroid in block])
-            self._held.update(keys)
             self.last_key = keys[-1]
 
-    def remove(self, keys: Iterable[int]) -> None:
-        # An entry may have come and gone since the index last looked.
-        held = [key for key in keys if key in self._held]
-        self._held.difference_update(held)
-        self._vectors.remove(held)
-        self._ngrams.remove(held)
+    def remove(self, keys: Sequence[int]) -> None:
+        """Passes over keys that it does not hold, since an entry may have come and gone since it last looked."""
+        self._vectors.remove(keys)
+        self._ngrams.remove(keys)
 
     def shortlists(self, queries: Sequence[Query], least: int = 0) -> list[list[int]]:
         """For each query, the keys of `least` or more entries that are nearest by meaning, and of some by n-grams."""
@@ -194,7 +190,7 @@ class _InvertedIndex:
         self._is_held = np.append(self._is_held, np.ones(len(keys), dtype=bool))
 
     def remove(self, keys: Sequence[int]) -> None:
-        self._is_held[np.searchsorted(self._keys, keys)] = False
+        self._is_held[np.isin(self._keys, keys)] = False
 
     def nearest(self, query: NgramVector, count: int) -> list[int]:
         if len(self._recent) > _MOST_RECENT:

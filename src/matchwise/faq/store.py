@@ -1,6 +1,7 @@
 """An FAQ's entries, vectors and settings, in one SQLite file. It needs no model."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ import numpy as np
 from matchwise.errors import MatchwiseError
 from matchwise.faq.ngrams import NgramVector
 from matchwise.faq.ranking import Centroid, Profile
+from matchwise.matcher.neighbours import CHANGE_TABLES
 from matchwise.storage.database import Database, Schema
 from matchwise.storage.migrations import migrate_faq
 from matchwise.tables.faq.entries import Entry
@@ -25,30 +27,25 @@ _PROFILE = f"{_ENTRY}, centre, characters, vectors"
 _IN_ORDER = "ORDER BY coalesce(position, key)"
 _TABLES = (
     "CREATE TABLE settings (name TEXT PRIMARY KEY, value NOT NULL)",
-    # A changed entry gets a new key and keeps its position. So a reader catches up by loading the keys and the removals
-    # that are higher than those it has seen.
+    # A changed entry gets a new key and keeps its position, so that a `ChangeLog` can follow the table.
     """CREATE TABLE entries (
         key INTEGER PRIMARY KEY AUTOINCREMENT, position INTEGER,
         id TEXT NOT NULL UNIQUE, questions TEXT NOT NULL, answer TEXT, fields TEXT NOT NULL, title TEXT,
         centre BLOB NOT NULL, characters BLOB NOT NULL, vectors BLOB NOT NULL
     )""",
-    "CREATE TABLE removals (number INTEGER PRIMARY KEY AUTOINCREMENT, key INTEGER NOT NULL)",
     "CREATE TABLE phrasings (phrasing TEXT, key INTEGER, PRIMARY KEY (phrasing, key)) WITHOUT ROWID",
     "CREATE INDEX phrasings_by_key ON phrasings (key)",
     # Only digests, so that a text that was removed is really gone.
     "CREATE TABLE removed_texts (digest TEXT PRIMARY KEY) WITHOUT ROWID",
-    # A random token for each change. A reader that misses the last one it saw knows that a backup was restored.
-    "CREATE TABLE revisions (number INTEGER PRIMARY KEY, token INTEGER NOT NULL)",
+    *CHANGE_TABLES,
 )
 _SCHEMA = Schema("FAQ", 3, _TABLES, "Restore the folder, or remove it and build it again", migrate_faq)
 
-# A change's number and its token.
-Revision = tuple[int, int]
-
 
 class Store:
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.path = folder, folder.absolute() / STORE_FILE
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder).expanduser()
+        self.path = self.folder.absolute() / STORE_FILE
         self._database = Database(self.path, _SCHEMA)
 
     @classmethod
@@ -84,7 +81,7 @@ class Store:
 
 class Transaction:
     def __init__(self, connection: sqlite3.Connection) -> None:
-        self._run, self._run_for_each = connection.execute, connection.executemany
+        self.connection, self._run = connection, connection.execute
 
     def setting(self, name: str) -> Any:
         """Bytes come back as they were stored, and anything else is stored as JSON."""
@@ -99,6 +96,10 @@ class Transaction:
 
     def ids(self) -> list[str]:
         return [id for (id,) in self._run("SELECT id FROM entries")]
+
+    def has_answers(self) -> bool:
+        """By the first entries, since reading all of a large FAQ would slow every edit."""
+        return bool(self._run("SELECT count(answer) FROM (SELECT answer FROM entries LIMIT 100)").fetchone()[0])
 
     def entries(self) -> list[Entry]:
         return [_entry(row) for row in self._run(f"SELECT {_ENTRY} FROM entries {_IN_ORDER}")]
@@ -118,19 +119,9 @@ class Transaction:
     def profiles(self) -> list[Profile]:
         return [_profile(row) for row in self._run(f"SELECT {_PROFILE} FROM entries {_IN_ORDER}")]
 
-    def revision(self) -> Revision:
-        return self._run("SELECT number, token FROM revisions ORDER BY number DESC LIMIT 1").fetchone()
-
-    def includes(self, revision: Revision) -> bool:
-        return bool(self._run("SELECT 1 FROM revisions WHERE number = ? AND token = ?", revision).fetchone())
-
     def centroids_after(self, last_key: int) -> Iterator[tuple[int, Centroid]]:
         query = "SELECT key, centre, characters FROM entries WHERE key > ? ORDER BY key"
         return ((key, _centroid(*stored)) for key, *stored in self._run(query, [last_key]))
-
-    def removals_after(self, number: int) -> list[tuple[int, int]]:
-        """Each removal's number, with the key that went."""
-        return self._run("SELECT number, key FROM removals WHERE number > ? ORDER BY number", [number]).fetchall()
 
     def was_removed(self, digest: str) -> bool:
         return bool(self._run("SELECT 1 FROM removed_texts WHERE digest = ?", [digest]).fetchone())
@@ -139,7 +130,7 @@ class Transaction:
         return [digest for (digest,) in self._run("SELECT digest FROM removed_texts")]
 
     def mark_removed(self, digests: Iterable[str]) -> None:
-        self._run_for_each("INSERT OR IGNORE INTO removed_texts VALUES (?)", zip(digests))
+        self.connection.executemany("INSERT OR IGNORE INTO removed_texts VALUES (?)", zip(digests))
 
     def put(self, profiles: Sequence[Profile]) -> None:
         """Each takes the place of any entry with its id."""
@@ -150,7 +141,7 @@ class Transaction:
             values = [self.delete(entry.id), *texts, centre, centroid.ngrams.to_bytes(), vectors]
             key = self._run("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid
             rows = [(sameness_key(question), key) for question in entry.questions]
-            self._run_for_each("INSERT OR IGNORE INTO phrasings VALUES (?, ?)", rows)
+            self.connection.executemany("INSERT OR IGNORE INTO phrasings VALUES (?, ?)", rows)
 
     def delete(self, id: str) -> int | None:
         """Returns the position that the entry had, if there was one."""

@@ -16,7 +16,8 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from matchwise.errors import MatchwiseError
-from matchwise.faq.bot import FAQ, Reply
+from matchwise.faq.answerer import Reply
+from matchwise.faq.bot import FAQ
 from matchwise.matcher.explanation import Explanation
 from matchwise.results import Prediction
 from matchwise.serving.batching import Batcher, Limits, ServerMetrics

@@ -18,7 +18,8 @@ import numpy as np
 
 from matchwise.errors import MatchwiseError
 from matchwise.extras import import_extra
-from matchwise.faq.bot import FAQ, Reply
+from matchwise.faq.answerer import Reply
+from matchwise.faq.bot import FAQ
 from matchwise.matcher.engine import Engine
 from matchwise.matcher.loading import load_engine
 from matchwise.matcher.search import Grouping, verifier

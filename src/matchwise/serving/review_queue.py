@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from matchwise.errors import MatchwiseError
-from matchwise.faq.bot import Reply
+from matchwise.faq.answerer import Reply
 from matchwise.faq.store import STORE_FILE
 from matchwise.storage.database import Database, Schema
 from matchwise.storage.migrations import migrate_review_queue

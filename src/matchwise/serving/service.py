@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from matchwise.faq.bot import FAQ, Reply
+from matchwise.faq.answerer import Reply
+from matchwise.faq.bot import FAQ
 from matchwise.matcher.engine import Engine
 from matchwise.matcher.explanation import Explanation
 from matchwise.matcher.loading import load_engine

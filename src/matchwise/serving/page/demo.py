@@ -5,7 +5,7 @@ from typing import Any
 import gradio as gr
 from markupsafe import Markup
 
-from matchwise.faq.bot import Candidate, Reply
+from matchwise.faq.answerer import Candidate, Reply
 from matchwise.lexicons.spans import TextSpan
 from matchwise.serving.page.widgets import Updates, act, aside, card, in_browser, paragraph, typed
 from matchwise.serving.service import Answering, Matching, PairJob, QueryJob

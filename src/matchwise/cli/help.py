@@ -1,1 +1,0 @@
-from matchwise.cli.options import GroupedHelp  # noqa: F401  # FORWARD
