@@ -11,8 +11,8 @@ from contextlib import contextmanager
 import httpx
 import uvicorn
 
+from matchwise.cli.serve import bind
 from matchwise.serving.app import create_app
-from matchwise.serving.server import bind
 
 
 def wait_until(condition):

@@ -3,7 +3,7 @@ import socket
 import pytest
 from servers import serving
 
-from matchwise.serving.server import bind
+from matchwise.cli.serve import bind
 from matchwise.serving.service import Service
 
 ENTRY, PATH = {"questions": ["where is the shop"]}, "/v1/entries/shop"

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import threading
+from importlib import import_module
 
 import gradio as gr
 import pytest
@@ -47,7 +48,7 @@ def test_the_server_and_its_clients(command, matchwise_command, shipped, tmp_pat
             server.should_exit = True
             thread.join(60)
 
-    monkeypatch.setattr("matchwise.serving.server.listen", run_the_clients)
+    monkeypatch.setattr(import_module("matchwise.cli.serve"), "listen", run_the_clients)
     status, _, log = matchwise_command(*shlex.split(command, comments=True)[1:], "--port", 0)
     assert status == 0, log
     matched, asked = replies["curl"]

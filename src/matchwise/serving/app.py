@@ -20,12 +20,11 @@ from matchwise.faq.answerer import Reply
 from matchwise.faq.bot import FAQ
 from matchwise.matcher.explanation import Explanation
 from matchwise.results import Prediction
-from matchwise.serving.batching import Batcher, Limits, ServerMetrics
-from matchwise.serving.errors import RefusalError, busy, documented, invalid, response_for
+from matchwise.serving.errors import RefusalError, busy, check_count, documented, invalid, response_for
 from matchwise.serving.gate import Gate
 from matchwise.serving.page.app import mount_page
 from matchwise.serving.rerank import AnyText, rerank_routes
-from matchwise.serving.service import PairJob, QueryJob, Service
+from matchwise.serving.service import Batcher, PairJob, QueryJob, ServerMetrics, Service
 from matchwise.storage.disk import DiskFullError
 from matchwise.tables.faq.entries import Entry
 from matchwise.text.cleaning import clean
@@ -88,12 +87,11 @@ def create_app(service: Service, key: str | None, hosts: Iterable[str], max_text
     app = FastAPIOffline(title="matchwise", version=version("matchwise"), redoc_url=None, exception_handlers=handlers)
     # The gate checks the key. This gives /docs its Authorize button.
     api = APIRouter(responses=documented(), dependencies=[Depends(HTTPBearer(auto_error=False))] if key else [])
-    matching, answering = service.matching, service.answering
-    limits, metrics = Limits(max_texts, max_queue), ServerMetrics()
+    matching, answering, metrics = service.matching, service.answering, ServerMetrics()
     if matching:
-        _add_pair_routes(api, Batcher("pairs", matching.run, max_queue, metrics), limits)
+        _add_pair_routes(api, Batcher("pairs", matching.run, max_queue, metrics), max_texts)
     if answering:
-        _add_faq_routes(api, answering.faq, Batcher("queries", answering.run, max_queue, metrics), limits)
+        _add_faq_routes(api, answering.faq, Batcher("queries", answering.run, max_queue, metrics), max_texts)
 
     @api.get("/metrics", response_class=Response)
     async def prometheus() -> Response:
@@ -126,18 +124,18 @@ def create_app(service: Service, key: str | None, hosts: Iterable[str], max_text
     return app
 
 
-def _add_pair_routes(api: APIRouter, pairs: Batcher[PairJob], limits: Limits) -> None:
+def _add_pair_routes(api: APIRouter, pairs: Batcher[PairJob], max_texts: int) -> None:
     @api.post("/v1/match")
     async def match(request: MatchRequest) -> MatchResults:
         """Decide whether the two texts of each pair mean the same, and with `explain` say why."""
-        limits.check(request.pairs, "pairs")
+        check_count(request.pairs, "pairs", max_texts)
         results = await pairs.run([PairJob(pair, request.explain) for pair in request.pairs])
         return MatchResults.model_construct(results=results)
 
-    api.include_router(rerank_routes(pairs, limits))
+    api.include_router(rerank_routes(pairs, max_texts))
 
 
-def _add_faq_routes(api: APIRouter, faq: FAQ, queries: Batcher[QueryJob], limits: Limits) -> None:
+def _add_faq_routes(api: APIRouter, faq: FAQ, queries: Batcher[QueryJob], max_texts: int) -> None:
     writers = 0
 
     async def write(change: Callable[[], Any], status: int) -> Any:
@@ -159,7 +157,7 @@ def _add_faq_routes(api: APIRouter, faq: FAQ, queries: Batcher[QueryJob], limits
     @api.post("/v1/ask")
     async def ask(request: AskRequest) -> AskResults:
         """Answer each query from the FAQ, offer entries for it, or say that it is out of scope."""
-        limits.check(request.queries, "queries")
+        check_count(request.queries, "queries", max_texts)
         replies = await queries.run([QueryJob(query, request.top_k) for query in request.queries])
         return AskResults.model_construct(results=replies)
 
@@ -172,7 +170,7 @@ def _add_faq_routes(api: APIRouter, faq: FAQ, queries: Batcher[QueryJob], limits
     @api.put(_ENTRY)
     async def put_entry(id: PathId, request: EntryRequest) -> Entry:
         """Add the entry, or put it in the place of the one with this id. It is on the disk when the reply comes."""
-        limits.check(request.questions, "phrasings")
+        check_count(request.questions, "phrasings", max_texts)
         if request.id not in (None, id):
             raise RefusalError(422, "The id in the body is not that of the path. Leave it out.")
         return await write(lambda: faq.put(dict(request) | {"id": id}), 422)

@@ -3,7 +3,7 @@
 import json
 import logging
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any, Literal
 
 from fastapi import Response
@@ -44,6 +44,12 @@ def response_for(error: HTTPException) -> Response:
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     """For OpenAPI: the refusals that any route may give, and these."""
     return {status: {"model": ErrorBody} for status in (401, 403, 404, 413, 422, 503, *statuses)}
+
+
+def check_count(items: Sized, noun: str, limit: int, status: int = 413) -> None:
+    if len(items) > limit:
+        message = f"The request has {len(items):,} {noun}, and the limit is {limit:,}. See --max_texts."
+        raise RefusalError(status, message)
 
 
 def busy() -> RefusalError:

@@ -10,9 +10,8 @@ from pydantic import AfterValidator, BaseModel, Discriminator, Field, Tag
 from scipy.special import logit
 
 from matchwise.results import Prediction
-from matchwise.serving.batching import Batcher, Limits
-from matchwise.serving.errors import RefusalError, documented
-from matchwise.serving.service import PairJob
+from matchwise.serving.errors import RefusalError, check_count, documented
+from matchwise.serving.service import Batcher, PairJob
 from matchwise.tables.table import MAX_TEXT_CHARACTERS
 from matchwise.text.cleaning import clean
 
@@ -76,13 +75,13 @@ _Body = Annotated[
 ]
 
 
-def rerank_routes(pairs: Batcher[PairJob], limits: Limits) -> APIRouter:
+def rerank_routes(pairs: Batcher[PairJob], max_texts: int) -> APIRouter:
     async def rerank(body: _Body, request: Request) -> list[TEIRank] | CohereResults:
         """Order texts by the probability that each means the same as the query. That is not their relevance to it."""
         if isinstance(body, TEIRequest):
-            limits.check(body.texts, "texts", 422)
+            check_count(body.texts, "texts", max_texts, 422)
             return await _as_tei(pairs, body)
-        limits.check(body.documents, "documents")
+        check_count(body.documents, "documents", max_texts)
         return await _as_cohere(pairs, body, "2" if request.url.path.endswith("/v2/rerank") else "1")
 
     router = APIRouter(responses=documented(400, 424, 429))
