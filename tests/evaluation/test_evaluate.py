@@ -92,6 +92,14 @@ def test_the_wordnet_attack_runs_where_wordnet_is(matchwise_command, dcmatch_fol
     assert edits["wordnet_synonym"]["pairs"] > 5 and "--llm" in edits["back_translation"]["not_run"]
 
 
+def test_english_edits_are_not_made_to_german_texts(matchwise_command, dcmatch_folder, tmp_path):
+    pair = "Wo kann ich Hunde und Katzen kaufen?", "Warum funktioniert meine Karte nicht?"
+    file = against_the_model(dcmatch_folder, tmp_path / "test.csv", [pair])
+    flags = ["--json", "--robustness", "--embedder", "none", "--ready_pairs", "0"]
+    edits = json.loads(matchwise_command("evaluate", dcmatch_folder, file, *flags)[1])["robustness"]
+    assert all("not_run" in row for row in edits.values()) and "only for English" in edits["near_misses"]["not_run"]
+
+
 @pytest.fixture
 def report(matchwise_command, dcmatch_folder, tmp_path):
     file = against_the_model(

@@ -32,7 +32,7 @@ def test_both_methods_train_explain_and_are_evaluated(train_japanese, matchwise_
     assert "only differences in digits" in why.summary
     assert method != "dasa" or [negator.text for negator in why.negators_b] == ["ない"]
     status, out, log = matchwise_command("evaluate", "run", "ja.csv", "--robustness", "--json")
-    assert status == 0 and "no rules for Japanese" in json.dumps(json.loads(out)) and "look like" not in log
+    assert status == 0 and "only for English and Chinese" in json.dumps(json.loads(out)) and "look like" not in log
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """What a model must beat to be worth its training: the majority class, an embedder, a ready matcher and an LLM."""
 
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -8,8 +9,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from matchwise.augmentation.llm.client import Client, open_llm
-from matchwise.augmentation.llm.judge import judge
+from matchwise.augmentation.llm.calls import Request, plain_text
+from matchwise.augmentation.llm.client import CallCounts, Client, open_llm
+from matchwise.augmentation.llm.prompts import delimited
 from matchwise.calibration.thresholds import most_accurate_threshold
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation.statistics import Figures, Flags, accuracy_of, auc, paired_p_value, sample
@@ -25,6 +27,34 @@ from matchwise.text.languages import LANGUAGES
 logger = logging.getLogger(__name__)
 
 Labels = NDArray[np.int64]
+
+# The verdict comes first, so the reason after it need not be paid for.
+_JUDGE_TOKENS = 12
+# A verdict stands alone. "No idea" and "yes or no" hold none.
+_VERDICT = re.compile(
+    r"\W*(?:(?:answer|verdict|答案|回答|输出)\s*[:：]\W*)?"
+    r"(?:(?P<match>yes|same|相同|是的?)|no|different|不同|不相同|不是|否)"
+    r"""["'”]?[ \t]*(?:$|[\n.,;:!。，；：！–—]|- )""",
+    re.IGNORECASE,
+)
+
+# The question, and two pairs with their answers.
+_JUDGE_PROMPTS = {
+    "en": (
+        "Do these two texts mean the same? Start with Yes or No, then give the reason.",
+        [
+            (("How do I freeze my card?", "How do I unfreeze my card?"), "No. One locks the card, and one unlocks it."),
+            (("When does the shop close?", "How late is the store open?"), "Yes. Both ask for the closing time."),
+        ],
+    ),
+    "zh": (
+        "下面两段文本是一个意思吗？请以“相同”或“不同”开头，然后说明理由。",
+        [
+            (("怎么冻结银行卡", "怎么解冻银行卡"), "不同。一个要停用卡，一个要恢复使用。"),
+            (("商店几点关门", "店里营业到什么时候"), "相同。问的都是打烊时间。"),
+        ],
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -98,6 +128,23 @@ def embedder_baseline(
             predictions[half] += cosines[half] > most_accurate_threshold(cosines[~half], labels[~half] >= label)
     figures = {"name": embedder.name, "auc": auc(cosines, labels == best_label)}
     return figures | _compared(predictions == labels, model_is_right)
+
+
+def judge(pairs: Sequence[Pair], client: Client, language: str) -> list[int | None]:
+    """DASA's two-shot baseline. 1 is a match, 0 is none, and None is a failed call or an answer with no verdict."""
+    counts = CallCounts()
+    answers = client.ask([_judge_request(pair, language) for pair in pairs], counts, "Judging")
+    counts.log()
+    verdicts = [_VERDICT.match(plain_text(answer)) if answer else None for answer in answers]
+    return [int(verdict["match"] is not None) if verdict else None for verdict in verdicts]
+
+
+def _judge_request(pair: Pair, language: str) -> Request:
+    question, shots = _JUDGE_PROMPTS[language]
+    turns = []
+    for texts, answer in [*shots, (pair, "")]:
+        turns += [("user", "\n".join([question, *map(delimited, texts)])), ("assistant", answer)]
+    return Request(tuple(turns[:-1]), _JUDGE_TOKENS)
 
 
 def _ready_matcher(engine: Engine, texts: Sequence[str]) -> Engine | None:

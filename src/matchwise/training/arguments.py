@@ -110,11 +110,6 @@ class DataArguments(ReadArguments):
             return BENCHMARKS[self.task_name]
         return HubDataset(self.dataset_name, self.dataset_config_name) if self.dataset_name else None
 
-    def antonym_resources(self) -> dict[str, Any]:
-        if self.antonyms == ["wordnet"]:
-            return {"wordnet": True}
-        return dict(zip(("lexicon", "hownet_relations"), self.antonyms or (), strict=False))
-
 
 @dataclass
 class CalibrationArguments:

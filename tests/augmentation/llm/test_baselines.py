@@ -1,8 +1,8 @@
 import pytest
 
 from matchwise.augmentation.llm.client import open_llm
-from matchwise.augmentation.llm.judge import judge
-from matchwise.augmentation.llm.translation import back_translate
+from matchwise.evaluation.baselines import judge
+from matchwise.evaluation.robustness import back_translate
 
 VERDICTS = {
     1: ["Yes. Both ask", "**yes**", "Answer: Yes, they", "相同。问的", "是"],
@@ -12,11 +12,10 @@ VERDICTS = {
 
 
 @pytest.mark.parametrize("verdict", VERDICTS)
-def test_the_judge_reads_verdicts_and_never_guesses(scripted, caplog, verdict):
+def test_the_judge_reads_verdicts_and_never_guesses(scripted, verdict):
     answers = iter(VERDICTS[verdict])
     pairs = [(f"a{number}", "b") for number in range(len(VERDICTS[verdict]))]
     assert judge(pairs, open_llm(scripted(lambda messages: next(answers))), "en") == [verdict] * len(pairs)
-    assert ("No clear verdict in 7 of 7 answers" in caplog.text) == (verdict is None)
 
 
 def test_the_judge_shows_two_shots_and_asks_once_a_pair(mock_server):
@@ -41,4 +40,4 @@ def test_back_translation_gives_none_where_it_is_unusable(scripted, caplog):
     texts = ["Stay", "How do I pay?", "Hello", "It works", "Silence", "How do I pay?"]
     assert back_translate(texts, open_llm(llm), "en") == [None, "How can I pay?", None, None, None, "How can I pay?"]
     assert len(llm.calls) == 8
-    assert "wrong language 1, empty 1, echo 1, negation changed 1" in caplog.text
+    assert "wrong language 1, no single line 1, echo 1, negation changed 1" in caplog.text

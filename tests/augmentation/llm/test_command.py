@@ -73,7 +73,7 @@ def test_other_columns_are_kept_and_the_summary_counts(augment_command, mock_ser
     assert summary.splitlines()[-5:] == [
         "Calls: 4 answered, 0 from the cache. Retries: HTTP 429 1.",
         "1 answer had no text, or only thoughts. Another run asks again.",
-        "Flawed answers: prose around the list 1, empty 1.",
+        "Flawed answers: no sentence 1.",
         "Kept 2 of 4 rewrites: 1 from stage 1, 1 from stage 2.",
         "Dropped: negation changed 1, echo 1.",
     ]

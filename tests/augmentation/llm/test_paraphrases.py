@@ -29,8 +29,8 @@ def test_stage_2_goes_on_in_the_same_dialogue_in_the_texts_language(scripted):
 @pytest.mark.parametrize(
     ("answer", "calls", "summary"),
     [
-        ("NONE", 1, "Flawed answers: NONE 1."),
-        ("", 1, "Flawed answers: empty 1."),
+        ("NONE", 1, "Flawed answers: no sentence 1."),
+        ("", 1, "Flawed answers: no sentence 1."),
         ("1. how do i pay", 1, "Dropped: echo 1."),
         ("1. 怎么付款", 1, "Dropped: wrong language 1."),
         ("Sure:\n1. unrelated?", 2, "Dropped: repeat 1, not similar enough 1."),
@@ -68,6 +68,14 @@ def test_texts_that_cannot_be_paraphrased_keep_their_rows(scripted, caplog):
     assert "neither English nor Chinese 2, over 500 characters 1" in caplog.text
 
 
+def test_other_languages_in_latin_letters_are_not_taken_for_english(scripted, caplog):
+    german = [("Warum funktioniert meine Karte nicht?", "Wie kann ich mein Passwort ändern?")]
+    with pytest.raises(MatchwiseError, match="neither English nor Chinese 4"):
+        augment([*german, ("Ich habe keine Rechnung erhalten", "Konto")], scripted())
+    rows = augment([*german, *[(f"How do I pay bill {n}?", f"Where is bill {n}?") for n in range(2)]], scripted())
+    assert set(rows["source_row"][3:]) == {1, 2} and "neither English nor Chinese 2" in caplog.text
+
+
 def test_prompts_can_be_replaced(scripted, tmp_path):
     path = tmp_path / "prompts.yaml"
     path.write_text("system: ''\nexamples: {}\nstage_1: 'As {json}: {text}'\nstage_2: []\n")
@@ -82,7 +90,7 @@ def test_prompts_can_be_replaced(scripted, tmp_path):
         ({"pairs": "train.csv"}, "read_pairs"),
         ({"pairs": []}, "no pairs"),
         ({"pairs": ["ab"]}, "Pair 0"),
-        ({"pairs": [("a", "b"), ("a", " ")]}, "text_b of pair 1"),
+        ({"pairs": [("a", "b"), ("a", " ")]}, "second text of pair 1"),
         ({"pairs": [("a", "b", "yes")]}, "label of pair 0"),
         ({"pairs": [("1", "2")]}, "No text can be paraphrased"),
         ({"pairs": [{"text_a": "a", "text_b": "b", "source_row": 0, "stage": 0}]}, "augmented already"),

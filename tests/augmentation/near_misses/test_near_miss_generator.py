@@ -10,8 +10,8 @@ from runs import ROOT
 from matchwise import MatchwiseError
 from matchwise.augmentation.near_misses import make_near_misses
 from matchwise.augmentation.near_misses.generator import KINDS, SECOND_EDITS
-from matchwise.augmentation.near_misses.substitutions import replace_with_wordnet_synonyms
 from matchwise.augmentation.near_misses.word_order import read_frames
+from matchwise.evaluation.robustness import with_wordnet_synonyms
 
 FRAMES = {
     "en": ["How do I buy a car in {} in {} days?", "Why does it cost {1} dollars to fly from {0} to Oslo?"],
@@ -107,16 +107,19 @@ def test_odd_texts_do_no_harm(language):
     [
         ("fr", {}, "only for en and zh"),
         ("ja", {}, "only for en and zh"),
-        ("en", {"count": -1}, "0 or more"),
-        ("zh", {"wordnet": True}, "are English"),
-        ("zh", {"lexicon": "words.txt"}, "both files"),
-        ("en", {"lexicon": "words.txt", "hownet_relations": "relations.txt"}, "are Chinese"),
-        ("zh", {"lexicon": "words.txt", "hownet_relations": "missing.txt"}, "Cannot read .*missing.txt"),
+        ("zh", {"antonyms": ["wordnet"]}, "are English"),
+        ("en", {"antonyms": ["words.txt", "relations.txt"]}, "are Chinese"),
+        ("zh", {"antonyms": ["words.txt", "missing.txt"]}, "Cannot read .*missing.txt"),
     ],
 )
 def test_bad_settings_are_refused(language, settings, message):
     with pytest.raises(MatchwiseError, match=message):
         make_near_misses([], language, **{"count": 2, "seed": 0, **settings})
+
+
+def test_german_gets_no_english_edits(caplog):
+    assert make_near_misses(["Wo kann ich Hunde und Katzen kaufen?"], "en", count=20, seed=0, frames=True) == []
+    assert "neither English nor Chinese" in caplog.text
 
 
 def has_antonym(antonym, *arguments, **resources):
@@ -129,17 +132,17 @@ def test_hownet_adds_antonyms(tmp_path):
     lexicon.write_text("谦逊\t谦虚\n傲慢\t傲慢\n", encoding="utf-8")
     relations.write_text("modest|谦虚 antonym arrogant|傲慢\n", encoding="utf-8")
 
-    assert has_antonym("傲慢", ["他为人很谦逊"], "zh", lexicon=str(lexicon), hownet_relations=str(relations))
+    assert has_antonym("傲慢", ["他为人很谦逊"], "zh", antonyms=[str(lexicon), str(relations)])
     assert not has_antonym("傲慢", ["他为人很谦逊"], "zh")
 
 
 def test_wordnet_adds_antonyms(nltk_data):
-    assert has_antonym("invisible", ["Is it visible?"], "en", wordnet=True)
+    assert has_antonym("invisible", ["Is it visible?"], "en", antonyms=["wordnet"])
     assert not has_antonym("invisible", ["Is it visible?"], "en")
 
 
 def test_wordnet_synonyms_replace_a_word_or_give_none(nltk_data):
-    swapped, *unchanged = replace_with_wordnet_synonyms(["Where is my sofa?", "Who is he?", "", "你好"], seed=0)
+    swapped, *unchanged = with_wordnet_synonyms(["Where is my sofa?", "Who is he?", "", "你好"])
 
     assert swapped in {"Where is my couch?", "Where is my lounge?"}
     assert unchanged == [None, None, None]
@@ -148,4 +151,4 @@ def test_wordnet_synonyms_replace_a_word_or_give_none(nltk_data):
 def test_a_missing_wordnet_is_an_error(monkeypatch):
     monkeypatch.setattr("nltk.data.path", [])
     with pytest.raises(MatchwiseError, match="needs WordNet"):
-        make_near_misses(["Is it visible?"], "en", count=2, seed=0, wordnet=True)
+        make_near_misses(["Is it visible?"], "en", count=2, seed=0, antonyms=["wordnet"])

@@ -1,1 +1,1 @@
-"""What asks an LLM: DASA's two-stage paraphrases, its two-shot judge, and back-translation."""
+"""Calls to an LLM, on this machine or on a server, and DASA's two stages of paraphrases."""

@@ -65,14 +65,6 @@ Record = Callable[[Request, Answer | Failure], None]
 Backend = Callable[[Sequence[Request], Record], None]
 
 
-@dataclass(frozen=True)
-class Parsed:
-    """An answer's sentences. The job's summary counts answers by `flaw`, and a flawed one may still have sentences."""
-
-    sentences: list[str]
-    flaw: str | None = None
-
-
 def plain_text(answer: Answer) -> str:
     """The answer without a model's thoughts, our tags or Markdown."""
     return _MARKUP.sub("", _THOUGHTS.sub("", answer.text))
@@ -82,27 +74,16 @@ def is_empty(answer: Answer) -> bool:
     return not plain_text(answer).strip()
 
 
-def parse_sentences(answer: Answer) -> Parsed:
+def parse_sentences(answer: Answer) -> list[str]:
     """The items of a list, or else the lines. The line in which an answer was cut off is left out."""
     text = plain_text(answer)
     finished = text.rpartition("\n")[0] if answer.is_cut_off else text
     lines = [line.strip() for line in finished.splitlines() if line.strip()]
-    if listed := _json_list(text):
-        items, has_prose = listed, not text.strip().startswith("[")
-    elif bulleted := [line[bullet.end() :] for line in lines if (bullet := _BULLET.match(line))]:
-        items, has_prose = bulleted, len(bulleted) < len(lines)
-    else:
-        items = [_LEAD_IN.sub("", line, count=1) for line in lines if not line.endswith((":", "："))]
-        has_prose = items != lines
-    items = [sentence for item in items if (sentence := _unquoted(item))]
-    sentences = [item for item in items if not _NONE.match(item)]
-    if items and (not sentences or _NONE.match(items[0])):
-        return Parsed([], "NONE")
-    if answer.is_cut_off:
-        return Parsed(sentences, "cut off")
-    if not sentences:
-        return Parsed([], "empty")
-    return Parsed(sentences, "prose around the list" if has_prose else None)
+    bulleted = [line[bullet.end() :] for line in lines if (bullet := _BULLET.match(line))]
+    plain = [_LEAD_IN.sub("", line, count=1) for line in lines if not line.endswith((":", "："))]
+    items = [sentence for item in _json_list(text) or bulleted or plain if (sentence := _unquoted(item))]
+    # What follows an opening NONE is only the reason for it.
+    return [] if items and _NONE.match(items[0]) else [item for item in items if not _NONE.match(item)]
 
 
 def _json_list(text: str) -> list[str]:

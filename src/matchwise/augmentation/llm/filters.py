@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 _LONGEST_SENTENCE = 500
 _QUESTION_MARKS = ("?", "？")
 _STATEMENT_ENDS = (".", "。", ":", "：")
+FOREIGN = "neither English nor Chinese"
 
 Cosines = Callable[[Sequence[tuple[str, str]]], Iterable[float]]
 
@@ -48,7 +49,7 @@ def text_fault(text: str) -> str | None:
     """Why a text cannot be paraphrased, or None if it can."""
     if len(text) > _LONGEST_SENTENCE:
         return f"over {_LONGEST_SENTENCE} characters"
-    return None if language_of(text) and any(map(str.isalpha, text)) else "neither English nor Chinese"
+    return None if language_of(text) and any(map(str.isalpha, text)) else FOREIGN
 
 
 def form_fault(source: str, text: str) -> str | None:

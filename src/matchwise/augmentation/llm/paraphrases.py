@@ -8,18 +8,13 @@ from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from matchwise.augmentation.llm import filters
 from matchwise.augmentation.llm.calls import LLM, parse_sentences
 from matchwise.augmentation.llm.client import CallCounts, Client, open_llm, tally
-from matchwise.augmentation.llm.filters import (
-    Cosines,
-    Rewrite,
-    filter_rewrites,
-    find_thresholds,
-    form_fault,
-    text_fault,
-)
+from matchwise.augmentation.llm.filters import Cosines, Rewrite, form_fault
 from matchwise.augmentation.llm.prompts import PromptChanges, Prompts, load_prompts
 from matchwise.errors import MatchwiseError
+from matchwise.matcher.inputs import checked_count, checked_pairs
 from matchwise.models.embedders import DEFAULT_EMBEDDERS, Embedder
 from matchwise.tables.cells import as_number, as_string
 from matchwise.tables.messages import counted
@@ -27,7 +22,7 @@ from matchwise.tables.names import is_label_name
 from matchwise.tables.options import ReadOptions
 from matchwise.tables.output import output_columns, write_table
 from matchwise.tables.pairs import ADDED_COLUMNS, ORIGINAL_STAGE, PairFile
-from matchwise.text.languages import LANGUAGE_NAMES, language_of
+from matchwise.text.languages import LANGUAGE_NAMES, identify_language, language_of, main_language
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -70,10 +65,8 @@ def augment(
     """
     if isinstance(pairs, str | Path | Mapping) or not isinstance(pairs, Iterable):
         raise MatchwiseError(f"Got a {type(pairs).__name__} where pairs belong. Pass read_pairs(path), or a list.")
-    rows = [_checked_row(pair, position) for position, pair in enumerate(pairs)]
-    if not rows:
-        raise MatchwiseError("There are no pairs to augment. Pass at least one.")
-    job = Job([(text_a, text_b) for text_a, text_b, _ in rows], prompts, max_sentences)
+    rows = [_as_row(pair, position) for position, pair in enumerate(pairs)]
+    job = Job(checked_pairs([row[:2] for row in rows]), prompts, max_sentences)
     new_pairs = job.run(open_llm(llm, llm_url), embedder).pairs
 
     from datasets import ClassLabel, Dataset, Features, Value
@@ -92,19 +85,16 @@ def augment(
     return Dataset.from_dict(dict(zip(features, map(list, zip(*table, strict=True)), strict=True)), features)
 
 
-def _checked_row(pair: object, position: int) -> tuple[str, str, int | None]:
+def _as_row(pair: object, position: int) -> tuple[Any, Any, int | None]:
     if isinstance(pair, Mapping) and all(name in pair for name in ADDED_COLUMNS):
         raise MatchwiseError("These pairs are augmented already. Pass the original ones: cached answers are reused.")
     cells = [pair.get(name) for name in ("text_a", "text_b", "label")] if isinstance(pair, Mapping) else pair
     if not isinstance(cells, tuple | list) or len(cells) not in (2, 3):
         raise MatchwiseError(f"Pair {position} is {pair!r:.80}. Give (text_a, text_b) or (text_a, text_b, label).")
     text_a, text_b, label = (*cells, None)[:3]
-    for name, text in (("text_a", text_a), ("text_b", text_b)):
-        if not isinstance(text, str) or not text.strip() or text.encode(errors="replace").decode() != text:
-            raise MatchwiseError(f"The {name} of pair {position} is {text!r:.80}. Give valid Unicode, not empty.")
     if label is not None and not isinstance(label, Integral):
         raise MatchwiseError(f"The label of pair {position} is {label!r:.80}. Give an id, as read_pairs does, or None.")
-    return str(text_a), str(text_b), None if label is None else int(label)
+    return text_a, text_b, None if label is None else int(label)
 
 
 @dataclass
@@ -124,9 +114,7 @@ class Outcome:
         logger.info("Kept %d of %s: %d from stage 1, %d from stage 2.", len(self.pairs), rewrites, stages[1], stages[2])
         logger.info("Dropped: %s.", tally(self.dropped))
         if not self.pairs:
-            logger.warning(
-                "No pair was added. Try a larger chat model, and one that does not reason before it answers."
-            )
+            logger.warning("No pair was added. Try a larger chat model, and one that does not think first.")
 
 
 class Job:
@@ -135,12 +123,10 @@ class Job:
     def __init__(
         self, pairs: Sequence[tuple[str, str]], prompts: PromptChanges = None, max_sentences: int | None = None
     ) -> None:
-        if max_sentences is not None and (type(max_sentences) is not int or max_sentences < 1):
-            raise MatchwiseError(f"max_sentences is {max_sentences!r}. Give a whole number from 1, or None for all.")
         self._pairs = pairs
         self._prompts = load_prompts(prompts)
         usable = _usable_sentences(pairs)
-        self.sentences = usable[:max_sentences]
+        self.sentences = usable if max_sentences is None else usable[: checked_count(max_sentences, "max_sentences")]
         logger.info("Paraphrasing %d of %s.", len(self.sentences), counted(len(usable), "distinct sentence"))
 
     def describe(self) -> str:
@@ -159,11 +145,11 @@ class Job:
         languages = {dialogue.language for dialogue in dialogues}
         # First, so that a wrong name is found before any call is paid for.
         cosines = _load_cosines(embedder, languages)
-        thresholds = find_thresholds(embedder, cosines, languages)
+        thresholds = filters.find_thresholds(embedder, cosines, languages)
         _converse(dialogues, client, outcome)
         dialogues.sort(key=lambda dialogue: dialogue.row)
         rewrites = [rewrite for dialogue in dialogues for rewrite in dialogue.rewrites]
-        outcome.pairs, outcome.dropped = filter_rewrites(rewrites, self._pairs, cosines, thresholds)
+        outcome.pairs, outcome.dropped = filters.filter_rewrites(rewrites, self._pairs, cosines, thresholds)
         outcome.log()
         return outcome
 
@@ -196,14 +182,12 @@ def _converse(dialogues: list[_Dialogue], client: Client, outcome: Outcome) -> N
         answers = client.ask(requests, outcome.calls, f"Stage 2, turn {turn}" if turn else "Stage 1")
         answered = [(dialogue, answer) for dialogue, answer in zip(dialogues, answers, strict=True) if answer]
         for dialogue, answer in answered:
-            parsed = parse_sentences(answer)
-            if parsed.flaw:
-                outcome.flawed_answers[parsed.flaw] += 1
-            dialogue.rewrites += [
-                Rewrite(dialogue.text, text, 2 if turn else 1, dialogue.row) for text in parsed.sentences
-            ]
+            sentences = parse_sentences(answer)
+            if answer.is_cut_off or not sentences:
+                outcome.flawed_answers["cut off" if answer.is_cut_off else "no sentence"] += 1
+            dialogue.rewrites += [Rewrite(dialogue.text, text, 2 if turn else 1, dialogue.row) for text in sentences]
             # Only what was understood goes back: it is shorter than the prose, and some servers refuse an empty turn.
-            dialogue.answers.append(_as_turn(parsed.sentences))
+            dialogue.answers.append(_as_turn(sentences))
         dialogues = [dialogue for dialogue, _ in answered if dialogue.goes_on]
 
 
@@ -215,17 +199,23 @@ def _as_turn(sentences: Sequence[str]) -> str:
 
 def _usable_sentences(pairs: Sequence[tuple[str, str]]) -> list[tuple[str, int, str]]:
     """Each text with its row and language. First texts come before second ones, so a cap reaches the most rows."""
+    if not pairs:
+        raise MatchwiseError("There are no pairs to augment. Pass at least one.")
     row_of: dict[str, int] = {}
     for side in (0, 1):
         for row, pair in enumerate(pairs):
             row_of.setdefault(pair[side], row)
-    sentences = []
-    left_out: Counter[str] = Counter()
+    # The filters would miss a lost German "nicht". One short text may not show its language, so the others count too.
+    is_foreign_file = main_language([text for text in row_of if language_of(text) == "en"]) == "other"
+    sentences, left_out = [], Counter[str]()
     for text, row in row_of.items():
-        if fault := text_fault(text):
+        language = language_of(text)
+        if language == "en" and (is_foreign_file or identify_language(text) == "other"):
+            left_out[filters.FOREIGN] += 1
+        elif fault := filters.text_fault(text):
             left_out[fault] += 1
         else:
-            sentences.append((text, row, str(language_of(text))))
+            sentences.append((text, row, str(language)))
     if not sentences:
         raise MatchwiseError(f"No text can be paraphrased ({tally(left_out)}). Give short English or Chinese texts.")
     if left_out:
@@ -242,7 +232,6 @@ def _load_cosines(name: str | None, languages: set[str]) -> Cosines:
 
 def write_augmented(path: str | Path, pairs: PairFile, new_pairs: Sequence[Rewrite], options: ReadOptions) -> None:
     """Writes the input's rows and then the new pairs, so that the file trains under the same `options`."""
-    assert pairs.reading is not None, "the pairs were read from a file"
     position = pairs.reading.table.columns.index
     text_a, text_b = map(position, pairs.reading.text_columns)
     label = position(pairs.reading.label_column) if pairs.reading.label_column else None

@@ -1,5 +1,6 @@
 """Chooses a balanced and varied set of pairs from all the edits that the texts allow."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -8,26 +9,16 @@ from itertools import islice
 from random import Random
 from typing import Literal, NamedTuple
 
+from matchwise.augmentation.near_misses import substitutions, surface
 from matchwise.augmentation.near_misses.rewrites import read_rewrites, rewrite
 from matchwise.augmentation.near_misses.sentences import Edit, EditableText, Editor
-from matchwise.augmentation.near_misses.substitutions import (
-    NAME_TAGS,
-    NOUN_TAGS,
-    CorpusWords,
-    WordTable,
-    change_number,
-    hownet_antonyms,
-    read_table,
-    swap_breaking,
-    swap_keeping,
-    table_of_pairs,
-    wordnet_antonyms,
-)
-from matchwise.augmentation.near_misses.surface import be_polite, mistype, reformat, respell_number
+from matchwise.augmentation.near_misses.substitutions import NAME_TAGS, NOUN_TAGS, read_table, swap_breaking
 from matchwise.augmentation.near_misses.word_order import exchange_equals, exchange_roles, framed_pairs
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.dictionaries import read_bundled
-from matchwise.text.languages import LANGUAGES
+from matchwise.text.languages import LANGUAGES, main_language
+
+logger = logging.getLogger(__name__)
 
 View = Literal["subject", "intent"]
 
@@ -92,42 +83,25 @@ class NearMiss:
 
 
 def make_near_misses(
-    texts: Sequence[str],
-    language: str,
-    *,
-    count: int,
-    seed: int,
-    hownet_relations: str | None = None,
-    lexicon: str | None = None,
-    wordnet: bool = False,
-    frames: bool = False,
+    texts: Sequence[str], language: str, *, count: int, seed: int, antonyms: Sequence[str] = (), frames: bool = False
 ) -> list[NearMiss]:
     """Up to `count` distinct pairs, matches and non-matches in turn. There are fewer if either label runs out.
 
     Args:
         texts: The source texts. Repeats, and texts of under 4 letters or over 400 characters, are not used.
         language: `en` or `zh`.
-        hownet_relations: HowNet's relations between sememes. With `lexicon`, it adds Chinese antonyms.
-        lexicon: HowNet's words and their sememes.
-        wordnet: Whether to add WordNet's English antonyms.
+        antonyms: Where to find more: `["wordnet"]`, or HowNet's lexicon and its file of relations between sememes.
         frames: Whether some pairs about word order may come from bundled sentences, and not from the texts.
     """
     if language not in LANGUAGES or not LANGUAGES[language].has_rules:
         raise MatchwiseError(f"There are no near misses for the language {language!r}, only for en and zh.")
-    if count < 0:
-        raise MatchwiseError(f"The number of near misses is {count}. Give 0 or more.")
-    if (hownet_relations is None) != (lexicon is None):
-        raise MatchwiseError("HowNet's antonyms need both the lexicon and the relations. Give both files, or neither.")
-    if wordnet and language != "en":
-        raise MatchwiseError("WordNet's antonyms are English, and the texts are Chinese. Use HowNet's, or neither.")
-    if lexicon is not None and language != "zh":
-        raise MatchwiseError("HowNet's antonyms are Chinese, and the texts are English. Use WordNet's, or neither.")
+    if main_language(texts) == "other":
+        # The English rules would take "Hunde und Katzen" and "Katzen und Hunde" for a swap of roles.
+        logger.warning("No near miss is made, since most of the texts are neither English nor Chinese.")
+        return []
     sentences = _usable_sentences(texts, language)
     vocabulary = dict.fromkeys(word.text for sentence in sentences.values() for word in sentence.words)
-    if lexicon is not None and hownet_relations is not None:
-        more_antonyms = table_of_pairs(hownet_antonyms(vocabulary, lexicon, hownet_relations))
-    else:
-        more_antonyms = table_of_pairs(wordnet_antonyms(vocabulary) if wordnet else ())
+    more_antonyms = substitutions.read_antonyms(antonyms, vocabulary, language) if antonyms else {}
     editors = build_editors(list(sentences.values()), language, more_antonyms)
     sampler = _Sampler(sentences, editors, Random(seed), language if frames and sentences else None)
     streams = [sampler.pairs(is_match, wanted=count // 2 + 1) for is_match in (False, True)]
@@ -143,22 +117,23 @@ def _usable_sentences(texts: Sequence[str], language: str) -> dict[int, Editable
 
 
 def build_editors(
-    sentences: Sequence[EditableText], language: str, more_antonyms: WordTable
+    sentences: Sequence[EditableText], language: str, more_antonyms: substitutions.WordTable
 ) -> dict[str, list[Editor]]:
     """The editors of each kind. The bundled antonyms of a word win over `more_antonyms`."""
     synonyms = read_table(language, "synonyms")
-    corpus = CorpusWords(sentences, language, synonyms)
+    corpus = substitutions.CorpusWords(sentences, language, synonyms)
+    polite_frames = read_bundled(f"augmentation/near_misses/{language}/politeness.txt")
     editors: dict[str, list[Editor]] = {
         "antonym": [partial(swap_breaking, more_antonyms | read_table(language, "antonyms"))],
-        "number": [change_number, partial(swap_breaking, read_table(language, "numbers"))],
+        "number": [substitutions.change_number, partial(swap_breaking, read_table(language, "numbers"))],
         "name": [partial(swap_breaking, read_table(language, "names")), partial(corpus.swap, NAME_TAGS)],
         "subject": [partial(swap_breaking, read_table(language, "subjects")), partial(corpus.swap, NOUN_TAGS)],
-        "synonym": [partial(swap_keeping, synonyms)],
+        "synonym": [partial(substitutions.swap_keeping, synonyms)],
         "role": [exchange_roles],
         "reorder": [exchange_equals],
-        "typo": [mistype, partial(swap_keeping, read_table(language, "typos"))],
-        "politeness": [partial(be_polite, read_bundled(f"augmentation/near_misses/{language}/politeness.txt"))],
-        "format": [reformat, respell_number],
+        "typo": [surface.mistype, partial(substitutions.swap_keeping, read_table(language, "typos"))],
+        "politeness": [partial(surface.be_polite, polite_frames)],
+        "format": [surface.reformat, surface.respell_number],
     }
     for kind, rules in read_rewrites(language).items():
         editors.setdefault(kind, []).append(partial(rewrite, rules))

@@ -39,10 +39,6 @@ _BEFORE_A_NOUN = frozenset({"a", "an", "the", "my", "your", "of", "for", "about"
 _ENGLISH_ANTONYM_TAGS = ("JJ", "VB")
 _CHINESE_ANTONYM_TAGS = ("a", "v")
 
-_WORDS_FOR_EACH_SWAP = 10
-# WordNet lists these, but in a sentence they are grammar.
-_GRAMMAR_WORDS = frozenset({"be", "do", "have", "not", "never", "so", "as", "there", "much", "many", "ever", "else"})
-
 
 class Choices(NamedTuple):
     words: list[str]
@@ -60,13 +56,6 @@ def read_table(language: str, name: str) -> WordTable:
         if part_of_speech:
             inflect = {"noun": _plural, "verb": _ing_form}[part_of_speech]
             _add_group(table, [inflect(member) for member in group], is_verb=False)
-    return table
-
-
-def table_of_pairs(pairs: Iterable[tuple[str, str]]) -> WordTable:
-    table: WordTable = {}
-    for word, other in pairs:
-        _add_group(table, [word, f"+{other}"], is_verb=False)
     return table
 
 
@@ -191,14 +180,24 @@ class CorpusWords:
         return word[:4] == other[:4] if word.isascii() else not set(word).isdisjoint(other)
 
 
-def wordnet_antonyms(vocabulary: Iterable[str]) -> Iterator[tuple[str, str]]:
+def read_antonyms(sources: Sequence[str], vocabulary: Iterable[str], language: str) -> WordTable:
+    is_wordnet = list(sources) == ["wordnet"]
+    if is_wordnet != (language == "en"):
+        raise MatchwiseError("WordNet's antonyms are English, and HowNet's are Chinese. Give the other, or neither.")
+    table: WordTable = {}
+    for word, other in _wordnet_antonyms(vocabulary) if is_wordnet else _hownet_antonyms(vocabulary, *sources):
+        _add_group(table, [word, f"+{other}"], is_verb=False)
+    return table
+
+
+def _wordnet_antonyms(vocabulary: Iterable[str]) -> Iterator[tuple[str, str]]:
     wordnet, tags = WordNet(), dictionary_tags("en")
     for word in vocabulary:
         if (tag := tags.get(word)) in _ENGLISH_ANTONYM_TAGS:
             yield from ((word, antonym) for antonym in wordnet.antonyms(word, tag) if tags.get(antonym) == tag)
 
 
-def hownet_antonyms(vocabulary: Iterable[str], lexicon: str, relations: str) -> Iterator[tuple[str, str]]:
+def _hownet_antonyms(vocabulary: Iterable[str], lexicon: str, relations: str) -> Iterator[tuple[str, str]]:
     """Pairs a word whose only sememe has an opposite with that opposite's name, if the name is such a word too.
 
     Any looser reading pairs words that are not opposites, since hundreds of words share a sememe.
@@ -222,28 +221,3 @@ def hownet_antonyms(vocabulary: Iterable[str], lexicon: str, relations: str) -> 
             for opposite in opposites.get(sememe, ()):
                 if only_sememe(opposite) == opposite and tags.get(opposite) == tags[word]:
                     yield word, opposite
-
-
-def replace_with_wordnet_synonyms(texts: Sequence[str], seed: int) -> list[str | None]:
-    """DC-Match's SwapSyn-WN attack (§5.3): swaps one English word in ten, and at least one, for a synonym.
-
-    A text in which no word has a synonym gives None.
-    """
-    wordnet, random = WordNet(), Random(seed)
-    return [_with_synonyms(EditableText(text, "en"), wordnet, random) for text in texts]
-
-
-def _with_synonyms(sentence: EditableText, wordnet: WordNet, random: Random) -> str | None:
-    tags = dictionary_tags("en")
-    swaps = [
-        (word, synonyms)
-        for word in sentence.words
-        if word.text not in _GRAMMAR_WORDS and (synonyms := wordnet.synonyms(word.text, tags.get(word.text, "")))
-    ]
-    if not swaps:
-        return None
-    wanted = max(1, len(sentence.words) // _WORDS_FOR_EACH_SWAP)
-    # From the right, so that the offsets of the words still to be swapped hold.
-    for word, synonyms in sorted(random.sample(swaps, min(wanted, len(swaps))), reverse=True):
-        sentence = EditableText(sentence.replaced(word.start, word.end, random.choice(synonyms)), "en")
-    return sentence.text

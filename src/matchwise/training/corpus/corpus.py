@@ -161,7 +161,7 @@ def with_near_misses(corpus: Corpus, args: DataArguments, language: str, seed: i
     measured = {clean(text) for pairs in (corpus.dev, corpus.test) if pairs for text in pairs.text_a + pairs.text_b}
     wanted = max(2, round(args.near_misses * len(train)))
     texts = [text for text in corpus.texts if text not in measured]
-    misses = make_near_misses(texts, language, count=wanted, seed=seed, frames=True, **args.antonym_resources())
+    misses = make_near_misses(texts, language, count=wanted, seed=seed, frames=True, antonyms=args.antonyms or ())
     # Template sentences need no text, and digits are edited in any language, so neither shows that --language is right.
     sources = [miss.text for miss in misses if miss.row is not None and not miss.is_match]
     if all(is_in_the_other_language(text, language) for text in sources):

@@ -122,7 +122,7 @@ def rank_with_matcher(
 ) -> list[RankedOutputs]:
     """An output's merit is the sum, over its sentences, of the probability of a match times the sentence's novelty."""
     novelties = {
-        (text, answer): _novelties(text, parse_sentences(answer).sentences[: prompts_for(text, prompts).paraphrases])
+        (text, answer): _novelties(text, parse_sentences(answer)[: prompts_for(text, prompts).paraphrases])
         for text, outputs in answers.items()
         for answer in outputs
     }

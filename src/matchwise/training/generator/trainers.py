@@ -92,4 +92,4 @@ def reward_function(score: Callable[[Sequence[str], Sequence[str]], list[float]]
 
 
 def _has_a_rewrite(text: str, output: str) -> bool:
-    return any(form_fault(text, sentence) is None for sentence in parse_sentences(Answer(output)).sentences)
+    return any(form_fault(text, sentence) is None for sentence in parse_sentences(Answer(output)))
