@@ -249,3 +249,25 @@ def test_no_sequence_of_default_adds_loses_text_or_brings_any_back(faq, tmp_path
         assert texts_in(faq.entries()) == expected
         assert removed.isdisjoint(expected)
     assert 10 < accepted < 70
+
+
+@pytest.mark.parametrize("columns", [("No.", "question", "answer", "enabled"), ("question", "answer", "enabled")])
+def test_no_sequence_of_confirmed_sheets_gives_a_phrasing_another_topics_answer(faq, tmp_path, columns):
+    """Each sheet has some of the topics, sorted and numbered afresh, with some of their phrasings."""
+    draw, accepted = random.Random(0), 0
+    faq.remove([entry["id"] for entry in ENTRIES])
+    for _ in range(40):
+        rows = []
+        for number, topic in enumerate(draw.sample(["bikes", "kayaks", "tents", "maps"], draw.randint(2, 4)), 1):
+            answer = f"{topic} {draw.choice(['are in stock', 'are sold out'])}"
+            for way in draw.sample(range(6), draw.randint(1, 3)):
+                row = number, f"{topic} question {way}", answer, draw.choice(["yes"] * 5 + ["no"])
+                rows.append(row[-len(columns) :])
+        with suppress(MatchwiseError):
+            sheet = read_faq(write_csv(tmp_path / "faq.csv", [columns, *rows]))
+            faq.add(sheet, overwrite=True, replace=draw.random() < 0.2)
+            accepted += 1
+        phrasings = [(text, entry.answer) for entry in faq.entries() for text in entry.questions]
+        assert len(dict(phrasings)) == len(phrasings)
+        assert all(text.split()[0] == answer.split()[0] for text, answer in phrasings)
+    assert accepted > 10
