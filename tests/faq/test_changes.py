@@ -89,6 +89,11 @@ def test_a_sheet_with_no_ids_still_names_its_entry_when_another_question_comes_f
     assert [entry.questions for entry in faq.entries()[len(ENTRIES) :]] == [expected]
 
 
+def test_a_phrasing_with_no_id_does_not_give_its_new_answer_to_the_rest_of_its_entry(faq):
+    with pytest.raises(MatchwiseError, match="under two entries"):
+        faq.add([{"questions": ["change my pin"], "answer": "Call us."}], overwrite=True)
+
+
 def test_an_inserted_row_gives_no_learnt_phrasing_another_answer(faq, tmp_path):
     faq.add(read_faq(write_csv(tmp_path / "faq.csv", NUMBERED)))
     faq.add([{"id": 1, "questions": ["Which cards?"]}, {"id": 2, "questions": ["Sent when?"]}])

@@ -8,7 +8,6 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
-from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
@@ -89,6 +88,7 @@ class Change:
             raise MatchwiseError(f"Nothing was removed, since {cause}. `matchwise faq list` has the ids.")
         renumbered = set() if mode == "whole" else _renumbered(entries, before)
         # A file of labelled queries may have dates or customers' names, which say nothing about an entry.
+        # Only entries that come from a file have `places`.
         is_log, unstored = bool(given.places) and not any(entry.answer for entry in given), set[str]()
         claimed = {sameness_key(question): entry.id for entry in entries for question in entry.questions}
         after: dict[str, Entry | None] = dict.fromkeys(removed_ids)
@@ -216,16 +216,18 @@ def _lacks_an_id(entry: Entry) -> bool:
 def _with_stored_ids(stored: Transaction, given: Entries) -> list[Entry]:
     """An entry with no id is named after its first question, which changes when the sheet is sorted or corrected.
 
-    So it takes the id of the stored entry that has this question, or that has its answer and another of its phrasings.
+    So it takes the id of a stored entry that shares a phrasing with it, unless that gives other phrasings a new answer.
     """
     entries, taken = list(given), {entry.id for entry in given}
     for at, entry in enumerate(given):
-        if _lacks_an_id(entry) and stored.entry(entry.id) is None:
-            first, *others = ([*stored.owners(text).values()] for text in entry.questions)
-            agreeing = [id for id in chain(*others) if (old := stored.entry(id)) and old.answer == entry.answer]
-            if found := [id for id in first + agreeing if id not in taken]:
-                entries[at] = replace(entry, id=found[0])
-                taken.add(found[0])
+        if not _lacks_an_id(entry) or stored.entry(entry.id):
+            continue
+        owners = (stored.entry(id) for text in entry.questions for id in stored.owners(text).values())
+        for old in filter(None, owners):
+            if old.id not in taken and (entry.answer in (None, old.answer) or _keys(old) <= _keys(entry)):
+                entries[at] = replace(entry, id=old.id)
+                taken.add(old.id)
+                break
     return entries
 
 

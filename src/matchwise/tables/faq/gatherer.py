@@ -52,7 +52,7 @@ class Gatherer:
         self._by_answer: dict[str, PartialEntry] = {}
         self._by_wording: dict[str, tuple[PartialEntry, int]] = {}
         self._above: PartialEntry | None = None
-        self.repeats = self.joined_by_answer = self.continued = 0
+        self.repeats = self.joined_by_answer = 0
         self.disabled_lines: list[int] = []
 
     def add(self, line: int, cells: Cells | Fault) -> None:
@@ -83,7 +83,6 @@ class Gatherer:
         else:
             entry = above if continues else self._entry_for(cells, group, questions[0], answer := above.answer)
         self._check(entry, questions, answer, self._text(cells, layout.title))
-        self.continued += continues
         self._join(entry, line, cells, questions, answer)
 
     def _is_disabled(self, cells: Cells, continued: PartialEntry | None, group: str | None) -> bool:

@@ -119,8 +119,6 @@ def _summary(table: Table, layout: Layout, gatherer: Gatherer) -> str:
     parts, entries = [table.describe(), *layout.describe()], gatherer.entries.values()
     if gatherer.joined_by_answer:
         parts.append(f"{counted(gatherer.joined_by_answer, 'row')} joined to an entry with the same answer")
-    if gatherer.continued:
-        parts.append(f"{counted(gatherer.continued, 'row')} joined to the entry above")
     if gatherer.repeats:
         parts.append(f"{counted(gatherer.repeats, 'repeated phrasing')} kept once")
     if layout.answer and (unanswered := sum(entry.answer is None for entry in entries)):
