@@ -22,6 +22,7 @@ from matchwise.storage.atomic import atomic_file, write_text
 from matchwise.training.corpus.hub_datasets import BENCHMARKS
 
 SPLITS = {"train_file": "train", "validation_file": "validation", "test_file": "test"}
+COLUMNS = {"text_a": ("sentence1", "question1"), "text_b": ("sentence2", "question2"), "label": ("label", "score")}
 
 
 def download(flags: Flags, folder: Path) -> None:
@@ -30,7 +31,7 @@ def download(flags: Flags, folder: Path) -> None:
         if not (target := folder / flags[flag].partition("[")[0]).exists():
             preset = BENCHMARKS[target.parent.name]
             rows = datasets.load_dataset(preset.name, preset.config, split=split)
-            names = dict(zip((*preset.text_columns, preset.label_column), ("text_a", "text_b", "label"), strict=True))
+            names = {column: name for name, columns in COLUMNS.items() for column in columns if column in rows.features}
             target.parent.mkdir(parents=True, exist_ok=True)
             with atomic_file(target) as stream:
                 rows.select_columns(list(names)).rename_columns(names).to_csv(stream, sep="\t")

@@ -10,8 +10,8 @@ from timing import speedup, spread, time_in_turns
 from transformers import AutoTokenizer, Trainer, TrainingArguments
 
 from matchwise import DASACollator, DCMatchCollator, KeywordExtractor, MatchingTrainer
-from matchwise.lexicons.keywords import DEFAULT_EXTRACTORS
 from matchwise.models.exports import as_stock_classifier
+from matchwise.text.languages import LANGUAGES
 
 STOCK, PLAIN, MASKED, DCMATCH, DASA = "Trainer, stock classifier", "Plain", "Three masked passes", "DC-Match", "DASA"
 
@@ -24,7 +24,7 @@ def build_step(case: Case, arm: str, options: argparse.Namespace) -> Callable[[i
     else:
         has_views = arm in (MASKED, DCMATCH)
         model = case.dcmatch(ds_weight=float(has_views), dc_weight=float(has_views), pack_tokens=arm != MASKED)
-        extractor = KeywordExtractor(DEFAULT_EXTRACTORS[case.language]) if has_views else None
+        extractor = KeywordExtractor(LANGUAGES[case.language].tagger) if has_views else None
         collator = DCMatchCollator(AutoTokenizer.from_pretrained(case.encoder), extractor)
     rows = case.rows(options.data, case.train_file, case.batch_size * (options.rounds * options.batches + 1))
     batches = [collator(rows[start : start + case.batch_size]) for start in range(0, len(rows), case.batch_size)]

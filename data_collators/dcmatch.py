@@ -9,10 +9,10 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedTokenizerBase
 
 from matchwise._modeling.text_bounds import to_analyse
-from matchwise._modeling.words import Span, overlap
+from matchwise._modeling.words import Span, WordFinder, overlap, word_key
 from matchwise.data_collators.base import DEFAULT_MAX_LENGTH, TOKEN_INPUTS, Columns, PairCollator, Row
 from matchwise.errors import MatchwiseError
-from matchwise.lexicons.keywords import KeywordExtractor, TermList
+from matchwise.lexicons.keywords import KeywordExtractor
 from matchwise.lexicons.span_cache import find_spans
 from matchwise.tables.cells import as_string
 
@@ -113,7 +113,7 @@ def locate_keywords(text: str, keywords: str | Sequence[str] | None) -> tuple[Sp
     listed: Any = keywords if is_list else _KEYWORD_SEPARATOR.split(as_string(keywords))
     spans: set[Span] = set()
     for keyword in filter(None, (str(keyword).strip() for keyword in listed)):
-        found = TermList([keyword]).find(text)
+        found = WordFinder({word_key(keyword)}).find(text)
         if not found:
             raise MatchwiseError(
                 f"The keyword {keyword!r} does not occur in its text, {text!r}. Spell it as the text does, and put "

@@ -26,7 +26,8 @@ def reporting_load_errors(name: str | os.PathLike[str]) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, SafetensorError) as error:
-        if Path(name).is_dir() and (damaged := _damaged_file(Path(name))):
+        files = (path for pattern in _LOADED_FILES for path in Path(name).glob(pattern))
+        if Path(name).is_dir() and (damaged := next(filter(is_damaged, files), None)):
             raise MatchwiseError(f"{damaged} is damaged, or cannot be read. Copy it again, whole.") from error
         if Path(name).is_dir():
             fix = "The folder must hold a model as save_pretrained() writes it."
@@ -58,10 +59,10 @@ def require_files(folder: Path, *files: str) -> None:
             raise lacking(folder, file)
 
 
-def _damaged_file(folder: Path) -> Path | None:
-    for path in (path for pattern in _LOADED_FILES for path in folder.glob(pattern)):
-        try:
-            json.loads(path.read_bytes()) if path.suffix == ".json" else safe_open(path, "np")
-        except (OSError, ValueError, SafetensorError):
-            return path
-    return None
+def is_damaged(path: Path) -> bool:
+    """Whether a JSON or safetensors file cannot be read, as when it was cut short."""
+    try:
+        json.loads(path.read_bytes()) if path.suffix == ".json" else safe_open(path, "np")
+    except (OSError, ValueError, SafetensorError):
+        return True
+    return False

@@ -4,21 +4,19 @@ import dataclasses
 import difflib
 import os
 import threading
+from pathlib import Path
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cosine_similarity, pad
 from transformers import AutoModel, PreTrainedModel
-from transformers.utils import logging
 
 from .configuration_base import MatchingConfig
 from .errors import MatchwiseError
 from .pretrained import follow_umask, load_encoder, load_tokenizer, take_pooler, whole_weights
 from .unpadded import can_run_unpadded, encode_unpadded, is_exact_unpadded
 from .views import Packing, encode_masked, encode_packed, find_packing
-
-logger = logging.get_logger(__name__)
 
 _HUB_OPTIONS = {
     "cache_dir",
@@ -85,6 +83,9 @@ class MatchingModel(PreTrainedModel):
             raise MatchwiseError(f"from_encoder() got the unknown setting {key!r}. {fix}")
 
         encoder = load_encoder(name_or_path, encoder_layers, hub_options, **options)
+        if Path(name_or_path).is_dir():
+            # The config is saved and passed on, and a whole path may name its author or their machine.
+            encoder.config.name_or_path = f"./{Path(name_or_path).resolve().name}"
         pooler = take_pooler(encoder)
         attention = encoder.config._attn_implementation
         config = cls.config_class(encoder_config=encoder.config, attn_implementation=attention, **kwargs)
@@ -172,8 +173,6 @@ class MatchingModel(PreTrainedModel):
         with _PROBING:
             if attention not in self._packing_by_attention:
                 self._packing_by_attention[attention] = find_packing(self.encoder)
-                if self._packing_by_attention[attention] is None:
-                    logger.info("Packing is not exact for this encoder, so it gets padded passes, which are slower.")
         packing = self._packing_by_attention[attention]
         # A view with no token at all, which takes a tokenizer with no special tokens, has no first state to pack.
         return packing if packing and views.shape[-1] <= packing.max_length and views.any(dim=-1).all() else None

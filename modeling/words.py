@@ -43,6 +43,10 @@ class WordFinder:
             for most, unit in zip(self._most_units, (units[0], units[-1]), strict=True):
                 most[unit] = max(most.get(unit, 0), len(units))
 
+    def find(self, text: str) -> list[Span]:
+        """The known words in `text`, from left to right, the longest at each place."""
+        return [span for span, is_known in self.cut(text) if is_known]
+
     def cut(self, text: str, *, backward: bool = False) -> list[tuple[Span, bool]]:
         """Cut `text` into the longest known words, and single units elsewhere. The flag says which are known."""
         spans = unit_spans(text)

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,7 @@ def test_a_card_holds_no_path_of_the_machine(train, tmp_path, embedder_folder, m
     assert train(f"{flags} --max_steps 1", method)[0] == 0
     card = Path("runs/faq/README.md").read_text(encoding="utf-8")
     assert 'model_id = "faq"' in card and tmp_path.parent.name not in card
+    assert json.loads(Path("runs/faq/config.json").read_bytes())["encoder_config"]["_name_or_path"].count("/") == 1
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The `matchwise` command. Each module here is one command, and imports the heavy libraries only when it runs."""
+"""The `matchwise` command. A command imports the heavy libraries only when it runs."""
 
 import logging
 import os
@@ -10,18 +10,16 @@ from contextlib import ExitStack, contextmanager
 
 import typer
 
-from matchwise.cli.augment import augment
 from matchwise.cli.calibrate import calibrate
-from matchwise.cli.check import check
 from matchwise.cli.evaluate import evaluate
 from matchwise.cli.export import export
 from matchwise.cli.faq import faq
 from matchwise.cli.options import GroupedHelp
+from matchwise.cli.pair_files import augment, check
 from matchwise.cli.predict import explain, predict
-from matchwise.cli.push import push
 from matchwise.cli.search import dedupe, search
 from matchwise.cli.serve import serve
-from matchwise.cli.train import train
+from matchwise.cli.train import push, train
 from matchwise.errors import MatchwiseError
 from matchwise.storage.disk import writing_to
 from matchwise.text.cleaning import inert

@@ -1,4 +1,4 @@
-"""`matchwise train`. Its flags, --help among them, are read by `HfArgumentParser` and not by typer."""
+"""`matchwise train` and `matchwise push`. `HfArgumentParser`, and not typer, reads the flags of `train`."""
 
 import argparse
 import json
@@ -7,12 +7,12 @@ import shlex
 import sys
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import typer
-import yaml
 
 from matchwise.cli.options import Threads
+from matchwise.cli.printing import print_text
 from matchwise.errors import MatchwiseError
 from matchwise.extras import import_extra
 from matchwise.storage.disk import writing_to
@@ -64,6 +64,24 @@ def generator(context: typer.Context, threads: Threads = None) -> None:
     logger.info("Next: %s", shlex.join([*command, *(["--prompts", args.prompts] if args.prompts else [])]))
 
 
+def push(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="The folder of a trained model or an export.")],
+    repo_id: Annotated[str, typer.Argument(metavar="REPO_ID", help="Such as your-name/faq-matcher.")],
+    private: Annotated[bool, typer.Option("--private", help="Push only to a private repository.")] = False,
+    revision: Annotated[str | None, typer.Option("--revision", metavar="BRANCH", help="By default main.")] = None,
+) -> None:
+    """Upload a model's own files to the Hub, and none of your texts."""
+    from matchwise.matcher.matcher import Matcher
+    from matchwise.training.hub import HubRepository, check_can_be_pushed
+
+    check_can_be_pushed(model)
+    # Only what loads is worth publishing.
+    Matcher.from_pretrained(model, device="cpu")
+    repository = HubRepository.create(repo_id, None, private or None, revision)
+    repository.upload(model)
+    print_text(repository.repo_id)
+
+
 def _flags(arguments: list[str]) -> list[str]:
     """The flags of the settings file, if one comes first, and then those that override them.
 
@@ -85,6 +103,8 @@ def _flags(arguments: list[str]) -> list[str]:
 
 def _flags_in_file(path: Path) -> list[str]:
     """The settings become flags, so that they get the same types and checks as typed ones."""
+    import yaml
+
     try:
         text = path.read_text(encoding="utf-8-sig")
         # Every YAML value stays a string, as on a command line: a bare `no` may be a label or a strategy.

@@ -21,7 +21,7 @@ from matchwise.evaluation.baselines import Baselines
 from matchwise.evaluation.statistics import Figures, accuracy_of, sample
 from matchwise.lexicons.dictionaries import dictionary_tags
 from matchwise.lexicons.keywords import KeywordExtractor
-from matchwise.lexicons.wordnet import WordNet
+from matchwise.lexicons.senses import WordNet
 from matchwise.matcher.engine import Engine
 from matchwise.matcher.neighbours import ExactIndex
 from matchwise.matcher.notices import judge_aloud

@@ -28,8 +28,7 @@ from matchwise.storage.cache import digest
 from matchwise.text.languages import LANGUAGES
 
 EXTRACTOR_FILE = "keyword_extractor.json"
-DEFAULT_EXTRACTORS = {code: language.tagger for code, language in LANGUAGES.items()}
-TAGGER_LANGUAGES = {tagger: code for code, tagger in DEFAULT_EXTRACTORS.items()} | {"nltk": "en"}
+TAGGER_LANGUAGES = {language.tagger: code for code, language in LANGUAGES.items()} | {"nltk": "en"}
 
 _REMEMBERED_RUNS = 100_000
 # jieba's log-probability for a character that a state never emits.
@@ -65,24 +64,6 @@ _JAPANESE_AUXILIARY_TAGS = ("非自立可能", "助動詞語幹")
 _JAPANESE_INTENT = frozenset({"何", "幾", "幾ら", "こと", "事", "もの", "物"})
 
 
-class TermList:
-    """Terms, such as product names or Wikipedia titles. A file has one on each line."""
-
-    def __init__(self, terms: Iterable[str] | str | os.PathLike[str]) -> None:
-        if isinstance(terms, str | os.PathLike):
-            path = terms
-            # What follows a tab is ignored, so that a sense lexicon serves as a term list.
-            terms = [unquoted(line.partition("\t")[0]) for _, line in read_lines(path, "term list")]
-            if not any(map(word_key, terms)):
-                raise MatchwiseError(f"The term list {path} is empty. Put one term on each line.")
-        self.terms = frozenset(map(word_key, terms)) - {""}
-        self._finder = WordFinder(self.terms)
-
-    def find(self, text: str) -> list[Span]:
-        """The terms in `text`, from left to right, the longest at each place."""
-        return [span for span, is_term in self._finder.cut(text) if is_term]
-
-
 class KeywordExtractor:
     """Maps a text to the character spans of its keywords. The rest of the text is its intent.
 
@@ -105,17 +86,14 @@ class KeywordExtractor:
             raise MatchwiseError(f"The keyword share is {share}. Give a share above 0 and at most 1.")
         self.name = name
         self.share = share
-        self._terms = None if terms is None else TermList(terms)
+        # The terms, in the folded form in which they are compared.
+        self.terms = None if terms is None else _term_keys(terms)
+        self._finder = WordFinder(frozenset(self.terms or ()))
         self._prepared: dict[str, Sequence[Span]] = {}
         self._text_counts: dict[str, int] | None = None
         # A tagger that is not installed is reported now, not in the middle of a run.
         if name in _TAGGERS:
             _TAGGERS[name]()
-
-    @property
-    def terms(self) -> list[str] | None:
-        """The terms, in the folded form in which they are compared."""
-        return None if self._terms is None else sorted(self._terms.terms)
 
     def __call__(self, text: str) -> list[Span]:
         """The keywords' `(start, end)` offsets into `text`, in order."""
@@ -165,7 +143,7 @@ class KeywordExtractor:
     def _candidates(self, text: str) -> list[Span]:
         if text in self._prepared:
             return list(self._prepared[text])
-        terms = None if self._terms is None else self._terms.find(text)
+        terms = None if self.terms is None else self._finder.find(text)
         if self.name not in _TAGGERS:
             return terms or []
         words = _TAGGERS[self.name]()(text)
@@ -176,6 +154,16 @@ class KeywordExtractor:
         taken = places(known)
         numbers = [(word.start, word.end) for word in words if word.is_number]
         return sorted(known + [number for number in numbers if taken.isdisjoint(range(*number))])
+
+
+def _term_keys(terms: Iterable[str] | str | os.PathLike[str]) -> list[str]:
+    if isinstance(terms, str | os.PathLike):
+        path = terms
+        # What follows a tab is ignored, so that a sense lexicon serves as a term list.
+        terms = [unquoted(line.partition("\t")[0]) for _, line in read_lines(path, "term list")]
+        if not any(map(word_key, terms)):
+            raise MatchwiseError(f"The term list {path} is empty. Put one term on each line.")
+    return sorted(set(map(word_key, terms)) - {""})
 
 
 def stored_extractor(config: Any, **hub_options: Any) -> KeywordExtractor | None:

@@ -89,7 +89,7 @@ class PairFile:
     lines: Sequence[int] = field(repr=False)
     columns: list[str]
     cells: Sequence[Sequence[object]] = field(repr=False)
-    reading: Origin | None = field(default=None, repr=False)
+    origin: Origin = field(repr=False)
 
     def __len__(self) -> int:
         return len(self.text_a)
@@ -97,7 +97,7 @@ class PairFile:
     @property
     def unit(self) -> str:
         """What `lines` counts: lines, or the rows of a sheet."""
-        return self.reading.table.unit if self.reading else "line"
+        return self.origin.table.unit
 
     def rows(self) -> Iterator[Cells]:
         """Each kept input row's cells, in the order of `columns`."""
@@ -164,7 +164,7 @@ def read_pair_table(
 ) -> PairFile:
     """Read an open table, and say what was chosen, skipped and left unlabelled."""
     reader = PairReader(table, options, labels=labels, label_may_lack=label_may_lack)
-    reading, table = reader.origin, reader.origin.table
+    origin, table = reader.origin, reader.origin.table
     # One flat list, cut into columns afterwards: a list for each row would take as much memory as its texts.
     lines, flat = array("q"), list[Any]()
     for line, text_a, text_b, row in reader.pairs():
@@ -173,13 +173,13 @@ def read_pair_table(
     width = 2 + len(table.columns)
     texts_a, texts_b, *cells = (flat[position::width] for position in range(width))
     del flat
-    pairs = PairFile(table.name, texts_a, texts_b, [None] * len(lines), None, lines, reader.columns, cells, reading)
-    if name := reading.label_column:
+    pairs = PairFile(table.name, texts_a, texts_b, [None] * len(lines), None, lines, reader.columns, cells, origin)
+    if name := origin.label_column:
         column = LabelColumn(table, name, cells[table.columns.index(name)], lines)
-        pairs = _with_labels(pairs, reading.bad_rows, *column.parse(options, scheme))
+        pairs = _with_labels(pairs, origin.bad_rows, *column.parse(options, scheme))
     classes = f"; classes {' < '.join(pairs.scheme.names)}" if pairs.scheme else ""
-    logger.info("%s: %s (%s%s)", pairs.name, counted(len(pairs), "pair"), reading.summary, classes)
-    reading.bad_rows.report()
+    logger.info("%s: %s (%s%s)", pairs.name, counted(len(pairs), "pair"), origin.summary, classes)
+    origin.bad_rows.report()
     if name and (blank := [line for line, label in zip(pairs.lines, pairs.labels, strict=True) if label is None]):
         unlabelled = counted(len(blank), "unlabelled row")
         logger.warning("%s: %s (empty, NA or -1), on %s", pairs.name, unlabelled, at_lines(blank, table.unit))

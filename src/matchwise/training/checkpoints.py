@@ -1,6 +1,5 @@
 """Finds the checkpoint to resume from, and checks that it belongs to the same run."""
 
-import json
 import logging
 import re
 import zipfile
@@ -10,11 +9,10 @@ from pathlib import Path
 from typing import Self
 
 from pydantic import BaseModel, ValidationError
-from safetensors import SafetensorError, safe_open
 from transformers import AutoConfig, PreTrainedConfig, TrainingArguments
 
 import matchwise.modeling  # noqa: F401 (registers our models with the Auto classes)
-from matchwise._modeling.errors import reporting_load_errors
+from matchwise._modeling.errors import is_damaged, reporting_load_errors
 from matchwise.errors import MatchwiseError
 
 logger = logging.getLogger(__name__)
@@ -151,16 +149,10 @@ def _has_optimizer(checkpoint: Path) -> bool:
 
 
 def _is_truncated(path: Path) -> bool:
-    try:
-        if path.suffix == ".json":
-            json.loads(path.read_bytes())
-        elif path.suffix == ".safetensors":
-            with safe_open(path, "pt"):
-                pass
-    except (OSError, ValueError, SafetensorError):
-        return True
-    # torch writes a zip file, whose index comes last.
-    return path.suffix in (".pt", ".pth") and not zipfile.is_zipfile(path)
+    if path.suffix in (".pt", ".pth"):
+        # torch writes a zip file, whose index comes last.
+        return not zipfile.is_zipfile(path)
+    return path.suffix in (".json", ".safetensors") and is_damaged(path)
 
 
 def _model_settings(config: PreTrainedConfig) -> dict[str, object]:

@@ -122,7 +122,7 @@ def test_skipping_lists_every_row_and_keeps_the_rest_in_step(write, caplog):
     content = "id," + HEADER + "a,Hi,,1\nb,Hi,Hey,1\nc,x,y,z,1\nd,Hi,Bye,maybe\ne,Hi,Bye,0\n"
     (pairs,) = read_pair_files([write(content)], ReadOptions(skip_bad_rows=True))
     assert (list(pairs.lines), pairs.labels, [row[0] for row in pairs.rows()]) == ([3, 6], [1, 0], ["b", "e"])
-    assert [line for line, _ in pairs.reading.bad_rows.skipped] == [2, 4, 5]
+    assert [line for line, _ in pairs.origin.bad_rows.skipped] == [2, 4, 5]
     assert "skipped 3 bad rows" in caplog.text
     assert "line 5: the label 'maybe'" in caplog.text
 

@@ -216,7 +216,7 @@ def test_long_parquet_rows_within_the_limit_are_copied_a_few_at_a_time(write):
 def test_a_long_first_line_does_not_make_json_lines_a_document(write, as_row):
     rows = [("word " * 15_000 + "end", "Short one", 1), *ROWS]
     (pairs,) = read_pair_files([write("".join(json.dumps(as_row(row)) + "\n" for row in rows))])
-    assert (pairs.triples(), pairs.reading.table.format) == (rows, "jsonl")
+    assert (pairs.triples(), pairs.origin.table.format) == (rows, "jsonl")
 
 
 def test_a_json_document_may_be_one_line_of_any_length(read):

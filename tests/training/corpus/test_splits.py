@@ -1,16 +1,19 @@
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from matchwise import MatchwiseError
 from matchwise.tables.pairs import PairFile
-from matchwise.training.corpus.splits import hold_out
+from matchwise.training.corpus.corpus import hold_out
 
 
 def split(pairs, seed=0):
     """The row numbers of the training pairs and of the dev pairs."""
     text_a, text_b = map(list, zip(*pairs, strict=True))
-    file = PairFile("pairs.csv", text_a, text_b, [1] * len(pairs), None, range(len(pairs)), [], [])
+    origin = SimpleNamespace(table=SimpleNamespace(unit="line"))
+    file = PairFile("pairs.csv", text_a, text_b, [1] * len(pairs), None, range(len(pairs)), [], [], origin)
     return [list(part.lines) for part in hold_out(file, seed)]
 
 

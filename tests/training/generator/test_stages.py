@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 from trl import RLOOTrainer
 
 from matchwise.augmentation.llm.client import chat_model_in
-from matchwise.training.generator.trainers import PolicyTrainer, RankingTrainer, ranking_loss, reward_function
+from matchwise.training.generator.stages import PolicyTrainer, RankingTrainer, ranking_loss, reward_function
 
 
 def weights(folder):

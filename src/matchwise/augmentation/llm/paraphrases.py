@@ -232,9 +232,9 @@ def _load_cosines(name: str | None, languages: set[str]) -> Cosines:
 
 def write_augmented(path: str | Path, pairs: PairFile, new_pairs: Sequence[Rewrite], options: ReadOptions) -> None:
     """Writes the input's rows and then the new pairs, so that the file trains under the same `options`."""
-    position = pairs.reading.table.columns.index
-    text_a, text_b = map(position, pairs.reading.text_columns)
-    label = position(pairs.reading.label_column) if pairs.reading.label_column else None
+    position = pairs.origin.table.columns.index
+    text_a, text_b = map(position, pairs.origin.text_columns)
+    label = position(pairs.origin.label_column) if pairs.origin.label_column else None
     columns, added = list(pairs.columns), list(ADDED_COLUMNS)
     if label is None:
         label = len(columns)

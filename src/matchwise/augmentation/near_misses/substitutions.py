@@ -15,7 +15,7 @@ from matchwise._modeling.lexicon import read_lines, read_senses
 from matchwise.augmentation.near_misses.sentences import Edit, EditableText, WordSpan
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.dictionaries import dictionary_tags, read_bundled, read_groups
-from matchwise.lexicons.wordnet import WordNet
+from matchwise.lexicons.senses import WordNet
 
 _LONGEST_PHRASE = 4
 BEFORE_A_VERB = re.compile(r"to|i|you|we|they|people|one|can|could|should|will|would|must|not|\w+n't|please")

@@ -54,22 +54,20 @@ def _spread(values: Sequence[int]) -> dict[str, int]:
 
 
 def _file_report(pairs: PairFile, max_seq_length: int) -> dict[str, Any]:
-    reading = pairs.reading
-    assert reading is not None, "only pairs that were read from a file are checked"
-    cleaned, lines, labels = pairs.cleaned(), pairs.lines, pairs.labels
+    origin, cleaned, lines, labels = pairs.origin, pairs.cleaned(), pairs.lines, pairs.labels
     exact, swapped = _repeats(cleaned, cleaned)
     tokens = [len(_TOKEN.findall(f"{a} {b}")) + _SPECIAL_TOKENS for _, a, b in _texts(cleaned)]
     truncated = [(lines[row],) for row, count in enumerate(tokens) if count > max_seq_length]
     return {
         "file": pairs.name,
-        "format": reading.table.format,
-        "encoding": reading.table.encoding,
-        "separator": reading.table.separator,
-        "header": reading.table.has_header,
-        "text_columns": reading.text_columns,
-        "label_column": reading.label_column,
+        "format": origin.table.format,
+        "encoding": origin.table.encoding,
+        "separator": origin.table.separator,
+        "header": origin.table.has_header,
+        "text_columns": origin.text_columns,
+        "label_column": origin.label_column,
         "pairs": len(pairs),
-        "skipped": [{"line": line, "cause": cause} for line, cause in reading.bad_rows.skipped],
+        "skipped": [{"line": line, "cause": cause} for line, cause in origin.bad_rows.skipped],
         "labels": {name: pairs.labels.count(n) for n, name in enumerate(pairs.scheme.names if pairs.scheme else ())},
         "text_characters": _spread([*map(len, pairs.text_a), *map(len, pairs.text_b)]),
         "estimated_pair_tokens": _spread(tokens),
@@ -162,8 +160,7 @@ def report_in_words(report: dict[str, Any], files: Sequence[PairFile]) -> str:
 
 def _file_in_words(entry: dict[str, Any], pairs: PairFile, max_seq_length: int) -> Iterator[str]:
     yield f"{entry['file']}: {counted(entry['pairs'], 'pair')}"
-    if pairs.reading:
-        yield _row("read as", pairs.reading.summary)
+    yield _row("read as", pairs.origin.summary)
     if skipped := [row["line"] for row in entry["skipped"]]:
         yield _counted_row("skipped", skipped, pairs.unit)
     labelled = sum(entry["labels"].values())

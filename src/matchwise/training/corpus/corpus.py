@@ -1,8 +1,10 @@
-"""`Corpus`: a run's training, dev and test pairs, read and checked."""
+"""`Corpus`: a run's training, dev and test pairs, read, split and checked."""
 
 import logging
+import random
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,19 +13,23 @@ from matchwise.augmentation.near_misses import NearMiss, make_near_misses
 from matchwise.data_collators.dcmatch import NO_TARGET
 from matchwise.errors import MatchwiseError
 from matchwise.tables.labels import LabelScheme
-from matchwise.tables.messages import counted
+from matchwise.tables.messages import at_lines, counted
 from matchwise.tables.pairs import PairFile, generated_rows, read_pair_files
 from matchwise.text.cleaning import clean
 from matchwise.text.languages import LANGUAGE_NAMES, detect_language, is_in_the_other_language
 from matchwise.training.arguments import DataArguments, RunArguments, data_seed
 from matchwise.training.corpus.audit import count_leaks
-from matchwise.training.corpus.hub_datasets import BENCHMARKS, load_splits
+from matchwise.training.corpus.hub_datasets import load_splits
 from matchwise.training.corpus.mining import mine_pairs, options_for_other_files
-from matchwise.training.corpus.splits import DEV_SHARE, hold_out
 
 logger = logging.getLogger(__name__)
 
 _SAMPLE_SIZE = 2000
+DEV_SHARE = 0.15
+# If whole components fill less than this part of the dev set, the largest component is cut.
+_MIN_FILL = 0.8
+# The pairs across that cut are lost. If they are over this share, the user had better split the data by its meaning.
+_MAX_SHARE_DROPPED = 0.25
 
 
 @dataclass(frozen=True)
@@ -64,9 +70,9 @@ def load_corpus(args: RunArguments, scheme: LabelScheme | None, min_pairs_to_hol
     """`scheme` holds the labels of a trained model. Without one, the labels come from the training file."""
     data, options, seed = args.data, args.data.read_options(), data_seed(args.training)
     sources = _sources(args)
-    # A benchmark's column names fit only its splits. If the user gives a file too, the columns are detected.
     if data.task_name and not any(isinstance(source, str) for source in sources.values()):
-        options = BENCHMARKS[data.task_name].read_options(options)
+        # Bad rows are listed and skipped, since the user cannot fix a benchmark, and QQP has empty questions.
+        options = replace(options, skip_bad_rows=True)
     holds_out = args.training.do_eval and "validation" not in sources
 
     train = dev = None
@@ -139,6 +145,79 @@ def _check_classes(train: PairFile) -> None:
             f"{train.name}: all {counted(len(train), 'training pair')} are of one class, so there is nothing to tell "
             "apart. Add pairs of another class, or, if these are all matches, use --mine_negatives."
         )
+
+
+def hold_out(pairs: PairFile, seed: int) -> tuple[PairFile, PairFile]:
+    """The training and dev pairs. No dev pair is an LLM's, and what an LLM made from a dev text is not trained on."""
+    generated = generated_rows(pairs)
+    train, dropped, dev = _split(pairs, [row for row in range(len(pairs)) if row not in generated], seed)
+    logger.info("Held out %s that share no text with the %d left to train on.", counted(len(dev), "pair"), len(train))
+    if dropped:
+        logger.warning(
+            "%s: %s not used, for sharing a text with both parts (%s). --validation_file avoids this.",
+            *(pairs.name, counted(len(dropped), "pair"), at_lines([pairs.lines[row] for row in dropped], pairs.unit)),
+        )
+    if generated:
+        dev_texts = {side[row] for side in (pairs.text_a, pairs.text_b) for row in dev}
+        kept = [row for row in generated if dev_texts.isdisjoint((pairs.text_a[row], pairs.text_b[row]))]
+        logger.info("%s made from dev texts left out.", counted(len(generated) - len(kept), "augmented pair"))
+        train = sorted(train + kept)
+    return pairs.select(train), pairs.select(dev)
+
+
+def _split(pairs: PairFile, rows: list[int], seed: int) -> tuple[list[int], ...]:
+    """The rows with no held-out text, with one, and with two. Texts are a graph's nodes, and pairs are its edges."""
+    # Texts count as equal where an uncased model reads them alike. `sameness_key` would give another split, with which
+    # the unfinished runs of earlier releases could not be resumed.
+    edges = [(clean(pairs.text_a[row]).casefold(), clean(pairs.text_b[row]).casefold()) for row in rows]
+    neighbours: dict[str, list[str]] = defaultdict(list)
+    for a, b in edges:
+        neighbours[a].append(b)
+        if a != b:
+            neighbours[b].append(a)
+    texts = list(neighbours)
+    random.Random(seed).shuffle(texts)
+    components = list(_components(texts, neighbours))
+    # A random text is likely to be in a large component. Taking those first would fill dev with a few subjects.
+    random.Random(seed).shuffle(components)
+
+    target, size, held = max(1, round(DEV_SHARE * len(edges))), 0, set[str]()
+    for component in components:
+        component_size = sum(other <= text for text in component for other in neighbours[text])
+        if size + component_size <= target:
+            held.update(component)
+            size += component_size
+    if size < _MIN_FILL * target:
+        for text in max(components, key=lambda component: (component[0] not in held, len(component))):
+            held.add(text)
+            size += sum(other in held for other in neighbours[text])
+            if size >= target:
+                break
+
+    train, dropped, dev = parts = list[int](), list[int](), list[int]()
+    for row, (a, b) in zip(rows, edges, strict=True):
+        parts[(a in held) + (b in held)].append(row)
+    if not train or not dev or len(dropped) > _MAX_SHARE_DROPPED * len(rows):
+        raise MatchwiseError(
+            f"{pairs.name}: cannot hold out {DEV_SHARE:.0%} of {len(rows):,} pairs. They are too few, or too many "
+            "share texts. Give dev pairs with --validation_file, or train on everything, unmeasured, with --do_train."
+        )
+    return parts
+
+
+def _components(texts: list[str], neighbours: dict[str, list[str]]) -> Iterator[list[str]]:
+    """The connected components, each in breadth-first order, so that any prefix of one is connected too."""
+    seen: set[str] = set()
+    for first in texts:
+        if first not in seen:
+            component = [first]
+            seen.add(first)
+            # The list is the queue, and grows while it is read.
+            for text in component:
+                unseen = [other for other in dict.fromkeys(neighbours[text]) if other not in seen]
+                seen.update(unseen)
+                component += unseen
+            yield component
 
 
 def column(pairs: PairFile, name: str) -> list[str]:

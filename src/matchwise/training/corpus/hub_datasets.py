@@ -1,28 +1,18 @@
 """Loads a data set from the Hub as tables, which are then read like files. --task_name names a few benchmarks."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from matchwise.errors import MatchwiseError
 from matchwise.tables.messages import quoted_list
-from matchwise.tables.options import ReadOptions
 from matchwise.tables.table import Row, Table
 
 
 @dataclass(frozen=True)
 class HubDataset:
-    """Columns that are not named are detected, as in a file."""
-
     name: str
     config: str | None = None
-    text_columns: tuple[str, str] | None = None
-    label_column: str | None = None
-
-    def read_options(self, given: ReadOptions) -> ReadOptions:
-        """Bad rows are listed and skipped, since the user cannot fix a benchmark, and QQP has empty questions."""
-        text_columns, label_column = given.text_columns or self.text_columns, given.label_column or self.label_column
-        return replace(given, text_columns=text_columns, label_column=label_column, skip_bad_rows=True)
 
     def __str__(self) -> str:
         return self.name if self.config is None else f"{self.name} ({self.config})"
@@ -30,11 +20,11 @@ class HubDataset:
 
 # GLUE's QQP and CLUE's AFQMC publish no test labels.
 BENCHMARKS = {
-    "mrpc": HubDataset("nyu-mll/glue", "mrpc", ("sentence1", "sentence2"), "label"),
-    "qqp": HubDataset("nyu-mll/glue", "qqp", ("question1", "question2"), "label"),
-    "afqmc": HubDataset("clue/clue", "afqmc", ("sentence1", "sentence2"), "label"),
-    "lcqmc": HubDataset("C-MTEB/LCQMC", None, ("sentence1", "sentence2"), "score"),
-    "bq": HubDataset("C-MTEB/BQ", None, ("sentence1", "sentence2"), "score"),
+    "mrpc": HubDataset("nyu-mll/glue", "mrpc"),
+    "qqp": HubDataset("nyu-mll/glue", "qqp"),
+    "afqmc": HubDataset("clue/clue", "afqmc"),
+    "lcqmc": HubDataset("C-MTEB/LCQMC"),
+    "bq": HubDataset("C-MTEB/BQ"),
 }
 _SPLIT_NAMES = {"train": ("train",), "validation": ("validation", "dev", "valid", "val"), "test": ("test",)}
 

@@ -68,7 +68,6 @@ def read_groups(path: str | Path, options: ReadOptions) -> TextGroups:
 
 
 def _from_pairs(pairs: PairFile) -> TextGroups:
-    assert pairs.reading is not None, "the pairs were read from a file"
     added = generated_rows(pairs)
     original = pairs.select(row for row in range(len(pairs)) if row not in added) if added else pairs
     if pairs.scheme is not None and set(original.labels) != {None}:
@@ -90,7 +89,7 @@ def _from_pairs(pairs: PairFile) -> TextGroups:
     alike = [(index, first_by_key.setdefault(sameness_key(text), index)) for text, index in position.items()]
     members = connected(len(position), matches + alike)
     generated = frozenset(position[text] for text in position.keys() - {*original.text_a, *original.text_b})
-    return TextGroups(pairs.reading, list(first_lines), list(first_lines.values()), members, matches, generated)
+    return TextGroups(pairs.origin, list(first_lines), list(first_lines.values()), members, matches, generated)
 
 
 def connected(size: int, links: list[tuple[int, int]]) -> _Members:

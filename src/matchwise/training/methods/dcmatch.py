@@ -10,16 +10,10 @@ from matchwise._modeling.text_bounds import to_analyse
 from matchwise.data_collators.base import PairCollator
 from matchwise.data_collators.dcmatch import KEYWORD_COLUMNS, DCMatchCollator, locate_keywords
 from matchwise.errors import MatchwiseError
-from matchwise.lexicons.keywords import (
-    DEFAULT_EXTRACTORS,
-    RULE_VERSIONS,
-    TAGGER_LANGUAGES,
-    KeywordExtractor,
-    stored_extractor,
-)
+from matchwise.lexicons.keywords import RULE_VERSIONS, TAGGER_LANGUAGES, KeywordExtractor, stored_extractor
 from matchwise.modeling import DCMatchConfig, DCMatchForSequenceClassification
 from matchwise.storage.cache import digest
-from matchwise.text.languages import LANGUAGE_NAMES
+from matchwise.text.languages import LANGUAGES
 from matchwise.training.arguments import flag
 from matchwise.training.corpus.corpus import Corpus, column
 from matchwise.training.methods.base import Method
@@ -119,7 +113,7 @@ class DCMatchMethod(Method):
         if self.keywords is None and config.keyword_extractor is not None:
             extractor = _inherited_extractor(config, language, **hub_options)
         else:
-            name = self.keywords or ("terms" if self.keyword_terms else DEFAULT_EXTRACTORS[language])
+            name = self.keywords or ("terms" if self.keyword_terms else LANGUAGES[language].tagger)
             extractor = KeywordExtractor(name, terms=self.keyword_terms)
         if self.keyword_share is None and not (self.keyword_terms and config.keyword_extractor):
             return extractor
@@ -132,7 +126,7 @@ def _inherited_extractor(config: Any, language: str, **hub_options: Any) -> Keyw
     name = config.keyword_extractor
     if TAGGER_LANGUAGES.get(name, language) != language:
         raise MatchwiseError(
-            f"The model's extractor, {name}, cannot read these {LANGUAGE_NAMES[language]} texts. {_HOW_TO_CHOOSE}"
+            f"The model's extractor, {name}, cannot read these {LANGUAGES[language].name} texts. {_HOW_TO_CHOOSE}"
         )
     if (extractor := stored_extractor(config, **hub_options)) is None:
         raise MatchwiseError(f"The model was trained with keywords of its own ({name}). {_HOW_TO_CHOOSE}")
