@@ -1,7 +1,10 @@
+import pickle
 import sqlite3
 import stat
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -66,18 +69,26 @@ def test_a_migration_that_fails_leaves_the_file_as_it_was(path):
     assert read(Database(path, NOTES)) == ["first"]
 
 
-def test_a_read_only_file_of_an_earlier_format_is_read_as_it_changes(path, monkeypatch):
+def test_a_read_only_file_of_an_earlier_format_is_copied_once_for_each_change(path, monkeypatch):
     connect, database = sqlite3.connect, Database(path, LOUD_NOTES)
 
-    def read_without_writing():
-        # File modes do not bind root.
-        with monkeypatch.context() as patch:
-            patch.setattr(sqlite3, "connect", lambda _, *a, **k: connect(f"{path.as_uri()}?mode=ro", *a, uri=True, **k))
-            return read(database)
+    def connect_to_read(place, *arguments, **options):
+        """File modes do not bind root."""
+        return connect(f"{path.as_uri()}?mode=ro" if place == path else place, *arguments, **options | {"uri": True})
 
-    assert read_without_writing() == read_without_writing() == ["FIRST1"]
+    def read_without_writing(database):
+        with monkeypatch.context() as patch, ThreadPoolExecutor(1) as another_thread:
+            patch.setattr(sqlite3, "connect", connect_to_read)
+            with database.reading() as first, database.reading() as second:
+                (place,) = {each.execute("PRAGMA database_list").fetchone()[2] for each in (first, second)}
+                return another_thread.submit(read, database).result(), place
+
+    notes, copy = read_without_writing(database)
+    assert notes == ["FIRST1"] and read_without_writing(database) == (notes, copy)
+    assert copy and not Path(copy).is_file()
+    assert read_without_writing(pickle.loads(pickle.dumps(database)))[0] == notes
     write(Database(path, NOTES), "second" * 2000)
-    assert read_without_writing() == ["FIRST1", "SECOND" * 2000 + "1"]
+    assert read_without_writing(database)[0] == ["FIRST1", "SECOND" * 2000 + "1"]
 
 
 def test_another_programs_file_is_left_alone(tmp_path):

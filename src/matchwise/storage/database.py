@@ -1,12 +1,14 @@
 """One SQLite file: opening it, its transactions, its format number and its migration."""
 
 import sqlite3
+import uuid
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from sqlite3 import Connection
+from typing import Any
 
 from matchwise.errors import MatchwiseError
 from matchwise.storage.disk import writing_to
@@ -44,25 +46,24 @@ class Database:
 
     def __init__(self, path: Path, schema: Schema, mode: int | None = None) -> None:
         self.path, self._schema, self._mode = path.absolute(), schema, mode
-        self._migrated: tuple[object, bytes] | None = None
+        # The state of a read-only file, the URI of its migrated copy, and a connection that keeps the copy in memory.
+        self._copy: tuple[object, str, Connection] | None = None
+
+    def __reduce__(self) -> Any:
+        return type(self), (self.path, self._schema, self._mode)
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """Everything that the block reads is of one moment."""
         with self._connection() as connection:
             connection.execute("BEGIN")
-            if self._format_of(connection) != self._schema.format:
-                connection.execute("ROLLBACK")
-                try:
-                    self._begin_change(connection)
-                    connection.execute("COMMIT")
-                except sqlite3.OperationalError as error:
-                    if not error.sqlite_errorname.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
-                        raise
-                    connection.rollback()
-                    self._switch_to_migrated_copy(connection)
-                connection.execute("BEGIN")
-            yield connection
+            if self._format_of(connection) == self._schema.format:
+                yield connection
+                return
+            connection.execute("ROLLBACK")
+            with closing(self._migrated(connection)) as migrated:
+                migrated.execute("BEGIN")
+                yield migrated
 
     @contextmanager
     def changing(self) -> Iterator[Connection]:
@@ -125,17 +126,25 @@ class Database:
             self._schema.migrate(connection, found)
         connection.execute(f"PRAGMA user_version = {self._schema.format}")
 
-    def _switch_to_migrated_copy(self, connection: Connection) -> None:
-        """A read-only file of an earlier format is migrated in memory, once for each state of the file."""
-        status = self.path.stat()
-        state, migrated = (status.st_ino, status.st_mtime_ns, status.st_size), self._migrated
-        if migrated and migrated[0] == state:
-            connection.deserialize(migrated[1])
-            return
-        connection.deserialize(connection.serialize())
-        self._begin_change(connection)
-        connection.execute("COMMIT")
-        self._migrated = state, connection.serialize()
+    def _migrated(self, connection: Connection) -> Connection:
+        """Migrates the file. If it is read-only, all transactions share a migrated copy until the file changes."""
+        try:
+            self._begin_change(connection)
+            connection.execute("COMMIT")
+            return connection
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
+                raise
+            connection.rollback()
+        status, copy = self.path.stat(), self._copy
+        state = status.st_ino, status.st_mtime_ns, status.st_size
+        if copy is None or copy[0] != state:
+            uri = f"file:/{uuid.uuid4().hex}?vfs=memdb"
+            connection.backup(memory := sqlite3.connect(uri, uri=True, isolation_level=None))
+            self._begin_change(memory)
+            memory.execute("COMMIT")
+            self._copy = copy = state, uri, memory
+        return sqlite3.connect(copy[1], uri=True, isolation_level=None)
 
     def _fix_for(self, error: sqlite3.DatabaseError) -> str:
         name = getattr(error, "sqlite_errorname", "")
