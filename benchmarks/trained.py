@@ -27,7 +27,7 @@ from matchwise.matcher.loading import load_engine
 from matchwise.models.embedders import DEFAULT_EMBEDDERS, Embedder
 from matchwise.results import Pair
 from matchwise.tables.pairs import PairFile, read_pair_files
-from matchwise.training.auto.run import tune
+from matchwise.training.auto import tune
 
 
 @dataclass(frozen=True)

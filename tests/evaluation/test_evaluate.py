@@ -157,7 +157,7 @@ def test_a_report_may_not_replace_the_pairs(matchwise_command, dcmatch_folder, t
 def test_a_matcher_with_no_tokenizer_has_its_lengths_counted_in_words(
     matchwise_command, dcmatch_folder, tmp_path, monkeypatch
 ):
-    engine = replace(loading.load_engine(str(dcmatch_folder)), reader=None)
+    engine = replace(loading.load_engine(str(dcmatch_folder)), main_model=None)
     monkeypatch.setattr(loading, "load_engine", lambda *_, **__: engine)
     write_pairs(tmp_path / "test.csv", [("cancel my order", "cancel order", 1), ("my card", "lost my order", 0)])
     printed = matchwise_command("evaluate", dcmatch_folder, tmp_path / "test.csv", "--json", "--ready_pairs", "0")[1]

@@ -50,6 +50,7 @@ def test_a_few_pairs_do_no_harm_and_a_hundred_follow_looser_labels():
 def test_a_shipped_threshold_stays_only_until_the_pairs_settle_it():
     few = refit(*drawn(30, 0), Targets.of(0.85))
     assert few.thresholds.match == CALIBRATION.thresholds.match and "still the one that" in few.in_words()
+    assert "aims at 0.85" in few.as_table()
     many = refit(*drawn(3000, 0, shift=1), Targets.of(0.85))
     assert many.thresholds.match != CALIBRATION.thresholds.match and "vouches for" in many.in_words()
     assert refit(*drawn(30, 0), Targets.of(0.99)).thresholds.match is None

@@ -102,7 +102,7 @@ def test_graphs_load_in_matcher_and_agree(matchwise_command, request, tmp_path, 
 def test_the_faster_pass_of_deberta_scores_as_transformers_does(tmp_path, settings):
     model = AutoModelForSequenceClassification.from_config(tiny_config("deberta-v2", **DEBERTA_V3 | settings))
     save_livened(model, tmp_path, model_max_length=64)
-    assert lean_encoder(model.deberta, all_states=False) is not None
+    assert lean_encoder(model.deberta, all_states=False) is not model.deberta
     expected = Matcher(model, tiny_tokenizer(model_max_length=64)).score(PAIRS)
     assert Matcher.from_pretrained(tmp_path).score(PAIRS) == pytest.approx(expected, abs=1e-5)
 

@@ -96,15 +96,19 @@ def test_a_regression_head_decides_nothing_until_it_is_calibrated(settings, monk
 
 
 @pytest.mark.parametrize("kind", ["bert", "roberta", "distilbert"])
-def test_a_stock_classifier_gives_its_own_probabilities_and_stays_as_it_was(kind):
+def test_a_stock_classifier_gives_its_own_probabilities_and_stays_as_it_was(kind, tmp_path):
     model = liven(AutoModelForSequenceClassification.from_config(tiny_config(kind))).eval()
     encoder, tokenizer = model.base_model, tiny_tokenizer(model_input_names=["input_ids", "attention_mask"])
-    matcher = Matcher(model, tokenizer, order="given")
-    backend = TorchBackend(model)
-    assert model.base_model is encoder and (backend._scoring_model is model) == (kind == "distilbert")
+    model.save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    matchers = Matcher(model, tokenizer, order="given"), Matcher.from_pretrained(tmp_path, order="given")
+    backend = matchers[1]._engine.main_model.backend
+    assert model.base_model is encoder
+    assert (backend.lean_model.base_model is backend.model.base_model) == (kind == "distilbert")
     with torch.no_grad():
         output = model(**tokenizer(*map(list, zip(*PAIRS, strict=True)), padding=True, return_tensors="pt"))
-    assert matcher.score(PAIRS) == pytest.approx(output.logits.softmax(dim=1)[:, 1].numpy(), abs=1e-5)
+    for matcher in matchers:
+        assert matcher.score(PAIRS) == pytest.approx(output.logits.softmax(dim=1)[:, 1].numpy(), abs=1e-5)
 
 
 def test_a_stock_adapter_loads(tmp_path):

@@ -71,6 +71,15 @@ def folder(request, shipped, dcmatch_folder, monkeypatch, tmp_path):
     return folder
 
 
+def test_a_new_signal_says_why_it_has_no_weight_and_keeps_the_shortcut(folder, matchwise_command, tmp_path):
+    write_pairs(pairs := tmp_path / "pairs.csv", [(f"{a}?", f"{b}?", label) for a, b, label in ENDINGS[:20]])
+    if is_ready := (folder / "calibration.json").exists():
+        assert "'ending' has no weight yet" in matchwise_command("predict", folder, pairs)[2]
+    status, printed, log = matchwise_command("calibrate", folder, pairs)
+    assert status == 0 and "The pairs all have the same 'same' of 'ending'" in log
+    assert ("shortcut" in json.loads(printed)) == is_ready
+
+
 def test_once_it_is_calibrated_everything_weighs_a_new_signal(folder, matchwise_command, monkeypatch, tmp_path):
     write_pairs(pairs := tmp_path / "pairs.csv", ENDINGS)
     status, printed, log = matchwise_command("calibrate", folder, pairs)

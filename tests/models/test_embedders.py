@@ -9,17 +9,19 @@ from sentence_transformers import SentenceTransformer
 from unsteady_hub import commit_of, files_of
 
 from matchwise import MatchwiseError
-from matchwise.models.embedders import Embedder, Embedders, cached_embeddings, saved_folder
+from matchwise.matcher.loading import Loader
+from matchwise.matcher.recipe import Source
+from matchwise.models.embedders import Embedder, cached_embeddings, saved_folder
 
 TEXTS = ["where is my order", "reset my pin"]
 
 
 def test_a_pinned_embedder_keeps_its_name_and_fingerprint_and_loads_during_an_outage(unsteady_hub, embedder_folder):
     files = unsteady_hub.repos["team/embedder"] = files_of(embedder_folder)
-    unpinned = Embedders().get("team/embedder")
+    unpinned = Embedder.load("team/embedder")
     unsteady_hub.down, unsteady_hub.requests = ["/"], []
-    for revisions in ({}, {"team/embedder": commit_of(files)}):
-        embedder = Embedders("cpu", revisions).get("team/embedder")
+    for revision in (None, commit_of(files)):
+        embedder = Loader.open("ready-en").load_embedder(Source("team/embedder", revision))
         assert (embedder.name, embedder.fingerprint) == ("team/embedder", unpinned.fingerprint)
     assert unsteady_hub.requests == []
 
@@ -31,7 +33,7 @@ def test_a_short_name_is_one_of_sentence_transformers(unsteady_hub, embedder_fol
 
 def test_only_a_loaded_embedder_tells_what_it_reads(embedder_folder):
     model = SentenceTransformer(str(embedder_folder))
-    loaded, users = Embedders().get(str(embedder_folder)), Embedders().get(model)
+    loaded, users = (Loader.open("ready-en").cosine(given).embedder() for given in (embedder_folder, model))
     assert (loaded.max_length, loaded.tokenizer.get_vocab()) == (model.max_seq_length, model.tokenizer.get_vocab())
     assert (users.max_length, users.tokenizer) == (None, None)
 
@@ -48,7 +50,7 @@ def test_a_long_text_is_cut_before_it_is_tokenized_and_keeps_its_vector(embedder
 
 def test_a_download_takes_the_token_and_the_cache_dir(unsteady_hub, embedder_folder, tmp_path):
     unsteady_hub.repos["team/embedder"] = files_of(embedder_folder)
-    Embedders(hub_options={"token": "hf_secret", "cache_dir": tmp_path / "mine"}).get("team/embedder")
+    Loader.open("ready-en", token="hf_secret", cache_dir=tmp_path / "mine").cosine("team/embedder").embedder()
     assert set(unsteady_hub.authorizations) == {"Bearer hf_secret"}
     assert (tmp_path / "mine/models--team--embedder").is_dir() and not (tmp_path / "hub-cache").exists()
 
@@ -109,7 +111,7 @@ def test_a_saved_copy_keeps_the_prompt_or_the_lack_of_one_that_it_was_saved_with
     plain = Embedder.load(str(embedder_folder))
     for query_prompt, prompt in ((True, "why "), (False, "")):
         Embedder.load(name, query_prompt=query_prompt).save(saved_folder(tmp_path / "model", name))
-        found = Embedders(model_folder=tmp_path / "model").get(name).embed(TEXTS)
+        found = Loader.open(str(tmp_path / "model")).cosine(name).embedder().embed(TEXTS)
         np.testing.assert_allclose(found, plain.embed([prompt + text for text in TEXTS]), atol=1e-6)
 
 

@@ -6,7 +6,7 @@ import pytest
 from tiny import CHINESE_PAIRS, ENGLISH_PAIRS, text_pairs, tiny_tokenizer
 
 from matchwise._modeling.text_bounds import bounded, count_tokens
-from matchwise.models.tokenizer import open_tokenizer
+from matchwise.models.graphs import open_tokenizer
 
 FIRST, SECOND = map(
     list,

@@ -10,8 +10,9 @@ from sentence_transformers import SentenceTransformer
 from unsteady_hub import files_of
 
 from matchwise import Matcher, MatchwiseError
+from matchwise.matcher.loading import Loader
 from matchwise.models import embedders
-from matchwise.models.embedders import Embedders
+from matchwise.models.embedders import Embedder, saved_folder
 
 NAME = "team/embedder"
 
@@ -39,7 +40,7 @@ def scores(folder):
 def test_calibrate_saves_the_embedder(model, unsteady_hub, go_offline, matchwise_command, tmp_path):
     write_pairs(pairs := tmp_path / "pairs.csv", learnable(30))
     assert matchwise_command("calibrate", model, pairs, "--embedder", NAME)[0] == 0
-    expected, fingerprint = pytest.approx(scores(model), abs=1e-5), Embedders().get(NAME).fingerprint
+    expected, fingerprint = pytest.approx(scores(model), abs=1e-5), Embedder.load(NAME).fingerprint
     umask = os.umask(0o027)
     try:
         assert matchwise_command("calibrate", model, pairs, "--embedder", NAME, "--save_embedder")[0] == 0
@@ -50,7 +51,7 @@ def test_calibrate_saves_the_embedder(model, unsteady_hub, go_offline, matchwise
     moved = model.rename(tmp_path / "moved")
     assert matchwise_command("calibrate", moved, pairs, "--embedder", NAME, "--save_embedder")[0] == 0
     assert scores(moved) == expected and unsteady_hub.requests == []
-    assert Embedders(model_folder=moved).get(NAME).fingerprint == fingerprint
+    assert Loader.open(str(moved)).cosine(NAME).embedder().fingerprint == fingerprint
 
 
 def test_an_embedder_from_a_folder_is_found_in_the_model_once_that_folder_is_gone(model, tmp_path):
@@ -59,6 +60,21 @@ def test_an_embedder_from_a_folder_is_found_in_the_model_once_that_folder_is_gon
     expected = pytest.approx(scores(model), abs=1e-5)
     shutil.rmtree(source)
     assert scores(model) == expected
+
+
+def test_the_copy_is_found_after_the_working_folder_has_changed(model, tmp_path, monkeypatch):
+    Matcher.from_pretrained(model).calibrate(learnable(30), embedder=EMBEDDER, save_to=model, save_embedder=True)
+    expected = Matcher.from_pretrained(model).score([("my card", "order")])
+    monkeypatch.chdir(tmp_path)
+    matcher = Matcher.from_pretrained("model")
+    monkeypatch.chdir(model)
+    assert matcher.score([("my card", "order")]) == expected
+
+
+def test_a_copy_that_an_earlier_release_named_by_its_path_is_not_copied_again(model):
+    copy = shutil.copytree(EMBEDDER, saved_folder(model, str(EMBEDDER.resolve())))
+    Matcher.from_pretrained(model).calibrate(learnable(30), embedder=EMBEDDER, save_to=model, save_embedder=True)
+    assert list(copy.parent.iterdir()) == [copy] and scores(model)
 
 
 @pytest.mark.parametrize("case", ["the calibration's", "the language's", "the source's copy"])

@@ -18,7 +18,7 @@ from matchwise.matcher.recipe import SHIPPED, load_calibration
 from matchwise.matcher.signals import Features
 from matchwise.models.embedders import Embedder
 from matchwise.tables.pairs import read_pair_files
-from matchwise.training.auto import join, run
+from matchwise.training.auto import Join, tune
 from matchwise.training.methods import METHODS
 from matchwise.training.parser import parse_run_arguments
 
@@ -33,8 +33,8 @@ def auto(train, shipped):
 
 @pytest.fixture
 def enough(monkeypatch):
-    monkeypatch.setattr(run, "PAIRS_FOR_THE_EMBEDDER", 50)
-    monkeypatch.setattr(run, "PAIRS_FOR_A_CROSS_ENCODER", 100)
+    monkeypatch.setattr("matchwise.training.auto.PAIRS_FOR_THE_EMBEDDER", 50)
+    monkeypatch.setattr("matchwise.training.auto.PAIRS_FOR_A_CROSS_ENCODER", 100)
     write_pairs("pairs.csv", learnable(200))
     write_pairs("test.csv", learnable(40, start=500))
 
@@ -105,7 +105,7 @@ def test_its_export_scores_without_torch(auto, enough, matchwise_command):
 
 
 def test_a_tuned_embedder_retrieves_and_is_no_baseline(auto, enough, matchwise_command, embedder_folder, monkeypatch):
-    monkeypatch.setattr(run, "PAIRS_FOR_A_CROSS_ENCODER", 1000)
+    monkeypatch.setattr("matchwise.training.auto.PAIRS_FOR_A_CROSS_ENCODER", 1000)
     assert auto("--train_file pairs.csv --embedder_learning_rate 3e-3 --embedder_epochs 6 --entailment none")[0] == 0
     assert stored("all_results.json")["embedder_is_tuned"] and not Path("run/entailment").exists()
     assert Matcher.from_pretrained("run").dedupe(["my card", "My card!"])[1].group == 0
@@ -154,7 +154,7 @@ def test_tuning_parts_the_matches_and_leaves_the_word_embeddings(embedder_folder
     (pairs,), embedder = read_pair_files([str(tmp_path / "pairs.csv")]), Embedder.load(str(embedder_folder))
     words = next(embedder.model.parameters())
     before, unseen = words.clone(), learnable(50, start=500)
-    run.tune(embedder, pairs, 10, 3e-3, 0)
+    tune(embedder, pairs, 10, 3e-3, 0)
     cosines = embedder.cosines([(a, b) for a, b, _ in unseen])
     assert auc(cosines, np.array([label == 1 for *_, label in unseen])) > 0.95 and words.equal(before)
 
@@ -165,7 +165,7 @@ def test_a_model_is_kept_only_if_it_adds_to_the_other_signals(weight, is_kept):
     cosines, log_odds = random.uniform(0.6, 1, 600), random.normal(size=600)
     features = {"cosine": Features({"cosine": cosines}), "model": Features({"log_odds": log_odds})}
     is_match = random.random(600) < expit(20 * (cosines - 0.8) + weight * log_odds)
-    chosen = join.Join(features, is_match, 600, prior).without_idle_models()
+    chosen = Join(features, is_match, 600, prior).without_idle_models()
     assert ("model" in chosen.calibration(Targets()).weights) == is_kept
 
 
@@ -182,7 +182,7 @@ def test_only_the_default_encoders_get_the_short_schedule(flags, expected):
 def test_a_run_that_was_stopped_after_its_join_weighs_its_cross_encoder_again(auto, enough, monkeypatch):
     flags = f"--train_file pairs.csv {LEARNS} --embedder_epochs 0"
     with monkeypatch.context() as stopping:
-        stopping.setattr(join, "_LEAST_GAIN", 1)
+        stopping.setattr("matchwise.training.auto._LEAST_GAIN", 1)
         assert "model" not in json.loads(auto(flags)[1])["signals"]
     Path("run/all_results.json").unlink()
     status, printed, log = auto(f"{flags} --resume_from_checkpoint")

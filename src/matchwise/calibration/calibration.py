@@ -1,15 +1,15 @@
 """`Calibration`: from features to probabilities and decisions."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from matchwise.calibration.thresholds import Thresholds
+from matchwise.calibration.logistic import expit, softmax
+from matchwise.calibration.thresholds import Targets, Thresholds
 from matchwise.errors import MatchwiseError
-from matchwise.probabilities import expit, softmax
 
 # Both go by the name of a signal, and then by the name of one of its features.
 Weights = Mapping[str, Mapping[str, float]]
@@ -67,9 +67,8 @@ class Calibration:
 
     def probabilities(self, values: Values, log_probabilities: NDArray[np.float64] | None) -> NDArray[np.float64]:
         """Of shape (pairs, classes), with the best match last. `log_probabilities` are a classifier's, if any."""
-        classes: Any = log_probabilities
-        if not self.weights:
-            return softmax(classes / self.temperature + self.biases, axis=1)
+        if not self.weights and log_probabilities is not None:
+            return softmax(log_probabilities / self.temperature + self.biases)
         try:
             terms = [
                 weight * values[signal][name].astype(float)
@@ -83,10 +82,17 @@ class Calibration:
             ) from error
         best = expit(sum(terms) + self.bias)[:, None]
         # The other classes share the rest as the classifier shared it.
-        return np.hstack([(1 if classes is None else softmax(classes[:, :-1], axis=1)) * (1 - best), best])
+        shares = 1 if log_probabilities is None else softmax(log_probabilities[:, :-1])
+        return np.hstack([shares * (1 - best), best])
 
     def target(self, decision: str) -> float:
         return (decision == "no_match" and self.no_match_precision) or self.target_precision
+
+    def thresholds_within(self, targets: Targets) -> Thresholds:
+        """Its thresholds, but for those that were set for a lower precision than is now asked."""
+        match = self.thresholds.match if (targets.match or 0) <= self.target("match") else None
+        no_match = self.thresholds.no_match if (targets.no_match or 0) <= self.target("no_match") else None
+        return replace(self.thresholds, match=match, no_match=no_match)
 
     def in_words(self) -> str:
         sentences = [self.origin] if self.origin else []
@@ -96,10 +102,10 @@ class Calibration:
         return " ".join([*sentences, *self.caveats(), *(self.search.caveats(" in search") if self.search else ())])
 
     def as_table(self) -> str:
-        rows = [("Decision", "Score", "Precision")]
+        rows, unvouched = [("Decision", "Score", "Precision")], "aims at " if self.origin else ""
         for name, side in (("match", "from"), ("no_match", "under")):
             threshold, expected = getattr(self.thresholds, name), self.thresholds.estimates.get(name)
-            precision = f"about {expected:.2f}" if expected else f"{self.target(name):g}"
+            precision = f"about {expected:.2f}" if expected else f"{unvouched}{self.target(name):g}"
             rows.append((name, "never", "") if threshold is None else (name, f"{side} {threshold:.2f}", precision))
         rows.append(("review", "otherwise", ""))
         return "\n".join(f"  {name:<10}{score:<12}{precision}".rstrip() for name, score, precision in rows)

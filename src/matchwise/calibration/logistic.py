@@ -1,12 +1,13 @@
-"""The one logistic fit: the likeliest weights, given labels and a normal prior."""
+"""The one logistic fit: the likeliest weights, given labels and a normal prior.
+
+It also has four functions of `scipy.special`, whose import would slow an export's start by a third.
+"""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-
-from matchwise.probabilities import log_softmax
 
 # A multiplier stays within e ** 10 of its prior, so that labels which a feature parts perfectly cannot overflow it.
 _LARGEST_LOG_MULTIPLE = 10
@@ -72,3 +73,20 @@ def fit_logistic(
     highest = np.where(prior.is_multiplier, _LARGEST_LOG_MULTIPLE, prior.highest - mean) / units
     bounds = list(zip(lowest, highest, strict=True))
     return weights_at(minimize(loss_and_gradient, np.zeros(len(mean)), jac=True, bounds=bounds, tol=1e-12).x)
+
+
+def expit(log_odds: ArrayLike) -> Any:
+    return softmax(np.stack([np.zeros_like(log_odds), log_odds]), axis=0)[1]
+
+
+def logsumexp(logits: ArrayLike, axis: int = -1) -> Any:
+    return np.logaddexp.reduce(np.asarray(logits), axis=axis)
+
+
+def log_softmax(logits: ArrayLike, axis: int = -1) -> Any:
+    return logits - np.expand_dims(logsumexp(logits, axis), axis)
+
+
+def softmax(logits: ArrayLike, axis: int = -1) -> Any:
+    powers = np.exp(logits - np.max(logits, axis=axis, keepdims=True))
+    return powers / powers.sum(axis=axis, keepdims=True)

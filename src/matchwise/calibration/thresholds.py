@@ -1,4 +1,7 @@
-"""Where every threshold is chosen: the scores that give `match`, `review` or `no_match` at a target precision."""
+"""Chooses the scores that give `match`, `review` or `no_match` at a target precision.
+
+An FAQ's `match` comes from `pick_threshold` too. Its fallbacks and its `no_match` are in `faq/calibration.py`.
+"""
 
 import logging
 import math

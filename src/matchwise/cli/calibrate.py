@@ -10,11 +10,14 @@ import typer
 from matchwise.cli import options
 from matchwise.cli.printing import print_text
 from matchwise.errors import MatchwiseError
+from matchwise.tables.options import ReadOptions
 
 logger = logging.getLogger(__name__)
 
 
+@options.with_flags(options.labelled_pair_flags)
 def calibrate(
+    reading: ReadOptions,
     model: Annotated[str, typer.Argument(metavar="MODEL", help="ready-en, ready-zh, or a model's folder.")],
     file: Annotated[
         str | None,
@@ -42,12 +45,6 @@ def calibrate(
     ] = None,
     device: options.Device = None,
     threads: options.Threads = None,
-    text_columns: options.TextColumns = None,
-    label_column: options.LabelColumn = None,
-    label_order: options.LabelOrder = None,
-    label_threshold: options.LabelThreshold = None,
-    skip_bad_rows: options.SkipBadRows = False,
-    encoding: options.Encoding = None,
     save_embedder: options.SaveEmbedder = False,
     output_dir: Annotated[
         str | None,
@@ -65,7 +62,13 @@ def calibrate(
     ] = None,
 ) -> None:
     """Fit the probabilities and the thresholds of the decisions to your own pairs."""
-    from matchwise.matcher.recipe import CALIBRATION_FILE, SHIPPED, DamagedCalibrationError
+    from matchwise.calibration.thresholds import Targets
+    from matchwise.matcher.calibrate import calibrate as fit
+    from matchwise.matcher.loading import load_engine
+    from matchwise.matcher.recipe import CALIBRATION_FILE, SHIPPED
+    from matchwise.matcher.result_files import read_labelled_pairs
+    from matchwise.storage.formats import DamagedFileError
+    from matchwise.tables.run_pairs import HELD_OUT_FILE
 
     if output_dir is None and model in SHIPPED and not Path(model).is_dir():
         raise MatchwiseError(f"{model} stays as it is. Name a new folder for the fitted matcher with --output_dir DIR.")
@@ -74,27 +77,17 @@ def calibrate(
             f"{model} is no writable folder, and the calibration is kept beside the model. For a model on the Hub, run "
             f"`hf download {model} --local-dir FOLDER` first."
         )
-
-    from matchwise.tables.options import ReadOptions
-    from matchwise.tables.run_pairs import HELD_OUT_FILE
-
     if file is None:
-        if any(flag is not None for flag in (text_columns, label_column, label_order, label_threshold)):
+        if reading != ReadOptions(skip_bad_rows=reading.skip_bad_rows, encoding=reading.encoding):
             raise MatchwiseError("The column and label flags describe FILE. Give one, or leave them out.")
         file = str(Path(model, HELD_OUT_FILE))
         if not Path(file).is_file():
             raise MatchwiseError(f"{model} keeps no held-out pairs. Give a FILE of pairs that it was not trained on.")
 
-    from matchwise.calibration.thresholds import Targets
-    from matchwise.matcher.calibrate import calibrate as fit
-    from matchwise.matcher.loading import load_engine
-    from matchwise.matcher.result_files import read_labelled_pairs
-
     targets = Targets.of(target_precision, match_precision, no_match_precision)
-    reading = ReadOptions(text_columns, label_column, label_order, label_threshold, skip_bad_rows, encoding)
     try:
         engine = load_engine(model, device=device)
-    except DamagedCalibrationError:
+    except DamagedFileError:
         engine = load_engine(model, device=device, calibrated=False)
     if output_dir is not None and engine.recipe.prior is None:
         raise MatchwiseError(f"{model} keeps its calibration in its own folder. Leave out --output_dir.")

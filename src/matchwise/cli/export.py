@@ -7,6 +7,7 @@ import typer
 
 from matchwise.cli.options import Encoding, SaveEmbedder, TextColumns, Threads
 from matchwise.cli.printing import print_text
+from matchwise.tables.options import ReadOptions
 
 
 def export(
@@ -31,7 +32,6 @@ def export(
     threads: Threads = None,
 ) -> None:
     """Write a model or an FAQ for another server or runtime, and check it against its source."""
-    from matchwise.tables.options import ReadOptions
     from matchwise.tables.pairs import read_pair_files
 
     samples = read_pair_files(

@@ -9,6 +9,7 @@ import typer
 
 from matchwise.cli import options
 from matchwise.cli.printing import harmless, print_json, print_text
+from matchwise.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -35,7 +36,6 @@ def predict(
     threshold: options.Threshold = None,
 ) -> None:
     """Score pairs. Each row keeps its columns, and gains a score, a prediction and a decision."""
-    from matchwise.tables.options import ReadOptions
     from matchwise.tables.output import check_output_path
     from matchwise.tables.pairs import spool_pairs
 

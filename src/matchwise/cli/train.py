@@ -31,7 +31,7 @@ def matcher(context: typer.Context, threads: Threads = None) -> None:
     """Start here: train what the pairs are enough for, and join it with a ready matcher."""
     flags, command = _flags(context.args), str(context.info_name)
 
-    from matchwise.training.auto.run import AutoArguments, train_auto
+    from matchwise.training.auto import AutoArguments, train_auto
     from matchwise.training.methods import METHODS
     from matchwise.training.parser import parse_run_arguments
     from matchwise.training.run import train_cross_encoder

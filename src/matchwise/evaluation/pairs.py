@@ -46,8 +46,8 @@ def evaluate_pairs(
     Notices(engine).about_pairs()
     scores, predictions = verdicts.probabilities[:, -1], verdicts.probabilities.argmax(axis=1)
     is_right, is_match = predictions == labels, labels == len(names) - 1
-    if engine.reader:
-        lengths = count_tokens(engine.reader.tokenizer, file.text_a, file.text_b)
+    if engine.main_model:
+        lengths = count_tokens(engine.main_model.tokenizer, file.text_a, file.text_b)
     else:
         # A recipe of rules alone has no tokenizer.
         lengths = [len(unit_spans(f"{text_a} {text_b}")) for text_a, text_b in pairs]

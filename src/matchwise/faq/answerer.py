@@ -16,8 +16,7 @@ from matchwise.faq.ngrams import words
 from matchwise.faq.ranking import EntryIndex, Profile, Query, Ranking
 from matchwise.faq.store import Store, Transaction
 from matchwise.lexicons.dictionaries import dictionary_tags
-from matchwise.locks import Lock
-from matchwise.matcher.inputs import Preparation, language_of_text
+from matchwise.matcher.inputs import Preparation
 from matchwise.matcher.neighbours import ChangeLog, ExactIndex
 from matchwise.models.embedders import Embedder
 from matchwise.models.unread import unread_by_embedder
@@ -25,7 +24,8 @@ from matchwise.progress import progress
 from matchwise.results import Decision, Pair
 from matchwise.tables.faq.entries import Entry
 from matchwise.text.cleaning import clean
-from matchwise.text.languages import script_of
+from matchwise.text.languages import identify_language, script_of
+from matchwise.threads import Lock
 
 SCORE_DIGITS = 6
 # A writer waits while one batch is read.
@@ -147,11 +147,11 @@ class Answerer:
 
     def _unknown_language_in(self, ranking: Ranking) -> str | None:
         """An embedder is taken to know the languages of the nearest phrasings, and those that it can translate."""
-        if ranking.is_phrasing or not ranking.profiles or not (language := language_of_text(ranking.query.text)):
+        if ranking.is_phrasing or not ranking.profiles or not (language := identify_language(ranking.query.text)):
             return None
         phrasings = [text for profile in ranking.profiles for text in profile.entry.questions[:2]]
         # A short text in Latin letters may pass for English, which is what `script_of` calls all such texts.
-        language_of = script_of if language == "en" else language_of_text
+        language_of = script_of if language == "en" else identify_language
         is_known = language in map(language_of, phrasings[:_PHRASINGS_IDENTIFIED])
         return None if is_known or language in self.build.embedder.languages else "language"
 

@@ -23,10 +23,10 @@ from matchwise.faq.check import Finding, check
 from matchwise.faq.folder import Build
 from matchwise.faq.guard import Guard
 from matchwise.faq.store import Store, Transaction
-from matchwise.locks import Lock
 from matchwise.matcher.inputs import checked_count, checked_texts
 from matchwise.tables.faq.entries import Entries, Entry, checked_entries, checked_ids
 from matchwise.tables.faq.queries import LabelledQueries, labelled_queries
+from matchwise.threads import Lock
 
 logger = logging.getLogger(__name__)
 

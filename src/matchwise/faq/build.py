@@ -22,7 +22,6 @@ from matchwise.faq.guard import RULES, Guard
 from matchwise.faq.ngrams import IDF
 from matchwise.faq.ranking import Scorer, texts_of
 from matchwise.faq.store import Store, Transaction
-from matchwise.matcher.inputs import language_of_text
 from matchwise.models.embedders import DEFAULT_EMBEDDERS, Embedder, resolved
 from matchwise.models.exports import Target, require_a_graph
 from matchwise.models.tuning import TrainingLoop, tunable_weights
@@ -31,7 +30,7 @@ from matchwise.storage.atomic import check_new_folder
 from matchwise.tables.faq.entries import Entries, Entry
 from matchwise.tables.faq.reader import count_in_words
 from matchwise.text.cleaning import sameness_key
-from matchwise.text.languages import LANGUAGES, UNSPACED_RANGE, main_language
+from matchwise.text.languages import LANGUAGES, UNSPACED_RANGE, identify_language, main_language
 
 logger = logging.getLogger(__name__)
 
@@ -153,7 +152,7 @@ def _calibration_to_keep(stored: Transaction, settings: BuildSettings, change: C
 def _language_of(entries: Sequence[Entry]) -> str:
     questions = [question for entry in entries for question in entry.questions]
     sample = questions[:: math.ceil(len(questions) / _PHRASINGS_IDENTIFIED)]
-    others = [text for text in sample if language_of_text(text) not in ("en", None)]
+    others = [text for text in sample if identify_language(text) not in ("en", None)]
     return "en" if len(others) < _NOT_ENGLISH * len(sample) else main_language(others)
 
 

@@ -7,14 +7,13 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from matchwise.calibration.logistic import Prior, fit_logistic
+from matchwise.calibration.logistic import Prior, expit, fit_logistic, logsumexp
 from matchwise.calibration.thresholds import DEFAULT_TARGET_PRECISION, Flags, Numbers, pick_threshold
 from matchwise.errors import MatchwiseError
 from matchwise.faq.folder import DualEmbedder
 from matchwise.faq.ngrams import IDF
 from matchwise.faq.ranking import Ranking, Scorer, rank_among, texts_of
 from matchwise.faq.store import Transaction
-from matchwise.probabilities import expit, logsumexp
 from matchwise.results import Decision
 from matchwise.tables.faq.entries import Entry, with_questions
 

@@ -15,11 +15,10 @@ from matchwise.faq.ngrams import words
 from matchwise.lexicons.differences import Difference, compare
 from matchwise.lexicons.differences.results import Comparison
 from matchwise.matcher.engine import Engine
-from matchwise.matcher.inputs import language_of_text
 from matchwise.matcher.loading import load_engine
 from matchwise.models.embedders import resolved
 from matchwise.tables.faq.entries import Entry
-from matchwise.text.languages import LANGUAGES, UNSPACED_RANGE
+from matchwise.text.languages import LANGUAGES, UNSPACED_RANGE, identify_language
 
 RULES, NONE = "rules", "none"
 
@@ -86,7 +85,7 @@ class Guard:
 
 def _has_rules(proposal: Proposal) -> bool:
     """A short query may not show its language, so that of the phrasings counts too."""
-    languages = map(language_of_text, (proposal.query, " ".join(proposal.phrasings[:_PHRASINGS_COMPARED])))
+    languages = map(identify_language, (proposal.query, " ".join(proposal.phrasings[:_PHRASINGS_COMPARED])))
     return all(code is None or (code in LANGUAGES and LANGUAGES[code].has_rules) for code in languages)
 
 

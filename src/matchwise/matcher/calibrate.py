@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -53,7 +53,7 @@ _CANDIDATES = 2
 
 def calibrate(
     engine: Engine,
-    pairs: Any,
+    pairs: Iterable[Any],
     targets: Targets,
     embedder: EmbedderChoice | None = None,
     search_embedder: EmbedderChoice | None = None,
@@ -68,8 +68,8 @@ def calibrate(
     if entailment and engine.recipe.prior is None:
         raise MatchwiseError("Only a ready matcher takes an entailment model. Start from ready-en or ready-zh.")
     texts, labels = checked_labelled_pairs(pairs, engine.labels)
-    if not (is_match := labels == len(engine.labels) - 1).any() or is_match.all():
-        best = len(engine.labels) - 1
+    best = len(engine.labels) - 1
+    if not (is_match := labels == best).any() or is_match.all():
         raise MatchwiseError(f"Calibration needs pairs of the best match, {best}, and others. Add both kinds.")
     fitted = _with_models(engine, embedder if pairs_use_cosine else search_embedder, entailment, [a for a, _ in texts])
     check_destination(fitted, save_to, save_embedder)
@@ -77,6 +77,9 @@ def calibrate(
     warn_of_language(replace(engine, is_raw=True), all_texts := [text for pair in texts for text in pair])
 
     features, (prior, changed) = fitted.measure(texts), fitted.recipe.load_prior(fitted.loader.folder)
+    for signal in features.keys() - {MODEL, DIFFERENCES}:
+        if constant := [name for name, column in features[signal].values.items() if len(set(column)) == 1]:
+            logger.warning("The pairs all have the same %r of %r, so it gets no weight.", constant[0], signal)
     of_pairs = {name: measured for name, measured in features.items() if pairs_use_cosine or name != COSINE}
     calibration = fit_calibration(of_pairs, labels, targets, prior, changed)
     search = None
@@ -126,14 +129,13 @@ def fit_calibration(
 ) -> Calibration:
     """Weights and thresholds. Each fit starts from the same prior, so pairs that are given again do not count twice."""
     is_match = labels == labels.max()
-    calibration = _fit_scaling(features, labels) if list(features) == [MODEL] else None
-    calibration = calibration or fit_weights(features, is_match, prior, changed)
+    logits = features[MODEL].log_probabilities if list(features) == [MODEL] else None
+    calibration = fit_weights(features, is_match, prior, changed) if logits is None else _fit_scaling(logits, labels)
     return with_thresholds(calibration, scores_of(calibration, features), is_match, targets, prior, where)
 
 
-def _fit_scaling(features: FeaturesBySignal, labels: NDArray[np.int64]) -> Calibration:
+def _fit_scaling(logits: NDArray[np.float64], labels: NDArray[np.int64]) -> Calibration:
     """The biases are there because a temperature alone cannot follow a change in the share of matches."""
-    logits: Any = features[MODEL].log_probabilities
     pairs, classes = logits.shape
     design = np.dstack([logits, np.broadcast_to(np.eye(classes), (pairs, classes, classes))])
     is_scale = np.arange(1 + classes) == 0
@@ -178,7 +180,9 @@ def fit_weights(
         weights[signal][name] = weight
     bias -= float(means @ found)
     calibration = Calibration(AT_EVEN_ODDS, len(columns), DEFAULT_TARGET_PRECISION, weights=weights, bias=bias)
-    return _with_least_cosine(calibration, features, is_match, close_prior) if COSINE in features else calibration
+    # What the prior knows of the cosine and the entailment model still holds once another signal is added.
+    same_models = None if changed & {COSINE, ENTAILMENT} else prior
+    return _with_least_cosine(calibration, features, is_match, same_models) if COSINE in features else calibration
 
 
 def _with_least_cosine(
@@ -206,10 +210,7 @@ def with_thresholds(
     where: str = "",
 ) -> Calibration:
     """A threshold of the `prior` may stay, unless the user asks for more than it was set for."""
-    earlier: Any = prior.thresholds if prior else None
-    for decision, target in vars(targets).items():
-        if prior and (target or 0) > prior.target(decision):
-            earlier = replace(earlier, **{decision: None})
+    earlier = prior.thresholds_within(targets) if prior else None
     thresholds, kept = fit_thresholds(scores, is_match, targets, earlier, where)
     origin = (
         f"The weights were fitted to {len(scores)} pairs. Those neither vouch for the target precision of "
@@ -217,8 +218,8 @@ def with_thresholds(
         "More pairs would settle it."
     )
     match, no_match = targets.aim("match"), targets.aim("no_match")
-    aims: Any = {"target_precision": match, "no_match_precision": None if no_match == match else no_match}
-    return replace(calibration, thresholds=thresholds, pairs=len(scores), origin=origin if kept else None, **aims)
+    aiming = replace(calibration, target_precision=match, no_match_precision=None if no_match == match else no_match)
+    return replace(aiming, thresholds=thresholds, pairs=len(scores), origin=origin if kept else None)
 
 
 def with_search_thresholds(

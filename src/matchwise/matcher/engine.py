@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import TYPE_CHECKING, Literal, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from matchwise.matcher.inputs import Preparation, foreign_language
 from matchwise.matcher.recipe import COSINE, Recipe
 from matchwise.matcher.signals import Cosine, Features, Signal, measure, measure_for, probabilities_of
 from matchwise.models.cross_encoder import CrossEncoder
-from matchwise.models.embedders import DEFAULT_EMBEDDERS, EmbedderChoice
+from matchwise.models.embedders import DEFAULT_EMBEDDERS, Embedder, EmbedderChoice
 from matchwise.models.unread import Extent, Unread
 from matchwise.progress import Advance, progress, unwatched
 from matchwise.results import Decision, Pair, Prediction
@@ -57,8 +57,7 @@ class Engine:
 
     Attributes:
         signals: The recipe's, and the cosine if the calibration adds one.
-        reader: Its main model, whose `tokenizer` and `max_length` are used in reports and warnings.
-        cross_encoders: The models of the signals that have one, by the signal's name.
+        main_model: Its classifier, or else its embedder. Reports and warnings count in this model's tokens.
         labels: From no match to the best match.
         needs_calibration: Whether its features mean nothing without a calibration.
         is_raw: Whether the user asked for the models' scores, which nothing then overrules.
@@ -69,8 +68,7 @@ class Engine:
     recipe: Recipe
     signals: Mapping[str, Signal]
     language: str | None
-    reader: Any
-    cross_encoders: Mapping[str, CrossEncoder]
+    main_model: CrossEncoder | Embedder | None
     labels: tuple[str, ...] = ("no_match", "match")
     is_directed: bool = False
     needs_calibration: bool = True
@@ -83,6 +81,11 @@ class Engine:
     @property
     def name(self) -> str:
         return self.loader.name
+
+    @property
+    def cross_encoders(self) -> dict[str, CrossEncoder]:
+        """The `model` of each signal that has one, by the signal's name."""
+        return {name: signal.model for name, signal in self.signals.items() if hasattr(signal, "model")}
 
     @property
     def pads_on_cpu(self) -> bool:
@@ -171,9 +174,8 @@ class Engine:
         texts = {text for row in rows for text in pairs[row]} if self.reviews_foreign_texts else ()
         foreign = set(filter(self.foreign_language, texts))
         for place, row in enumerate(rows):
-            read = [measured for measured in features.values() if measured.unread is not None]
-            verdicts.truncated[row] = any(m.truncated is not None and m.truncated[place] for m in read)
-            lost = filter(None, (measured.unread[place] for measured in read if measured.unread))
+            verdicts.truncated[row] = any(m.truncated[place] for m in features.values() if m.truncated is not None)
+            lost = filter(None, (measured.unread[place] for measured in features.values() if measured.unread))
             verdicts.unread[row] = unread = max(lost, key=lambda unread: unread.extent, default=None)
             decision = self._decide(calibration, verdicts.probabilities[row], unread)
             verdicts.decisions[row] = decision if foreign.isdisjoint(pairs[row]) else "review"

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -30,6 +30,7 @@ from matchwise.matcher.explanation import (
 from matchwise.matcher.inputs import Preparation
 from matchwise.models.cross_encoder import CrossEncoder
 from matchwise.models.runtime import padded
+from matchwise.models.torch_classifier import TorchBackend
 from matchwise.results import Pair
 
 _PAIRS_A_BATCH = 32
@@ -81,7 +82,7 @@ class DCMatchEvidence(Evidence):
     @torch.inference_mode()
     def _logits(self, extractor: Extractor, pairs: Sequence[Pair]) -> list[Tensor]:
         """Of the whole pairs, of their keywords and of their intents."""
-        backend: Any = self._model.backend
+        backend = cast(TorchBackend, self._model.backend)
         collator = DCMatchCollator(self._model.tokenizer, extractor, max_length=self._model.max_length)
         rows = [{"text_a": a, "text_b": b} for a, b in pairs]
         outputs = []
@@ -121,7 +122,7 @@ class DASAEvidence(Evidence):
 
     def add_to(self, plain: Explanation, preparation: Preparation, extractor: Extractor | None) -> Explanation:
         pair = preparation.pair((plain.text_a, plain.text_b))
-        encoded: Any = self._model.tokenize([pair])
+        encoded = self._model.tokenize([pair])
         (tokens,) = encoded.encodings
         senses = self._senses(encoded)
         is_swapped = pair[0] != preparation.text(plain.text_a)
@@ -148,7 +149,7 @@ class DASAEvidence(Evidence):
     @torch.inference_mode()
     def _senses(self, encoded: Any) -> dict[int, list[WeightedSense]]:
         """By the word's number, with the attention that each sense got in the last graph layer (Eq. 9)."""
-        backend: Any = self._model.backend
+        backend = cast(TorchBackend, self._model.backend)
         if backend.model.graph is None:
             return {}
         selector, caught = backend.model.graph.selectors[-1], []

@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, cast
 
 from matchwise.errors import MatchwiseError
 from matchwise.matcher.engine import Engine
@@ -24,10 +24,11 @@ from matchwise.matcher.recipe import (
     SHIPPED,
     Recipe,
     Source,
+    load_calibration,
     save_calibration,
 )
 from matchwise.matcher.signals import Cosine
-from matchwise.models.embedders import DEFAULT_EMBEDDERS, Embedder, carry_embedders, saved_folder
+from matchwise.models.embedders import DEFAULT_EMBEDDERS, Embedder, saved_folder
 from matchwise.models.runtime import copy_files
 from matchwise.results import Pair
 from matchwise.storage.atomic import atomic_folder, check_new_folder
@@ -69,29 +70,30 @@ def check_destination(engine: Engine, save_to: str | os.PathLike[str] | None, sa
 
 
 def save_fit(engine: Engine, folder: Path, save_embedder: bool) -> None:
-    """A folder with a recipe also gets the copies of models that the engine's folder holds."""
+    """The folder also gets the copies of its models that the engine's folder holds."""
     has_recipe, source = engine.recipe != ONE_CROSS_ENCODER, engine.loader.folder
     with atomic_folder(folder) if has_recipe and not (folder / RECIPE_FILE).is_file() else nullcontext(folder) as place:
-        copies = {COSINE: save_embedder_copy(engine.cosine, place)} if save_embedder and engine.cosine else {}
-        if has_recipe or (engine.cosine and engine.cosine.source and engine.cosine.source.is_copied):
-            carry_embedders(source, place)
-        for name in engine.cross_encoders:
-            if engine.recipe.signals[name].is_copied and not (place / name).exists():
-                copy_files(source / name, place / name)
-        write_matcher(engine, place, copies)
+        copies = {COSINE: _copy_embedder(engine.cosine, place)} if save_embedder and engine.cosine else {}
+        held = [source / name for name in engine.cross_encoders if engine.recipe.signals[name].is_copied]
+        if engine.cosine and not save_embedder:
+            held.append(saved_folder(source, str(engine.cosine.choice)))
+        for model in held:
+            if not (copy := place / model.relative_to(source)).exists():
+                copy_files(model, copy)
+        _write_matcher(engine, place, copies)
 
 
-def save_embedder_copy(cosine: Cosine, folder: Path, write: Callable[[Embedder, Path], None] = Embedder.save) -> Source:
+def _copy_embedder(cosine: Cosine, folder: Path, write: Callable[[Embedder, Path], None] = Embedder.save) -> Source:
     """Keeps the embedder in a matcher's folder, so that the matcher needs no network. Returns the copy's source."""
-    source: Any = cosine.source
-    embedder, copy = cosine.embedder(), saved_folder(folder, source.copied().name)
+    source, embedder = cast(Source, cosine.source), cosine.embedder()
     # The copy that it was loaded from is mapped into memory, and needs no writing.
-    if copy.resolve() != embedder.encoder.folder.resolve():
-        write(embedder, copy)
+    if saved_folder(folder, source.name).resolve() == embedder.encoder.folder.resolve():
+        return replace(source, is_copied=True)
+    write(embedder, saved_folder(folder, source.copied().name))
     return source.copied()
 
 
-def write_matcher(engine: Engine, folder: Path, copies: dict[str, Source]) -> None:
+def _write_matcher(engine: Engine, folder: Path, copies: dict[str, Source]) -> None:
     """Writes the recipe and the calibration. `copies` are the signals whose models were just copied to the folder."""
     if engine.recipe != ONE_CROSS_ENCODER:
         sources = {name: copies.get(name, source) for name, source in engine.recipe.signals.items()}
@@ -143,12 +145,12 @@ def export_matcher(
         if not (save_embedder or is_held or COSINE in (weights or ())):
             continue
         if cosine is source.cosine:
-            copies[COSINE] = save_embedder_copy(cosine, folder, write)
+            copies[COSINE] = _copy_embedder(cosine, folder, write)
         else:
             write(cosine.embedder(), saved_folder(folder, str(cosine.choice)))
-    write_matcher(source, folder, copies)
+    _write_matcher(source, folder, copies)
     if source.recipe.prior == FIRST_CALIBRATION_FILE:
-        prior: Any = source.recipe.load_prior(source.loader.folder)[0]
+        prior, _ = load_calibration(source.loader.folder / FIRST_CALIBRATION_FILE)
         save_calibration(prior, folder / FIRST_CALIBRATION_FILE)
     if not weights and source.cross_encoders:
         return agreement

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matchwise.errors import MatchwiseError
-from matchwise.lexicons.dictionaries import dictionary_tags
 from matchwise.lexicons.spans import shared_ends
 from matchwise.results import Pair
 from matchwise.tables.labels import LabelScheme
@@ -19,7 +18,7 @@ from matchwise.tables.options import NO_OPTIONS
 from matchwise.tables.pairs import PairFile, read_pair_table
 from matchwise.tables.table import Table, unique_names
 from matchwise.text.cleaning import clean, origins
-from matchwise.text.languages import HAN, HAN_RANGE, identify_language, script_of
+from matchwise.text.languages import HAN, HAN_RANGE, identify_language
 
 Pairs = Iterable[Pair | Mapping[str, Any]]
 
@@ -115,23 +114,16 @@ def _checked_text(text: Any, place: str) -> str:
     return str(text)
 
 
-def language_of_text(text: str) -> str | None:
-    """Spares texts of English words `identify_language`, which mistakes a few, and takes half a second to load."""
-    if text.isascii() and all(word in dictionary_tags("en") for word in re.findall("[a-z]+", text.lower())):
-        return script_of(text)
-    return identify_language(text)
-
-
 def languages_in(texts: Sequence[str]) -> list[str]:
     """The languages that a model knows once it is trained or calibrated on these texts."""
     # An odd step meets both texts of the pairs.
-    counts = Counter(filter(None, map(language_of_text, texts[:: len(texts) // _TEXTS_TO_SAMPLE | 1])))
+    counts = Counter(filter(None, map(identify_language, texts[:: len(texts) // _TEXTS_TO_SAMPLE | 1])))
     return sorted(name for name, count in counts.items() if count >= _LEAST_SHARE_OF_A_LANGUAGE * counts.total())
 
 
 def foreign_language(text: str, known: Set[str]) -> str | None:
     """The text's language, unless it is one of those `known`. A single Latin word is a name, in any language."""
-    if (language := language_of_text(text)) in known or (language == "en" and " " not in text.strip()):
+    if (language := identify_language(text)) in known or (language == "en" and " " not in text.strip()):
         return None
     # A Chinese text may be mostly a Latin name, and a short Japanese one may have no kana.
     return None if language != "ja" and known & {"zh", "ja"} and HAN.search(text) else language

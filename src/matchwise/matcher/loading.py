@@ -19,21 +19,23 @@ from matchwise.matcher.recipe import (
     COSINE,
     DIFFERENCES,
     ENTAILMENT,
+    FIT_AGAIN,
     MODEL,
     ONE_CROSS_ENCODER,
     RECIPE_FILE,
     SHIPPED,
-    DamagedCalibrationError,
     Recipe,
     Source,
     load_calibration,
 )
 from matchwise.matcher.signals import Classifier, Cosine, Differences, Entailment, Signal
 from matchwise.models.cross_encoder import CrossEncoder, open_cross_encoder
-from matchwise.models.embedders import Embedder, EmbedderChoice, Embedders, resolved, saved_folder
+from matchwise.models.embedders import Embedder, EmbedderChoice, Encoder, resolved, saved_folder
 from matchwise.models.graphs import Graph
 from matchwise.models.hub import fetch
+from matchwise.storage.formats import DamagedFileError
 from matchwise.tables.cells import spelling, two_class_id
+from matchwise.threads import Lock
 
 logger = logging.getLogger(__name__)
 
@@ -44,6 +46,7 @@ _NLI_LABELS = {
     "contradiction": ("contra", "矛盾"),
     "neutral": ("neutral", "中立"),
 }
+_NAMED_BY_THE_CALIBRATION = " The calibration names it; `matchwise calibrate` fits another."
 # What a label's name says, from the worst match to the best.
 _NO_MATCH, _NEUTRAL, _UNKNOWN, _MATCH = range(4)
 
@@ -69,7 +72,7 @@ def load_engine(name: str, *, calibrated: bool = True, threshold: float | None =
             fault = "it is another model's"
         else:
             continue
-        raise DamagedCalibrationError(f"{path} is damaged ({fault}). Fit it again with `matchwise calibrate`.")
+        raise DamagedFileError(f"{path} is damaged ({fault}). {FIT_AGAIN}.")
     return engine
 
 
@@ -79,7 +82,7 @@ def engine_of(model: Any, tokenizer: Any, order: Order) -> Engine:
     from matchwise.models.torch_classifier import torch_cross_encoder
 
     name = model.name_or_path or ""
-    loader = Loader(name, Path(name), ONE_CROSS_ENCODER, Embedders(str(model.device), model_folder=name), order)
+    loader = Loader(name, Path(name).absolute(), ONE_CROSS_ENCODER, order, model.device)
     return loader.engine(ONE_CROSS_ENCODER, {MODEL: _classifier(torch_cross_encoder(model, tokenizer), order)})
 
 
@@ -90,12 +93,13 @@ class Loader:
     name: str
     folder: Path
     recipe: Recipe
-    embedders: Embedders
     order: Order = "canonical"
     device: Any = None
     dtype: Any = None
     max_length: int | None = None
     hub_options: Mapping[str, Any] = field(default_factory=dict)
+    _embedders: dict[Source | None, Embedder] = field(default_factory=dict)
+    _lock: Lock = field(default_factory=Lock)
 
     def __post_init__(self) -> None:
         if self.order not in get_args(Order):
@@ -109,26 +113,24 @@ class Loader:
         # A branch is followed, since whoever pushes a new calibration expects it to be used.
         place = str(SHIPPED[name]) if is_shipped else name
         folder = fetch(place, revision, optional=[CALIBRATION_FILE], follow=True, **hub_options)
-        recipe = Recipe.load(folder)
-        revisions = {source.name: source.revision for source in recipe.signals.values() if source.revision}
-        embedders = Embedders(options.get("device"), revisions, folder, hub_options)
-        return cls(name, folder, recipe, embedders, hub_options=hub_options, **options)
+        # Absolute, since an embedder is loaded later, perhaps from another working folder.
+        return cls(name, folder.absolute(), Recipe.load(folder), hub_options=hub_options, **options)
 
     def engine(self, recipe: Recipe, loaded: Mapping[str, Signal] | None = None) -> Engine:
         """An engine with no calibration. Of the recipe's signals, it loads those that are not `loaded` yet."""
         loaded = loaded or {}
-        signals: dict[str, Any] = {name: loaded.get(name) or self.signal(name, s) for name, s in recipe.signals.items()}
+        signals = {name: loaded.get(name) or self.signal(name, source) for name, source in recipe.signals.items()}
         # An embedder that every score needs is loaded now, so that a wrong name is reported at once.
-        reader: Any = signals[COSINE].embedder() if COSINE in signals else None
-        models = {name: signal.model for name, signal in signals.items() if hasattr(signal, "model")}
-        engine = Engine(self, recipe, signals, recipe.language, reader, cross_encoders=models)
-        if (model := models.get(MODEL)) is None:
+        embedder = cosine.embedder() if isinstance(cosine := signals.get(COSINE), Cosine) else None
+        engine = Engine(self, recipe, signals, recipe.language, embedder)
+        if not isinstance(classifier := signals.get(MODEL), Classifier):
             return engine
-        names = [model.labels[label] for label in signals[MODEL].label_order]
+        model = classifier.model
+        names = [model.labels[label] for label in classifier.label_order]
         return replace(
             engine,
             language=recipe.language or model.language,
-            reader=model,
+            main_model=model,
             labels=tuple(names) if len(names) > 1 else engine.labels,
             is_directed=_is_directed(model),
             needs_calibration=_is_regression(model) or len(signals) > 1,
@@ -153,19 +155,38 @@ class Loader:
     def cosine(self, given: Source | EmbedderChoice) -> Cosine:
         """The cosine of a recipe's embedder, or of one that the user names or passes."""
         if isinstance(given, Source):
-            return Cosine(given.name, given, partial(self._embedder, given))
-        choice = resolved(given)
-        return Cosine(choice, Source(choice) if isinstance(choice, str) else None, partial(self.embedders.get, choice))
+            hint = "" if COSINE in self.recipe.signals else _NAMED_BY_THE_CALIBRATION
+            return Cosine(given.name, given, partial(self._shared_embedder, given, hint))
+        if isinstance(choice := resolved(given), str):
+            return Cosine(choice, Source(choice), partial(self._shared_embedder, Source(choice)))
+        return Cosine(choice, None, partial(self._users_embedder, choice))
 
-    def _embedder(self, source: Source) -> Embedder:
-        if source.is_copied and not (copy := saved_folder(self.folder, source.name)).is_dir():
-            raise lacking(self.folder, copy.relative_to(self.folder).as_posix())
-        try:
-            return self.embedders.get(source.name, query_prompt=source.query_prompt)
-        except MatchwiseError as error:
-            if COSINE in self.recipe.signals:
-                raise
-            raise MatchwiseError(f"{error} The calibration names it; `matchwise calibrate` fits another.") from error
+    def load_embedder(self, source: Source) -> Embedder:
+        """A copy in the matcher's folder comes before any other of its name."""
+        if self.name and (copy := saved_folder(self.folder, source.name)).is_dir():
+            if Path(source.name).is_dir():
+                logger.info("The embedder is the model's copy of %s. Remove %s to use the original.", source.name, copy)
+            return Embedder.load(source.name, self.device, copy)
+        if source.is_copied:
+            raise lacking(self.folder, saved_folder(Path(), source.name).as_posix())
+        options = {"revision": source.revision, **self.hub_options}
+        return Embedder.load(source.name, self.device, query_prompt=source.query_prompt, **options)
+
+    def _shared_embedder(self, source: Source, hint: str = "") -> Embedder:
+        """Loads each embedder once. `hint` ends the message of a failure."""
+        with self._lock:
+            try:
+                self._embedders[source] = self._embedders.get(source) or self.load_embedder(source)
+            except MatchwiseError as error:
+                raise MatchwiseError(f"{error}{hint}") from error
+            return self._embedders[source]
+
+    def _users_embedder(self, encoder: Encoder) -> Embedder:
+        """Only the latest of the user's objects is kept alive."""
+        with self._lock:
+            if None not in self._embedders or self._embedders[None].encoder is not encoder:
+                self._embedders[None] = Embedder(encoder, type(encoder).__name__)
+            return self._embedders[None]
 
 
 def _load_classifier(loader: Loader, source: Source) -> Classifier:

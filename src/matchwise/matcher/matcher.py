@@ -68,11 +68,11 @@ class Matcher:
             revision: The branch, tag or commit on the Hub. `token` and `cache_dir` are transformers', too.
             threshold: The lowest score of a `match`, in place of the calibration's.
         """
-        hub_options: dict[str, Any] = {"revision": revision, "token": token, "cache_dir": cache_dir}
-        options: dict[str, Any] = {"calibrated": calibrated, "threshold": threshold, "device": device, "dtype": dtype}
-        engine = load_engine(os.fspath(name_or_path), order=order, **options, **hub_options)
+        options: dict[str, Any] = {"revision": revision, "token": token, "cache_dir": cache_dir, "device": device}
+        name = os.fspath(name_or_path)
+        engine = load_engine(name, order=order, calibrated=calibrated, threshold=threshold, dtype=dtype, **options)
         # With every argument, since a subclass's constructor may require them.
-        return cls(engine, engine.reader and engine.reader.tokenizer, order=order)
+        return cls(engine, engine.main_model.tokenizer if engine.main_model else None, order=order)
 
     def score(self, pairs: Pairs) -> NDArray[np.float32]:
         """Each pair's probability of the last label, the best match.

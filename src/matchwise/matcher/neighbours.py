@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matchwise.errors import MatchwiseError
-from matchwise.locks import Lock
 from matchwise.models.embedders import Embedder, Vectors, cached_embeddings
-from matchwise.models.runtime import thread_count
 from matchwise.text.cleaning import clean
+from matchwise.threads import Lock, thread_count
 
 # Each hit is a cosine and a key, the nearest first.
 Hits = list[tuple[float, int]]

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from matchwise.calibration.calibration import Calibration
 from matchwise.matcher.engine import Engine, Verdicts
-from matchwise.matcher.recipe import COSINE, SHIPPED
+from matchwise.matcher.recipe import COSINE, MODEL, SHIPPED
 from matchwise.progress import progress
 from matchwise.results import Pair
 from matchwise.text.languages import LANGUAGE_NAMES
@@ -60,6 +60,8 @@ class Notices:
             )
         elif origin := self._engine.calibration.origin:
             logger.info(origin)
+        if unfitted := self._engine.recipe.signals.keys() - (calibration.weights or [MODEL]):
+            logger.warning("The signal %r has no weight yet. Fit it with `matchwise calibrate`.", min(unfitted))
         if caveats := calibration.caveats():
             logger.warning(
                 "%s To fit it again, run `matchwise calibrate MODEL [FILE]`.%s",
@@ -97,7 +99,7 @@ def _language_warning(engine: Engine, texts: Sequence[str]) -> str | None:
 
 def warn_of_lost_text(engine: Engine, truncated: int, unread: int, pairs: int) -> None:
     if truncated:
-        limit = f"{engine.reader.max_length} tokens" if engine.reader else "the model's limit"
+        limit = f"{engine.main_model.max_length} tokens" if engine.main_model else "the model's limit"
         logger.warning("%d of %d pairs are longer than %s, and were truncated.", truncated, pairs, limit)
     if unread:
         message = "%d of %d pairs differ in text that the model could not read, so none of those is called a match."

@@ -1,33 +1,27 @@
 """A matcher's two files: the recipe, which lists its signals, and the calibration, which weighs them."""
 
-import json
 from collections.abc import Mapping
-from dataclasses import MISSING, dataclass, field, fields, is_dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Final, Literal, Self
 
 from matchwise.calibration.calibration import Calibration
 from matchwise.errors import MatchwiseError
 from matchwise.models.embedders import resolved
 from matchwise.models.hub import PINNED_REVISIONS
-from matchwise.storage.atomic import write_text
-from matchwise.storage.formats import read_stored
+from matchwise.storage.formats import read_stored, write_stored
 from matchwise.storage.migrations import migrate_calibration, migrate_recipe
 
 RECIPE_FILE, CALIBRATION_FILE = "matchwise_recipe.json", "calibration.json"
 # `train auto` keeps a second copy of its calibration here, as the prior of later fits.
-FIRST_CALIBRATION_FILE = "first_calibration.json"
+FIRST_CALIBRATION_FILE: Final = "first_calibration.json"
 SHIPPED = {f"ready-{language}": Path(__file__).parent / "ready" / language for language in ("en", "zh")}
 # The signals' names in both files. A copy of the entailment model is kept in a folder of the signal's name.
 MODEL, COSINE, ENTAILMENT, DIFFERENCES = "model", "cosine", "entailment", "differences"
 # Begins the name of an embedder that was tuned for the matcher.
 TUNED = "tuned/"
 _RECIPE_FORMAT, _CALIBRATION_FORMAT = 2, 3
-_FIT_AGAIN = "Fit it again with `matchwise calibrate`"
-
-
-class DamagedCalibrationError(MatchwiseError):
-    """`matchwise calibrate` goes on after this error, since it replaces the file."""
+FIT_AGAIN = "Fit it again with `matchwise calibrate`"
 
 
 @dataclass(frozen=True)
@@ -43,10 +37,6 @@ class Source:
     revision: str | None = None
     is_copied: bool = False
     query_prompt: bool = True
-
-    @classmethod
-    def named(cls, name: str) -> Self:
-        return cls(str(resolved(name)))
 
     def copied(self) -> Self:
         """The source of a copy, which does not say where a folder was on the machine that made it."""
@@ -83,7 +73,7 @@ class Recipe:
             name: replace(source, revision=source.revision or PINNED_REVISIONS.get(source.name))
             for name, source in self.signals.items()
         }
-        _write(folder / RECIPE_FILE, {"format": _RECIPE_FORMAT} | _as_json(replace(self, signals=pinned)))
+        write_stored(folder / RECIPE_FILE, replace(self, signals=pinned), _RECIPE_FORMAT)
 
     def with_models(self, embedder: object, entailment: str | None) -> Self:
         """Puts the models that are named in the place of its present ones. `"none"` is no entailment model."""
@@ -93,7 +83,7 @@ class Recipe:
         for signal, name in ((COSINE, embedder), (ENTAILMENT, entailment)):
             if name == "none":
                 signals.pop(signal, None)
-            elif name and (source := Source.named(str(name))).name != signals.get(signal, Source()).name:
+            elif name and (source := Source(str(resolved(name)))).name != signals.get(signal, Source()).name:
                 signals[signal] = source
         return replace(self, signals=signals)
 
@@ -125,7 +115,7 @@ ONE_CROSS_ENCODER = Recipe({MODEL: Source()})
 
 
 @dataclass(frozen=True)
-class _AddedSignals:
+class _CalibrationFile(Calibration):
     """A calibration's file may add an embedder to the recipe. The two then come and go together."""
 
     added_signals: Mapping[str, Source] = field(default_factory=dict)
@@ -133,27 +123,10 @@ class _AddedSignals:
 
 def load_calibration(path: Path) -> tuple[Calibration, Mapping[str, Source]]:
     """The calibration, and the signals that it adds to the recipe."""
-    try:
-        calibration = read_stored(path, Calibration, _CALIBRATION_FORMAT, _FIT_AGAIN, migrate_calibration)
-        added = read_stored(path, _AddedSignals, _CALIBRATION_FORMAT, _FIT_AGAIN, migrate_calibration)
-    except MatchwiseError as error:
-        # The refusal of a newer format has no cause, and that file must not be replaced.
-        raise DamagedCalibrationError(str(error)) if error.__cause__ else error from error.__cause__
-    return calibration, added.added_signals
+    fields = vars(read_stored(path, _CalibrationFile, _CALIBRATION_FORMAT, FIT_AGAIN, migrate_calibration))
+    added_signals = fields.pop("added_signals")
+    return Calibration(**fields), added_signals
 
 
 def save_calibration(calibration: Calibration, path: Path, added_signals: Mapping[str, Source] | None = None) -> None:
-    added = _AddedSignals(added_signals or {})
-    _write(path, {"format": _CALIBRATION_FORMAT} | _as_json(calibration) | _as_json(added))
-
-
-def _as_json(value: Any) -> Any:
-    """Leaves out the fields that have their default value."""
-    if is_dataclass(value):
-        defaults: Any = {each.name: each.default if each.default_factory is MISSING else {} for each in fields(value)}
-        value = {name: item for name, item in vars(value).items() if item != defaults[name]}
-    return {name: _as_json(item) for name, item in value.items()} if isinstance(value, Mapping) else value
-
-
-def _write(path: Path, content: dict[str, Any]) -> None:
-    write_text(path, json.dumps(content, indent=2) + "\n")
+    write_stored(path, _CalibrationFile(**vars(calibration), added_signals=added_signals or {}), _CALIBRATION_FORMAT)

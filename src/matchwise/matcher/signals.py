@@ -3,19 +3,19 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
-from typing import Any, Protocol, get_args
+from typing import Any, Protocol, cast, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from matchwise.calibration.calibration import Calibration
+from matchwise.calibration.calibration import Calibration, Shortcut
+from matchwise.calibration.logistic import log_softmax, logsumexp
 from matchwise.lexicons.differences import Kind, compare
 from matchwise.lexicons.word_order import reordering
 from matchwise.matcher.recipe import COSINE, MODEL, Source
 from matchwise.models.cross_encoder import CrossEncoder
 from matchwise.models.embedders import Embedder, EmbedderChoice
 from matchwise.models.unread import Unread, unread_by_embedder
-from matchwise.probabilities import log_softmax, logsumexp
 from matchwise.progress import Advance
 from matchwise.results import Pair
 
@@ -180,10 +180,10 @@ def measure_for(
     calibration: Calibration, signals: Mapping[str, Signal], pairs: Sequence[Pair], advance: Advance
 ) -> FeaturesBySignal:
     """Measures only the signals that the calibration weighs, and takes its shortcut."""
-    weighed: dict[str, Any] = {name: signals[name] for name in calibration.weights or [MODEL]}
+    weighed = {name: signals[name] for name in calibration.weights or [MODEL]}
     if (shortcut := calibration.shortcut) is None:
         return measure(weighed, pairs, advance)
-    slow, share = weighed.pop(shortcut.signal), 0.45 if shortcut.doubtful else 0.9
+    slow, share = cast(Entailment, weighed.pop(shortcut.signal)), 0.45 if shortcut.doubtful else 0.9
 
     def run(method: Callable[..., Features], rows: Rows, *earlier: Features) -> Features:
         advance(share * int((~rows).sum()))
@@ -191,6 +191,7 @@ def measure_for(
 
     return _with_shortcut(
         calibration,
+        shortcut,
         measure(weighed, pairs, lambda done: advance(0.1 * done)),
         lambda rows: run(slow.measure_one_direction if shortcut.doubtful else slow.measure, rows),
         lambda rows, first: run(slow.add_other_direction, rows, first),
@@ -203,18 +204,18 @@ def scores_of(calibration: Calibration, features: FeaturesBySignal) -> NDArray[n
         full = first = features[shortcut.signal]
         if shortcut.doubtful:
             first = Features({name: full.values[f"first_{name.partition('_')[2]}"] for name in full.values})
-        features = _with_shortcut(calibration, features, first.at, lambda rows, _: full.at(rows))
+        features = _with_shortcut(calibration, shortcut, features, first.at, lambda rows, _: full.at(rows))
     return probabilities_of(calibration, features)[:, -1]
 
 
 def _with_shortcut(
     calibration: Calibration,
+    shortcut: Shortcut,
     features: FeaturesBySignal,
     first_pass: Callable[[Rows], Features],
     second_pass: Callable[[Rows, Features], Features],
 ) -> FeaturesBySignal:
     """Adds the slow signal. Skips it for plainly unlike pairs, and skips its second pass if the first is confident."""
-    shortcut: Any = calibration.shortcut
     cosines = features[COSINE].values["cosine"]
     slow = Features({name: np.full(len(cosines), usual) for name, usual in shortcut.features.items()})
     scores = probabilities_of(calibration, {**features, shortcut.signal: slow})[:, -1]

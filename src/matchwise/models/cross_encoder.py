@@ -13,14 +13,13 @@ from numpy.typing import NDArray
 from matchwise._modeling.errors import reporting_load_errors, require_files
 from matchwise._modeling.text_bounds import bounded, count_tokens
 from matchwise.errors import MatchwiseError
-from matchwise.locks import Lock
-from matchwise.models.graphs import Manifest, is_export, open_graph, require_the_cpu
+from matchwise.models.graphs import Manifest, is_export, open_graph, open_tokenizer, require_the_cpu
 from matchwise.models.runtime import TOKENS_A_BATCH, Backend, batch_size, padded
-from matchwise.models.tokenizer import open_tokenizer
 from matchwise.models.unread import Extent, Unread, gaps_in, unread_between
 from matchwise.progress import Advance
 from matchwise.results import Pair
 from matchwise.text.languages import LANGUAGES
+from matchwise.threads import Lock
 
 logger = logging.getLogger(__name__)
 
@@ -64,7 +63,7 @@ class CrossEncoder:
         sources = [row_of[pair] for pair in pairs]
         return Outputs(logits[sources], truncated[sources], [unread[row] for row in sources])
 
-    def tokenize(self, pairs: Sequence[Pair]) -> Mapping[str, Any]:
+    def tokenize(self, pairs: Sequence[Pair]) -> Any:
         with self.lock:
             first, second = (bounded(self.tokenizer, texts, self.max_length) for texts in zip(*pairs, strict=True))
             return self.tokenizer(

@@ -4,7 +4,7 @@ import hashlib
 import logging
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol, Self, runtime_checkable
@@ -13,10 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from matchwise.errors import MatchwiseError
-from matchwise.locks import Lock
 from matchwise.models.graphs import GraphEncoder, is_export
 from matchwise.models.hub import fetch
-from matchwise.models.runtime import LoadedEncoder, copy_files
+from matchwise.models.runtime import LoadedEncoder
 from matchwise.progress import progress
 from matchwise.results import Pair
 from matchwise.storage.atomic import atomic_folder
@@ -24,6 +23,7 @@ from matchwise.storage.cache import cache_folder
 from matchwise.storage.database import Database, Schema
 from matchwise.text.cleaning import clean
 from matchwise.text.languages import LANGUAGES
+from matchwise.threads import Lock
 
 logger = logging.getLogger(__name__)
 
@@ -130,53 +130,6 @@ class Embedder:
             self.encoder.save(draft)
 
 
-class Embedders:
-    """Loads each embedder once, and only when it is first used: most work with a trained model needs none.
-
-    `revisions` pins the embedders of those names to commits on the Hub. A copy that is saved in `model_folder`
-    comes before any other. Either way a name stays as it is, in a calibration and in the cache of embeddings.
-    """
-
-    def __init__(
-        self,
-        device: Any = None,
-        revisions: Mapping[str, str] | None = None,
-        model_folder: str | Path = "",
-        hub_options: Mapping[str, Any] | None = None,
-    ) -> None:
-        self._device, self._revisions, self._hub_options = device, dict(revisions or {}), dict(hub_options or {})
-        self._model_folder = Path(model_folder).absolute() if model_folder else None
-        self._loaded: dict[tuple[str, bool], Embedder] = {}
-        self._users_embedder: Embedder | None = None
-        self._lock = Lock()
-
-    def get(self, choice: EmbedderChoice, *, query_prompt: bool = True) -> Embedder:
-        choice = resolved(choice)
-        with self._lock:
-            if isinstance(choice, str):
-                if (choice, query_prompt) not in self._loaded:
-                    self._loaded[choice, query_prompt] = self._load(choice, query_prompt)
-                return self._loaded[choice, query_prompt]
-            # Only the latest of the user's objects is kept alive.
-            if self._users_embedder is None or self._users_embedder.encoder is not choice:
-                self._users_embedder = Embedder(choice, type(choice).__name__)
-            return self._users_embedder
-
-    def copy_of(self, name: str) -> Embedder:
-        """An embedder whose weights may be changed. It has no fingerprint, so its vectors are never cached."""
-        if (embedder := self._load(name, query_prompt=True)).is_exported:
-            raise MatchwiseError(f"The embedder {name!r} is an export, which cannot be tuned. Give its source.")
-        return Embedder(embedder.encoder, name)
-
-    def _load(self, name: str, query_prompt: bool) -> Embedder:
-        if self._model_folder and (saved := saved_folder(self._model_folder, name)).is_dir():
-            if Path(name).is_dir():
-                logger.info("The embedder is the model's own copy of %s. Remove %s to use the original.", name, saved)
-            return Embedder.load(name, self._device, saved)
-        options: dict[str, Any] = self._hub_options | {"revision": self._revisions.get(name)}
-        return Embedder.load(name, self._device, query_prompt=query_prompt, **options)
-
-
 def resolved(choice: Any) -> EmbedderChoice:
     """Names a folder by its full path, since a calibration records it and is loaded from anywhere."""
     if isinstance(choice, str | Path):
@@ -189,13 +142,6 @@ def resolved(choice: Any) -> EmbedderChoice:
 def saved_folder(model_folder: Path, name: str) -> Path:
     """Where a model keeps its copy of an embedder. Saved models depend on this spelling."""
     return model_folder / EMBEDDERS_FOLDER / re.sub(r"[^\w.-]+", "--", name)[-_LONGEST_FOLDER_NAME:].strip("-.")
-
-
-def carry_embedders(source: Path, folder: Path) -> None:
-    """Copies a model's saved embedders to `folder`, unless they are there, so that it needs no network either."""
-    for saved in source.glob(f"{EMBEDDERS_FOLDER}/[!.]*/"):
-        if not (copy := folder / saved.relative_to(source)).exists():
-            copy_files(saved, copy)
 
 
 def cached_embeddings(embedder: Embedder, texts: Sequence[str]) -> Vectors:

@@ -17,6 +17,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit, softmax
 from torch import nn
 from transformers import AutoModelForSequenceClassification, PreTrainedModel
 
@@ -30,7 +31,6 @@ from matchwise.models.cross_encoder import CrossEncoder, open_cross_encoder
 from matchwise.models.embedders import Embedder
 from matchwise.models.runtime import Batch, padded
 from matchwise.models.tracing import Embeddings, Logits, Traceable, Traced, UntraceableError, trace
-from matchwise.probabilities import expit, softmax
 from matchwise.progress import unwatched
 from matchwise.results import Pair
 
@@ -293,5 +293,5 @@ def _in_unlike_batches(run: Callable[[Sequence[Any]], Any], items: Sequence[Any]
 
 
 def _probabilities(model: CrossEncoder, pairs: Sequence[Pair]) -> Any:
-    logits = model.run(pairs, unwatched)[0]
+    logits = model.run(pairs, unwatched).logits
     return softmax(logits, axis=1) if logits.shape[1] > 1 else expit(np.hstack([-logits, logits]))

@@ -12,30 +12,27 @@ from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 from matchwise._modeling.pretrained import encode
-from matchwise._modeling.unpadded import can_run_unpadded, is_exact_unpadded
+from matchwise._modeling.unpadded import can_run_unpadded
 from matchwise._modeling.views import Packing
 
 # Far enough down that nothing is left of it after a softmax, and still finite in half precision.
 _HIDDEN = -1e4
 
 
-def lean_encoder(encoder: Any, *, all_states: bool) -> nn.Module | None:
-    """None for any other design. The encoder's weights must not change afterwards."""
-    if can_run_unpadded(encoder) and is_exact_unpadded(encoder):
-        return _Bert(encoder, all_states)
-    if _Deberta.fits(encoder) and _is_exact(lean := _Deberta(encoder, all_states), encoder):
-        return lean
-    return None
+def lean_encoder(encoder: Any, *, all_states: bool) -> nn.Module:
+    """The encoder itself for any other design. Its weights must not change afterwards."""
+    design = _Bert if can_run_unpadded(encoder) else _Deberta if _Deberta.fits(encoder) else None
+    return lean if design and _is_exact(lean := design(encoder, all_states), encoder) else encoder
 
 
-def with_encoder(model: Any, name: str, encoder: nn.Module) -> Any:
-    """The weights are shared, and the caller's model stays as it was."""
+def with_lean_encoder(model: Any, name: str, *, all_states: bool) -> Any:
+    """`name` is the encoder's. The weights are shared, and the caller's model stays as it was."""
     twin = copy.copy(model)
-    twin._modules = model._modules | {name: encoder}
+    twin._modules = model._modules | {name: lean_encoder(getattr(model, name), all_states=all_states)}
     return twin
 
 
-class _Lean(nn.Module):
+class _Bert(nn.Module):
     def __init__(self, encoder: Any, all_states: bool) -> None:
         super().__init__()
         self.config, self.all_states = encoder.config, all_states
@@ -63,7 +60,9 @@ class _Lean(nn.Module):
 
     def attend(self, attention: Any, queries: Tensor, states: Tensor, *given: Tensor) -> tuple[Tensor, Tensor]:
         """The scores, (batch, heads, queries, keys), and the values, (batch, heads, keys, size)."""
-        raise NotImplementedError
+        query, key, value = map(self.heads, (attention.query(queries), attention.key(states), attention.value(states)))
+        scores = query.transpose(1, 2) @ key.permute(0, 2, 3, 1) * attention.attention_head_size**-0.5
+        return scores, value.transpose(1, 2)
 
     def heads(self, states: Tensor) -> Tensor:
         """(batch, tokens, width) to (batch, tokens, heads, size)."""
@@ -71,14 +70,7 @@ class _Lean(nn.Module):
         return states.unflatten(-1, (attention.num_attention_heads, attention.attention_head_size))
 
 
-class _Bert(_Lean):
-    def attend(self, attention: Any, queries: Tensor, states: Tensor, *given: Tensor) -> tuple[Tensor, Tensor]:
-        query, key, value = map(self.heads, (attention.query(queries), attention.key(states), attention.value(states)))
-        scores = query.transpose(1, 2) @ key.permute(0, 2, 3, 1) * attention.attention_head_size**-0.5
-        return scores, value.transpose(1, 2)
-
-
-class _Deberta(_Lean):
+class _Deberta(_Bert):
     """transformers projects all 512 relative positions for every batch, and compares each token with all of them.
 
     Here they are projected once, and a token meets only the distances that its batch has.
@@ -131,7 +123,7 @@ class _Deberta(_Lean):
 
 
 @torch.no_grad()
-def _is_exact(lean: _Lean, encoder: Any) -> bool:
+def _is_exact(lean: _Bert, encoder: Any) -> bool:
     """Shows on a short input that this version of transformers, with this config, computes the same."""
     input_ids = (torch.arange(16).view(2, 8) + 5) % encoder.config.vocab_size
     mask = (torch.arange(8) < torch.tensor([[8], [5]])).long()

@@ -1,8 +1,6 @@
-"""What torch and the graph runtimes share: the device, the threads, and the batches that a model takes."""
+"""What torch and the graph runtimes share: the device, and the batches that a model takes."""
 
-import os
 import shutil
-import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
@@ -49,14 +47,6 @@ def torch_device(device: Any) -> str:
         cause = str(error).partition("\n")[0].rstrip(".")
         raise MatchwiseError(f"Cannot use the device {device}: {cause:.300}. Try device='cpu'.") from error
     return str(torch.device(device))
-
-
-def thread_count() -> int:
-    """As many as torch has, where it is loaded. Otherwise `OMP_NUM_THREADS`, or 0, which leaves it to the library."""
-    if torch := sys.modules.get("torch"):
-        return torch.get_num_threads()
-    given = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return int(given) if given.isdecimal() else 0
 
 
 def copy_files(source: Path, folder: Path) -> None:

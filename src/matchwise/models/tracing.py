@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from matchwise._modeling.configuration_base import MatchingConfig
 from matchwise.errors import MatchwiseError
-from matchwise.models.lean import lean_encoder, with_encoder
+from matchwise.models.lean import lean_encoder, with_lean_encoder
 from matchwise.models.runtime import Batch
 
 _OPSET = 20
@@ -53,8 +53,7 @@ class Logits(Traceable):
         is_ours = isinstance(model.config, MatchingConfig)
         name = "encoder" if is_ours else model.base_model_prefix
         self.output, self.scope, self.kind = "logits", f"model.{name}", model.config.get_text_config().model_type
-        lean = lean_encoder(getattr(model, name), all_states=is_ours and model.config.reads_every_token)
-        self.model = model if lean is None else with_encoder(model, name, lean)
+        self.model = with_lean_encoder(model, name, all_states=is_ours and model.config.reads_every_token)
 
     def forward(self, *inputs: Tensor) -> Tensor:
         return self.model(**dict(zip(self.input_names, inputs, strict=True))).logits
@@ -68,7 +67,7 @@ class Embeddings(Traceable):
         encoder, *pooling = model
         encoder = encoder.auto_model
         self.output, self.scope, self.kind = "vectors", "encoder", encoder.config.model_type
-        self.encoder = lean_encoder(encoder, all_states=True) or encoder
+        self.encoder = lean_encoder(encoder, all_states=True)
         self.pooling, self.width = nn.Sequential(*pooling), model.truncate_dim
         # The library's own way to leave a prompt out cannot be traced.
         self.unpooled = 0 if all(getattr(part, "include_prompt", True) for part in pooling) else prompt_length

@@ -24,10 +24,9 @@ from matchwise.matcher.engine import Engine
 from matchwise.matcher.loading import load_engine
 from matchwise.matcher.search import Grouping, verifier
 from matchwise.models.embedders import Embedder, Vectors
-from matchwise.models.runtime import thread_count
 from matchwise.progress import Advance, progress, unwatched
 from matchwise.results import Pair, Prediction
-from matchwise.threads import use_threads
+from matchwise.threads import thread_count, use_threads
 
 # What a worker does with its engine or its FAQ, and a batch. It returns a result for each item.
 Work = Callable[[Any, list[Any]], Iterable[Any]]

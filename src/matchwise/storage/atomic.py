@@ -65,17 +65,13 @@ def atomic_folder(folder: Path, *, replace: bool = False) -> Iterator[Path]:
     from filelock import FileLock
 
     target = Path(os.path.realpath(folder))
-    try:
+    with _reporting_failure(folder):
         if not replace:
             check_new_folder(folder)
         # Beside the target, so that the last step is a rename. Missing parents are made only once all is well.
         parent = next(parent for parent in target.parents if parent.exists())
         _remove_abandoned_drafts(parent)
-        with (
-            writing_to(folder),
-            tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX, dir=parent) as scratch,
-            FileLock(Path(scratch, _LOCK)),
-        ):
+        with tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX, dir=parent) as scratch, FileLock(Path(scratch, _LOCK)):
             (draft := Path(scratch, _DRAFT)).mkdir()
             # Again, to see the disk while the draft still fills it.
             with writing_to(folder):
@@ -85,8 +81,6 @@ def atomic_folder(folder: Path, *, replace: bool = False) -> Iterator[Path]:
                 # Windows renames onto no folder, not even an empty one.
                 target.rename(Path(scratch, "replaced")) if replace else target.rmdir()
             draft.replace(target)
-    except OSError as error:
-        raise MatchwiseError(f"Cannot write {folder}: {error.strerror or error}. Choose another place.") from error
 
 
 def _remove_abandoned_drafts(parent: Path) -> None:

@@ -1,4 +1,4 @@
-"""Say that a disk is full, and where, whichever library was writing."""
+"""Says that a disk is full, and where, whichever library was writing."""
 
 import errno
 import os
@@ -43,7 +43,8 @@ def writing_to(place: str | Path | None) -> Iterator[None]:
         full = [each for each in places if _has_no_room(each)]
         # torch, NumPy and OpenVINO say only that a write failed.
         is_unexplained = type(cause) in (OSError, RuntimeError) and not getattr(cause, "errno", None)
-        if not (_says_full(cause) or (full and is_unexplained)):
+        says_full = getattr(cause, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or _FULL_DISK.search(str(cause))
+        if not (says_full or (full and is_unexplained)):
             raise
         where = (full or places)[0]
         other = "set TMPDIR to a folder on another" if where == tempfile.tempdir != place else "write to another"
@@ -58,12 +59,6 @@ def scratch_file(chunks: Iterable[bytes]) -> IO[bytes]:
         file.flush()
         on_failure.pop_all()
     return file
-
-
-def _says_full(error: BaseException | None) -> bool:
-    if isinstance(error, OSError) and error.errno:
-        return error.errno in (errno.ENOSPC, errno.EDQUOT)
-    return bool(_FULL_DISK.search(str(error)))
 
 
 def _has_no_room(place: str | Path) -> bool:

@@ -65,7 +65,6 @@ def sameness_key(text: str) -> str:
 
 def inert(text: str) -> str:
     """The text for a terminal, with the control characters that could move its cursor spelled out."""
-    """The text with its controls spelled out as JSON spells them, but for tabs and line feeds."""
     return CONTROLS.sub(lambda found: found[0] if found[0] in "\t\n" else f"\\u{ord(found[0]):04x}", text)
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from importlib.metadata import distribution
 from typing import Any
 
 from matchwise.errors import MatchwiseError
@@ -84,6 +85,9 @@ def identify_language(text: str) -> str | None:
         return script
     if len(_LATIN_WORD.findall(text)) < 2 or text.istitle() or _ENGLISH_WORD.search(text):
         return "en"
+    # The identifier would mistake a few of these.
+    if text.isascii() and _english_words().issuperset(_LATIN_WORD.findall(text.lower())):
+        return "en"
     ranked = _identifier().rank(text.encode(errors="ignore"))
     english = max(probability for code, probability in ranked if code in _ENGLISH_CODES)
     return "other" if ranked[0][1] > _ODDS_AGAINST_ENGLISH * english else "en"
@@ -131,6 +135,13 @@ def script_of(text: str) -> str | None:
     if (kana := len(_KANA.findall(text))) and _MOST_HAN_FOR_A_KANA * kana >= found["zh"] and kana >= found["en"]:
         return "ja"
     return max(found, key=found.__getitem__) if any(found.values()) else None
+
+
+@cache
+def _english_words() -> frozenset[str]:
+    """textblob's lexicon is read as a file, since importing textblob takes seconds."""
+    lexicon = distribution("textblob").locate_file("textblob/en/en-lexicon.txt").read_text(encoding="utf-8")
+    return frozenset(re.findall(r"\n([a-z]+) ", lexicon))
 
 
 @cache

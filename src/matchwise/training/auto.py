@@ -1,23 +1,29 @@
-"""One run of `train auto`. Every check, and every download, comes before the first step."""
+"""`train auto`: a cross-encoder and a tuned embedder, joined with a ready matcher's signals by one regression.
+
+Every check, and every download, comes before the first step.
+"""
 
 import logging
 import math
 import shutil
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch.nn import functional
 
 from matchwise._modeling.text_bounds import bounded
+from matchwise.augmentation.near_misses import make_near_misses
 from matchwise.calibration.calibration import Calibration
-from matchwise.calibration.thresholds import most_accurate_threshold
+from matchwise.calibration.thresholds import Flags, Numbers, Targets, most_accurate_threshold
 from matchwise.errors import MatchwiseError
 from matchwise.evaluation.metrics import classification_metrics
-from matchwise.matcher.calibrate import fit_calibration, with_search_thresholds
+from matchwise.matcher.calibrate import fit_calibration, fit_weights, with_search_thresholds, with_thresholds
 from matchwise.matcher.engine import Engine
 from matchwise.matcher.inputs import languages_in
 from matchwise.matcher.loading import Loader, load_engine
@@ -33,15 +39,15 @@ from matchwise.matcher.recipe import (
     Source,
     save_calibration,
 )
-from matchwise.matcher.signals import Cosine, scores_of
+from matchwise.matcher.signals import Cosine, Features, FeaturesBySignal, scores_of
 from matchwise.models.embedders import Embedder, saved_folder
 from matchwise.models.tuning import TrainingLoop, tunable_weights
 from matchwise.progress import progress
+from matchwise.results import Pair
 from matchwise.storage.atomic import atomic_folder
 from matchwise.tables.pairs import PairFile
 from matchwise.text.languages import LANGUAGE_NAMES
 from matchwise.training.arguments import RunArguments, check_range, data_seed, flag
-from matchwise.training.auto.join import Join, near_misses_of
 from matchwise.training.corpus.corpus import Corpus, load_corpus
 from matchwise.training.methods.base import Method
 from matchwise.training.model_source import trained_config
@@ -57,6 +63,13 @@ PAIRS_FOR_A_CROSS_ENCODER = 1000
 _MOST_PAIRS_TO_FIT = 3000
 # For tuning the embedder. The scale is in log-odds for each unit of cosine.
 _PAIRS_A_STEP, _PAIRS_FOR_THE_CENTRE, _SCALE = 32, 500, 15
+_OPTIONAL_SIGNALS = {MODEL: "the cross-encoder", ENTAILMENT: "the entailment model"}
+_NEAR_MISSES = 200
+# As a share of the ordinary pairs' weight in the fit, whatever their number.
+_WEIGHT_OF_NEAR_MISSES = 0.1
+_FOLDS = 5
+# The share of the loss that a model must take away to be worth running.
+_LEAST_GAIN = 0.01
 
 
 @dataclass
@@ -100,6 +113,8 @@ def train_auto(args: RunArguments, dcmatch: Method, dasa: Method, flags: AutoArg
         triples += near_misses_of(ordinary, language, data_seed(args.training))
 
     ready = _ready_engine(language, flags, args) if args.training.should_save else None
+    if tunes and ready and ready.retriever(None, []).embedder().is_exported:
+        raise MatchwiseError(f"The embedder {flags.embedder!r} is an export, which cannot be tuned. Give its source.")
     trainer = run.build_trainer() if trains else None
     repository = run.create_repository()
     results = {f"cross_encoder_{name}": value for name, value in run.train(trainer).items()} if trainer else {}
@@ -114,15 +129,9 @@ def train_auto(args: RunArguments, dcmatch: Method, dasa: Method, flags: AutoArg
     features = replace(ready, signals=signals).measure(texts)
     join, tuned = Join(features, is_match, len(ordinary), *ready.recipe.load_prior(ready.loader.folder)), None
     if tunes:
-        embedder = ready.loader.embedders.copy_of(ready.recipe.signals[COSINE].name)
-        tune(
-            embedder,
-            pairs.cleaned(),
-            flags.embedder_epochs,
-            flags.embedder_learning_rate,
-            args.training.seed,
-            bf16=args.training.bf16,
-        )
+        embedder = ready.loader.load_embedder(ready.recipe.signals[COSINE])
+        epochs, rate = flags.embedder_epochs, flags.embedder_learning_rate
+        tune(embedder, pairs.cleaned(), epochs, rate, args.training.seed, bf16=args.training.bf16)
         cosines = replace(ready, signals={COSINE: Cosine(embedder.name, None, lambda: embedder)}).measure(texts)[COSINE]
         if join.with_cosine(cosines).beats(join, "the embedder's tuning"):
             join, tuned = join.with_cosine(cosines), embedder
@@ -220,6 +229,74 @@ def tune(embedder: Embedder, train: PairFile, epochs: int, rate: float, seed: in
                 advance(len(rows))
 
 
+def near_misses_of(pairs: Sequence[Pair], language: str, seed: int) -> list[tuple[str, str, int]]:
+    """Ordinary pairs seldom turn on a "not" or a number, so a fit on them alone would forget to weigh those."""
+    texts = list(dict.fromkeys(text for pair in pairs for text in pair))
+    made = make_near_misses(texts, language, count=min(_NEAR_MISSES, len(pairs)), seed=seed, frames=True)
+    return [(miss.text, miss.edited, int(miss.is_match)) for miss in made]
+
+
+@dataclass(frozen=True)
+class Join:
+    """A regression that could be fitted. The first `ordinary` rows are the user's pairs, and the rest near misses.
+
+    Attributes:
+        changed: The signals whose models are not those that the `prior` was fitted with.
+    """
+
+    features: FeaturesBySignal
+    is_match: Flags
+    ordinary: int
+    prior: Calibration | None
+    changed: frozenset[str] = frozenset()
+
+    def with_cosine(self, cosines: Features) -> Self:
+        return replace(self, features={**self.features, COSINE: cosines}, changed=self.changed | {COSINE})
+
+    def without_idle_models(self) -> Self:
+        join = self
+        for signal in [name for name in _OPTIONAL_SIGNALS if name in self.features]:
+            without = replace(join, features={name: join.features[name] for name in join.features if name != signal})
+            join = join if join.beats(without, _OPTIONAL_SIGNALS[signal], _LEAST_GAIN) else without
+        return join
+
+    def beats(self, other: "Join", part: str, least_gain: float = 0.0) -> bool:
+        """Compares the validation losses. `part` is what this one has and the `other` lacks, for the log."""
+        gain = 1 - self._loss() / other._loss()
+        verdict = "Keeping" if gain > least_gain else "Leaving out"
+        logger.info("%s %s, which changes the validation loss by %+.1f%%.", verdict, part, -100 * gain)
+        return gain > least_gain
+
+    def held_out_scores(self) -> Numbers:
+        """Each pair's score by a fit on the other folds. The folds take turns within a label, so each fit has both."""
+        scores, folds = np.empty(len(self.is_match)), np.argsort(np.argsort(self.is_match, kind="stable")) % _FOLDS
+        for fold in np.unique(folds):
+            scores[folds == fold] = scores_of(self._fit(folds != fold), self._at(folds == fold))
+        return scores
+
+    def calibration(self, targets: Targets) -> Calibration:
+        """Only the user's pairs set the thresholds."""
+        fitted = self._fit(np.arange(len(self.is_match)))
+        scores = scores_of(fitted, self.features)[: self.ordinary]
+        return with_thresholds(fitted, scores, self.is_match[: self.ordinary], targets)
+
+    @property
+    def _importance(self) -> Numbers:
+        made = len(self.is_match) - self.ordinary
+        return np.repeat([1, _WEIGHT_OF_NEAR_MISSES * self.ordinary / max(1, made)], [self.ordinary, made])
+
+    def _loss(self) -> float:
+        scores = self.held_out_scores()
+        of_the_label = np.where(self.is_match, scores, 1 - scores).clip(1e-6)
+        return float(np.average(-np.log(of_the_label), weights=self._importance))
+
+    def _fit(self, rows: NDArray[Any]) -> Calibration:
+        return fit_weights(self._at(rows), self.is_match[rows], self.prior, self.changed, self._importance[rows])
+
+    def _at(self, rows: NDArray[Any]) -> FeaturesBySignal:
+        return {signal: measured.at(rows) for signal, measured in self.features.items()}
+
+
 def _save(folder: Path, ready: Engine, tuned: Embedder | None, calibration: Calibration) -> Recipe:
     """Copies the models that the calibration weighs into the folder, which has the cross-encoder already."""
     sources = {name: ready.recipe.signals.get(name, Source()) for name in calibration.weights}
@@ -233,7 +310,7 @@ def _save(folder: Path, ready: Engine, tuned: Embedder | None, calibration: Cali
         shutil.rmtree(folder / ENTAILMENT, ignore_errors=True)
     source = sources[COSINE] = (Source(TUNED + Path(tuned.name).name) if tuned else sources[COSINE]).copied()
     (tuned or ready.retriever(None, []).embedder()).save(saved_folder(folder, source.name))
-    recipe = Recipe(sources, ready.recipe.language, "first_calibration.json")
+    recipe = Recipe(sources, ready.recipe.language, FIRST_CALIBRATION_FILE)
     save_calibration(calibration, folder / FIRST_CALIBRATION_FILE)
     recipe.save(folder)
     save_calibration(calibration, folder / CALIBRATION_FILE)
