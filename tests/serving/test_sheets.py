@@ -29,7 +29,7 @@ def faq(bot):
 
 
 def preview(faq, text, tmp_path):
-    (tmp_path / "faq.csv").write_text(text)
+    (tmp_path / "faq.csv").write_text(text, "utf-8", "surrogateescape")
     return preview_sheet(faq, tmp_path / "faq.csv")
 
 
@@ -69,6 +69,7 @@ def test_rows_that_are_left_out_are_named(faq, tmp_path):
         ("entry id,question,answer\na,Why?,So.\n,How?,Thus.\n", "line 3.*Give the row the id"),
         ("question,answer\nWhy?,So.\nHow?,\nWho?,We.\n", "line 3"),
         ("id,question,answer\na,Why?,So.\nb,Cancel my order,Thus.\n", "line 3.*cancel_order"),
+        ("\udcff\udcfeq\0,\0a", "line 1.*not valid utf-16"),
         ("question,answer,reply\nWhy?,So it is.,It is so.\nHow?,Like this.,This way.\n", "the columns “question”"),
     ],
 )

@@ -23,6 +23,18 @@ class Fault(ValueError):
 
     cause: str
     fix: str
+    flags: Sequence[str] = ()
+
+
+class TableError(MatchwiseError):
+    """Keeps the place and the cause apart from the advice, for a caller whose users have no flags to pass."""
+
+    def __init__(self, problem: str, fix: str, flags: Sequence[str] = ()) -> None:
+        super().__init__(problem, fix, flags)
+        self.problem, self.fix, self.flags = problem, fix, flags
+
+    def __str__(self) -> str:
+        return f"{self.problem}. {', or pass '.join([self.fix, *self.flags])}."
 
 
 Cells = Sequence[object]
@@ -69,8 +81,8 @@ class Table:
         header = [] if self.has_header or self.format == "text" else ["no header"]
         return ", ".join([self.format, *filter(None, [self.encoding]), *header, *self.notes])
 
-    def error(self, line: int | None, cause: str, fix: str) -> MatchwiseError:
-        return MatchwiseError(f"{self.name}{f', {self.unit} {line}' if line else ''}: {cause}. {fix}.")
+    def error(self, line: int | None, cause: str, fix: str, flags: Sequence[str] = ()) -> TableError:
+        return TableError(f"{self.name}{f', {self.unit} {line}' if line else ''}: {cause}", fix, flags)
 
 
 def sound(rows: Sequence[Row]) -> list[Cells]:
@@ -101,7 +113,7 @@ class BadRows:
 
     def add(self, line: int, fault: Fault) -> None:
         if not self._skip:
-            raise self._table.error(line, fault.cause, f"{fault.fix}, or pass --skip_bad_rows")
+            raise self._table.error(line, fault.cause, fault.fix, [*fault.flags, "--skip_bad_rows"])
         self.skipped.append((line, fault.cause))
 
     def report(self) -> None:

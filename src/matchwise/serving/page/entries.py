@@ -1,7 +1,6 @@
 """The tab that lists and edits the FAQ's entries, and uploads and downloads them as a sheet."""
 
 import logging
-import re
 import threading
 from dataclasses import replace
 from logging.handlers import BufferingHandler
@@ -18,14 +17,12 @@ from matchwise.serving.page.widgets import MOST_LISTED, Updates, act, brief, car
 from matchwise.storage.cache import digest
 from matchwise.tables.faq.entries import Entry
 from matchwise.tables.faq.reader import read_faq
+from matchwise.tables.table import TableError
 from matchwise.text.cleaning import clean
 
 _ENTRIES_PREVIEWED = 3
 _MOST_WARNINGS = 100
 _LAYOUT = "Give the sheet the columns “question” and “answer”, and if you like “id”. Put one question in each cell."
-# The reader's advice names flags, which the page does not have. The first kind follows advice about one row.
-_OTHER_ADVICE = re.compile(r", or pass --.*")
-_COLUMN_ADVICE = re.compile(r"(?<=\. )[^.]* --(\w+_columns?|fill_down|split_on|encoding)\b[^.]*\.$")
 
 
 def entries_tab(faq: FAQ, opened: list[Any]) -> None:
@@ -152,11 +149,6 @@ def _sheet(faq: FAQ) -> gr.HTML:
 
 def preview_sheet(faq: FAQ, path: Path, prunes: bool = False) -> tuple[Change, list[str]]:
     """The change, with the first entries and the reader's warnings, since the person at the page sees no log."""
-
-    def for_the_page(message: str) -> str:
-        message = _OTHER_ADVICE.sub(".", message.replace(str(path), path.name))
-        return _COLUMN_ADVICE.sub(f"{_LAYOUT} Save it as an Excel file.", message)
-
     thread, warnings = threading.get_ident(), BufferingHandler(_MOST_WARNINGS)
     warnings.addFilter(lambda record: record.thread == thread and record.levelno >= logging.WARNING)
     logging.getLogger("matchwise").addHandler(warnings)
@@ -164,9 +156,13 @@ def preview_sheet(faq: FAQ, path: Path, prunes: bool = False) -> tuple[Change, l
         entries = read_faq(path)
         change = faq.preview(entries, mode="replace" if prunes else "merge")
     except MatchwiseError as error:
-        raise MatchwiseError(for_the_page(str(error))) from error
+        message = str(error)
+        if isinstance(error, TableError):
+            # The page has no flags, and a fix that needs one is about the columns.
+            message = f"{error.problem}. {_LAYOUT}" if "--" in error.fix else f"{error.problem}. {error.fix}."
+        raise MatchwiseError(message.replace(str(path), path.name)) from error
     finally:
         logging.getLogger("matchwise").removeHandler(warnings)
     shown = entries[:_ENTRIES_PREVIEWED]
     first = [f"“{brief(entry.questions[0])}” → {brief(entry.answer or 'no answer')}" for entry in shown]
-    return change, [*(for_the_page(record.getMessage()) for record in warnings.buffer), *first]
+    return change, [*(record.getMessage().replace(str(path), path.name) for record in warnings.buffer), *first]

@@ -22,7 +22,7 @@ _AS_ABOVE = re.compile(
     re.IGNORECASE,
 )
 _BULLET = re.compile(r"^\s*[-*•]\s+")
-_FILL_DOWN = ", or pass --fill_down if such rows continue the entry above"
+_FILL_DOWN = ["--fill_down if such rows continue the entry above"]
 
 
 @dataclass
@@ -75,7 +75,7 @@ class Gatherer:
         if not questions:
             raise Fault(f"the question in column {shown(next(iter(layout.questions)).name)} is empty", "Fill it in")
         if pointer and not self._fills_down:
-            raise Fault(f"the answer {shown(pointer)} points to another row", f"Write the answer out{_FILL_DOWN}")
+            raise Fault(f"the answer {shown(pointer)} points to another row", "Write the answer out", _FILL_DOWN)
         if not continues and not pointer:
             entry = self._entry_for(cells, group, questions[0], answer)
         elif above is None:
@@ -112,11 +112,11 @@ class Gatherer:
         if group is not None:
             return self.entries.get(group) or PartialEntry(group)
         if layout.group:
-            fix = "Give the row the id of its entry, or a new id" + (_FILL_DOWN if answer is None else "")
-            raise Fault(f"the id in column {shown(layout.group.name)} is empty", fix)
+            cause = f"the id in column {shown(layout.group.name)} is empty"
+            raise Fault(cause, "Give the row the id of its entry, or a new id", _FILL_DOWN if answer is None else ())
         same_question, _ = self._by_wording.get(sameness_key(question), (None, 0))
         if layout.answer and answer is None and same_question is None:
-            raise Fault(f"the answer in column {shown(layout.answer.name)} is empty", f"Fill it in{_FILL_DOWN}")
+            raise Fault(f"the answer in column {shown(layout.answer.name)} is empty", "Fill it in", _FILL_DOWN)
         same_answer = self._by_answer.get(clean(answer or ""))
         self.joined_by_answer += same_answer is not None and same_question is None
         return same_question or same_answer or PartialEntry(self._text(cells, layout.row_id) or clean(question))
@@ -124,7 +124,7 @@ class Gatherer:
     def _check(self, entry: PartialEntry, questions: list[str], answer: str | None, title: str | None) -> None:
         if answer and entry.answer and clean(answer) != clean(entry.answer):
             cause = f"the entry {shown(entry.id)} has another answer on {self._unit} {entry.answer_line}"
-            raise Fault(cause, "Give it one answer, or pass --id_column with the column that tells entries apart")
+            raise Fault(cause, "Give it one answer", ["--id_column with the column that tells entries apart"])
         if self._layout.is_listing and title and entry.title and title != entry.title:
             raise Fault(f"the entry {shown(entry.id)} has another title above", "Give it one title")
         for question in questions:

@@ -22,7 +22,7 @@ import chardet
 from matchwise.errors import MatchwiseError
 from matchwise.storage.disk import scratch_file
 from matchwise.tables.messages import quoted_list
-from matchwise.tables.table import SAMPLE_ROWS
+from matchwise.tables.table import SAMPLE_ROWS, TableError
 
 STANDARD_INPUT = "-"
 MAX_LINE_CHARACTERS = 10_000_000
@@ -191,10 +191,8 @@ def open_text(stream: IO[bytes], name: str, encoding: str | None = None) -> Text
         return TextFile(name, stream, encoding)
     cause = "The file is damaged, mixes encodings, or has another one" if found else "This is not a text file"
     fix = "Save it as UTF-8" if found else "Save it as CSV, TSV, JSON, Parquet or xlsx"
-    raise MatchwiseError(
-        f"{name}, line {line}: the bytes here are not valid {encoding}. {cause}. {fix}, or name its encoding with "
-        "--encoding."
-    )
+    problem = f"{name}, line {line}: the bytes here are not valid {encoding}. {cause}"
+    raise TableError(problem, fix, ["--encoding with the name of its encoding"])
 
 
 def _is_ascii(content: bytes) -> bool:
