@@ -97,3 +97,8 @@ def test_bad_rankings_are_refused(tmp_path, header, rows, message):
     (path := tmp_path / "rankings.csv").write_text("\n".join([header, *rows]))
     with pytest.raises(MatchwiseError, match=message):
         read_rankings(path, NO_OPTIONS)
+
+
+def test_a_language_that_augment_refuses_is_not_taught(tmp_path):
+    with pytest.raises(MatchwiseError, match="a language that `augment` refuses"):
+        examples(tmp_path, [("Warum funktioniert meine Karte nicht?", "Meine Karte geht nicht, warum ist das so?", 1)])

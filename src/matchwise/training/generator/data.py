@@ -23,7 +23,7 @@ from matchwise.tables.output import write_table
 from matchwise.tables.pairs import PairFile
 from matchwise.tables.reader import open_table
 from matchwise.tables.table import BadRows, Fault
-from matchwise.text.languages import language_of
+from matchwise.text.languages import language_of, main_language
 from matchwise.training.corpus.mining import connected
 from matchwise.training.generator.arguments import MAX_OUTPUTS
 
@@ -67,6 +67,8 @@ def training_examples(pairs: PairFile, prompts: Mapping[str, Prompts], seed: int
     best = len(pairs.scheme.names) - 1 if pairs.scheme and set(pairs.labels) != {None} else None
     matches = [(a, b) for a, b, label in zip(pairs.text_a, pairs.text_b, pairs.labels, strict=True) if label == best]
     texts = list(dict.fromkeys(text for pair in matches for text in pair))
+    if main_language(texts) == "other":
+        raise MatchwiseError(f"{pairs.name} is mostly in a language that `augment` refuses. Give English or Chinese.")
     position = {text: index for index, text in enumerate(texts)}
     groups = connected(len(texts), [(position[a], position[b]) for a, b in matches]) if matches else []
     random, placed, left_out = Random(seed), [], Counter[str]()
