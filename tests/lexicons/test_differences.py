@@ -259,3 +259,19 @@ def test_the_benchmark_names_the_line_of_a_bad_row(benchmark, capsys, row, messa
     with pytest.raises(SystemExit):
         benchmark("text_a\ttext_b\tkind", row)
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "kinds"),
+    [
+        ("nowhere", "now here", ["negation"]),
+        ("notable", "not able", ["subject"]),
+        ("nowhere", "no where", []),
+        ("nonprofit", "non profit", []),
+        ("without a box", "with out a box", []),
+        ("for no one", "for noone", []),
+    ],
+)
+def test_a_space_that_makes_a_negator_is_no_typo(first, second, kinds):
+    found = find_differences(f"My parcel is {first}", f"My parcel is {second}")
+    assert [difference.kind for difference in found[:1]] == kinds

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from matchwise.lexicons.dictionaries import word_class
 from matchwise.lexicons.differences import chinese
-from matchwise.lexicons.differences.english import lemma, roots
+from matchwise.lexicons.differences.english import lemma, roots, tag_of
 from matchwise.lexicons.differences.folding import within_edits
 from matchwise.lexicons.differences.results import Kind
 from matchwise.lexicons.differences.vocabulary import Vocabulary
@@ -158,6 +158,7 @@ def _pair_phrases(
         for meaning in meanings(phrase.key)
         for other in by_meaning.get(meaning, ())[:4]
         if [word.key for word in phrase.words] != [word.key for word in other.words]
+        and not (phrase.key == other.key and _spacing_negates(phrase.words, other.words))
     ]
     for words, others in candidates:
         if any(map(alignment.is_free, words)) and any(map(alignment.is_free, others)):
@@ -166,6 +167,13 @@ def _pair_phrases(
     for words, others in candidates:
         if any(alignment.partners.get(word) in others for word in words):
             alignment.pair(words, others)
+
+
+def _spacing_negates(words: Sequence[Token], others: Sequence[Token]) -> bool:
+    """Whether a space makes or unmakes a negator among real English words: "nowhere" and "now here"."""
+    # "Non profit" and "with out" are only other spellings.
+    negators = [word for word in (*words, *others) if word.sort == "negator" and word.text not in ("non", "without")]
+    return len(negators) == 1 and all(tag_of(word.text) for word in (*words, *others))
 
 
 def _runs(words: list[Token], size: int) -> Iterator[list[Token]]:
