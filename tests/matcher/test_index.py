@@ -1,9 +1,12 @@
 """`Index`. The embedder is a stand-in that gives each word a random vector, and a text their sum."""
 
+import multiprocessing
+import os
 import shutil
 import sqlite3
 import zlib
 from contextlib import closing
+from itertools import count
 
 import numpy as np
 import pytest
@@ -106,3 +109,25 @@ def test_bad_texts_are_refused_whole(opened, texts, message):
     with pytest.raises(MatchwiseError, match=message):
         opened().add(texts)
     assert len(opened()) == 0
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_killed_writers_lose_nothing_that_was_acknowledged(opened):
+    index, context = opened(), multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+
+    def write(name):
+        for batch in count():
+            index.add({f"{name}-{batch}-{row}": f"{name}{batch} row{row}" for row in range(10)})
+            sender.send((name, batch))
+
+    writers = [context.Process(target=write, args=[name], daemon=True) for name in "ab"]
+    for writer in writers:
+        writer.start()
+    acknowledged = [receiver.recv() for _ in range(12) if receiver.poll(60)]
+    for writer in writers:
+        writer.kill()
+        writer.join()
+    assert len(acknowledged) == 12 and len(index) % 10 == 0
+    assert all(nearest(index, f"{name}{batch} row9") == f"{name}-{batch}-9" for name, batch in acknowledged)

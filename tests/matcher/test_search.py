@@ -14,6 +14,7 @@ from tiny import save_tiny_encoder
 
 from matchwise import Matcher, MatchwiseError
 from matchwise.matcher import neighbours, search
+from matchwise.matcher.index import Index
 from matchwise.models.cross_encoder import CrossEncoder
 from matchwise.models.embedders import Embedder
 
@@ -183,3 +184,82 @@ def test_dedupe_names_its_groups_and_lists_the_undecided_pairs(matchwise_command
     ]:
         status, _, log = matchwise_command("dedupe", dcmatch_folder, texts, *flags)
         assert status == 2 and message in log
+
+
+@pytest.fixture
+def deduped(matchwise_command, dcmatch_folder, embedded, tmp_path):
+    """Runs `dedupe` on a CSV file's content, and gives the rows that it writes."""
+
+    def run(content, *flags):
+        (texts := tmp_path / "batch.csv").write_text(content)
+        status, _, log = matchwise_command("dedupe", dcmatch_folder, texts, "--output", tmp_path / "out.jsonl", *flags)
+        assert status == 0, log
+        return read_jsonl(tmp_path / "out.jsonl")
+
+    return run
+
+
+def as_csv(texts, start=0):
+    return "id,text\n" + "".join(f"T{row},{text}\n" for row, text in enumerate(texts, start))
+
+
+def test_batches_through_an_index_get_the_groups_of_one_run(deduped, embedded, tmp_path):
+    chance, index = random.Random(0), tmp_path / "index.sqlite"
+    texts = [f"{chance.choice(['order', 'Order'])} {chance.randrange(30) * 7}" for _ in range(60)]
+    texts = [text + chance.choice(["", ".5"]) for text in texts]
+    expected, found = deduped(as_csv(texts)), []
+    for start in range(0, 60, 20):
+        found += deduped(as_csv(texts[start : start + 20], start), "--index", index)
+    for field in ("group", "group_id", "representative", "score"):
+        assert [row[field] for row in found] == [row[field] for row in expected]
+    assert [row["group_size"] for row in found[40:]] == [row["group_size"] for row in expected[40:]]
+
+
+@pytest.mark.parametrize(
+    "batch", [as_csv(["order 11", "order 30", "order 30"], 7), "text\norder 11\norder 30\norder 30\n"]
+)
+def test_the_same_batch_again_changes_nothing(deduped, tmp_path, batch):
+    index, review = tmp_path / "index.sqlite", tmp_path / "review.jsonl"
+    deduped(as_csv(["order 10"]), "--index", index)
+
+    def run():
+        rows = deduped(batch, "--index", index, "--review", review, "--threshold", 0.9)
+        return rows, read_jsonl(review), index.read_bytes()
+
+    rows, undecided, _ = first = run()
+    assert run() == first and [row["group"] for row in rows] == [1, 2, 2]
+    assert [(pair["id_a"], pair["line_a"], pair["line_b"]) for pair in undecided] == [("T0", None, 2)]
+    (later,) = deduped("text\norder 30\n", "--index", index)
+    assert (later["group_id"], later["group_size"]) == (rows[1]["entry_id"], 3)
+
+
+def test_an_id_is_not_used_for_another_text(deduped, matchwise_command, dcmatch_folder, matcher, tmp_path):
+    index, texts = tmp_path / "index.sqlite", tmp_path / "again.csv"
+    deduped(as_csv(["order 10", "order 10.5"]), "--index", index)
+    texts.write_text(as_csv(["order 20", "order 10.6"], 1))
+    for flags, message in [((index,), "the id 'T1' with another text"), ((index, "--review", index), "of its own")]:
+        status, _, log = matchwise_command("dedupe", dcmatch_folder, texts, "--index", *flags)
+        assert status == 2 and message in log
+    # A group whose representative is removed goes on without it.
+    assert len(Index.open(index, matcher)) == 2 and Index.open(index, matcher).remove(["T0"]) == 1
+    assert deduped(as_csv(["order 10.6"], 2), "--index", index)[0]["group_id"] == "T1"
+
+
+def test_rows_that_another_process_adds_meanwhile_are_checked_too(deduped, matcher, monkeypatch, tmp_path):
+    index, place = Index.open(tmp_path / "index.sqlite", matcher), search.Grouping.place
+    monkeypatch.setattr(search.Grouping, "place", lambda *given: index.add({"other": "order 10"}) or place(*given))
+    assert deduped(as_csv(["order 10.5"]), "--index", tmp_path / "index.sqlite")[0]["group_id"] == "other"
+
+
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_a_ticket_is_its_title_and_its_body_and_gets_suggestions(deduped, tmp_path, is_stored):
+    tickets = "id,Subject,Description\nA,Help,order 10\nB,Help,order 90\nC,Late,order 90.5\nD,order 40,\n"
+    flags = ["--index", tmp_path / "index.sqlite"] * is_stored
+    rows = deduped(tickets, *flags)
+    assert [row["group_id"] for row in rows] == list("ABBD")
+    assert (rows[0]["text"], rows[0]["Subject"], rows[0]["Description"]) == ("Help\norder 10", "Help", "order 10")
+    assert [rows[2][f"suggestion_{rank}"] for rank in range(1, 6)] == ["B", "A", None, None, None]
+    if is_stored:
+        assert deduped("id,title,body\nE,Help,order 10 again\n", *flags)[0]["suggestion_1"] == "A"
+    else:
+        assert [row["group_id"] for row in deduped(tickets, "--text_columns", "subject")][:2] == ["A", "A"]

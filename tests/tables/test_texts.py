@@ -2,7 +2,7 @@ import pytest
 
 from matchwise import MatchwiseError
 from matchwise.tables.options import ReadOptions
-from matchwise.tables.texts import read_texts
+from matchwise.tables.texts import read_texts, read_texts_or_tickets
 
 
 @pytest.mark.parametrize(
@@ -112,3 +112,27 @@ def test_a_title_is_named_and_a_question_is_no_title(write, caplog):
     assert read_texts(write("March report\n\nquestion\nCall us\n")).lines == [4]
     assert "'March report' on line 1 is taken for a title" in caplog.text
     assert read_texts(write("How do I pay?\n\nquestion\nCall us\n")).lines == [1, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("header", "named"),
+    [
+        ("id,title,body", None),
+        ("Issue key,Summary,Description", None),
+        ("工单编号,工单标题,问题描述", None),
+        ("id,what,more", "what,more"),
+    ],
+)
+def test_a_ticket_has_a_title_or_a_body_or_both(write, header, named):
+    content, options = f'{header}\n1,Help,"It is, broken"\n2,Late parcel,\n3, ,No title here\n', ReadOptions(named)
+    found = read_texts_or_tickets(write(content), options)
+    assert found.texts == ["Help\nIt is, broken", "Late parcel", "No title here"]
+    assert found.titles == ["Help", "Late parcel", "No title here"]
+    with pytest.raises(MatchwiseError, match=r"line 5: the text in column .* is empty"):
+        read_texts_or_tickets(write(content + "4,,\n"), options)
+
+
+@pytest.mark.parametrize("header", ["subject,status", "question,description", "text,answer"])
+def test_other_tables_hold_no_tickets(write, header):
+    found = read_texts_or_tickets(write(f"{header}\nMy parcel is late,Open\n"))
+    assert (found.texts, found.titles) == (["My parcel is late"], None)

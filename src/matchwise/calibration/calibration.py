@@ -43,6 +43,8 @@ class Calibration:
         languages: Those of the pairs that it was fitted on. None if they are not known.
         origin: Says where the thresholds came from, if that is not the user's pairs.
         search: The calibration of `search`, if it has a separate one.
+        tickets: That of `dedupe` for rows with a title and a body, if it has a separate one.
+        merge_threshold: The lowest score at which `dedupe` merges, if that is above the threshold of `match`.
     """
 
     __pydantic_config__: ClassVar = {"allow_inf_nan": False}
@@ -60,6 +62,8 @@ class Calibration:
     languages: Sequence[str] | None = None
     origin: str | None = None
     search: "Calibration | None" = None
+    tickets: "Calibration | None" = None
+    merge_threshold: float | None = None
 
     def __post_init__(self) -> None:
         if not self.weights and (self.temperature <= 0 or not self.biases):

@@ -2,7 +2,6 @@
 
 import os
 import re
-from functools import partial
 from typing import Annotated
 
 import typer
@@ -70,7 +69,10 @@ def dedupe(
     device: options.Device = None,
     threads: options.Threads = None,
     ray: options.Ray = None,
-    text_columns: options.TextColumns = None,
+    text_columns: Annotated[
+        str | None,
+        typer.Option("--text_columns", metavar="NAME,...", help="The text column, or a ticket's title and body."),
+    ] = None,
     skip_bad_rows: options.SkipBadRows = False,
     encoding: options.Encoding = None,
     threshold: options.Threshold = None,
@@ -80,29 +82,31 @@ def dedupe(
     id_column: Annotated[
         str | None, typer.Option("--id_column", metavar="NAME", help="The ids that name groups. By default found.")
     ] = None,
+    index: Annotated[
+        str | None, typer.Option("--index", metavar="FILE", help="Check against the rows kept there, and add these.")
+    ] = None,
 ) -> None:
     """Group texts that mean the same. Every row is kept, and gains its group."""
     from matchwise.tables.options import ReadOptions
     from matchwise.tables.output import check_output_path
-    from matchwise.tables.texts import read_texts, row_ids
+    from matchwise.tables.texts import read_texts_or_tickets, row_ids
 
     check_output_path(output, texts)
+    for flag, path, others in (("--review", review, [index]), ("--index", index, [])):
+        if path is not None and os.path.realpath(path) in map(os.path.realpath, filter(None, [texts, output, *others])):
+            raise MatchwiseError(f"{flag} {path} would overwrite another file of this run. Give a file of its own.")
     if review is not None:
-        if os.path.realpath(review) in map(os.path.realpath, (texts, output or "-")):
-            raise MatchwiseError(f"--review {review} would overwrite the texts or the groups. Give a file of its own.")
         check_output_path(review, texts)
-    listed = read_texts(texts, ReadOptions(text_columns, skip_bad_rows=skip_bad_rows, encoding=encoding))
+    listed = read_texts_or_tickets(texts, ReadOptions(text_columns, skip_bad_rows=skip_bad_rows, encoding=encoding))
     ids = row_ids(listed, id_column)
 
+    from matchwise.matcher.dedupe import dedupe_rows
     from matchwise.matcher.loading import load_engine
-    from matchwise.matcher.notices import Notices
     from matchwise.matcher.result_files import write_groups, write_undecided
-    from matchwise.matcher.search import dedupe as find_groups
 
     with cluster_at(ray, device) as cluster:
         engine = load_engine(model, threshold=threshold, device="cpu" if cluster else device)
-        share_out = partial(cluster.grouping, engine) if cluster else None
-        groups = find_groups(engine, Notices(engine), listed.texts, embedder, candidates, share_out)
+        found = dedupe_rows(engine, listed, ids, index, embedder, candidates, cluster and cluster.grouping)
     if review is not None:
-        write_undecided(review, listed, groups, ids)
-    write_groups(output, listed, groups, ids)
+        write_undecided(review, listed, found)
+    write_groups(output, listed, found)

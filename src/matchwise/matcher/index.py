@@ -2,21 +2,24 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
 from sqlite3 import Connection
-from typing import Self
+from typing import NamedTuple, Self
+
+import numpy as np
 
 from matchwise.errors import MatchwiseError
 from matchwise.matcher.inputs import checked_count, checked_texts
 from matchwise.matcher.matcher import Matcher
-from matchwise.matcher.neighbours import VECTOR_TABLES, VectorTable
-from matchwise.matcher.search import TextRows, unanswered, verified
+from matchwise.matcher.neighbours import VECTOR_TABLES, VectorTable, stored_vectors
+from matchwise.matcher.search import SAME_TEXT, Grouping, Groups, Placement, TextRows, in_rows, unanswered, verified
 from matchwise.matcher.signals import Cosine
 from matchwise.models.embedders import EmbedderChoice, Vectors
-from matchwise.results import SearchResult
+from matchwise.results import Prediction, SearchResult
 from matchwise.storage.database import Database, Schema
+from matchwise.tables.messages import shown
 from matchwise.text.cleaning import clean
 
 # The scopes of the vectors. A ticket has one in each.
@@ -30,6 +33,10 @@ _TABLES = (
     END""",
 )
 _SCHEMA = Schema("text index", 1, _TABLES, "Restore it, or delete it and add the texts again", is_marked=True)
+_ALL_ENTRIES = """SELECT entries.key, id, whole.text, whole.vector, coalesce(title.vector, whole.vector), placement
+    FROM entries JOIN vectors whole USING (key) LEFT JOIN vectors title ON title.key = title_key ORDER BY entries.key"""
+_REVISION = "SELECT number, token FROM revisions ORDER BY number DESC LIMIT 1"
+_SET = "UPDATE entries SET {} = ? WHERE key = ?"
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +45,15 @@ class IndexResult(SearchResult):
 
     entry_id: str | None = None
     nearest_id: str | None = None
+
+
+class Entries(NamedTuple):
+    """Rows in the order of their arrival. A text with no title is its own title."""
+
+    ids: list[str]
+    texts: list[str]
+    vectors: Vectors
+    title_vectors: Vectors
 
 
 class Index:
@@ -120,6 +136,49 @@ class Index:
         results = verified(self._engine, self._retriever, asked, proposed, TextRows(list(texts.values())), top_k)
         return [_with_ids(result, ids) for result in results]
 
+    def add_to_groups(self, batch: Entries, titles: list[str] | None, grouping: Grouping) -> tuple[Entries, Groups]:
+        """Stores the batch's new rows with their groups, all or none. Returns the whole index, and its groups."""
+        while True:
+            with self._database.reading() as connection:
+                self._table.require_fit(connection)
+                rows, revision = connection.execute(_ALL_ENTRIES).fetchall(), connection.execute(_REVISION).fetchone()
+            keys, ids, texts, vectors, title_vectors, placements = ([row[at] for row in rows] for at in range(6))
+            new = self._new_rows(batch, dict(zip(ids, texts, strict=True)))
+            held = Entries(
+                ids + [batch.ids[row] for row in new],
+                texts + [batch.texts[row] for row in new],
+                np.vstack([stored_vectors(vectors, batch.vectors.shape[1]), batch.vectors[new]]),
+                np.vstack([stored_vectors(title_vectors, batch.vectors.shape[1]), batch.title_vectors[new]]),
+            )
+            given = TextRows(held.texts)
+            firsts = given.firsts()
+            places = {keys[row]: place for place, row in enumerate(firsts) if row < len(keys)}
+            earlier = [_loaded(placements[firsts[place]], place, places) for place in places.values()]
+            placed = grouping.place([clean(held.texts[row]) for row in firsts], held.vectors[firsts], earlier)
+            # Grouping takes too long to hold the write lock. If another process wrote meanwhile, it is done again.
+            with self._database.changing() as connection:
+                if connection.execute(_REVISION).fetchone() != revision:
+                    continue
+                added = self._insert(connection, {batch.ids[row]: batch.texts[row] for row in new}, batch.vectors[new])
+                if titles:
+                    titled = self._table.add(connection, _TITLES, [titles[at] for at in new], batch.title_vectors[new])
+                    connection.executemany(_SET.format("title_key"), zip(titled, added, strict=True))
+                keys += added
+                keys = [keys[row] for row in firsts]
+                dumped = [(_dumped(placed[place], keys), keys[place]) for place in range(len(earlier), len(placed))]
+                connection.executemany(_SET.format("placement"), dumped)
+            return held, in_rows(given, placed)
+
+    def _new_rows(self, batch: Entries, stored: Mapping[str, str]) -> list[int]:
+        for id, text in zip(batch.ids, batch.texts, strict=True):
+            if clean(stored.get(id, text)) != clean(text):
+                raise MatchwiseError(
+                    f"{self._database.path} has the id {shown(id)} with another text, so nothing was added. If the row "
+                    "is new, give it an id that no earlier file used. If it was edited, leave it out, or first remove "
+                    "the old one with Index.remove."
+                )
+        return [row for row, id in enumerate(batch.ids) if id not in stored]
+
     def _insert(self, connection: Connection, texts: Mapping[str, str], vectors: Vectors) -> list[int]:
         keys = self._table.add(connection, _TEXTS, list(texts.values()), vectors)
         connection.executemany("INSERT INTO entries (key, id) VALUES (?, ?)", zip(keys, texts, strict=True))
@@ -129,6 +188,24 @@ class Index:
 def _text_of(connection: Connection, id: str) -> str | None:
     row = connection.execute("SELECT text FROM entries JOIN vectors USING (key) WHERE id = ?", [id]).fetchone()
     return row and row[0]
+
+
+def _dumped(placement: Placement, keys: Sequence[int]) -> str:
+    """The key of the representative and those of the undecided, each with its verdict."""
+    verdicts = [(placement.representative, placement.verdict), *placement.undecided.items()]
+    return json.dumps([[keys[place], *astuple(verdict)] for place, verdict in verdicts])
+
+
+def _loaded(dumped: str | None, place: int, places: Mapping[int, int]) -> Placement:
+    """A text that `add` stored, or whose representative was removed, is a representative."""
+    verdicts = [(places.get(key), Prediction(*fields)) for key, *fields in json.loads(dumped or "[]")]
+    undecided = {other: verdict for other, verdict in verdicts[1:] if other is not None}
+    representative, verdict = verdicts[0] if verdicts else (None, SAME_TEXT)
+    return (
+        Placement(place, SAME_TEXT, undecided)
+        if representative is None
+        else Placement(representative, verdict, undecided)
+    )
 
 
 def _with_ids(result: SearchResult, ids: Mapping[int | None, str]) -> IndexResult:

@@ -213,8 +213,10 @@ class VectorTable:
             return True
         if not (rows := connection.execute("SELECT text, vector FROM vectors LIMIT 3").fetchall()):
             return True
-        stored, fresh = stored_vectors([vector for _, vector in rows]), self.embed([text for text, _ in rows])
-        if stored.shape != fresh.shape or (stored * fresh).sum(axis=1).min() < _COSINE_OF_ONE_EMBEDDER:
+        texts, stored = zip(*rows, strict=True)
+        fresh = self.embed(texts)
+        is_as_wide = len(stored[0]) == fresh[0].astype(_STORED_VECTOR).nbytes
+        if not is_as_wide or np.vecdot(stored_vectors(stored, fresh.shape[1]), fresh).min() < _COSINE_OF_ONE_EMBEDDER:
             return False
         self._known_fingerprints |= {fingerprint} - {None}
         return True
@@ -287,8 +289,8 @@ class VectorTable:
         connection.execute("INSERT INTO embedder VALUES (?, ?)", [self.embedder.name, self.embedder.fingerprint])
 
 
-def stored_vectors(stored: Sequence[bytes]) -> Vectors:
-    return np.frombuffer(b"".join(stored), _STORED_VECTOR).reshape(len(stored), -1).astype(np.float32)
+def stored_vectors(stored: Sequence[bytes], width: int) -> Vectors:
+    return np.frombuffer(b"".join(stored), _STORED_VECTOR).reshape(-1, width).astype(np.float32)
 
 
 def _signs(vectors: Vectors) -> NDArray[np.uint64]:
@@ -300,5 +302,5 @@ def _nearest(selected: Iterable[tuple[int, str, bytes]], queries: Vectors, count
     if not (rows := list(selected)):
         return [[] for _ in queries]
     keys, texts, stored = zip(*rows, strict=True)
-    vectors = stored_vectors(stored)
+    vectors = stored_vectors(stored, queries.shape[1])
     return [[Neighbour(keys[at], texts[at], cosine) for cosine, at in largest(vectors @ q, count)] for q in queries]

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice, tee
 from pathlib import Path
 
+from matchwise.matcher.dedupe import SUGGESTIONS, Deduped
 from matchwise.matcher.engine import Engine
 from matchwise.matcher.notices import Notices, warn_of_language, warn_of_lost_text
-from matchwise.matcher.search import Groups
 from matchwise.progress import Advance, progress
 from matchwise.results import Pair, Prediction, SearchResult
 from matchwise.tables.labels import LabelScheme
@@ -92,30 +92,41 @@ def write_search_results(path: str | None, queries: TextList, entries: TextList,
     logger.info(message, decisions["match"], decisions["review"], decisions["no_match"])
 
 
-def write_groups(path: str | None, texts: TextList, groups: Groups, ids: Sequence[object] | None) -> None:
-    """`ids` name the rows, where the file has any."""
-    fields, members = (*_GROUP_FIELDS, "line"), groups.members
+def write_groups(path: str | None, texts: TextList, found: Deduped) -> None:
+    fields, members = (*_GROUP_FIELDS, "line"), [found.groups.members[row] for row in found.rows]
+    added: dict[str, Sequence[object]] = {
+        "representative": [member.representative for member in members],
+        "group_size": [member.group_size for member in members],
+    }
+    if found.ids:
+        added["group_id"] = [found.ids[member.group] for member in members]
+    if found.is_stored and found.ids:
+        added["entry_id"] = [found.ids[row] for row in found.rows]
+    names = found.ids or texts.lines
+    for rank in range(SUGGESTIONS if found.suggestions else 0):
+        added[f"suggestion_{rank + 1}"] = [
+            names[best[rank]] if rank < len(best) else None for best in found.suggestions
+        ]
     rows = (
-        [*_cells(member, _GROUP_FIELDS), line, *_other(texts, cells), member.representative, member.group_size]
-        + ([ids[member.group]] if ids else [])
-        for member, line, cells in zip(members, texts.lines, texts.cells, strict=True)
+        [*_cells(member, _GROUP_FIELDS), line, *_other(texts, cells), *more]
+        for member, line, cells, *more in zip(members, texts.lines, texts.cells, *added.values(), strict=True)
     )
-    added = ["representative", "group_size", *["group_id"] * bool(ids)]
     write_table(path, [*fields, *_other_columns(texts, [*fields, *added]), *added], rows)
     logger.info(
         "%s in %s, and %s undecided.",
         *(counted(len(members), "text"), counted(len({member.group for member in members}), "group")),
-        counted(len(groups.undecided), "pair"),
+        counted(len(found.groups.undecided), "pair"),
     )
 
 
-def write_undecided(path: str, texts: TextList, groups: Groups, ids: Sequence[object] | None) -> None:
+def write_undecided(path: str, texts: TextList, found: Deduped) -> None:
     """With an empty `label`. Once a person has filled that in, `calibrate` reads the file."""
-    places = {"line": texts.lines, "id": ids} if ids else {"line": texts.lines}
+    members, lines = found.groups.members, dict(zip(found.rows, texts.lines, strict=True))
+    places = {"line": lines.get, "id": found.ids.__getitem__} if found.ids else {"line": lines.get}
     rows = (
-        [texts.texts[a], texts.texts[b], None, *_cells(verdict, ("score", "unread"))]
-        + [column[row] for column in places.values() for row in (a, b)]
-        for b, a, verdict in groups.undecided
+        [members[a].text, members[b].text, None, *_cells(verdict, ("score", "unread"))]
+        + [place_of(row) for place_of in places.values() for row in (a, b)]
+        for b, a, verdict in found.groups.undecided
     )
     columns = ["text_a", "text_b", "label", "score", "unread", *(f"{name}_{side}" for name in places for side in "ab")]
     write_table(path, columns, rows)

@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ from matchwise.text.cleaning import clean, sameness_key
 # Gets each pair with its cosine.
 Verify = Callable[[Mapping[Pair, float], Advance], list[Prediction]]
 
-_SAME_TEXT = Prediction(score=1.0, prediction=-1, decision="match", truncated=False)
+SAME_TEXT = Prediction(score=1.0, prediction=-1, decision="match", truncated=False)
 _QUERIES_A_BLOCK = 1024
 
 
@@ -41,6 +41,10 @@ class TextRows:
             self.rows.setdefault(clean(text), []).append(row)
         for text in self.rows:
             self.spellings.setdefault(sameness_key(text), []).append(text)
+
+    def firsts(self) -> list[int]:
+        """The first row of each group of spellings."""
+        return [self.rows[first][0] for first, *_ in self.spellings.values()]
 
 
 def verifier(engine: Engine, retriever: Cosine, calibration: Calibration | None = None) -> Verify:
@@ -118,7 +122,7 @@ def _ranked(
     query: str, verdicts: dict[str, Prediction], cosines: dict[str, float], entries: TextRows
 ) -> list[tuple[int, Prediction]]:
     """Rows of the entries, the best first."""
-    same = dict.fromkeys(entries.spellings.get(sameness_key(query), ()), _SAME_TEXT)
+    same = dict.fromkeys(entries.spellings.get(sameness_key(query), ()), SAME_TEXT)
     verdicts = verdicts | same
 
     def rank(text: str) -> tuple[object, ...]:
@@ -150,7 +154,9 @@ class Groups(NamedTuple):
     undecided: list[Undecided]
 
 
-class _Placement(NamedTuple):
+class Placement(NamedTuple):
+    """Where a text and its other spellings belong. Other texts are given by their places in `TextRows.firsts`."""
+
     representative: int
     verdict: Prediction
     undecided: dict[int, Prediction]
@@ -172,19 +178,22 @@ class Grouping:
 
     def run(self, given: TextRows) -> Groups:
         texts = [first for first, *_ in given.spellings.values()]
-        vectors = cached_embeddings(self.embedder, texts)
-        representatives = (GraphIndex if is_worth_a_graph(len(texts), len(texts)) else ExactIndex)(vectors.shape[1])
-        placed: list[_Placement] = []
-        with progress(len(texts), "Grouping", "text") as advance:
-            for start in range(0, len(texts), self.block_size):
+        return in_rows(given, self.place(texts, cached_embeddings(self.embedder, texts)))
+
+    def place(self, texts: list[str], vectors: Vectors, earlier: Sequence[Placement] = ()) -> list[Placement]:
+        """`earlier` has the placements of the first texts, which stay as they are."""
+        placed, count, held = list(earlier), len(texts) - len(earlier), 0
+        representatives = (GraphIndex if is_worth_a_graph(len(texts), count) else ExactIndex)(vectors.shape[1])
+        with progress(count, "Grouping", "text") as advance:
+            for start in range(len(earlier), len(texts), self.block_size):
+                new, held = [row for row in range(held, start) if placed[row].representative == row], start
+                representatives.add(new, vectors[new])
                 block = vectors[start : start + self.block_size]
                 placed += self._place(texts, start, block, representatives.nearest(block, self.candidates))
-                new = [row for row in range(start, len(placed)) if placed[row].representative == row]
-                representatives.add(new, vectors[new])
                 advance(len(block))
-        return _in_rows(given, placed)
+        return placed
 
-    def _place(self, texts: list[str], start: int, block: Vectors, earlier: list[Hits]) -> list[_Placement]:
+    def _place(self, texts: list[str], start: int, block: Vectors, earlier: list[Hits]) -> list[Placement]:
         """Finds the representatives of one block's texts, in order. `earlier` are their hits in the blocks before."""
         cosines = block @ block.T
         may_represent = np.ones(len(block), dtype=bool)
@@ -208,13 +217,13 @@ class Grouping:
             verify(pairs := candidates(row))
             found = [(pair[1], verdicts[pair]) for pair in pairs]
             matches = [(other, verdict) for other, verdict in found if verdict.decision == "match"]
-            best = max(matches, key=lambda match: match[1].score, default=(start + row, _SAME_TEXT))
-            placed.append(_Placement(*best, {other: said for other, said in found if said.decision == "review"}))
+            best = max(matches, key=lambda match: match[1].score, default=(start + row, SAME_TEXT))
+            placed.append(Placement(*best, {other: said for other, said in found if said.decision == "review"}))
             may_represent[row] = not matches
         return placed
 
 
-def _in_rows(texts: TextRows, placed: list[_Placement]) -> Groups:
+def in_rows(texts: TextRows, placed: list[Placement]) -> Groups:
     """`placed` has an item for each group of spellings. The result counts in the rows that were given."""
     rows = [[row for text in same for row in texts.rows[text]] for same in texts.spellings.values()]
     by_row = {row: placement for same, placement in zip(rows, placed, strict=True) for row in same}
@@ -232,26 +241,37 @@ def _in_rows(texts: TextRows, placed: list[_Placement]) -> Groups:
     return Groups(members, sorted(undecided, key=lambda pair: -pair.verdict.score))
 
 
-def dedupe(
-    engine: Engine,
-    notices: Notices,
-    texts: list[str],
-    embedder: EmbedderChoice | None,
-    candidates: int,
-    share_out: Callable[[Grouping], Grouping] | None = None,
-) -> Groups:
-    """`share_out` may give the embedding and the verifying to other machines."""
-    if not texts:
-        return Groups([], [])
-    notices.about_pairs()
-    warn_of_language(engine, texts)
-    retriever = engine.retriever(embedder, texts)
+def for_dedupe(engine: Engine, *, are_tickets: bool = False) -> Engine:
+    """The engine with the calibration of merges. A merge is the best of several candidates, so it may need more."""
+    calibration = engine.calibration
+    if calibration and calibration.tickets and are_tickets:
+        return replace(engine, calibration=calibration.tickets)
+    if calibration and calibration.merge_threshold:
+        thresholds = calibration.thresholds.matching_from(calibration.merge_threshold)
+        return replace(engine, calibration=replace(calibration, thresholds=thresholds))
+    return engine
+
+
+def grouping_of(engine: Engine, retriever: Cosine, candidates: int) -> Grouping:
     least_cosine = engine.calibration_for(retriever).least_cosine if retriever is engine.cosine else None
     # A threshold this low asks for more than the matches that the calibration saw.
     if least_cosine is None or (engine.threshold is not None and engine.threshold < 0.5):
         least_cosine = -math.inf
-    grouping = Grouping(retriever.embedder(), verifier(engine, retriever), candidates, least_cosine)
-    groups = (share_out(grouping) if share_out else grouping).run(TextRows(texts))
+    return Grouping(retriever.embedder(), verifier(engine, retriever), candidates, least_cosine)
+
+
+def warn_of_groups(engine: Engine, groups: Groups) -> None:
     truncated = sum(member.truncated for member in groups.members)
-    warn_of_lost_text(engine, truncated, sum(pair.verdict.unread for pair in groups.undecided), len(texts))
+    warn_of_lost_text(engine, truncated, sum(pair.verdict.unread for pair in groups.undecided), len(groups.members))
+
+
+def dedupe(
+    engine: Engine, notices: Notices, texts: list[str], embedder: EmbedderChoice | None, candidates: int
+) -> Groups:
+    if not texts:
+        return Groups([], [])
+    notices.about_pairs()
+    warn_of_language(engine, texts)
+    groups = grouping_of(for_dedupe(engine), engine.retriever(embedder, texts), candidates).run(TextRows(texts))
+    warn_of_groups(engine, groups)
     return groups

@@ -16,6 +16,7 @@ from unittest import mock
 
 import numpy as np
 
+from matchwise.calibration.calibration import Calibration
 from matchwise.errors import MatchwiseError
 from matchwise.extras import import_extra
 from matchwise.faq.answerer import Reply
@@ -69,7 +70,7 @@ class Cluster:
             # A few pairs are scored here sooner than they are sent.
             if len(cosines) < _PAIRS_A_BATCH // 8:
                 return grouping.verify(cosines, advance)
-            return list(self._map(job, partial(_verify, name), cosines.items(), advance))
+            return list(self._map(job, partial(_verify, name, engine.calibration_for()), cosines.items(), advance))
 
         embedder = Embedder(SimpleNamespace(encode=encode), name)
         return replace(grouping, embedder=embedder, verify=verify, block_size=_TEXTS_A_BLOCK)
@@ -157,8 +158,10 @@ def _embed(embedder: str, engine: Engine, texts: list[str]) -> Vectors:
     return engine.retriever(embedder, texts).embedder().embed(texts)
 
 
-def _verify(embedder: str, engine: Engine, cosines: list[tuple[Pair, float]]) -> list[Prediction]:
-    return verifier(engine, engine.retriever(embedder, []))(dict(cosines), unwatched)
+def _verify(
+    embedder: str, calibration: Calibration, engine: Engine, cosines: list[tuple[Pair, float]]
+) -> list[Prediction]:
+    return verifier(engine, engine.retriever(embedder, []), calibration)(dict(cosines), unwatched)
 
 
 def _work_on(job: tuple[Any, ...], work: Work, row: dict[str, Any]) -> dict[str, Any]:

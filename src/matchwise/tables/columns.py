@@ -22,6 +22,7 @@ from matchwise.tables.cells import (
 from matchwise.tables.messages import quoted_list, shown
 from matchwise.tables.options import ReadOptions
 from matchwise.tables.table import BadRows, Cells, Fault, Table, sound
+from matchwise.text.cleaning import clean
 
 logger = logging.getLogger(__name__)
 
@@ -314,14 +315,20 @@ class ColumnChooser:
         return texts if len(texts) == 2 and texts == plain[:2] else found
 
 
-def text_rows(table: Table, columns: Sequence[Column], bad_rows: BadRows) -> Iterator[tuple[int, list[str], Cells]]:
-    """One pass over the sound rows: each one's line, its texts in these columns, and all its cells."""
+def text_rows(
+    table: Table, columns: Sequence[Column], bad_rows: BadRows, *, leaves_out_empty: bool = False
+) -> Iterator[tuple[int, list[str], Cells]]:
+    """One pass over the sound rows: each one's line, its texts in these columns, and all its cells.
+
+    With `leaves_out_empty`, a row is sound if any of those columns is filled in.
+    """
     for line, cells in table.rows:
         try:
             if isinstance(cells, Fault):
                 bad_rows.add(line, cells)
             else:
-                yield line, [as_text(cells[column.position], column.name) for column in columns], cells
+                filled = leaves_out_empty and [c for c in columns if clean(as_string(cells[c.position]))]
+                yield line, [as_text(cells[column.position], column.name) for column in filled or columns], cells
         except Fault as fault:
             bad_rows.add(line, fault)
 

@@ -35,6 +35,11 @@ _DESCRIBED_TEXT = re.compile(
     "(question|query|text|sentence|ticket|subject|summary|title|message|wording|description|utterance"
     "|问题|问法|问句|提问|说法|句子|文本|标题|内容|描述|工单)"
 )
+_OF_A_TICKET = "(ticket|issue|bug|case|request|incident|problem|email|工单|问题)?"
+_TITLE = re.compile(
+    f"{_OF_A_TICKET}(title|subject|summary|headline|shortdescription|标题|標題|主题|摘要|件名|タイトル)"
+)
+_BODY = re.compile(f"{_OF_A_TICKET}(body|description|details?|content|text|message|描述|内容|內容|详情|正文|本文)")
 _SIDES = (
     ("1", "2", "3"),
     ("0", "1", "2"),
@@ -206,6 +211,12 @@ def is_single_text_name(name: str) -> bool:
 
 def describes_text(name: str) -> bool:
     return could_be_name(name) and bool(_DESCRIBED_TEXT.fullmatch(name_key(name)))
+
+
+def ticket_columns(names: Sequence[str]) -> list[int]:
+    """The positions of a ticket's title and of its body, which may have several columns. Empty if either is missing."""
+    titles, bodies = ([at for at, name in enumerate(names) if of.fullmatch(name_key(name))] for of in (_TITLE, _BODY))
+    return [titles[0], *bodies] if titles and bodies else []
 
 
 def has_named_pair(names: Sequence[str]) -> bool:

@@ -29,14 +29,18 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class TextList:
-    """The texts of one file, in order. `cells` holds a row for each, with all of `columns`."""
+    """The texts of one file, in order. `cells` holds a row for each, with all of `columns`.
+
+    A ticket's text is its title and its body, a line apart. Tickets have `titles`, and no `text_column`.
+    """
 
     name: str
     texts: list[str] = field(repr=False)
     lines: list[int] = field(repr=False)
     columns: list[str]
-    text_column: str
+    text_column: str | None
     cells: list[Cells] = field(repr=False)
+    titles: list[str] | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -46,6 +50,25 @@ def read_texts(path: str | Path, options: ReadOptions = NO_OPTIONS, flag: str = 
     """Read a list of texts. `options.text_columns`, which the user sets with `flag`, may name its one column."""
     with open_table(path, options, table_or_lines) as table:
         return texts_of(table, options, flag)
+
+
+def read_texts_or_tickets(path: str | Path, options: ReadOptions = NO_OPTIONS) -> TextList:
+    """Rows are tickets if columns are named like a title and a body, or if `options.text_columns` names several."""
+    with open_table(path, options, table_or_lines) as table:
+        chooser = ColumnChooser(table)
+        named = [chooser.take(name, "--text_columns") for name in options.text_columns or ()]
+        columns = named or [chooser.columns[at] for at in names.ticket_columns(table.columns)]
+        if len(columns) < 2:
+            return texts_of(table, options, "--text_columns")
+        bad_rows = BadRows(table, options.skip_bad_rows)
+        if not (kept := list(text_rows(table, columns, bad_rows, leaves_out_empty=True))):
+            raise bad_rows.nothing_left("tickets")
+        source = f"{table.describe()}; columns {quoted_list(column.name for column in columns)}"
+        logger.info("%s: %s (%s)", table.name, counted(len(kept), "ticket"), source)
+        bad_rows.report()
+    lines, parts, cells = map(list, zip(*kept, strict=True))
+    titles = [title for title, *_ in parts]
+    return TextList(table.name, list(map("\n".join, parts)), lines, list(table.columns), None, cells, titles)
 
 
 def texts_of(table: Table, options: ReadOptions, flag: str) -> TextList:
