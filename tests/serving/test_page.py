@@ -83,6 +83,8 @@ def editor(page):
     press(page, "Entries", "tab")
     press(page, "New entry")
     box(page, "Search the entries").fill("")
+    # A test that holds the replies back would else wait for this list in vain.
+    expect(page.get_by_role("radio", name="card_cost")).to_be_visible()
     return page
 
 
