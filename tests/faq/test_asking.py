@@ -138,7 +138,8 @@ def test_fields_that_are_nested_too_deeply_are_refused(faq):
 
 def test_a_space_between_words_makes_another_phrasing(faq):
     faq.add([{"id": "arrived", "questions": ["My parcel is now here"]}])
-    assert faq.ask(["My parcel is nowhere"])[0].score < 1
+    (reply,) = faq.ask(["My parcel is nowhere"])
+    assert reply.score < 1 and (reply.decision, reply.reason) == ("review", "negation")
     faq.add([{"id": "lost", "questions": ["My parcel is nowhere"]}])
     assert [reply.entry.id for reply in faq.ask(["my parcel is nowhere.", "my parcel is now here"])] == [
         "lost",
