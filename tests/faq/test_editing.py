@@ -166,10 +166,12 @@ def test_an_open_faq_follows_a_backup_that_is_restored(faq, folder, tmp_path, is
 def test_a_read_only_folder_of_an_earlier_format_opens_unchanged(tmp_path, monkeypatch):
     folder = shutil.copytree(CHECKPOINTS / "format1-faq/bot", tmp_path / "bot")
     before, connect = (folder / "faq.sqlite").read_bytes(), sqlite3.connect
-    # File modes do not bind root.
-    monkeypatch.setattr(
-        sqlite3, "connect", lambda path, *a, **k: connect(f"{path.as_uri()}?mode=ro", *a, **k, uri=True)
-    )
+
+    def connect_read_only(path, *arguments, uri=False, **options):
+        """File modes do not bind root."""
+        return connect(path if uri else f"{path.as_uri()}?mode=ro", *arguments, uri=True, **options)
+
+    monkeypatch.setattr(sqlite3, "connect", connect_read_only)
     faq = FAQ.open(folder)
     assert [faq.ask(["Cancel my order!"])[0].score for _ in range(2)] == [1, 1]
     with pytest.raises(MatchwiseError, match="can be written"):
