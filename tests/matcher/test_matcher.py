@@ -102,9 +102,8 @@ def test_a_stock_classifier_gives_its_own_probabilities_and_stays_as_it_was(kind
     model.save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
     matchers = Matcher(model, tokenizer, order="given"), Matcher.from_pretrained(tmp_path, order="given")
-    backend = matchers[1]._engine.main_model.backend
-    assert model.base_model is encoder
-    assert (backend.lean_model.base_model is backend.model.base_model) == (kind == "distilbert")
+    backend = TorchBackend(model)
+    assert model.base_model is encoder and (backend._scoring_model is model) == (kind == "distilbert")
     with torch.no_grad():
         output = model(**tokenizer(*map(list, zip(*PAIRS, strict=True)), padding=True, return_tensors="pt"))
     for matcher in matchers:

@@ -4,6 +4,7 @@ import os
 import shutil
 
 import pytest
+from hub_stand_in import TOKEN
 from release.stored import DCMATCH, EMBEDDER, assert_same_answers, calibrated_model, expected_of
 from runs import learnable, write_pairs
 from sentence_transformers import SentenceTransformer
@@ -75,6 +76,18 @@ def test_a_copy_that_an_earlier_release_named_by_its_path_is_not_copied_again(mo
     copy = shutil.copytree(EMBEDDER, saved_folder(model, str(EMBEDDER.resolve())))
     Matcher.from_pretrained(model).calibrate(learnable(30), embedder=EMBEDDER, save_to=model, save_embedder=True)
     assert list(copy.parent.iterdir()) == [copy] and scores(model)
+
+
+def test_a_copy_of_a_folder_is_pushed_only_while_every_score_needs_it(
+    model, unsteady_hub, matchwise_command, monkeypatch
+):
+    monkeypatch.setenv("HF_TOKEN", TOKEN)
+    Matcher.from_pretrained(model).calibrate(learnable(30), embedder=EMBEDDER, save_to=model, save_embedder=True)
+    status, _, log = matchwise_command("push", model, "team/model")
+    assert status == 0 and "others will lack" not in log and scores("team/model") == scores(model)
+    Matcher.from_pretrained(model).calibrate(learnable(30), save_to=model)
+    assert "others will lack" in matchwise_command("push", model, "team/model")[2]
+    assert not any(name.startswith("embedders/") for name in unsteady_hub.repos["team/model"])
 
 
 @pytest.mark.parametrize("case", ["the calibration's", "the language's", "the source's copy"])

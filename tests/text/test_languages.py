@@ -46,3 +46,11 @@ def test_latin_letters_are_english_unless_they_are_plainly_not(text, language):
 def test_german_texts_get_the_defaults_of_english_but_are_not_taken_for_it():
     texts = ["Wie kann ich bezahlen?", "Wo ist mein Paket?", "Newsletter"]
     assert (detect_language(texts), main_language(texts)) == ("en", "other")
+
+
+def test_plain_english_loads_neither_the_identifier_nor_the_dictionary(monkeypatch):
+    """Either would slow the start of a command."""
+    monkeypatch.delattr("matchwise.text.languages._identifier")
+    assert identify_language("cancel my order") == "en"
+    monkeypatch.delattr("matchwise.text.languages._english_words")
+    assert identify_language("How do I pay?") == "en"

@@ -214,29 +214,18 @@ class Encoded(dict[str, Any]):
     encodings: list[tokenizers.Encoding]
 
 
-@dataclass(frozen=True)
 class Tokenizer:
     """What scoring uses of a transformers tokenizer, on `tokenizers` alone. It too serves one thread at a time."""
-
-    backend: tokenizers.Tokenizer
-    settings: dict[str, Any]
 
     is_fast = True
     # No other kind is exported.
     padding_side = "right"
     pad_token_type_id = 0
 
-    @property
-    def truncation_side(self) -> str:
-        return self.settings.get("truncation_side", "right")
-
-    @property
-    def pad_token_id(self) -> int | None:
-        return self._id_of("pad_token")
-
-    @property
-    def unk_token_id(self) -> int | None:
-        return self._id_of("unk_token")
+    def __init__(self, backend: tokenizers.Tokenizer, settings: dict[str, Any]) -> None:
+        self.backend, self.settings = backend, settings
+        self.truncation_side = settings.get("truncation_side", "right")
+        self.pad_token_id, self.unk_token_id = self._id_of("pad_token"), self._id_of("unk_token")
 
     def num_special_tokens_to_add(self, pair: bool = False) -> int:
         return self.backend.num_special_tokens_to_add(pair)

@@ -69,7 +69,9 @@ def fetch(
     except (OSError, RuntimeError, httpx.HTTPError) as error:
         if copy is None:
             raise _unavailable(name, wanted, "it is not cached", error) from error
-        if unknown := [file for file in optional if not _is_known(copy, file)]:
+        # Other programs cache only the files that they read, and a mark for each that they found absent.
+        unknown = [file for file in optional if hub.try_to_load_from_cache(name, file, cache_dir, copy.name) is None]
+        if unknown and not is_complete(copy):
             raise _unavailable(name, wanted, f"the cached copy may lack {unknown[0]}", error) from error
         _warn_of_copy(name, error)
         return copy
@@ -109,12 +111,6 @@ def is_complete(folder: Path) -> bool:
     return listed is not None and all((folder / file).is_file() for file in _needed(listed))
 
 
-def _is_known(snapshot: Path, file: str) -> bool:
-    """Whether a model in the cache has the file, or is known to have none. Other programs cache only what they read."""
-    found = hub.try_to_load_from_cache(_name_of(snapshot), file, snapshot.parents[2], snapshot.name)
-    return found is not None or ((listed := _listed(snapshot)) is not None and file not in listed)
-
-
 def _commit(name: str, revision: str, token: Any, *, has_copy: bool) -> str:
     """Unlike `snapshot_download`, this gives up on a silent Hub within seconds."""
     timeout = _SECONDS_TO_WAIT_WITH_A_COPY if has_copy else constants.HF_HUB_ETAG_TIMEOUT
@@ -150,15 +146,10 @@ def _listed(folder: Path) -> list[str] | None:
     """The repository's files, which `snapshot_download` records in the cache. None where there is no record."""
     if not folder.match("models--*/snapshots/*"):
         return None
-    try:
-        tree = hub.get_cached_repo_tree(_name_of(folder), revision=folder.name, cache_dir=folder.parents[2])
-    except hub.errors.CachedRepoTreeNotFoundError:
-        return None
-    return [file.path for file in tree]
-
-
-def _name_of(snapshot: Path) -> str:
-    return snapshot.parents[1].name.removeprefix("models--").replace("--", "/")
+    name = folder.parents[1].name.removeprefix("models--").replace("--", "/")
+    with suppress(hub.errors.CachedRepoTreeNotFoundError):
+        return [file.path for file in hub.get_cached_repo_tree(name, revision=folder.name, cache_dir=folder.parents[2])]
+    return None
 
 
 def _needed(files: Collection[str]) -> list[str]:

@@ -25,10 +25,10 @@ def lean_encoder(encoder: Any, *, all_states: bool) -> nn.Module:
     return lean if design and _is_exact(lean := design(encoder, all_states), encoder) else encoder
 
 
-def with_lean_encoder(model: Any, name: str, *, all_states: bool) -> Any:
-    """`name` is the encoder's. The weights are shared, and the caller's model stays as it was."""
+def with_encoder(model: Any, name: str, encoder: nn.Module) -> Any:
+    """The weights are shared, and the caller's model stays as it was."""
     twin = copy.copy(model)
-    twin._modules = model._modules | {name: lean_encoder(getattr(model, name), all_states=all_states)}
+    twin._modules = model._modules | {name: encoder}
     return twin
 
 

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from matchwise._modeling.configuration_base import MatchingConfig
 from matchwise.errors import MatchwiseError
-from matchwise.models.lean import lean_encoder, with_lean_encoder
+from matchwise.models.lean import lean_encoder, with_encoder
 from matchwise.models.runtime import Batch
 
 _OPSET = 20
@@ -36,24 +36,20 @@ class Traced:
 class Traceable(nn.Module):
     """`scope` is the path of the encoder among its modules, and `kind` that encoder's model type."""
 
-    output: str
-    scope: str
-    kind: str
-
-    def __init__(self, input_names: list[str]) -> None:
+    def __init__(self, input_names: list[str], output: str, scope: str, kind: str) -> None:
         super().__init__()
-        self.input_names = input_names
+        self.input_names, self.output, self.scope, self.kind = input_names, output, scope, kind
 
 
 class Logits(Traceable):
     def __init__(self, model: Any, input_names: list[str]) -> None:
-        super().__init__(input_names)
         if getattr(model.config, "graph", None) == "lstm" and model.config.use_senses:
             raise MatchwiseError("DASA's LSTM variant cannot be exported. Train with --graph attention, the default.")
         is_ours = isinstance(model.config, MatchingConfig)
         name = "encoder" if is_ours else model.base_model_prefix
-        self.output, self.scope, self.kind = "logits", f"model.{name}", model.config.get_text_config().model_type
-        self.model = with_lean_encoder(model, name, all_states=is_ours and model.config.reads_every_token)
+        super().__init__(input_names, "logits", f"model.{name}", model.config.get_text_config().model_type)
+        lean = lean_encoder(getattr(model, name), all_states=is_ours and model.config.reads_every_token)
+        self.model = with_encoder(model, name, lean)
 
     def forward(self, *inputs: Tensor) -> Tensor:
         return self.model(**dict(zip(self.input_names, inputs, strict=True))).logits
@@ -63,11 +59,9 @@ class Embeddings(Traceable):
     """Gives the vectors of a `SentenceTransformer` whose first module is a transformer."""
 
     def __init__(self, model: Any, input_names: list[str], prompt_length: int) -> None:
-        super().__init__(input_names)
-        encoder, *pooling = model
-        encoder = encoder.auto_model
-        self.output, self.scope, self.kind = "vectors", "encoder", encoder.config.model_type
-        self.encoder = lean_encoder(encoder, all_states=True)
+        first, *pooling = model
+        super().__init__(input_names, "vectors", "encoder", first.auto_model.config.model_type)
+        self.encoder = lean_encoder(first.auto_model, all_states=True)
         self.pooling, self.width = nn.Sequential(*pooling), model.truncate_dim
         # The library's own way to leave a prompt out cannot be traced.
         self.unpooled = 0 if all(getattr(part, "include_prompt", True) for part in pooling) else prompt_length

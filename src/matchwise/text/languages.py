@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import distribution
+from pathlib import Path
 from typing import Any
 
 from matchwise.errors import MatchwiseError
@@ -140,8 +140,10 @@ def script_of(text: str) -> str | None:
 @cache
 def _english_words() -> frozenset[str]:
     """textblob's lexicon is read as a file, since importing textblob takes seconds."""
-    lexicon = distribution("textblob").locate_file("textblob/en/en-lexicon.txt").read_text(encoding="utf-8")
-    return frozenset(re.findall(r"\n([a-z]+) ", lexicon))
+    from importlib.metadata import distribution
+
+    lexicon = Path(str(distribution("textblob").locate_file("textblob/en/en-lexicon.txt")))
+    return frozenset(re.findall(r"\n([a-z]+) ", lexicon.read_text(encoding="utf-8")))
 
 
 @cache

@@ -16,7 +16,8 @@ from transformers import TrainingArguments
 
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.keywords import EXTRACTOR_FILE
-from matchwise.matcher.recipe import CALIBRATION_FILE, RECIPE_FILE
+from matchwise.matcher.recipe import CALIBRATION_FILE, RECIPE_FILE, load_calibration
+from matchwise.models.embedders import saved_folder
 from matchwise.models.graphs import MANIFEST_FILE
 from matchwise.training.model_card import with_model_id
 from matchwise.training.output_folder import CARD_FILE, CODE_FILES, MODEL_PATTERNS, RECIPE_FOLDERS
@@ -24,7 +25,7 @@ from matchwise.training.output_folder import CARD_FILE, CODE_FILES, MODEL_PATTER
 logger = logging.getLogger(__name__)
 
 _MAY_NAME_A_FOLDER = (CALIBRATION_FILE, "tokenizer_config.json", RECIPE_FILE)
-_LOCAL_FOLDER = re.compile(r'"(embedder|name)": "(/|\w:)|"added_signals"[^}]*"copied/|"pkuseg=')
+_LOCAL_FOLDER = re.compile(r'"(embedder|name)": "(/|\w:)|"pkuseg=')
 # A word that few training texts hold may be a name or an account number. Left out, it still counts as the rarest.
 _MIN_DOCUMENT_FREQUENCY = 5
 
@@ -76,6 +77,7 @@ class HubRepository:
             remote = api.list_repo_files(self.repo_id, revision=self.revision)
             # An earlier model's calibration or export would be mistaken for this model's.
             patterns = [*MODEL_PATTERNS, *(f"{name}/*" for name in RECIPE_FOLDERS if RECIPE_FILE in remote)]
+            patterns.append("embedders/copied--*")
             stale = [name for name in {*remote} - {*local, CARD_FILE} if any(fnmatch(name, one) for one in patterns)]
             additions = [CommitOperationAdd(name, self._public_content(folder / name)) for name in local]
             commit = api.create_commit(
@@ -129,6 +131,14 @@ def check_can_be_pushed(folder: Path) -> None:
 def _model_files(folder: Path) -> list[Path]:
     # Without a recipe, a saved embedder is only a local copy for offline search, and no part of the model.
     parts = [f"{name}/**/*" for name in RECIPE_FOLDERS] if (folder / RECIPE_FILE).exists() else []
+    if (folder / CALIBRATION_FILE).exists():
+        calibration, added = load_calibration(folder / CALIBRATION_FILE)
+        for signal, source in added.items():
+            # But if it was copied from a folder, others can get it nowhere else.
+            if source.is_copied and signal in calibration.weights:
+                parts.append(f"{saved_folder(Path(), source.name).as_posix()}/**/*")
+            elif source.is_copied:
+                logger.warning("The embedder of `search` came from a folder of this machine, which others will lack.")
     patterns = (*MODEL_PATTERNS, *CODE_FILES, *parts)
     return sorted({path for pattern in patterns for path in folder.glob(pattern) if path.is_file()})
 
