@@ -1,16 +1,20 @@
 """Fits the ready matchers' weights and thresholds, and measures them beside their embedder's cosine alone.
 
-fit      writes the calibration that ships, from dev pairs only
-measure  scores the test sets, or with --dev the sets that were fitted on
-adapt    refits on a few pairs of one set, as `matchwise calibrate` does, and scores the rest of its dev pairs
-dedupe   groups 1,500 QQP questions
+fit         writes the calibration that ships, from dev pairs only
+fit-dedupe  writes only its last part, which English has: the threshold of a merge, and the calibration of tickets
+measure     scores the test sets, or with --dev the sets that were fitted on
+adapt       refits on a few pairs of one set, as `matchwise calibrate` does, and scores the rest of its dev pairs
+dedupe      groups 1,500 QQP questions, and with semhash too if it is installed
 """
 
 import argparse
 import json
 import logging
+import time
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
+from importlib.util import find_spec
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -18,20 +22,21 @@ from typing import Any
 import numpy as np
 from machine import add_data_option
 from numpy.typing import NDArray
-from ready_data import Bench, Labelled, load_set
+from ready_data import Bench, Labelled, by_cosine, load_set
 from scipy.cluster.hierarchy import DisjointSet
+from tickets import fit_tickets
 
 from matchwise.calibration.calibration import Calibration
-from matchwise.calibration.thresholds import Targets, Thresholds, most_accurate_threshold
+from matchwise.calibration.thresholds import Targets, Thresholds, most_accurate_threshold, pick_threshold
 from matchwise.evaluation.statistics import auc, decision_figures
 from matchwise.matcher.calibrate import fit_calibration, fit_weights, with_thresholds
 from matchwise.matcher.engine import Engine, Verdicts
 from matchwise.matcher.notices import Notices
 from matchwise.matcher.recipe import CALIBRATION_FILE, SHIPPED, Recipe, load_calibration, save_calibration
-from matchwise.matcher.search import Grouping, Groups, TextRows, dedupe
+from matchwise.matcher.search import Groups, dedupe
 from matchwise.matcher.signals import FeaturesBySignal, scores_of
 from matchwise.progress import progress
-from matchwise.results import Prediction
+from matchwise.results import Pair
 from matchwise.tables.pairs import read_pair_files
 
 # How many times a pair of each set counts in the fit. The first set is of ordinary pairs, and gives the thresholds.
@@ -43,6 +48,9 @@ ORDINARY = {"en": "pairs of Quora questions (QQP)", "zh": "pairs of search quest
 MEASURED = {"en": ["qqp", "lookalikes_en", "paws_en"], "zh": ["lcqmc", "bq", "lookalikes_zh", "paws_zh"]}
 ADAPTED = {"en": ["qqp_dev", "mrpc_dev"], "zh": ["lcqmc_dev", "bq_dev"]}
 TARGET_PRECISION = 0.88
+MERGE_PRECISION = 0.9
+# Each gives 1,500 questions. The ready matcher's weights were not fitted on them.
+MERGE_SETS = ("qqp_merges_1", "qqp_merges_2", "qqp_merges_3")
 SEEDS = range(20)
 
 
@@ -61,6 +69,19 @@ def fit(bench: Bench) -> Calibration:
         "--output_dir DIR`."
     )
     return replace(fitted, languages=[str(language)], origin=origin)
+
+
+def fit_dedupe(bench: Bench, calibration: Calibration) -> Calibration:
+    """A merge needs the lowest score at which the merges that QQP has a label for vouch for `MERGE_PRECISION`."""
+    engine, scores, labels = replace(bench.engine, calibration=replace(calibration, merge_threshold=None)), [], []
+    for texts in (_questions(bench, name) for name in MERGE_SETS):
+        _, label_of = _qqp_labels(bench, texts)
+        for row, member in enumerate(dedupe(engine, Notices(engine), texts, None, 5).members):
+            if member.group != row and (label := label_of(member.text, member.representative)) is not None:
+                scores.append(member.score)
+                labels.append(label)
+    found = pick_threshold(np.array(scores), np.array(labels), MERGE_PRECISION)
+    return replace(calibration, merge_threshold=found and round(found.value, 4), tickets=_rounded(fit_tickets(bench)))
 
 
 def measure(bench: Bench, engine: Engine, name: str, split: str) -> dict[str, Any]:
@@ -110,38 +131,53 @@ def deduplicate(bench: Bench, engine: Engine) -> dict[str, Any]:
 
     Many others are true duplicates that nobody was asked about, so those that QQP labels as no match are counted too.
     """
-    labelled = load_set("qqp_test", bench.data)
-    texts = list(dict.fromkeys(text for pair in labelled.pairs for text in pair))[:1500]
+    texts = _questions(bench, "qqp_test")
+    duplicates, label_of = _qqp_labels(bench, texts)
+
+    def tally(merged: list[Pair]) -> dict[str, Any]:
+        labels = [label_of(*pair) for pair in merged]
+        return {
+            "merged": len(merged),
+            "right": labels.count(True),
+            "labelled_wrong": labels.count(False),
+            "precision": labels.count(True) / max(1, len(merged)),
+        }
+
+    def counted(groups: Groups) -> dict[str, Any]:
+        return tally([(one.text, one.representative) for row, one in enumerate(groups.members) if one.group != row])
+
+    figures: dict[str, Any] = {"duplicates": duplicates}
+    for threshold in (None, 0.9, engine.calibration_for().thresholds.match):
+        cut = replace(engine, threshold=threshold)
+        figures[f"matcher at {threshold or 'its own threshold'}"] = counted(dedupe(cut, Notices(cut), texts, None, 5))
+    for least in range(80, 100):
+        figures[f"cosine at {least / 100}"] = counted(by_cosine(engine, texts, least / 100))
+    if find_spec("semhash"):
+        from semhash import SemHash
+
+        for least in (0.8, 0.85, 0.9, 0.95):
+            start = time.process_time()
+            dropped = SemHash.from_records(texts).self_deduplicate(threshold=least).filtered
+            merged = [(one.record, one.duplicates[0][0]) for one in dropped]
+            figures[f"semhash at {least}"] = {"cpu_seconds": time.process_time() - start} | tally(merged)
+    return figures
+
+
+def _questions(bench: Bench, name: str) -> list[str]:
+    return list(dict.fromkeys(text for pair in load_set(name, bench.data).pairs for text in pair))[:1500]
+
+
+def _qqp_labels(bench: Bench, texts: list[str]) -> tuple[int, Callable[[str, str], bool | None]]:
+    """How many of the texts are duplicates, and what QQP says of any two."""
     files = read_pair_files([bench.data / "qqp/train.csv", bench.data / "qqp/dev.tsv"])
     known, chains = [triple for file in files for triple in file.cleaned().triples()], DisjointSet(texts)
-    refuted = {frozenset((a, b)) for a, b, label in known if not label}
+    refuted = {frozenset((a, b)): False for a, b, label in known if not label}
     for a, b, _ in filter(itemgetter(2), known):
         chains.add(a)
         chains.add(b)
         chains.merge(a, b)
-
-    def counted(groups: Groups) -> dict[str, Any]:
-        merged = [(one.text, texts[one.group]) for row, one in enumerate(groups.members) if one.group != row]
-        right, wrong = sum(chains.connected(*pair) for pair in merged), len(refuted & set(map(frozenset, merged)))
-        return {
-            "merged": len(merged),
-            "right": right,
-            "labelled_wrong": wrong,
-            "precision": right / max(1, len(merged)),
-        }
-
-    def by_cosine(least: float) -> Groups:
-        def verify(cosines: Any, _: Any) -> list[Prediction]:
-            found = [(float(cosine), int(cosine >= least)) for cosine in cosines.values()]
-            return [Prediction(score, label, "match" if label else "no_match", False) for score, label in found]
-
-        return Grouping(engine.retriever(None, texts).embedder(), verify, 5, least).run(TextRows(texts))
-
-    figures = {"duplicates": len(texts) - len({chains[text] for text in texts})}
-    for threshold in (None, 0.9, 0.7, 0.5):
-        cut = replace(engine, threshold=threshold)
-        figures[f"matcher at {threshold or 'its own threshold'}"] = counted(dedupe(cut, Notices(cut), texts, None, 5))
-    return figures | {f"cosine at {least / 100}": counted(by_cosine(least / 100)) for least in range(80, 100)}
+    duplicates = len(texts) - len({chains[text] for text in texts})
+    return duplicates, lambda a, b: chains.connected(a, b) or refuted.get(frozenset((a, b)))
 
 
 def _judged(bench: Bench, engine: Engine, labelled: Labelled) -> Verdicts:
@@ -160,9 +196,7 @@ def _rounded(fitted: Calibration) -> Calibration:
         signal: {name: round(weight, 4) for name, weight in by_name.items() if round(weight, 4)}
         for signal, by_name in fitted.weights.items()
     }
-    thresholds = Thresholds(
-        *(edge and round(edge, 4) for edge in (fitted.thresholds.match, fitted.thresholds.no_match))
-    )
+    match, no_match = (edge and round(edge, 4) for edge in (fitted.thresholds.match, fitted.thresholds.no_match))
     least, shortcut = fitted.least_cosine and round(fitted.least_cosine, 4), fitted.shortcut
     if shortcut:
         features = {name: round(value, 4) for name, value in shortcut.features.items()}
@@ -171,7 +205,7 @@ def _rounded(fitted: Calibration) -> Calibration:
         fitted,
         weights=weights,
         bias=round(fitted.bias, 4),
-        thresholds=thresholds,
+        thresholds=Thresholds(match, no_match),
         least_cosine=least,
         shortcut=shortcut,
     )
@@ -179,7 +213,7 @@ def _rounded(fitted: Calibration) -> Calibration:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("task", choices=["fit", "measure", "adapt", "dedupe"])
+    parser.add_argument("task", choices=["fit", "fit-dedupe", "measure", "adapt", "dedupe"])
     parser.add_argument("language", choices=["en", "zh"])
     parser.add_argument("--dev", action="store_true", help="measure on dev pairs")
     parser.add_argument("--sets", nargs="+", help="measure only these, such as qqp")
@@ -197,7 +231,8 @@ def main() -> None:
 
     calibration = fit(bench) if options.task == "fit" or others else load_calibration(folder / CALIBRATION_FILE)[0]
     engine = replace(bench.engine, calibration=calibration)
-    if options.task == "fit":
+    if options.task in ("fit", "fit-dedupe"):
+        calibration = fit_dedupe(bench, calibration) if options.language == "en" else calibration
         save_calibration(_rounded(calibration), folder / CALIBRATION_FILE)
         figures: Any = json.loads((folder / CALIBRATION_FILE).read_text())
     elif options.task == "measure":

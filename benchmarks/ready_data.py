@@ -13,10 +13,11 @@ from matchwise.augmentation.near_misses.generator import make_near_misses
 from matchwise.matcher.engine import Engine
 from matchwise.matcher.loading import Loader
 from matchwise.matcher.recipe import COSINE, ENTAILMENT, Recipe
+from matchwise.matcher.search import Grouping, Groups, TextRows
 from matchwise.matcher.signals import Entailment, Features, Signal
 from matchwise.models.cross_encoder import CrossEncoder, Outputs
 from matchwise.progress import Advance, unwatched
-from matchwise.results import Pair
+from matchwise.results import Pair, Prediction
 from matchwise.tables.options import ReadOptions
 from matchwise.tables.pairs import read_pair_files
 
@@ -24,6 +25,7 @@ LOOKALIKES = Path(__file__).with_name("lookalikes")
 # Each set's file, and its first and last row.
 SETS = {
     "qqp_dev": ("qqp/dev.tsv", 0, 2000),
+    **{f"qqp_merges_{part}": ("qqp/dev.tsv", 1000 + 1000 * part, 2000 + 1000 * part) for part in (1, 2, 3)},
     "qqp_test": ("qqp/dev.tsv", 5000, 10_000),
     "paws_en_dev": ("paws/en_dev.tsv", 0, 500),
     "paws_en_test": ("paws/en_dev.tsv", 500, 2000),
@@ -57,6 +59,15 @@ def load_set(name: str, data: Path) -> Labelled:
     path, start, end = SETS[name]
     (file,) = read_pair_files([str(data / path)], ReadOptions())
     return Labelled(list(zip(file.text_a, file.text_b, strict=True))[start:end], np.array(file.labels[start:end]) == 1)
+
+
+def by_cosine(engine: Engine, texts: list[str], least: float) -> Groups:
+    """The groups that the engine's embedder gives alone, at this threshold."""
+
+    def verify(cosines: Any, _: Any) -> list[Prediction]:
+        return [Prediction(float(cosine), 1, "match", False) for cosine in cosines.values()]
+
+    return Grouping(engine.retriever(None, texts).embedder(), verify, 5, least).run(TextRows(texts))
 
 
 class Stored:

@@ -4,6 +4,7 @@ import json
 import random
 import re
 import shutil
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,10 +14,14 @@ from runs import read_jsonl
 from tiny import save_tiny_encoder
 
 from matchwise import Matcher, MatchwiseError
+from matchwise.calibration.calibration import Calibration
+from matchwise.calibration.thresholds import Thresholds
 from matchwise.matcher import neighbours, search
 from matchwise.matcher.index import Index
+from matchwise.matcher.recipe import save_calibration
 from matchwise.models.cross_encoder import CrossEncoder
 from matchwise.models.embedders import Embedder
+from matchwise.results import Prediction
 
 
 def number(text):
@@ -263,3 +268,28 @@ def test_a_ticket_is_its_title_and_its_body_and_gets_suggestions(deduped, tmp_pa
         assert deduped("id,title,body\nE,Help,order 10 again\n", *flags)[0]["suggestion_1"] == "A"
     else:
         assert [row["group_id"] for row in deduped(tickets, "--text_columns", "subject")][:2] == ["A", "A"]
+
+
+@pytest.mark.parametrize(("cosine_of_the_crowd", "group"), [(0.3, 0), (0.75, 5)])
+def test_a_candidate_must_stand_out_from_the_crowd(cosine_of_the_crowd, group):
+    cosines = np.array([0.8, *[cosine_of_the_crowd] * 4])
+    vectors = np.vstack([np.c_[cosines, np.diag(np.sqrt(1 - cosines**2))], np.eye(6)[0]]).astype(np.float32)
+
+    def verify(pairs, advance):
+        return [Prediction(cosine, 1, "match" if a == "f" else "no_match", False) for (a, _), cosine in pairs.items()]
+
+    grouping = search.Grouping(None, verify, candidates=1, least_cosine=0, distance_ratio=2 / 3)
+    assert grouping.place(list("abcdef"), vectors)[-1].representative == group
+
+
+def test_merges_and_tickets_have_their_own_thresholds(embedded, dcmatch_folder, tmp_path, matchwise_command):
+    folder = shutil.copytree(dcmatch_folder, tmp_path / "model")
+    plain = Calibration(Thresholds(0.5, 0.5), 10, 0.9, biases=[0, 0])
+    save_calibration(replace(plain, merge_threshold=0.8, tickets=plain), folder / "calibration.json")
+    texts = ["order 10", "order 11"]
+    assert Matcher.from_pretrained(folder).predict([texts])[0].decision == "match"
+    assert [Matcher.from_pretrained(folder, threshold=at).dedupe(texts)[1].group for at in (None, 0.5)] == [1, 0]
+    for header, group in (("notes,text", 1), ("title,text", 0)):
+        (tmp_path / "in.csv").write_text(f"{header}\nHelp,order 10\nHelp,order 11\n")
+        assert matchwise_command("dedupe", folder, tmp_path / "in.csv", "--output", tmp_path / "out.jsonl")[0] == 0
+        assert read_jsonl(tmp_path / "out.jsonl")[1]["group"] == group

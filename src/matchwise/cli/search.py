@@ -106,7 +106,7 @@ def dedupe(
 
     with cluster_at(ray, device) as cluster:
         engine = load_engine(model, threshold=threshold, device="cpu" if cluster else device)
-        found = dedupe_rows(engine, listed, ids, index, embedder, candidates, cluster and cluster.grouping)
+        found = dedupe_rows(engine, listed, ids, index, embedder, candidates, cluster.grouping if cluster else None)
     if review is not None:
         write_undecided(review, listed, found)
     write_groups(output, listed, found)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from matchwise.text.cleaning import clean
 from matchwise.text.languages import UNSPACED_RANGE
 
 SUGGESTIONS = 5
+# In a tracker with thousands of tickets, most have some near neighbour that reports another fault.
+_DISTANCE_RATIO = 2 / 3
 _SCORES_AT_ONCE = 2**22
 _TERM = rf"[^\W{UNSPACED_RANGE}]+|\S"
 
@@ -52,7 +54,9 @@ def dedupe_rows(
     Notices(engine).about_pairs()
     warn_of_language(engine, listed.texts)
     retriever = engine.retriever(embedder, listed.texts)
-    grouping = grouping_of(engine, retriever, candidates)
+    grouping = replace(
+        grouping_of(engine, retriever, candidates), distance_ratio=_DISTANCE_RATIO if listed.titles else None
+    )
     grouping = share_out(engine, grouping) if share_out else grouping
     rows: Sequence[int] = range(len(listed))
     if index_path is None:

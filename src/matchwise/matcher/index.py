@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
 from sqlite3 import Connection
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -208,6 +208,6 @@ def _loaded(dumped: str | None, place: int, places: Mapping[int, int]) -> Placem
     )
 
 
-def _with_ids(result: SearchResult, ids: Mapping[int | None, str]) -> IndexResult:
-    fields = asdict(result) | {"entry_row": None, "nearest_row": None}
+def _with_ids(result: SearchResult, ids: Mapping[Any, str]) -> IndexResult:
+    fields: dict[str, Any] = asdict(result) | {"entry_row": None, "nearest_row": None}
     return IndexResult(**fields, entry_id=ids.get(result.entry_row), nearest_id=ids.get(result.nearest_row))

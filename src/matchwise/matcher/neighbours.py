@@ -271,7 +271,7 @@ class VectorTable:
 
     def _caught_up(self, connection: Connection, scope: str, width: int) -> SignIndex:
         # Taken out meanwhile, so that an error leaves nothing half done.
-        index, log, last_key = self._loaded.pop(scope, None) or (SignIndex(width), ChangeLog(), 0)
+        index, log, last_key = self._loaded.pop(scope, (SignIndex(width), ChangeLog(), 0))
         starts_over, removed = log.catch_up(connection)
         if starts_over:
             index, last_key = SignIndex(width), 0

@@ -121,11 +121,11 @@ def write_groups(path: str | None, texts: TextList, found: Deduped) -> None:
 
 def write_undecided(path: str, texts: TextList, found: Deduped) -> None:
     """With an empty `label`. Once a person has filled that in, `calibrate` reads the file."""
-    members, lines = found.groups.members, dict(zip(found.rows, texts.lines, strict=True))
-    places = {"line": lines.get, "id": found.ids.__getitem__} if found.ids else {"line": lines.get}
+    members, lines = found.groups.members, dict[int, object](zip(found.rows, texts.lines, strict=True))
+    places = {"line": lines, "id": dict(enumerate(found.ids))} if found.ids else {"line": lines}
     rows = (
         [members[a].text, members[b].text, None, *_cells(verdict, ("score", "unread"))]
-        + [place_of(row) for place_of in places.values() for row in (a, b)]
+        + [column.get(row) for column in places.values() for row in (a, b)]
         for b, a, verdict in found.groups.undecided
     )
     columns = ["text_a", "text_b", "label", "score", "unread", *(f"{name}_{side}" for name in places for side in "ab")]

@@ -23,6 +23,7 @@ Verify = Callable[[Mapping[Pair, float], Advance], list[Prediction]]
 
 SAME_TEXT = Prediction(score=1.0, prediction=-1, decision="match", truncated=False)
 _QUERIES_A_BLOCK = 1024
+_CROWD = 5
 
 
 class TextRows:
@@ -167,14 +168,20 @@ class Grouping:
     """Each text joins the earlier representative that it matches best, or becomes one.
 
     It is compared only with its `candidates` nearest representatives that have `least_cosine` or more. So a ≈ b ≈ c
-    does not put c with a.
+    does not put c with a. With `distance_ratio`, a candidate must also stand out from the crowd: its cosine distance
+    is at most that share of the fifth nearest's.
     """
 
     embedder: Embedder
     verify: Verify
     candidates: int
     least_cosine: float
+    distance_ratio: float | None = None
     block_size: int = 512
+
+    @property
+    def _neighbours(self) -> int:
+        return max(self.candidates, _CROWD) if self.distance_ratio else self.candidates
 
     def run(self, given: TextRows) -> Groups:
         texts = [first for first, *_ in given.spellings.values()]
@@ -189,7 +196,7 @@ class Grouping:
                 new, held = [row for row in range(held, start) if placed[row].representative == row], start
                 representatives.add(new, vectors[new])
                 block = vectors[start : start + self.block_size]
-                placed += self._place(texts, start, block, representatives.nearest(block, self.candidates))
+                placed += self._place(texts, start, block, representatives.nearest(block, self._neighbours))
                 advance(len(block))
         return placed
 
@@ -201,9 +208,11 @@ class Grouping:
 
         def candidates(row: int) -> dict[tuple[int, int], float]:
             others = np.flatnonzero(may_represent[:row])
-            near = [(cosine, start + int(others[at])) for cosine, at in largest(cosines[row, others], self.candidates)]
-            nearest = sorted(earlier[row] + near, key=lambda hit: -hit[0])[: self.candidates]
-            return {(start + row, other): cosine for cosine, other in nearest if cosine >= self.least_cosine}
+            near = [(cosine, start + int(others[at])) for cosine, at in largest(cosines[row, others], self._neighbours)]
+            nearest, least = sorted(earlier[row] + near, key=lambda hit: -hit[0]), self.least_cosine
+            if self.distance_ratio and len(nearest) >= _CROWD:
+                least = max(least, 1 - self.distance_ratio * (1 - nearest[_CROWD - 1][0]))
+            return {(start + row, other): cosine for cosine, other in nearest[: self.candidates] if cosine >= least}
 
         def verify(pairs: dict[tuple[int, int], float]) -> None:
             if new := [pair for pair in pairs if pair not in verdicts]:
