@@ -1,9 +1,11 @@
 from .augmentation.llm.paraphrases import augment as augment
+from .cache.cache import Cache as Cache
 from .data_collators.dasa import DASACollator as DASACollator
 from .data_collators.dcmatch import DCMatchCollator as DCMatchCollator
 from .errors import MatchwiseError as MatchwiseError
 from .faq.bot import FAQ as FAQ
 from .lexicons.keywords import KeywordExtractor as KeywordExtractor
+from .matcher.index import Index as Index
 from .matcher.matcher import Matcher as Matcher
 from .modeling import DASAConfig as DASAConfig
 from .modeling import DASAForSequenceMatching as DASAForSequenceMatching

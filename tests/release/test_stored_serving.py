@@ -25,12 +25,12 @@ def test_a_review_queue_has_its_queries_and_labels_and_knows_them_again(folder):
     queue.collect(
         [Reply(text, "no_match", 0, None, [], 0, None) for text in ("do you ship to norway", "is it raining")]
     )
-    assert [own.times for own in queue.waiting(10)[0]] == [3, 1]
+    assert [each.times for each in queue.waiting(10)[0]] == [3, 1]
 
 
 @pytest.mark.parametrize("stored", EXPECTED["cache"], ids=["text", "chat", "json"])
 def test_a_cache_has_its_answers(folder, stored):
     cache = VerifiedCache(folder / "cache.sqlite", Matcher.from_pretrained(DCMATCH, threshold=0))
     for prompt in stored["prompts"]:
-        assert [(own.type, own.text) for own in cache.lookup(prompt, "model")] == [(stored["type"], stored["text"])]
+        assert [(each.type, each.text) for each in cache.lookup(prompt, "model")] == [(stored["type"], stored["text"])]
         assert cache.lookup(prompt, "another model") is None

@@ -1,8 +1,9 @@
+import asyncio
 import sqlite3
 from contextlib import closing
 
 import pytest
-from langchain_core.language_models import FakeListChatModel
+from langchain_core.language_models import FakeListChatModel, GenericFakeChatModel
 from langchain_core.load import dumps
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, Generation
@@ -46,7 +47,7 @@ def test_a_hit_needs_a_match_with_no_telling_difference_and_the_same_model(cache
 
     strict = VerifiedCache(tmp_path / "cache.sqlite", Matcher.from_pretrained("ready-en", threshold=1))
     assert strict.lookup("how can i cancel order 12", "model a, key 123") is None
-    assert strict.lookup("How do I cancel order 12?", "model a, key 123") == ANSWER
+    assert strict.lookup("how do i cancel order 12", "model a, key 123") == ANSWER
     assert b"key 123" not in (tmp_path / "cache.sqlite").read_bytes()
 
 
@@ -84,6 +85,38 @@ def test_what_is_no_question_must_be_equal(cache, prompt, other):
     assert (cache.lookup(prompt, "model"), cache.lookup(other, "model")) == (answer, None)
 
 
+def test_text_blocks_are_text_and_a_hit_has_a_new_id(cache):
+    model = FakeListChatModel(responses=["first", "second"], cache=cache)
+    prompts = ["how do i pay", "how can i pay", [HumanMessage([{"type": "text", "text": "how can i pay"}])]]
+    replies = list(map(model.invoke, prompts))
+    assert {reply.content for reply in replies} == {"first"} and len({reply.id for reply in replies}) == 3
+
+
+def test_tool_calls_are_only_for_the_equal_prompt(cache):
+    answer = [ChatGeneration(message=AIMessage("", tool_calls=[{"name": "pay", "args": {}, "id": "1"}]))]
+    cache.update("how do i pay", "model", answer)
+    assert (cache.lookup("how do i pay", "model"), cache.lookup("how can i pay", "model")) == (answer, None)
+
+
+def test_a_model_that_langchain_does_not_name_needs_a_scope(cache, tmp_path, trusting):
+    with pytest.raises(MatchwiseError, match="own scope"):
+        GenericFakeChatModel(messages=iter("a"), cache=cache).invoke("how do i pay")
+    caches = {name: VerifiedCache(tmp_path / "cache.sqlite", trusting, scope=name) for name in "abc"}
+    models = [GenericFakeChatModel(messages=iter(name), cache=scoped) for name, scoped in caches.items()]
+    assert [model.invoke("how do i pay").content for model in models * 2] == list("abcabc")
+
+    with pytest.raises(MatchwiseError, match="cannot be cleared by llm_string"):
+        cache.clear(llm_string="a")
+    caches["a"].clear()
+    cache.clear(scope="b")
+    assert cache.cache.stats().entries == 1 and models[2].invoke("how can i pay").content == "c"
+
+
+def test_a_reply_that_cannot_be_stored_is_logged(cache, caplog):
+    cache.update("how do i pay", "model", [Generation(text="a", generation_info={"client": object()})])
+    assert "could not store a reply" in caplog.text and cache.lookup("how do i pay", "model") is None
+
+
 def test_the_oldest_answers_go_first(tmp_path, trusting):
     cache = VerifiedCache(tmp_path / "cache.sqlite", trusting, max_entries=2)
     for number in (1, 2, 1, 3):
@@ -114,6 +147,8 @@ def test_the_retriever_gives_an_answer_suggestions_or_nothing(bot):
         ("cancel_order", "About cancel_order.", "match")
     ]
     assert [each.metadata["decision"] for each in unsure] == ["review"] * 2 and foreign == []
+    query = "do not cancel my order"
+    assert len(retriever.invoke(query, k=1)) == len(asyncio.run(retriever.ainvoke(query, k=1))) == 1
 
 
 @pytest.mark.parametrize(
@@ -124,7 +159,7 @@ def test_the_retriever_gives_an_answer_suggestions_or_nothing(bot):
         ("Convert 5 mW to watts", "Convert 5 MW to watts", False),
         ("What does ls -r do?", "What does ls -R do?", False),
         ("Run this:\nif a:\n    b()\n    c()", "Run this:\nif a:\n    b()\nc()", False),
-        ("How do I pay my 2 e-bills?", "how do i pay my 2 E-Bills!", True),
+        ("How do I pay my 2 e-bills?", "how do i pay my 2 ebills!", True),
     ],
 )
 def test_notation_counts(cache, stored, asked, is_hit):

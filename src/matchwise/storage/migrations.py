@@ -1,6 +1,8 @@
 """Turns what earlier releases stored into today's values. No other code knows that there was an earlier format."""
 
 import json
+import math
+import time
 from collections.abc import Callable, Sequence
 from sqlite3 import Connection
 
@@ -107,3 +109,19 @@ def migrate_review_queue(connection: Connection, tables: Sequence[str], mask: Ca
         "DROP TABLE zeros",
     ):
         connection.execute(statement)
+
+
+def migrate_cache(connection: Connection, tables: Sequence[str]) -> None:
+    """Format 1 had no scopes, times or vectors. The vectors put here fit no embedder, so the cache computes them."""
+    run = connection.execute
+    for statement in (*tables, "INSERT INTO embedder VALUES ('an earlier release', NULL)"):
+        run(statement)
+    for number, context, question, answer in run("SELECT * FROM answers").fetchall():
+        key = None
+        if question and 'tool_calls": [{' not in answer and '"function_call": {' not in answer:
+            query = "INSERT INTO vectors VALUES (NULL, ?, ?, zeroblob(8), zeroblob(2))"
+            key = run(query, [digest(["", digest(context)]), question]).lastrowid
+        fields = [number, digest(question), digest(context), time.time(), math.inf, key, answer]
+        run("INSERT INTO entries VALUES (?, '', ?, ?, ?, ?, ?, ?)", fields)
+    run("PRAGMA secure_delete = ON")
+    run("DROP TABLE answers")

@@ -1,0 +1,222 @@
+"""Decides whether two prompts ask for the same, by accounting for every word and symbol in which they differ.
+
+Each prompt is rewritten to a canonical form by rules that keep its meaning, and the two forms must be equal but for a
+typo or one harmless reordering. So a difference that no rule knows is a miss. `lists/en/rules.txt` describes the rules.
+The tokens of `lexicons.differences` cannot serve here, since they leave out case, tense, accents and most symbols.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from itertools import product
+
+from matchwise._modeling.segmenters import jieba_tokenizer
+from matchwise.lexicons.dictionaries import dictionary_tags, read_bundled, read_groups, read_rules
+from matchwise.lexicons.differences.english import is_only_a_name, lemma, tag_of
+from matchwise.lexicons.quantities import find_quantities
+from matchwise.text.cleaning import narrowed
+from matchwise.text.languages import HAN, HAN_RANGE, identify_language
+
+_LONGEST_REWORDED = 300
+_LONGEST_SYNONYM = 7
+_SHORTEST_TYPO = 5
+_QUESTION_LINE = re.compile(r"^(?:Question|Query|Q|问题)[:：] ?(.+)$", re.MULTILINE)
+_LOWER_CASE_WORD = re.compile(r"\b[a-z]{4,}\b")
+_TOKEN = re.compile(r"[@~]?[A-Za-z]+|\d+(?:[.:]\d+)*|\S")
+_ORDINAL = re.compile(r"(?:first|second|third|th)$")
+_ENDINGS = {"NNS": "s", "VBZ": "", "VBG": "ing", "VBD": "ed", "VBN": "ed", "JJR": "er", "RBR": "er", "JJS": "est"}
+
+
+def is_same_request(stored: str, asked: str) -> bool:
+    """Whether the answer to one prompt also answers the other."""
+    a, b = (_QUESTION_LINE.split(prompt, maxsplit=1) for prompt in (stored, asked))
+    if len(a) == len(b) == 3 and a[::2] == b[::2] and not has_cue("wording", a[0] + a[2]):
+        # The same retrieved context, around a question that may be in other words.
+        stored, asked = a[1], b[1]
+    if _verbatim(stored) == _verbatim(asked):
+        return True
+    language = _prose_language(stored)
+    if not language or language != _prose_language(asked):
+        return False
+    if not (is_about_terms := has_cue("terms", stored) or has_cue("terms", asked)) and language == "en":
+        stored, asked = _without_typos(stored, asked), _without_typos(asked, stored)
+    a, b = (_rewritten(_folded(prompt), "phrasings", language) for prompt in (stored, asked))
+    # "A dog" and "dogs" are one in a general question. "The file" and "the files" never are.
+    keeps_plurals = not any("@any" in text for text in (a, b))
+    forms = [_canonical(text.replace("@any", ""), language, is_about_terms, keeps_plurals) for text in (a, b)]
+    (marks, words), (other_marks, others) = forms
+    if marks != other_marks or not words:
+        return False
+    if words == others:
+        return True
+    moves = product(_moves(words, others, language), _rules("moves", language))
+    return any(pattern.search(f"{' '.join(marks)} {move}") for move, (pattern, _) in moves)
+
+
+def has_cue(kind: str, text: str) -> bool:
+    """Whether the text has a sign of `"code"`, of a task about `"wording"`, of `"terms"`, or of the `"present"`."""
+    text = narrowed(text).translate(_usual_characters())
+    return any(pattern.search(text) for language in ("en", "zh") for pattern, _ in _rules(kind, language))
+
+
+def _verbatim(prompt: str) -> str:
+    """The prompt without an opening courtesy. In code and in a text to work on, nothing else may differ."""
+    text = _rewritten(prompt.rstrip("\n"), "openings", "zh" if HAN.search(prompt) else "en")
+    first, space, rest = text.partition(" ")
+    is_a_plain_word = first.istitle() and tag_of(first.lower()).startswith(("W", "VB", "MD"))
+    return first.lower() + space + rest if is_a_plain_word and rest and not has_cue("terms", text) else text
+
+
+def _prose_language(prompt: str) -> str | None:
+    """None for a prompt that must be read verbatim."""
+    if len(prompt) > _LONGEST_REWORDED or has_cue("code", prompt.strip()) or has_cue("wording", prompt):
+        return None
+    language = identify_language(prompt)
+    if language == "en" and HAN.search(prompt):
+        return "zh"
+    return language if language in ("en", "zh") else None
+
+
+def _folded(prompt: str) -> str:
+    """In lower case, except where a capital may tell a name from a word ("Turkey") or a unit from another ("5 MW")."""
+    text = " ".join(narrowed(prompt).translate(_usual_characters()).split())
+    is_shouted, is_chinese = text.isupper() and len(text.split()) > 2, bool(HAN.search(text))
+
+    def fold(match: re.Match[str]) -> str:
+        word, before = match[0], text[: match.start()].rstrip()
+        is_a_unit = before[-1:].isdigit() and len(word) <= 4 and word not in ("I", "AM", "PM")
+        is_a_code = len(word) > 2 and text[match.end() :][:1].isdigit()
+        if is_a_unit or is_a_code or not (word.istitle() or word.isupper() or is_chinese):
+            return word
+        starts_a_sentence = word.istitle() and before[-1:] in ".?!"
+        is_ambiguous = word != "I" and tag_of(word.lower()) and not is_chinese
+        return word if is_ambiguous and not (starts_a_sentence or is_shouted) else word.lower()
+
+    return re.sub("[A-Za-z]+", fold, text)
+
+
+@lru_cache(maxsize=256)
+def _canonical(text: str, language: str, is_about_terms: bool, keeps_plurals: bool) -> tuple[list[str], list[str]]:
+    """The marks that the rules have set, such as `@why`, whose place does not count, and the words in their order."""
+    tokens = _TOKEN.findall(text)
+    words = [token for token in tokens if not token.startswith("@")]
+    if not is_about_terms:
+        words = list(_with_synonyms([_inflection(word, keeps_plurals) for word in words], language))
+    text = _with_digits(re.sub(f"(?<=[{HAN_RANGE}]) (?=[{HAN_RANGE}])", "", " ".join(words)))
+    words = text.split()
+    if language == "zh":
+        words = [word for word in jieba_tokenizer().cut(text, HMM=False) if word != " "]
+        # After a verb, 的 makes a noun: 买的书 is not 买书.
+        after = zip(words, ["", *words], strict=False)
+        words = [word for word, before in after if word != "的" or _tag(before, language) == "v"]
+    return sorted(token for token in tokens if token.startswith("@")), words
+
+
+def _inflection(word: str, keeps_plurals: bool) -> tuple[str, str]:
+    """The word's dictionary form, and what its ending says that the other prompt must say too."""
+    if word.startswith("~"):
+        return lemma(word[1:]), ""
+    ending = _ENDINGS.get(tag_of(word) or ("NNS" if word.endswith("s") and tag_of(lemma(word)) else ""))
+    if ending is None or not word.islower() or lemma(word) == word or has_cue("uninflected", word):
+        return word, ""
+    return lemma(word), f"+{ending}" if ending and (ending != "s" or keeps_plurals) else ""
+
+
+def _with_synonyms(words: list[tuple[str, str]], language: str) -> Iterator[str]:
+    """Replaces the longest listed phrase at each place with the first of its synonyms."""
+    start, table = 0, _synonyms(language)
+    while start < len(words):
+        for end in range(min(start + _LONGEST_SYNONYM, len(words)), start, -1):
+            phrase, endings = zip(*words[start:end], strict=True)
+            # "Lower" is listed as a whole, and "bought" as "buy".
+            whole, synonym = table.get(tuple(map("".join, words[start:end]))), table.get(phrase)
+            if whole or synonym or end == start + 1:
+                yield whole or (synonym or phrase[0]) + "".join(endings)
+                start = end
+                break
+
+
+def _with_digits(text: str) -> str:
+    """Writes number words in digits. Digits stay as they are, since version 3.10 is not 3.1."""
+    for start, end, value, may_be_article in reversed(find_quantities(text)):
+        if text[end - 1].isalpha() and not may_be_article:
+            text = f"{text[:start]} {value.normalize():f}{' th' * bool(_ORDINAL.search(text[:end]))} {text[end:]}"
+    return text
+
+
+def _without_typos(text: str, other: str) -> str:
+    """Mends each unknown word that is one of the other text's with an inner letter dropped, doubled or transposed.
+
+    A changed letter does not count, because no dictionary has all of "nitrate", "nitrite" and "nitride".
+    """
+    mended = {}
+    for word in _LOWER_CASE_WORD.findall(other):
+        for place in range(1, len(word) - 1) if len(word) >= _SHORTEST_TYPO and tag_of(word) else ():
+            a, b, c = word[:place], word[place], word[place + 1 :]
+            mended |= dict.fromkeys((a + c, a + b + b + c, a + c[0] + b + c[1:]), word)
+    for typo in mended.keys() & _LOWER_CASE_WORD.findall(text):
+        if not (tag_of(typo) or tag_of(lemma(typo)) or is_only_a_name(typo) or typo in other):
+            text = re.sub(rf"\b{typo}\b", mended[typo], text)
+    return text
+
+
+def _moves(words: list[str], others: list[str], language: str) -> Iterator[str]:
+    """Each way in which two runs of words have changed places, as `before [ first | between | second ] after`."""
+    if sorted(words) != sorted(others):
+        return
+    changed = [place for place, word in enumerate(words) if word != others[place]]
+    # The runs may begin or end alike, as "green tea" and "black tea" do.
+    starts, ends = range(max(changed[0] - 2, 0), changed[0] + 1), range(changed[-1] + 1, changed[-1] + 4)
+    for start, end, gap in product(starts, ends, (0, 1)):
+        for middle in range(start + 1, end - gap if end <= len(words) else 0):
+            first, between, second = words[start:middle], words[middle : middle + gap], words[middle + gap : end]
+            if second + between + first == others[start:end]:
+                for a, b in ((first, second), (second, first)):
+                    parts = [*words[:start], "[", *a, "|", *between, "|", *b, "]", *words[end:]]
+                    yield " ".join(part if part in "[|]" else f"{part}/{_tag(part, language)}" for part in parts)
+
+
+def _tag(word: str, language: str) -> str:
+    """The first letter of the word's part of speech. An unknown word is a noun."""
+    return dictionary_tags(language).get(word.partition("+")[0], "n")[0].lower()
+
+
+def _rewritten(text: str, section: str, language: str) -> str:
+    for pattern, replacement in _rules(section, language):
+        text = pattern.sub(replacement, text)
+    return text
+
+
+@cache
+def _rules(section: str, language: str) -> list[tuple[re.Pattern[str], str]]:
+    rules, names, current = [], dict[str, str](), ""
+    for line in filter(None, read_bundled(f"cache/lists/{language}/rules.txt")):
+        line = re.sub(r"\{([A-Z]+)\}", lambda name: f"(?:{names[name[1]]})", line)
+        if definition := re.fullmatch(r"([A-Z]+) = (.*)", line):
+            names[definition[1]] = definition[2]
+        elif heading := re.fullmatch(r"\[(\w+)\]", line):
+            current = heading[1]
+        elif current == section:
+            pattern, _, replacement = line.partition(" =>")
+            rules.append((re.compile(pattern, re.MULTILINE), replacement.strip().replace("_", " ")))
+    return rules
+
+
+@cache
+def _synonyms(language: str) -> dict[tuple[str, ...], str]:
+    lines = read_bundled(f"cache/lists/{language}/synonyms.txt")
+    groups = [[phrase.replace("_", " ") for phrase in group.split()] for line in lines for group in line.split(";")]
+    # The shared list marks with a + the members that also mean something else.
+    groups += [[phrase for phrase in group if phrase[0] != "+"] for _, group in read_groups(language, "synonyms")]
+    table: dict[tuple[str, ...], str] = {}
+    for group in filter(None, groups):
+        keys = [tuple("".join(_inflection(word, True)) for word in _TOKEN.findall(phrase)) for phrase in group]
+        first = next((table[key] for key in keys if key in table), " ".join(keys[0]))
+        table |= {key: table.get(key, first) for key in keys}
+    return table
+
+
+@cache
+def _usual_characters() -> dict[int, str]:
+    pairs = [*" ".join(read_rules("traditional", "zh")).split(), "’'", "。.", "、,"]
+    return {ord(pair[0]): pair[1] for pair in pairs}

@@ -1,0 +1,79 @@
+import csv
+import random
+from pathlib import Path
+
+import pytest
+
+from matchwise.cache.guard import is_same_request
+
+BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
+
+
+def wrong_hits(path, **dialect):
+    with path.open(encoding="utf-8", newline="") as file:
+        rows = [row for row in csv.DictReader(file, delimiter="\t", **dialect) if row["label"] == "0"]
+    assert rows
+    pairs = [[row[side].replace("\\n", "\n") for side in ("text_a", "text_b")] for row in rows]
+    return [(a, b) for a, b in pairs if is_same_request(a, b) or is_same_request(b, a)]
+
+
+@pytest.mark.parametrize("name", ["prompts/en_dev", "prompts/zh_dev", "lookalikes/en_dev", "lookalikes/zh_dev"])
+def test_no_pair_that_differs_is_the_same_request(name):
+    assert wrong_hits(BENCHMARKS / f"{name}.tsv", quoting=csv.QUOTE_NONE) == []
+
+
+@pytest.mark.parametrize("folder", ["cache", "pairs"])
+def test_nor_is_any_of_the_shared_cases(shared_data, folder):
+    if not (paths := list((shared_data.parent / "cases" / folder).glob("*.tsv"))):
+        pytest.skip("there is no folder of cases beside MATCHWISE_DATA")
+    assert [pair for path in paths for pair in wrong_hits(path)] == []
+
+
+@pytest.mark.parametrize(
+    ("stored", "asked"),
+    [
+        ("Hello, could you tell me how to descale a kettle? Thanks!", "how do I descale a kettle"),
+        ("I can't log in", "I cannot sign in."),
+        ("What colour is a ripe mango?", "What color is a ripe mango?"),
+        ("How do I renew my libary card?", "How do I renew my library card?"),
+        ("Is 3 litres enough?", "Is three liters enough?"),
+        ("In winter, can I prune roses?", "Can I prune roses in winter?"),
+        ("Is green tea or black tea stronger?", "Is black tea or green tea stronger?"),
+        ("Where can I buy a sofa?", "Where can I purchase a couch?"),
+        ("What is the capital of Peru?", "Peru's capital city?"),
+        ("Please translate to Dutch: I bought a sofa", "Translate to Dutch: I bought a sofa"),
+        ("It goes by post.\nQuestion: How do I pay?\nAnswer:", "It goes by post.\nQuestion: How can I pay?\nAnswer:"),
+        ("请问水壶怎么除垢？谢谢", "如何除垢水壶"),
+        ("孕妇能不能喝咖啡", "孕婦可以喝咖啡嗎"),
+        ("红茶和绿茶有什么区别", "绿茶跟红茶的区别是什么"),
+    ],
+)
+def test_a_difference_that_is_accounted_for_is_none(stored, asked):
+    assert is_same_request(stored, asked) and is_same_request(asked, stored)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "How do I send the blue parcel from Oslo to my aunt",
+        "我 想 从 北京 寄 包裹 给 姑姑",
+        "Wie schicke ich das blaue Paket an meine Tante",
+        "как отправить синюю посылку моей тёте",
+    ],
+)
+def test_an_unknown_word_or_symbol_is_a_miss_wherever_it_stands(words):
+    words = words.split()
+    for extra in ("zorb", "not", "only", "7", "%", "!=", "(", "$", "🙂", "再", "ñ"):
+        for place in range(len(words) + 1):
+            assert not is_same_request(" ".join(words), " ".join([*words[:place], extra, *words[place:]]))
+
+
+def test_any_two_texts_can_be_compared_either_way_round():
+    pieces = (
+        "a an 1 1,000 one the of or and to from @how @any ~x § How can I ? . , ' - 的 和 怎么 一 万 吗 \n 😀".split(" ")
+    )
+    rng = random.Random(0)
+    for _ in range(300):
+        words = rng.choices(pieces, k=rng.randint(0, 8))
+        a, b = " ".join(words), " ".join(rng.sample(words, len(words)))
+        assert is_same_request(a, a) and is_same_request(a, b) == is_same_request(b, a)
