@@ -86,7 +86,8 @@ def _folded(prompt: str) -> str:
         word, before = match[0], text[: match.start()].rstrip()
         is_a_unit = before[-1:].isdigit() and len(word) <= 4 and word not in ("I", "AM", "PM")
         is_a_code = len(word) > 2 and text[match.end() :][:1].isdigit()
-        if is_a_unit or is_a_code or not (word.istitle() or word.isupper() or is_chinese):
+        is_an_element = len(word) == 2 and word.istitle() and (is_chinese or before[-1:] not in ".?!")
+        if is_a_unit or is_a_code or is_an_element or not (word.istitle() or word.isupper()):
             return word
         starts_a_sentence = word.istitle() and before[-1:] in ".?!"
         is_ambiguous = word != "I" and tag_of(word.lower()) and not is_chinese
