@@ -29,21 +29,24 @@ _ENDINGS = {"NNS": "s", "VBZ": "", "VBG": "ing", "VBD": "ed", "VBN": "ed", "JJR"
 
 def is_same_request(stored: str, asked: str) -> bool:
     """Whether the answer to one prompt also answers the other."""
-    a, b = (_QUESTION_LINE.split(prompt, maxsplit=1) for prompt in (stored, asked))
-    if len(a) == len(b) == 3 and a[::2] == b[::2] and not has_cue("wording", a[0] + a[2]):
+    parts, other_parts = (_QUESTION_LINE.split(prompt, maxsplit=1) for prompt in (stored, asked))
+    if len(parts) == 3 and parts[::2] == other_parts[::2] and not has_cue("wording", parts[0] + parts[2]):
         # The same retrieved context, around a question that may be in other words.
-        stored, asked = a[1], b[1]
+        stored, asked = parts[1], other_parts[1]
     if _verbatim(stored) == _verbatim(asked):
         return True
     language = _prose_language(stored)
     if not language or language != _prose_language(asked):
         return False
-    if not (is_about_terms := has_cue("terms", stored) or has_cue("terms", asked)) and language == "en":
+    # No list holds every way to ask about a word, so a word may be replaced only in a known kind of request.
+    is_everyday = has_cue("everyday", stored) or has_cue("everyday", asked)
+    is_about_terms = not is_everyday or has_cue("terms", stored) or has_cue("terms", asked)
+    if language == "en" and not is_about_terms:
         stored, asked = _without_typos(stored, asked), _without_typos(asked, stored)
-    a, b = (_rewritten(_folded(prompt), "phrasings", language) for prompt in (stored, asked))
+    texts = [_rewritten(_folded(prompt), "phrasings", language) for prompt in (stored, asked)]
     # "A dog" and "dogs" are one in a general question. "The file" and "the files" never are.
-    keeps_plurals = not any("@any" in text for text in (a, b))
-    forms = [_canonical(text.replace("@any", ""), language, is_about_terms, keeps_plurals) for text in (a, b)]
+    keeps_plurals = not any("@any" in text for text in texts)
+    forms = [_canonical(text.replace("@any", ""), language, is_about_terms, keeps_plurals) for text in texts]
     (marks, words), (other_marks, others) = forms
     if marks != other_marks or not words:
         return False
@@ -53,10 +56,10 @@ def is_same_request(stored: str, asked: str) -> bool:
     return any(pattern.search(f"{' '.join(marks)} {move}") for move, (pattern, _) in moves)
 
 
-def has_cue(kind: str, text: str) -> bool:
-    """Whether the text has a sign of `"code"`, of a task about `"wording"`, of `"terms"`, or of the `"present"`."""
+def has_cue(section: str, text: str) -> bool:
+    """Whether a pattern in this section of the rules, such as `"code"` or `"present"`, is found in the text."""
     text = narrowed(text).translate(_usual_characters())
-    return any(pattern.search(text) for language in ("en", "zh") for pattern, _ in _rules(kind, language))
+    return any(pattern.search(text) for language in ("en", "zh") for pattern, _ in _rules(section, language))
 
 
 def _verbatim(prompt: str) -> str:
@@ -101,7 +104,9 @@ def _canonical(text: str, language: str, is_about_terms: bool, keeps_plurals: bo
     """The marks that the rules have set, such as `@why`, whose place does not count, and the words in their order."""
     tokens = _TOKEN.findall(text)
     words = [token for token in tokens if not token.startswith("@")]
-    if not is_about_terms:
+    if is_about_terms:
+        words = [lemma(word[1:]) if word.startswith("~") else word for word in words]
+    else:
         words = list(_with_synonyms([_inflection(word, keeps_plurals) for word in words], language))
     text = _with_digits(re.sub(f"(?<=[{HAN_RANGE}]) (?=[{HAN_RANGE}])", "", " ".join(words)))
     words = text.split()
@@ -150,7 +155,7 @@ def _without_typos(text: str, other: str) -> str:
 
     A changed letter does not count, because no dictionary has all of "nitrate", "nitrite" and "nitride".
     """
-    mended = {}
+    mended: dict[str, str] = {}
     for word in _LOWER_CASE_WORD.findall(other):
         for place in range(1, len(word) - 1) if len(word) >= _SHORTEST_TYPO and tag_of(word) else ():
             a, b, c = word[:place], word[place], word[place + 1 :]
