@@ -16,7 +16,7 @@ from matchwise.training import model_source
 
 ORDER = ("ready", "duplicates", "differences", "training", "scoring", "near-misses", "deploying")
 PAGES = [f"docs/{name}.md" for name in ORDER]
-FAQ_PAGES = ["docs/faq.md", "docs/serving.md"]
+FAQ_PAGES = ["docs/faq.md", "docs/serving.md", "docs/cache.md"]
 ALL_PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("benchmarks/results/*.md"), *ROOT.glob("docs/*.md")])]
 
 
