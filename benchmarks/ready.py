@@ -4,17 +4,15 @@ fit         writes the calibration that ships, from dev pairs only
 fit-dedupe  writes only its last part, which English has: the threshold of a merge, and the calibration of tickets
 measure     scores the test sets, or with --dev the sets that were fitted on
 adapt       refits on a few pairs of one set, as `matchwise calibrate` does, and scores the rest of its dev pairs
-dedupe      groups 1,500 QQP questions, and with semhash too if it is installed
+dedupe      groups 1,500 QQP questions, or with --dev the three sets that gave the threshold of a merge
 """
 
 import argparse
 import json
 import logging
-import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from importlib.util import find_spec
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -36,7 +34,6 @@ from matchwise.matcher.recipe import CALIBRATION_FILE, SHIPPED, Recipe, load_cal
 from matchwise.matcher.search import Groups, dedupe
 from matchwise.matcher.signals import FeaturesBySignal, scores_of
 from matchwise.progress import progress
-from matchwise.results import Pair
 from matchwise.tables.pairs import read_pair_files
 
 # How many times a pair of each set counts in the fit. The first set is of ordinary pairs, and gives the thresholds.
@@ -126,15 +123,16 @@ def adapt(bench: Bench, shipped: Calibration, name: str) -> dict[str, Any]:
     return figures
 
 
-def deduplicate(bench: Bench, engine: Engine) -> dict[str, Any]:
-    """The questions of 750 test pairs. A merge is right if a chain of QQP's matches joins its two questions.
+def deduplicate(bench: Bench, engine: Engine, name: str) -> dict[str, Any]:
+    """The questions of 750 pairs. A merge is right if a chain of QQP's matches joins its two questions.
 
     Many others are true duplicates that nobody was asked about, so those that QQP labels as no match are counted too.
     """
-    texts = _questions(bench, "qqp_test")
+    texts = _questions(bench, name)
     duplicates, label_of = _qqp_labels(bench, texts)
 
-    def tally(merged: list[Pair]) -> dict[str, Any]:
+    def counted(groups: Groups) -> dict[str, Any]:
+        merged = [(one.text, one.representative) for row, one in enumerate(groups.members) if one.group != row]
         labels = [label_of(*pair) for pair in merged]
         return {
             "merged": len(merged),
@@ -143,23 +141,12 @@ def deduplicate(bench: Bench, engine: Engine) -> dict[str, Any]:
             "precision": labels.count(True) / max(1, len(merged)),
         }
 
-    def counted(groups: Groups) -> dict[str, Any]:
-        return tally([(one.text, one.representative) for row, one in enumerate(groups.members) if one.group != row])
-
     figures: dict[str, Any] = {"duplicates": duplicates}
     for threshold in (None, 0.9, engine.calibration_for().thresholds.match):
         cut = replace(engine, threshold=threshold)
         figures[f"matcher at {threshold or 'its own threshold'}"] = counted(dedupe(cut, Notices(cut), texts, None, 5))
     for least in range(80, 100):
         figures[f"cosine at {least / 100}"] = counted(by_cosine(engine, texts, least / 100))
-    if find_spec("semhash"):
-        from semhash import SemHash
-
-        for least in (0.8, 0.85, 0.9, 0.95):
-            start = time.process_time()
-            dropped = SemHash.from_records(texts).self_deduplicate(threshold=least).filtered
-            merged = [(one.record, one.duplicates[0][0]) for one in dropped]
-            figures[f"semhash at {least}"] = {"cpu_seconds": time.process_time() - start} | tally(merged)
     return figures
 
 
@@ -241,7 +228,7 @@ def main() -> None:
     elif options.task == "adapt":
         figures = {name: adapt(bench, calibration, name) for name in ADAPTED[options.language]}
     else:
-        figures = deduplicate(bench, engine)
+        figures = {name: deduplicate(bench, engine, name) for name in (MERGE_SETS if options.dev else ["qqp_test"])}
     print(json.dumps(json.loads(json.dumps(figures), parse_float=lambda text: round(float(text), 4)), indent=1))
 
 

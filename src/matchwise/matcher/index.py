@@ -55,6 +55,14 @@ class Entries(NamedTuple):
     vectors: Vectors
     title_vectors: Vectors
 
+    def extended(self, other: "Entries", rows: list[int]) -> "Entries":
+        return Entries(
+            self.ids + [other.ids[row] for row in rows],
+            self.texts + [other.texts[row] for row in rows],
+            np.vstack([self.vectors, other.vectors[rows]]),
+            np.vstack([self.title_vectors, other.title_vectors[rows]]),
+        )
+
 
 class Index:
     """Texts under ids, to be searched by meaning. Open one with `open`. Threads and processes may share the file."""
@@ -139,17 +147,9 @@ class Index:
     def add_to_groups(self, batch: Entries, titles: list[str] | None, grouping: Grouping) -> tuple[Entries, Groups]:
         """Stores the batch's new rows with their groups, all or none. Returns the whole index, and its groups."""
         while True:
-            with self._database.reading() as connection:
-                self._table.require_fit(connection)
-                rows, revision = connection.execute(_ALL_ENTRIES).fetchall(), connection.execute(_REVISION).fetchone()
-            keys, ids, texts, vectors, title_vectors, placements = ([row[at] for row in rows] for at in range(6))
-            new = self._new_rows(batch, dict(zip(ids, texts, strict=True)))
-            held = Entries(
-                ids + [batch.ids[row] for row in new],
-                texts + [batch.texts[row] for row in new],
-                np.vstack([stored_vectors(vectors, batch.vectors.shape[1]), batch.vectors[new]]),
-                np.vstack([stored_vectors(title_vectors, batch.vectors.shape[1]), batch.title_vectors[new]]),
-            )
+            stored, keys, placements, revision = self._read_all(batch.vectors.shape[1])
+            new = self._new_rows(batch, stored)
+            held = stored.extended(batch, new)
             given = TextRows(held.texts)
             firsts = given.firsts()
             places = {keys[row]: place for place, row in enumerate(firsts) if row < len(keys)}
@@ -164,20 +164,30 @@ class Index:
                     titled = self._table.add(connection, _TITLES, [titles[at] for at in new], batch.title_vectors[new])
                     connection.executemany(_SET.format("title_key"), zip(titled, added, strict=True))
                 keys += added
-                keys = [keys[row] for row in firsts]
-                dumped = [(_dumped(placed[place], keys), keys[place]) for place in range(len(earlier), len(placed))]
+                key_of = [keys[row] for row in firsts]
+                dumped = [(_dumped(placed[at], key_of), key_of[at]) for at in range(len(earlier), len(placed))]
                 connection.executemany(_SET.format("placement"), dumped)
             return held, in_rows(given, placed)
 
-    def _new_rows(self, batch: Entries, stored: Mapping[str, str]) -> list[int]:
+    def _read_all(self, width: int) -> tuple[Entries, list[int], list[str | None], object]:
+        """The entries, their keys and their placements, and the file's revision at that moment."""
+        with self._database.reading() as connection:
+            self._table.require_fit(connection)
+            rows, revision = connection.execute(_ALL_ENTRIES).fetchall(), connection.execute(_REVISION).fetchone()
+        keys, ids, texts, vectors, title_vectors, placements = ([row[at] for row in rows] for at in range(6))
+        entries = Entries(ids, texts, stored_vectors(vectors, width), stored_vectors(title_vectors, width))
+        return entries, keys, placements, revision
+
+    def _new_rows(self, batch: Entries, stored: Entries) -> list[int]:
+        text_of = dict(zip(stored.ids, stored.texts, strict=True))
         for id, text in zip(batch.ids, batch.texts, strict=True):
-            if clean(stored.get(id, text)) != clean(text):
+            if clean(text_of.get(id, text)) != clean(text):
                 raise MatchwiseError(
                     f"{self._database.path} has the id {shown(id)} with another text, so nothing was added. If the row "
                     "is new, give it an id that no earlier file used. If it was edited, leave it out, or first remove "
                     "the old one with Index.remove."
                 )
-        return [row for row, id in enumerate(batch.ids) if id not in stored]
+        return [row for row, id in enumerate(batch.ids) if id not in text_of]
 
     def _insert(self, connection: Connection, texts: Mapping[str, str], vectors: Vectors) -> list[int]:
         keys = self._table.add(connection, _TEXTS, list(texts.values()), vectors)
@@ -201,11 +211,9 @@ def _loaded(dumped: str | None, place: int, places: Mapping[int, int]) -> Placem
     verdicts = [(places.get(key), Prediction(*fields)) for key, *fields in json.loads(dumped or "[]")]
     undecided = {other: verdict for other, verdict in verdicts[1:] if other is not None}
     representative, verdict = verdicts[0] if verdicts else (None, SAME_TEXT)
-    return (
-        Placement(place, SAME_TEXT, undecided)
-        if representative is None
-        else Placement(representative, verdict, undecided)
-    )
+    if representative is None:
+        return Placement(place, SAME_TEXT, undecided)
+    return Placement(representative, verdict, undecided)
 
 
 def _with_ids(result: SearchResult, ids: Mapping[Any, str]) -> IndexResult:
