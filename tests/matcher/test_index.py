@@ -11,8 +11,7 @@ from itertools import count
 import numpy as np
 import pytest
 
-from matchwise import Matcher, MatchwiseError
-from matchwise.matcher.index import Index
+from matchwise import Index, Matcher, MatchwiseError
 
 
 class Words:

@@ -13,11 +13,10 @@ import pytest
 from runs import read_jsonl
 from tiny import save_tiny_encoder
 
-from matchwise import Matcher, MatchwiseError
+from matchwise import Index, Matcher, MatchwiseError
 from matchwise.calibration.calibration import Calibration
 from matchwise.calibration.thresholds import Thresholds
 from matchwise.matcher import neighbours, search
-from matchwise.matcher.index import Index
 from matchwise.matcher.recipe import save_calibration
 from matchwise.models.cross_encoder import CrossEncoder
 from matchwise.models.embedders import Embedder

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from matchwise.matcher.engine import Engine
-from matchwise.matcher.index import Entries, Index
+from matchwise.matcher.index import EmbeddedRows, Index
 from matchwise.matcher.matcher import Matcher
 from matchwise.matcher.neighbours import largest
 from matchwise.matcher.notices import Notices, warn_of_language
@@ -75,16 +75,16 @@ def dedupe_rows(
     return Deduped(groups, ids, rows, suggestions, index_path is not None)
 
 
-def _embedded(listed: TextList, ids: Sequence[object] | None, embedder: Embedder) -> Entries:
+def _embedded(listed: TextList, ids: Sequence[object] | None, embedder: Embedder) -> EmbeddedRows:
     """Rows with no ids are named for their file's texts, so that the same file is known again and no other is."""
     digest = hashlib.sha256(json.dumps(listed.texts).encode()).hexdigest()[:12]
     named = list(map(as_string, ids)) if ids else [f"{digest}-{row}" for row in range(len(listed))]
     vectors = cached_embeddings(embedder, list(map(clean, listed.texts)))
     titles = cached_embeddings(embedder, list(map(clean, listed.titles))) if listed.titles else vectors
-    return Entries(named, listed.texts, vectors, titles)
+    return EmbeddedRows(named, listed.texts, vectors, titles)
 
 
-def suggest(tickets: Entries, rows: Sequence[int]) -> list[list[int]]:
+def suggest(tickets: EmbeddedRows, rows: Sequence[int]) -> list[list[int]]:
     """For each of `rows`, the best earlier rows by the sum of three cosines: the titles', the texts' and TF-IDF's.
 
     TF-IDF finds a shared error message or class name, even past the part of a long text that an embedder reads.

@@ -47,7 +47,7 @@ class IndexResult(SearchResult):
     nearest_id: str | None = None
 
 
-class Entries(NamedTuple):
+class EmbeddedRows(NamedTuple):
     """Rows in the order of their arrival. A text with no title is its own title."""
 
     ids: list[str]
@@ -55,8 +55,8 @@ class Entries(NamedTuple):
     vectors: Vectors
     title_vectors: Vectors
 
-    def extended(self, other: "Entries", rows: list[int]) -> "Entries":
-        return Entries(
+    def extended(self, other: "EmbeddedRows", rows: list[int]) -> "EmbeddedRows":
+        return EmbeddedRows(
             self.ids + [other.ids[row] for row in rows],
             self.texts + [other.texts[row] for row in rows],
             np.vstack([self.vectors, other.vectors[rows]]),
@@ -144,7 +144,9 @@ class Index:
         results = verified(self._engine, self._retriever, asked, proposed, TextRows(list(texts.values())), top_k)
         return [_with_ids(result, ids) for result in results]
 
-    def add_to_groups(self, batch: Entries, titles: list[str] | None, grouping: Grouping) -> tuple[Entries, Groups]:
+    def add_to_groups(
+        self, batch: EmbeddedRows, titles: list[str] | None, grouping: Grouping
+    ) -> tuple[EmbeddedRows, Groups]:
         """Stores the batch's new rows with their groups, all or none. Returns the whole index, and its groups."""
         while True:
             stored, keys, placements, revision = self._read_all(batch.vectors.shape[1])
@@ -169,16 +171,16 @@ class Index:
                 connection.executemany(_SET.format("placement"), dumped)
             return held, in_rows(given, placed)
 
-    def _read_all(self, width: int) -> tuple[Entries, list[int], list[str | None], object]:
+    def _read_all(self, width: int) -> tuple[EmbeddedRows, list[int], list[str | None], object]:
         """The entries, their keys and their placements, and the file's revision at that moment."""
         with self._database.reading() as connection:
             self._table.require_fit(connection)
             rows, revision = connection.execute(_ALL_ENTRIES).fetchall(), connection.execute(_REVISION).fetchone()
         keys, ids, texts, vectors, title_vectors, placements = ([row[at] for row in rows] for at in range(6))
-        entries = Entries(ids, texts, stored_vectors(vectors, width), stored_vectors(title_vectors, width))
+        entries = EmbeddedRows(ids, texts, stored_vectors(vectors, width), stored_vectors(title_vectors, width))
         return entries, keys, placements, revision
 
-    def _new_rows(self, batch: Entries, stored: Entries) -> list[int]:
+    def _new_rows(self, batch: EmbeddedRows, stored: EmbeddedRows) -> list[int]:
         text_of = dict(zip(stored.ids, stored.texts, strict=True))
         for id, text in zip(batch.ids, batch.texts, strict=True):
             if clean(text_of.get(id, text)) != clean(text):
