@@ -292,3 +292,21 @@ def test_merges_and_tickets_have_their_own_thresholds(embedded, dcmatch_folder, 
         (tmp_path / "in.csv").write_text(f"{header}\nHelp,order 10\nHelp,order 11\n")
         assert matchwise_command("dedupe", folder, tmp_path / "in.csv", "--output", tmp_path / "out.jsonl")[0] == 0
         assert read_jsonl(tmp_path / "out.jsonl")[1]["group"] == group
+
+
+def test_among_many_tickets_a_match_is_left_to_a_person(embedded, dcmatch_folder, tmp_path, matchwise_command):
+    folder = shutil.copytree(dcmatch_folder, tmp_path / "model")
+    plain = Calibration(Thresholds(0.5, 0.5), 10, 0.9, biases=[0, 0])
+    save_calibration(replace(plain, tickets=plain), folder / "calibration.json")
+    bodies = [0, 0.01, *(10 + place / 2 for place in range(498)), 280, 280.01, 280]
+    (tmp_path / "in.csv").write_text("title,body\n" + "".join(f"Help,order {body}\n" for body in bodies))
+
+    def groups(*flags):
+        files = ["--output", tmp_path / "out.jsonl", "--review", tmp_path / "review.jsonl"]
+        status, _, log = matchwise_command("dedupe", folder, tmp_path / "in.csv", *files, *flags)
+        assert status == 0 and ("first 500 tickets" in log) != bool(flags)
+        found = [row["group"] for row in read_jsonl(tmp_path / "out.jsonl")]
+        return found[1], *found[-2:]
+
+    assert groups() == (0, 501, 500) and "order 280.01" in (tmp_path / "review.jsonl").read_text()
+    assert groups("--threshold", 0.5) == (0, 500, 500)

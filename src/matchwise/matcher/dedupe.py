@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -19,9 +20,13 @@ from matchwise.tables.texts import TextList
 from matchwise.text.cleaning import clean
 from matchwise.text.languages import UNSPACED_RANGE
 
+logger = logging.getLogger(__name__)
+
 SUGGESTIONS = 5
 # In a tracker with thousands of tickets, most have some near neighbour that reports another fault.
 _DISTANCE_RATIO = 2 / 3
+# The calibration of tickets was fitted on a few hundred. Among thousands, many of its matches are only related work.
+_TICKETS_TO_MERGE = 500
 _SCORES_AT_ONCE = 2**22
 _TERM = rf"[^\W{UNSPACED_RANGE}]+|\S"
 
@@ -50,6 +55,7 @@ def dedupe_rows(
     share_out: Callable[[Engine, Grouping], Grouping] | None = None,
 ) -> Deduped:
     """`share_out` may give the embedding and the verifying to other machines."""
+    is_limited = listed.titles and engine.calibration and engine.calibration.tickets and engine.threshold is None
     engine = for_dedupe(engine, are_tickets=bool(listed.titles))
     Notices(engine).about_pairs()
     warn_of_language(engine, listed.texts)
@@ -57,6 +63,7 @@ def dedupe_rows(
     grouping = replace(
         grouping_of(engine, retriever, candidates), distance_ratio=_DISTANCE_RATIO if listed.titles else None
     )
+    grouping = replace(grouping, merges_among=_TICKETS_TO_MERGE) if is_limited else grouping
     grouping = share_out(engine, grouping) if share_out else grouping
     rows: Sequence[int] = range(len(listed))
     if index_path is None:
@@ -71,6 +78,12 @@ def dedupe_rows(
         in_batch = set(rows)
         groups = Groups(groups.members, [pair for pair in groups.undecided if pair.row in in_batch])
     warn_of_groups(engine, Groups([groups.members[row] for row in rows], groups.undecided))
+    if len(groups.members) > grouping.merges_among:
+        logger.warning(
+            "After the first %d tickets, only equal ones are merged, since the calibration does not hold among so "
+            "many. See the suggestions, and the likely duplicates in --review. To merge those, pass --threshold %.2f.",
+            *(_TICKETS_TO_MERGE, engine.calibration_for().thresholds.match),
+        )
     suggestions = suggest(entries, rows) if entries and listed.titles else []
     return Deduped(groups, ids, rows, suggestions, index_path is not None)
 

@@ -169,7 +169,7 @@ class Grouping:
 
     It is compared only with its `candidates` nearest representatives that have `least_cosine` or more. So a ≈ b ≈ c
     does not put c with a. With `distance_ratio`, a candidate must also stand out from the crowd: its cosine distance
-    is at most that share of the fifth nearest's.
+    is at most that share of the fifth nearest's. After the first `merges_among` texts, a match is only undecided.
     """
 
     embedder: Embedder
@@ -177,6 +177,7 @@ class Grouping:
     candidates: int
     least_cosine: float
     distance_ratio: float | None = None
+    merges_among: float = math.inf
     block_size: int = 512
 
     @property
@@ -225,6 +226,10 @@ class Grouping:
         for row in range(len(block)):
             verify(pairs := candidates(row))
             found = [(pair[1], verdicts[pair]) for pair in pairs]
+            if start + row >= self.merges_among:
+                found = [
+                    (other, replace(said, decision="review")) for other, said in found if said.decision != "no_match"
+                ]
             matches = [(other, verdict) for other, verdict in found if verdict.decision == "match"]
             best = max(matches, key=lambda match: match[1].score, default=(start + row, SAME_TEXT))
             placed.append(Placement(*best, {other: said for other, said in found if said.decision == "review"}))
