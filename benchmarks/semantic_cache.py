@@ -106,13 +106,14 @@ def time_lookups(folder: Path) -> dict[str, object]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("measure", choices=["hits", "speed"])
-    parser.add_argument("--part", choices=["dev", "fresh"], default="fresh", help="of the pairs")
+    parser.add_argument("--part", choices=["dev", "fresh", "review"], default="fresh", help="of the pairs")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         report = time_lookups(Path(folder)) if arguments.measure == "speed" else {}
         for language in ("en", "zh") if arguments.measure == "hits" else ():
             cache = Cache.open(Path(folder, f"{language}.sqlite"), f"ready-{language}", ttl=TTL)
-            for name in (f"{pairs}/{language}_{arguments.part}.tsv" for pairs in ("lookalikes", "prompts")):
+            for pairs in ("prompts",) if arguments.part == "review" else ("lookalikes", "prompts"):
+                name = f"{pairs}/{language}_{arguments.part}.tsv"
                 report[name] = count_hits(read(HERE / name), cache)
     print(json.dumps(report, indent=1))
 

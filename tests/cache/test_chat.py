@@ -123,6 +123,11 @@ def test_the_first_client_is_left_as_it_was(cache, server):
         assert [ask(plain, "how do i pay") for _ in "12"] == [3, 4]
 
 
+def test_a_client_that_is_wrapped_again_has_only_its_new_scope(cache, client):
+    assert [ask(cache.wrap(client, scope=user), "how do i pay") for user in ("ann", "bob", "ann")] == [1, 2, 1]
+    assert ask(client, "how do i pay") == 3
+
+
 def test_all_but_the_last_message_must_be_equal(client):
     calls = [
         lambda: ask(client, "how do i pay"),

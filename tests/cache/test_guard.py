@@ -11,9 +11,9 @@ BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 
 def wrong_hits(path, **dialect):
     with path.open(encoding="utf-8", newline="") as file:
-        rows = [row for row in csv.DictReader(file, delimiter="\t", **dialect) if row["label"] == "0"]
+        rows = list(csv.DictReader(file, delimiter="\t", **dialect))
     assert rows
-    pairs = [[row[side].replace("\\n", "\n") for side in ("text_a", "text_b")] for row in rows]
+    pairs = [[row[side].replace("\\n", "\n") for side in ("text_a", "text_b")] for row in rows if row["label"] == "0"]
     return [(a, b) for a, b in pairs if is_same_request(a, b) or is_same_request(b, a)]
 
 
@@ -22,7 +22,7 @@ def test_no_pair_that_differs_is_the_same_request(name):
     assert wrong_hits(BENCHMARKS / f"{name}.tsv", quoting=csv.QUOTE_NONE) == []
 
 
-@pytest.mark.parametrize("folder", ["cache", "pairs"])
+@pytest.mark.parametrize("folder", ["cache", "pairs", "answers"])
 def test_nor_is_any_of_the_shared_cases(shared_data, folder):
     if not (paths := list((shared_data.parent / "cases" / folder).glob("*.tsv"))):
         pytest.skip("there is no folder of cases beside MATCHWISE_DATA")
@@ -66,6 +66,18 @@ def test_an_unknown_word_or_symbol_is_a_miss_wherever_it_stands(words):
     for extra in ("zorb", "not", "only", "7", "%", "!=", "(", "$", "🙂", "再", "ñ"):
         for place in range(len(words) + 1):
             assert not is_same_request(" ".join(words), " ".join([*words[:place], extra, *words[place:]]))
+
+
+@pytest.mark.parametrize(
+    ("used", "mentioned", "words"),
+    [
+        ("Why is my {} so loud?", "Why is there a u in {}?", ("neighbour", "neighbor")),
+        ("Who invented the {}?", "Who coined {}?", ("automobile", "car")),
+        ("{}怎么保存", "哪里的人说{}", ("地瓜", "红薯")),
+    ],
+)
+def test_a_word_may_be_replaced_where_it_is_used_but_not_where_it_is_talked_about(used, mentioned, words):
+    assert is_same_request(*map(used.format, words)) and not is_same_request(*map(mentioned.format, words))
 
 
 def test_any_two_texts_can_be_compared_either_way_round():

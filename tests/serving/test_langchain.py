@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 from langchain_core.language_models import FakeListChatModel, GenericFakeChatModel
 from langchain_core.load import dumps
-from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, ChatMessage, HumanMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, Generation
 from langchain_tests.integration_tests import cache as standard
 
@@ -115,6 +115,31 @@ def test_a_model_that_langchain_does_not_name_needs_a_scope(cache, tmp_path, tru
 def test_a_reply_that_cannot_be_stored_is_logged(cache, caplog):
     cache.update("how do i pay", "model", [Generation(text="a", generation_info={"client": object()})])
     assert "could not store a reply" in caplog.text and cache.lookup("how do i pay", "model") is None
+
+
+def test_a_damaged_file_costs_no_reply(cache, tmp_path, caplog):
+    (tmp_path / "cache.sqlite").write_bytes(b"no database" * 100)
+    assert FakeListChatModel(responses=["first"], cache=cache).invoke("how do i pay").content == "first"
+    assert "could not look a prompt up" in caplog.text
+
+
+def test_a_scope_that_is_no_text_is_refused_at_once(tmp_path):
+    with pytest.raises(MatchwiseError, match="Give a string"):
+        VerifiedCache(tmp_path / "cache.sqlite", scope=7)
+
+
+def test_a_reply_that_was_cut_short_or_is_about_the_present_is_not_stored(cache):
+    cache.update("how do i pay", "model", [Generation(text="By", generation_info={"finish_reason": "length"})])
+    message = AIMessage("By", response_metadata={"stop_reason": "max_tokens"})
+    cache.update("how do i pay", "model", [ChatGeneration(message=message)])
+    cache.update('{"ask": "what is on today"}', "model", ANSWER)
+    cache.update(dumps([ChatMessage("what is on today", role="user")]), "model", ANSWER)
+    assert cache.cache.stats().entries == 0
+
+
+def test_a_message_with_its_own_role_may_make_the_wording_count(cache):
+    model, task = FakeListChatModel(responses=["a", "b"], cache=cache), ChatMessage("Translate.", role="developer")
+    assert [model.invoke([task, prompt]).content for prompt in ("how do i pay", "how can i pay")] == ["a", "b"]
 
 
 def test_the_oldest_answers_go_first(tmp_path, trusting):

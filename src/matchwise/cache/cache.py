@@ -148,7 +148,7 @@ class Cache:
     def clear(self, *, scope: str | EllipsisType | None = ...) -> int:
         """Delete every entry, or those of one scope, where `None` is that of the entries without. Returns how many."""
         with self._database.changing() as connection:
-            return _delete(connection, "1") if scope is ... else _delete(connection, "scope = ?", _checked_scope(scope))
+            return _delete(connection, "1") if scope is ... else _delete(connection, "scope = ?", checked_scope(scope))
 
     def stats(self) -> CacheStats:
         """The number of live entries, and the hits and misses since the cache was opened."""
@@ -159,7 +159,7 @@ class Cache:
 
     def wrap(self, client: Client, *, scope: str | None = None) -> Client:
         """A copy of an `openai` client, sync or async, whose chat completions are cached."""
-        _checked_scope(scope)
+        checked_scope(scope)
         return wrap_client(client, lambda *call: ChatCall(self, scope, *call))
 
     def _paraphrase(self, prompt: str, group: str) -> CacheHit | None:
@@ -198,10 +198,10 @@ def _key(prompt: str, scope: str | None, context: Any) -> tuple[str, str, str]:
     """The context is kept as a digest, since a model's settings may hold an API key."""
     if not isinstance(prompt, str):
         raise MatchwiseError(f"The prompt is {prompt!r:.80}. Give a string, and a chat's earlier messages as context.")
-    return _checked_scope(scope), digest(prompt), digest(json.loads(_json(context, "context")))
+    return checked_scope(scope), digest(prompt), digest(json.loads(_json(context, "context")))
 
 
-def _checked_scope(scope: str | None) -> str:
+def checked_scope(scope: str | None) -> str:
     return "" if scope is None else checked_texts([scope], "scopes", "Scope")[0]
 
 

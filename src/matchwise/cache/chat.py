@@ -74,6 +74,8 @@ def wrap_client(client: Any, new_call: Callable[..., ChatCall]) -> Any:
     inner = getattr(client, "_client", None)
     if not (hasattr(client, "chat") and hasattr(client, "with_options") and inner and hasattr(inner, "send")):
         raise MatchwiseError(f"Got a {type(client).__name__} to wrap. Pass openai.OpenAI() or openai.AsyncOpenAI().")
+    # A client that is wrapped again leaves its first scope, through which users would get each other's answers.
+    inner = getattr(inner, "uncached", inner)
 
     def send(_: Any, request: Any, **options: Any) -> Any:
         exchange = _Exchange(request, new_call)
@@ -87,7 +89,7 @@ def wrap_client(client: Any, new_call: Callable[..., ChatCall]) -> Any:
     # A twin of the HTTP client, with its settings and its connections, which must stay open when the twin is dropped.
     methods = {"send": send_async if hasattr(inner, "aclose") else send, "__del__": lambda _: None}
     twin: Any = object.__new__(type("CachedClient", (type(inner),), methods))
-    vars(twin).update(vars(inner))
+    vars(twin).update(vars(inner), uncached=inner)
     return client.with_options(http_client=twin)
 
 

@@ -7,6 +7,7 @@ The tokens of `lexicons.differences` cannot serve here, since they leave out cas
 
 import re
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 from functools import cache, lru_cache
 from itertools import product
 
@@ -38,6 +39,9 @@ def is_same_request(stored: str, asked: str) -> bool:
     language = _prose_language(stored)
     if not language or language != _prose_language(asked):
         return False
+    # In a question about a word, even another spelling of it asks for something else.
+    if any(_has_form("mentions", form, language) for form in _replacements(stored, asked, language)):
+        return False
     # No list holds every way to ask about a word, so a word may be replaced only in a known kind of request.
     is_everyday = has_cue("everyday", stored) or has_cue("everyday", asked)
     is_about_terms = not is_everyday or has_cue("terms", stored) or has_cue("terms", asked)
@@ -52,8 +56,7 @@ def is_same_request(stored: str, asked: str) -> bool:
         return False
     if words == others:
         return True
-    moves = product(_moves(words, others, language), _rules("moves", language))
-    return any(pattern.search(f"{' '.join(marks)} {move}") for move, (pattern, _) in moves)
+    return any(_has_form("moves", f"{' '.join(marks)} {move}", language) for move in _moves(words, others, language))
 
 
 def has_cue(section: str, text: str) -> bool:
@@ -178,8 +181,25 @@ def _moves(words: list[str], others: list[str], language: str) -> Iterator[str]:
             first, between, second = words[start:middle], words[middle : middle + gap], words[middle + gap : end]
             if second + between + first == others[start:end]:
                 for a, b in ((first, second), (second, first)):
-                    parts = [*words[:start], "[", *a, "|", *between, "|", *b, "]", *words[end:]]
-                    yield " ".join(part if part in "[|]" else f"{part}/{_tag(part, language)}" for part in parts)
+                    yield _tagged([*words[:start], "[", *a, "|", *between, "|", *b, "]", *words[end:]], language)
+
+
+def _replacements(stored: str, asked: str, language: str) -> Iterator[str]:
+    """Each run of words that the other prompt has replaced and not just moved, as `before [ run ] after`."""
+    cut = jieba_tokenizer().cut if language == "zh" else _TOKEN.findall
+    words, others = ([word for word in cut(_folded(prompt)) if word != " "] for prompt in (stored, asked))
+    for these, those in ((words, others), (others, words)):
+        for change, start, end, _, _ in SequenceMatcher(None, these, those).get_opcodes():
+            if change == "replace" and set(these[start:end]) - set(those):
+                yield _tagged([*these[:start], "[", *these[start:end], "]", *these[end:]], language)
+
+
+def _has_form(section: str, tagged: str, language: str) -> bool:
+    return any(pattern.search(tagged) for pattern, _ in _rules(section, language))
+
+
+def _tagged(parts: list[str], language: str) -> str:
+    return " ".join(part if part in "[|]" else f"{part}/{_tag(part, language)}" for part in parts)
 
 
 def _tag(word: str, language: str) -> str:

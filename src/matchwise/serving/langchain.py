@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import Field, field_validator
 from pydantic_core import to_jsonable_python
 
-from matchwise.cache.cache import Cache, can_be_compared
+from matchwise.cache.cache import Cache, can_be_compared, checked_scope
 from matchwise.cache.chat import ChatCall, logging_failure, text_of
 from matchwise.errors import MatchwiseError
 from matchwise.extras import import_extra
@@ -54,7 +54,8 @@ class VerifiedCache(BaseCache):
         ttl: float | None = None,
         scope: str | None = None,
     ) -> None:
-        self.cache, self._scope = Cache.open(path, matcher, ttl=ttl, max_entries=max_entries), scope
+        self._scope = checked_scope(scope) or None
+        self.cache = Cache.open(path, matcher, ttl=ttl, max_entries=max_entries)
 
     def lookup(self, prompt: str, llm_string: str) -> list[Generation] | None:
         if self._scope is None and llm_string.startswith("[(") and not _NAMES_A_MODEL.search(llm_string):
@@ -62,10 +63,14 @@ class VerifiedCache(BaseCache):
                 "LangChain does not tell the cache which model this is, so one model would get another's answers. "
                 "Give each model a cache with its own scope: ChatOllama(cache=VerifiedCache(path, scope='llama3'))."
             )
-        records = self._call(prompt, llm_string).lookup()
-        return records and list(map(_generation, records))
+        with logging_failure("look a prompt up"):
+            records = self._call(prompt, llm_string).lookup()
+            return records and list(map(_generation, records))
+        return None
 
     def update(self, prompt: str, llm_string: str, return_val: Sequence[Generation]) -> None:
+        if any(map(_is_cut_short, return_val)):
+            return
         with logging_failure("store a reply"):
             messages = [each.message for each in return_val if isinstance(each, ChatGeneration)]
             records = to_jsonable_python(list(map(_record, return_val)))
@@ -131,14 +136,21 @@ def _split(prompt: str) -> tuple[str | None, Any, list[tuple[str, Any]]]:
     for message in parsed if isinstance(parsed, list) else ():
         match message:
             case {"lc": 1, "id": [*_, kind], "kwargs": dict(fields)}:
-                messages.append((_ROLES.get(kind, "assistant"), fields.get("content")))
+                messages.append((_ROLES.get(kind, fields.get("role", "assistant")), fields.get("content")))
                 # LangChain gives each message a random id.
                 fields.pop("id", None)
     match parsed:
         case [*_, {"lc": 1, "id": [*_, "HumanMessage"], "kwargs": {"content": _} as last}]:
             return text_of(last.pop("content")), parsed, messages
     # A tool's result, or data in JSON.
-    return None, None, messages
+    return None, None, messages or [("user", prompt)]
+
+
+def _is_cut_short(generation: Generation) -> bool:
+    said = generation.message.response_metadata if isinstance(generation, ChatGeneration) else {}
+    fields = said | (generation.generation_info or {})
+    reasons = {str(fields.get(name)).lower() for name in ("finish_reason", "stop_reason", "done_reason")}
+    return bool(reasons & {"length", "max_tokens", "content_filter"})
 
 
 def _has_tool_calls(message: BaseMessage) -> bool:
