@@ -132,11 +132,11 @@ def _split(prompt: str) -> tuple[str | None, Any, list[tuple[str, Any]]]:
         parsed = json.loads(prompt)
     except (ValueError, RecursionError):
         return prompt, None, [("user", prompt)]
-    messages = []
+    messages: list[tuple[str, Any]] = []
     for message in parsed if isinstance(parsed, list) else ():
         match message:
             case {"lc": 1, "id": [*_, kind], "kwargs": dict(fields)}:
-                messages.append((_ROLES.get(kind, fields.get("role", "assistant")), fields.get("content")))
+                messages.append((_ROLES.get(kind) or fields.get("role", "assistant"), fields.get("content")))
                 # LangChain gives each message a random id.
                 fields.pop("id", None)
     match parsed:
