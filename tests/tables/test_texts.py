@@ -73,6 +73,7 @@ def test_a_column_of_a_table(write, content, columns, options):
         ("id,text\n1,Hi\n", {"text_columns": "id,text"}, "names 2 columns"),
         ("Hi\nBye\n", {"text_columns": "body"}, "names 'body', which is not a column"),
         ("text\n", {}, "has no texts"),
+        ("id,title,body\n", {}, "has no texts"),
         ("", {}, "is empty"),
         ('{"score": 0.5}', {}, "line 1: the questions seem to be missing"),
         ("[[],[]]", {}, "line 1: the rows are empty"),

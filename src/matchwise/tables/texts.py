@@ -169,7 +169,8 @@ def _one_column(file: TextFile, header: str | None, skipped: int = 0) -> Table:
 def _shows_columns(table: Table) -> bool:
     head = table.sample()
     whole = sound(head)
-    if table.header_line == 1 and all(map(names.is_known_name, table.columns)):
+    is_usual_header = all(map(names.is_known_name, table.columns)) or names.ticket_columns(table.columns)
+    if table.header_line == 1 and is_usual_header:
         return True
     if len(whole) * 2 < len(head) or not whole:
         return False
