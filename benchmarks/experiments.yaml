@@ -84,9 +84,9 @@ arms:
 # The experiments that get a card in model_cards/: each method on two data sets.
 cards: [mrpc-marco-dcmatch, qqp-minilm-dcmatch, lcqmc-multi-dasa, bq-multi-dasa]
 
-# The table of `make reproduce`: each paper's test accuracy, and the minutes that a run takes on one core with AVX2.
+# The table of `make reproduce`: each paper's test accuracy, and an estimate of a run's minutes on one core with AVX2.
 papers:
-  mrpc-bert-plain: {accuracy: 82.7, minutes: 65}
+  mrpc-bert-plain: {accuracy: 82.7, minutes: 70}
   mrpc-bert-paper: {accuracy: 83.8, minutes: 135}
   lcqmc20k-bertzh-plain: {accuracy: 85.7, minutes: 70}
   lcqmc20k-bertzh-dasa: {accuracy: 86.5, minutes: 110}
