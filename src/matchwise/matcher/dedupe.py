@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -55,15 +56,15 @@ def dedupe_rows(
     share_out: Callable[[Engine, Grouping], Grouping] | None = None,
 ) -> Deduped:
     """`share_out` may give the embedding and the verifying to other machines."""
-    is_limited = listed.titles and engine.calibration and engine.calibration.tickets and engine.threshold is None
+    is_limited = engine.calibration and engine.calibration.tickets and engine.threshold is None
     engine = for_dedupe(engine, are_tickets=bool(listed.titles))
     Notices(engine).about_pairs()
     warn_of_language(engine, listed.texts)
     retriever = engine.retriever(embedder, listed.texts)
-    grouping = replace(
-        grouping_of(engine, retriever, candidates), distance_ratio=_DISTANCE_RATIO if listed.titles else None
-    )
-    grouping = replace(grouping, merges_among=_TICKETS_TO_MERGE) if is_limited else grouping
+    grouping = grouping_of(engine, retriever, candidates)
+    if listed.titles:
+        limit = _TICKETS_TO_MERGE if is_limited else math.inf
+        grouping = replace(grouping, distance_ratio=_DISTANCE_RATIO, merges_among=limit)
     grouping = share_out(engine, grouping) if share_out else grouping
     rows: Sequence[int] = range(len(listed))
     if index_path is None:

@@ -77,9 +77,11 @@ def atomic_folder(folder: Path, *, replace: bool = False) -> Iterator[Path]:
             with writing_to(folder):
                 yield draft
             target.parent.mkdir(parents=True, exist_ok=True)
-            if target.exists():
-                # Windows renames onto no folder, not even an empty one.
-                target.rename(Path(scratch, "replaced")) if replace else target.rmdir()
+            # Windows renames onto no folder, not even an empty one.
+            if target.exists() and replace:
+                target.rename(Path(scratch, "replaced"))
+            elif target.exists():
+                target.rmdir()
             draft.replace(target)
 
 
