@@ -8,7 +8,8 @@ from transformers import AutoConfig, PreTrainedConfig, configuration_utils
 from .errors import MatchwiseError
 
 # The newest. A checkpoint has the lowest that can hold it, so that earlier releases load it too.
-CHECKPOINT_FORMAT = 2
+CHECKPOINT_FORMAT = 3
+HEAD_ACTIVATIONS = ("tanh", "gelu", "relu")
 
 
 class MatchingConfig(PreTrainedConfig):
@@ -23,6 +24,7 @@ class MatchingConfig(PreTrainedConfig):
         pack_tokens: Train on packed tokens, with no padding, wherever that is exact for the encoder.
         own_embeddings: Also embed each text alone, and weigh the cosine with the head's answer. For two classes.
         separator_id: The token that ends each text of a pair, for `own_embeddings`.
+        head_activation: That of the NLI head which the model has kept from its encoder, if it has kept one.
         matchwise_format: The version of the checkpoint's format.
 
     Label ids rise with the degree of match, and 0 is "no match".
@@ -45,6 +47,7 @@ class MatchingConfig(PreTrainedConfig):
     own_embeddings: bool = False
     separator_id: int | None = None
     matchwise_format: int = 1
+    head_activation: str | None = None
 
     # Before transformers 5.4 a config is no dataclass, so nothing else sets its fields or calls `__post_init__`.
     if not is_dataclass(PreTrainedConfig):
@@ -70,6 +73,8 @@ class MatchingConfig(PreTrainedConfig):
         self._check()
         if self.own_embeddings:
             self.matchwise_format = max(self.matchwise_format, 2)
+        if self.head_activation:
+            self.matchwise_format = max(self.matchwise_format, 3)
         if self.directed is None:
             self.directed = len(label_names(self)) > 2
 
@@ -84,6 +89,8 @@ class MatchingConfig(PreTrainedConfig):
         self._require("label_smoothing", 0 <= self.label_smoothing < 1, "Give a share from 0 to below 1.")
         fix = f"A cosine tells only two classes apart, and there are {classes}. Leave it out."
         self._require("own_embeddings", classes == 2 or not self.own_embeddings, fix)
+        fix = f"Choose from {', '.join(HEAD_ACTIVATIONS)}."
+        self._require("head_activation", self.head_activation in (None, *HEAD_ACTIVATIONS), fix)
 
     def _require(self, name: str, is_valid: bool, fix: str) -> None:
         if not is_valid:

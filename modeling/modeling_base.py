@@ -14,7 +14,8 @@ from transformers import AutoModel, PreTrainedModel
 
 from .configuration_base import MatchingConfig
 from .errors import MatchwiseError
-from .pretrained import follow_umask, load_encoder, load_tokenizer, take_pooler, whole_weights
+from .heads import NLIHead, PairHead
+from .pretrained import follow_umask, load_pretrained, load_tokenizer, take_pooler, whole_weights
 from .unpadded import can_run_unpadded, encode_unpadded, is_exact_unpadded
 from .views import Packing, encode_masked, encode_packed, find_packing
 
@@ -66,7 +67,7 @@ class MatchingModel(PreTrainedModel):
     def from_encoder(
         cls, name_or_path: str | os.PathLike[str], *, encoder_layers: int | None = None, **kwargs: Any
     ) -> Self:
-        """Build an untrained matcher around a pretrained encoder, in training mode.
+        """Build an untrained matcher around a pretrained encoder, in training mode. It keeps an NLI model's head.
 
         Args:
             name_or_path: A model id on the Hub, or a folder.
@@ -82,7 +83,10 @@ class MatchingModel(PreTrainedModel):
             fix = f"Did you mean {close[0]!r}?" if close else f"See help({cls.config_class.__name__})."
             raise MatchwiseError(f"from_encoder() got the unknown setting {key!r}. {fix}")
 
-        encoder = load_encoder(name_or_path, encoder_layers, hub_options, **options)
+        pretrained = load_pretrained(name_or_path, encoder_layers, hub_options, **options)
+        encoder, head = pretrained.base_model, NLIHead.find(pretrained)
+        if head:
+            kwargs["head_activation"] = head.activation
         if Path(name_or_path).is_dir():
             # The config is saved and passed on, and a whole path may name its author or their machine.
             encoder.config.name_or_path = f"./{Path(name_or_path).resolve().name}"
@@ -91,6 +95,8 @@ class MatchingModel(PreTrainedModel):
         config = cls.config_class(encoder_config=encoder.config, attn_implementation=attention, **kwargs)
         model = cls(config, encoder).to(encoder.dtype)
         model._adopt_pretrained(name_or_path, pooler, hub_options)
+        if head:
+            model._adopt_nli_head(head)
         if config.own_embeddings and config.separator_id is None:
             config.separator_id = _separator_id(load_tokenizer(name_or_path, **hub_options))
         return model.train()
@@ -99,6 +105,10 @@ class MatchingModel(PreTrainedModel):
         self, name_or_path: str | os.PathLike[str], pooler: nn.Linear | None, hub_options: dict[str, Any]
     ) -> None:
         """Take what else the model can use from the encoder's checkpoint, such as its pooler's dense layer."""
+
+    def _adopt_nli_head(self, head: NLIHead) -> None:
+        (ours,) = (child for child in self.children() if isinstance(child, PairHead))
+        head.copy_to(ours)
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
         """Save the weights, the config, and the code that loads them where matchwise is not installed."""

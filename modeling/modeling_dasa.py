@@ -12,6 +12,7 @@ from transformers.utils import can_return_tuple
 from .configuration_base import label_names
 from .configuration_dasa import DASAConfig
 from .errors import MatchwiseError
+from .heads import PairHead
 from .layers_dasa import Attention, FeedForward, Lattice, Pooling, SenseGraph
 from .modeling_base import MatchingModel
 from .pretrained import first_token
@@ -91,6 +92,7 @@ class DASAForSequenceMatching(MatchingModel):
         self.token_norm = nn.LayerNorm(width)
         self.matcher = SentenceMatcher(config)
         self.classifier = FeedForward(encoder_width + 4 * width, width, len(label_names(config)), config.dropout)
+        self.nli_head = PairHead(config, config.dropout) if config.head_activation else None
         self.post_init()
 
     @can_return_tuple
@@ -140,6 +142,8 @@ class DASAForSequenceMatching(MatchingModel):
         a, b = self.matcher(tokens, token_in_sentence, negator_counts).unbind(dim=1)  # Eq. 11, 12
         features = [first_token(states, attention_mask), a, b, (a - b).abs(), a * b]
         logits = self.classifier(torch.cat(features, dim=-1))  # Eq. 13
+        if self.nli_head is not None:
+            logits = logits + self.nli_head(features[0])
         joined, terms = self._with_own_embeddings(logits, input_ids, token_type_ids, attention_mask.bool(), labels)
         loss: Any = None if labels is None else sum(terms.values(), self._classification_loss(logits, labels))
         return SequenceClassifierOutput(loss=loss, logits=joined)
@@ -148,6 +152,9 @@ class DASAForSequenceMatching(MatchingModel):
         if isinstance(module, nn.Linear):
             # transformers' 0.02 would shrink the signal fourfold in each of these narrow layers.
             init.xavier_uniform_(module.weight, gain=0.1 if module is self.classifier.output else 1.0)
+            if module is self.classifier.output and self.nli_head is not None:
+                # The model starts out with the NLI head's answers.
+                init.zeros_(module.weight)
             if module.bias is not None:
                 init.zeros_(module.bias)
         elif isinstance(module, nn.Embedding):

@@ -13,14 +13,15 @@ from torch.nn.functional import cross_entropy, logsigmoid
 from transformers import PreTrainedModel
 from transformers.utils import ModelOutput, can_return_tuple
 
-from .configuration_base import label_names
 from .configuration_dcmatch import DCMatchConfig
 from .errors import MatchwiseError
+from .heads import PairHead
 from .modeling_base import MatchingModel
 from .pretrained import load_tokenizer
 
 # isort: split
 # From a local folder, early releases of transformers 5 copy only the files that this one imports directly.
+from .configuration_base import MatchingConfig  # noqa: F401
 from .unpadded import encode_unpadded  # noqa: F401
 from .views import Packing  # noqa: F401
 
@@ -47,20 +48,6 @@ class DCMatchOutput(ModelOutput):
     head_logits: Tensor | None = None
 
 
-class DCMatchHead(nn.Module):
-    """Scores a view from its first state. It has the shape of BERT's pooler and classifier."""
-
-    def __init__(self, config: DCMatchConfig) -> None:
-        super().__init__()
-        width = config.encoder_config.hidden_size
-        self.dense = nn.Linear(width, width)
-        self.dropout = nn.Dropout(config.classifier_dropout)
-        self.output = nn.Linear(width, len(label_names(config)))
-
-    def forward(self, first_states: Tensor) -> Tensor:
-        return self.output(self.dropout(self.dense(first_states).tanh()))
-
-
 class DCMatchForSequenceClassification(MatchingModel):
     """A cross-encoder that is trained to agree with its own answers on a pair's keywords and on its intent."""
 
@@ -68,7 +55,7 @@ class DCMatchForSequenceClassification(MatchingModel):
 
     def __init__(self, config: DCMatchConfig, encoder: PreTrainedModel | None = None) -> None:
         super().__init__(config, encoder)
-        self.classifier = DCMatchHead(config)
+        self.classifier = PairHead(config, config.classifier_dropout)
         self.keyword_scorer = nn.Linear(config.encoder_config.hidden_size, 1, bias=False)  # W_ds
         self.post_init()
 

@@ -18,6 +18,7 @@ from transformers import (
     MODEL_FOR_MULTIPLE_CHOICE_MAPPING,
     AutoConfig,
     AutoModel,
+    AutoModelForSequenceClassification,
     AutoTokenizer,
     PreTrainedConfig,
     PreTrainedModel,
@@ -70,10 +71,20 @@ def follow_umask(folder: str | os.PathLike[str], weights: str = "*model*.safeten
             shutil.copymode(configs[0], path)
 
 
-def load_encoder(
+def entailment_label(config: PreTrainedConfig) -> int | None:
+    """The id of that label, in an NLI model."""
+    labels = config.id2label or {}
+    found = [label for label, name in labels.items() if name.lower().startswith(("entail", "蕴含", "蕴涵"))]
+    return found[0] if found and len(labels) > 1 else None
+
+
+def load_pretrained(
     name: str | os.PathLike[str], layers: int | None, hub_options: dict[str, Any], **options: Any
 ) -> PreTrainedModel:
-    """Load a pretrained encoder whole, or its first `layers` layers. `options` go to `from_pretrained`."""
+    """Load an encoder whole, or its first `layers` layers. An NLI model has its head around it.
+
+    `options` go to `from_pretrained`.
+    """
     label = repr(os.fspath(name))
     with reporting_load_errors(name):
         config = AutoConfig.from_pretrained(name, **hub_options)
@@ -91,19 +102,21 @@ def load_encoder(
 
     # Weights stored in half precision would otherwise be trained in it.
     options = {"dtype": torch.float32, **hub_options, **options}
+    has_head = any(design.endswith("ForSequenceClassification") for design in config.architectures or ())
+    auto: Any = AutoModelForSequenceClassification if has_head and entailment_label(config) is not None else AutoModel
     with reporting_load_errors(name), quiet_loading():
-        encoder, report = AutoModel.from_pretrained(name, config=config, output_loading_info=True, **options)
+        model, report = auto.from_pretrained(name, config=config, output_loading_info=True, **options)
     if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
         raise MatchwiseError(
             f"{label} lacks {len(missing)} of the encoder's weights, such as {missing[0]}, which would stay random. "
             "Choose a complete checkpoint."
         )
-    if _is_causal(encoder):
+    if _is_causal(model.base_model):
         raise MatchwiseError(
             f"{label} reads from left to right only, so its first token, which the classifier reads, never sees the "
             "texts. Choose a bidirectional encoder, such as BERT or RoBERTa."
         )
-    return encoder
+    return model
 
 
 def load_tokenizer(name: str | os.PathLike[str], **hub_options: Any) -> PreTrainedTokenizerBase:

@@ -1,4 +1,4 @@
-"""The fastest pass on a CPU: an encoder of BERT's design, run layer by layer on one flat list of real tokens.
+"""The fastest pass on a CPU: an encoder of BERT's or DeBERTa-v3's design, run on one flat list of real tokens.
 
 Only attention sees padding, among sequences of like length. The last layer computes only the states that are read. The
 encoder's own linear layers and norms are called, so adapters such as LoRA's take part.
@@ -23,11 +23,20 @@ _NOISE_LEVELS = 2**16
 _TOKENS_A_SIZE = 32
 
 
+def is_deberta_v3(encoder: Any) -> bool:
+    """Whether position enters through attention between tokens and distances, which share their projections."""
+    if encoder.config.model_type != "deberta-v2":
+        return False
+    attention = encoder.encoder.layer[0].attention.self
+    is_v3 = attention.relative_attention and attention.share_att_key and encoder.encoder.conv is None
+    return is_v3 and set(attention.pos_att_type) == {"c2p", "p2c"}
+
+
 def can_run_unpadded(encoder: Any) -> bool:
     """Whether nothing, as things stand, depends on the `forward` of the encoder or of its layers being called."""
     if torch.compiler.is_compiling() or torch.jit.is_tracing():
         return False
-    if encoder.config.model_type not in _DESIGNS:
+    if encoder.config.model_type not in _DESIGNS and not is_deberta_v3(encoder):
         return False
     # A GPU has fused kernels for dropout and attention, and is better served by fewer, larger calls.
     weight = token_embeddings(encoder)
@@ -80,7 +89,9 @@ def encode_unpadded(
     states = embeddings(**{name: values.flatten()[source, None] for name, values in inputs.items()})[:, 0]
 
     *layers, last = encoder.encoder.layer
-    everywhere = _Layout.build(lengths, lengths)
+    columns = source % length
+    distances = _Distances.build(encoder, length) if is_deberta_v3(encoder) else None
+    everywhere = _Layout.build(lengths, lengths, columns, columns, distances)
     for layer in layers:
         states = _run_layer(layer, states, states, everywhere)
 
@@ -92,7 +103,9 @@ def encode_unpadded(
         is_read |= sequence < read
         read_lengths[:read] = lengths[:read]
     queries = states.index_select(0, is_read.nonzero()[:, 0])
-    states = _run_layer(last, queries, states, _Layout.build(read_lengths, lengths))
+    states = _run_layer(
+        last, queries, states, _Layout.build(read_lengths, lengths, columns[is_read], columns, distances)
+    )
 
     starts = read_lengths.cumsum(0) - read_lengths
     first_states = states.index_select(0, starts[: len(sequences)]).view(view_count, batch_size, -1)
@@ -100,6 +113,21 @@ def encode_unpadded(
         return first_states[0, :, None], first_states
     slots = starts[:batch_size, None] + (views[0].cumsum(dim=1) - 1).clamp(min=0)
     return states.index_select(0, slots.flatten()).view(batch_size, length, -1), first_states
+
+
+@dataclass(frozen=True)
+class _Distances:
+    """DeBERTa's embeddings of the distances that a batch has. transformers compares each token with all 512."""
+
+    embeddings: Tensor
+    rows: Tensor  # The row of `embeddings` for a query's column and a key's: (length, length)
+
+    @classmethod
+    def build(cls, encoder: Any, length: int) -> "_Distances":
+        span = encoder.encoder.layer[0].attention.self.pos_ebd_size
+        rows = (encoder.encoder.get_rel_pos(torch.empty(length, 1))[0] + span).clamp(0, 2 * span - 1)
+        first, last = int(rows.min()), int(rows.max())
+        return cls(encoder.encoder.get_rel_embedding()[first : last + 1], rows - first)
 
 
 @dataclass(frozen=True)
@@ -111,9 +139,18 @@ class _Layout:
     way_back: Tensor | None
     query_counts: list[int]
     masks: list[Tensor]  # One a group, additive: (sequences, 1, 1, keys)
+    distance_embeddings: Tensor | None
+    distance_rows: list[Tensor]  # One a group, if there are such embeddings: (sequences, 1, queries, keys)
 
     @classmethod
-    def build(cls, query_lengths: Tensor, key_lengths: Tensor) -> "_Layout":
+    def build(
+        cls,
+        query_lengths: Tensor,
+        key_lengths: Tensor,
+        query_columns: Tensor,
+        key_columns: Tensor,
+        distances: _Distances | None,
+    ) -> "_Layout":
         groups = _group(query_lengths.tolist(), key_lengths.tolist())
         queries, keys = ([_slots(lengths, group) for group in groups] for lengths in (query_lengths, key_lengths))
         query_slots, is_real = (torch.cat([part.flatten() for part in parts]) for parts in zip(*queries, strict=True))
@@ -126,6 +163,12 @@ class _Layout:
             None if in_place[0] else moves[2],
             [slots.numel() for slots, _ in queries],
             [torch.where(real, 0.0, -torch.inf)[:, None, None] for _, real in keys],
+            distances.embeddings if distances else None,
+            [
+                distances.rows[query_columns[query][:, None, :, None], key_columns[key][:, None, None]]
+                for (query, _), (key, _) in zip(queries, keys, strict=True)
+                if distances
+            ],
         )
 
 
@@ -158,28 +201,48 @@ def _run_layer(layer: Any, queries: Tensor, states: Tensor, layout: _Layout) -> 
 
 
 def _attend(attention: Any, queries: Tensor, states: Tensor, layout: _Layout) -> Tensor:
-    key_counts = [mask.numel() for mask in layout.masks]
-    parts = (
-        _moved(attention.query(queries), layout.query_slots).split(layout.query_counts),
-        _moved(attention.key(states), layout.key_slots).split(key_counts),
-        _moved(attention.value(states), layout.key_slots).split(key_counts),
-    )
     heads, size = attention.num_attention_heads, attention.attention_head_size
-    contexts = []
-    for mask, *flat in zip(layout.masks, *parts, strict=True):
-        query, key, value = (part.view(len(mask), -1, heads, size).transpose(1, 2) for part in flat)
-        contexts.append(_context(query, key, value, mask, attention.dropout).transpose(1, 2).reshape(-1, heads * size))
+    if layout.distance_embeddings is None:
+        all_queries, all_keys, values = attention.query(queries), attention.key(states), attention.value(states)
+        scale = size**-0.5
+    else:
+        all_queries, all_keys = attention.query_proj(queries), attention.key_proj(states)
+        values, scale = attention.value_proj(states), (3 * size) ** -0.5
+        embeddings = attention.pos_dropout(layout.distance_embeddings)
+        distance_queries, distance_keys = (
+            project(embeddings).float().view(-1, heads, size) for project in (attention.query_proj, attention.key_proj)
+        )
+
+    key_counts, contexts = [mask.numel() for mask in layout.masks], []
+    parts = (
+        _moved(all_queries, layout.query_slots).split(layout.query_counts),
+        _moved(all_keys, layout.key_slots).split(key_counts),
+        _moved(values, layout.key_slots).split(key_counts),
+    )
+    # Products this small are slower in bf16.
+    with torch.autocast("cpu", enabled=False):
+        for group, (bias, *flat) in enumerate(zip(layout.masks, *parts, strict=True)):
+            query, key, value = (part.float().view(len(bias), -1, heads, size).transpose(1, 2) for part in flat)
+            if layout.distance_rows:
+                rows = layout.distance_rows[group]
+                by_key = _distance_scores(key, distance_queries, rows.transpose(2, 3)).transpose(2, 3)
+                bias = bias + scale * (_distance_scores(query, distance_keys, rows) + by_key)
+            context = _context(query * scale, key, value, bias, attention.dropout)
+            contexts.append(context.transpose(1, 2).reshape(-1, heads * size))
     return _moved(contexts[0] if len(contexts) == 1 else torch.cat(contexts), layout.way_back)
 
 
-def _context(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, dropout: nn.Dropout) -> Tensor:
-    """Products this small are slower in bf16, and so is the fused kernel where it has to go backward."""
-    query, key, value = query.float(), key.float(), value.float()
-    with torch.autocast("cpu", enabled=False):
-        if not _drops(dropout) and not query.requires_grad:
-            return scaled_dot_product_attention(query, key, value, mask)
-        weights = ((query * query.shape[-1] ** -0.5) @ key.transpose(-1, -2) + mask).softmax(dim=-1)
-        return (weights * _dropout_factors(weights, dropout.p) if _drops(dropout) else weights) @ value
+def _distance_scores(tokens: Tensor, distances: Tensor, rows: Tensor) -> Tensor:
+    """Each token's product with its distance to each other token: (sequences, heads, tokens, others)."""
+    return torch.einsum("nhts,dhs->nhtd", tokens, distances).gather(3, rows.expand(-1, tokens.shape[1], -1, -1))
+
+
+def _context(query: Tensor, key: Tensor, value: Tensor, bias: Tensor, dropout: nn.Dropout) -> Tensor:
+    # The fused kernel is slower where it has to go backward.
+    if not _drops(dropout) and not query.requires_grad:
+        return scaled_dot_product_attention(query, key, value, bias, scale=1)
+    weights = (query @ key.transpose(-1, -2) + bias).softmax(dim=-1)
+    return (weights * _dropout_factors(weights, dropout.p) if _drops(dropout) else weights) @ value
 
 
 def _add_and_norm(block: Any, hidden: Tensor, residual: Tensor) -> Tensor:

@@ -26,6 +26,7 @@ _BERT = {
     "max_position_embeddings": MAX_POSITIONS,
 }
 _MODERN_IDS = {"bos_token_id": 2, "cls_token_id": 2, "eos_token_id": 3, "sep_token_id": 3}
+DEBERTA_V3 = {"share_att_key": True, "position_buckets": 16, "norm_rel_ebd": "layer_norm", "type_vocab_size": 0}
 SIZES = {
     "bert": _BERT,
     "roberta": _BERT,

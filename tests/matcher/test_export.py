@@ -10,6 +10,7 @@ import pytest
 from runs import learnable
 from tiny import (
     CHINESE_PAIRS,
+    DEBERTA_V3,
     ENGLISH_PAIRS,
     save_livened,
     text_pairs,
@@ -24,7 +25,6 @@ from matchwise.models.graphs import OnnxBackend
 from matchwise.models.lean import lean_encoder
 
 PAIRS = [*text_pairs(ENGLISH_PAIRS + CHINESE_PAIRS), ("密码 " * 90, "a"), ("?", "?")]
-DEBERTA_V3 = {"share_att_key": True, "position_buckets": 16, "norm_rel_ebd": "layer_norm", "type_vocab_size": 0}
 
 
 def save(folder, kind, **settings):

@@ -252,7 +252,7 @@ def test_resized_embeddings_reload(variant, encoder_folder, tmp_path):
 @both_methods
 def test_a_newer_format_is_refused(variant, encoder_folder, tmp_path):
     model, _ = build(variant, encoder_folder)
-    model.config.matchwise_format = 3
+    model.config.matchwise_format = 4
     model.save_pretrained(tmp_path)
     for loader in (type(model), AutoModel):
         with pytest.raises(MatchwiseError, match="Upgrade matchwise"):

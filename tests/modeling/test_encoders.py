@@ -2,10 +2,10 @@
 
 import pytest
 import torch
-from tiny import SIZES, save_tiny_encoder
-from transformers import AutoConfig, AutoModel, AutoTokenizer
+from tiny import CHINESE_PAIRS, LEXICON, SIZES, save_livened, save_tiny_encoder, tiny_config
+from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
-from matchwise import DASAForSequenceMatching, DCMatchForSequenceClassification, MatchwiseError
+from matchwise import DASAForSequenceMatching, DASATokenizer, DCMatchForSequenceClassification, MatchwiseError
 
 
 @pytest.mark.parametrize("model_class", [DCMatchForSequenceClassification, DASAForSequenceMatching])
@@ -23,6 +23,42 @@ def test_the_dcmatch_head_starts_from_the_pooler(kind, pooler, tmp_path):
     model = DCMatchForSequenceClassification.from_encoder(save_tiny_encoder(tmp_path, kind))
     assert torch.equal(model.classifier.dense.weight, AutoModel.from_pretrained(tmp_path).state_dict()[pooler])
     assert model.config.mask_token_id == AutoTokenizer.from_pretrained(tmp_path).mask_token_id
+
+
+def save_nli(folder, kind, **settings):
+    config = tiny_config(kind, id2label={0: "neutral", 1: "ENTAILMENT", 2: "contradiction"}, **settings)
+    model = AutoModelForSequenceClassification.from_config(config)
+    save_livened(model, folder)
+    return model
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta", "deberta-v2", "distilbert", "electra"])
+@pytest.mark.parametrize("model_class", [DCMatchForSequenceClassification, DASAForSequenceMatching])
+def test_a_model_starts_with_the_answers_of_its_nli_encoder_and_keeps_them_when_saved(model_class, kind, tmp_path):
+    nli = save_nli(tmp_path / "nli", kind, **{"pooler_hidden_size": 32} if kind == "deberta-v2" else {})
+    texts = [[row[side] for row in CHINESE_PAIRS] for side in ("text_a", "text_b")]
+    tokenizer = DASATokenizer.from_encoder(tmp_path / "nli", lexicon=LEXICON)
+    inputs = tokenizer(*texts, padding=True, return_tensors="pt", return_token_type_ids=False)
+    tokens = {name: inputs[name] for name in ("input_ids", "attention_mask")}
+    neutral, entailment, contradiction = nli(**tokens).logits.unbind(dim=1)
+
+    model_class.from_encoder(tmp_path / "nli").save_pretrained(tmp_path / "model")
+    model = model_class.from_pretrained(tmp_path / "model")
+    found = model(**inputs if model_class is DASAForSequenceMatching else tokens).logits
+    torch.testing.assert_close(found, torch.stack([(neutral + contradiction) / 2, entailment], dim=1))
+    assert model.config.matchwise_format == 3
+
+
+def test_with_more_classes_the_last_starts_as_entailment_and_the_rest_lead_up_to_it(tmp_path):
+    nli = save_nli(tmp_path, "bert")
+    low, middle, high = DCMatchForSequenceClassification.from_encoder(tmp_path, num_labels=3).classifier.output.weight
+    torch.testing.assert_close(high, nli.classifier.weight[1])
+    torch.testing.assert_close(middle, (low + high) / 2)
+
+
+def test_a_head_of_another_design_is_not_kept(tmp_path):
+    save_nli(tmp_path, "modernbert")
+    assert DCMatchForSequenceClassification.from_encoder(tmp_path).config.head_activation is None
 
 
 def test_an_encoder_that_cannot_lose_its_pooler_saves(tmp_path):

@@ -1,6 +1,6 @@
 import pytest
 import torch
-from tiny import dcmatch_batch, gradients, liven, tiny_dcmatch
+from tiny import DEBERTA_V3, dcmatch_batch, gradients, liven, tiny_dcmatch
 
 from matchwise._modeling.unpadded import _DESIGNS, _dropout_factors
 
@@ -15,9 +15,10 @@ def last_layer_inputs(model):
 
 @pytest.mark.parametrize("padding_side", ["right", "left"])
 @pytest.mark.parametrize("masks", [True, False])
-@pytest.mark.parametrize("kind", _DESIGNS)
+@pytest.mark.parametrize("kind", [*_DESIGNS, "deberta-v2"])
 def test_the_loss_and_gradients_are_those_of_masked_passes_from_fewer_states(kind, masks, padding_side):
-    model, inputs = liven(tiny_dcmatch(kind)), dcmatch_batch(masks, padding_side, repeats=2)
+    model = liven(tiny_dcmatch(kind, DEBERTA_V3 if kind == "deberta-v2" else None))
+    inputs = dcmatch_batch(masks, padding_side, repeats=2)
     shapes = last_layer_inputs(model)
     found, found_gradients = gradients(model, inputs)
     pairs = len(inputs["labels"])

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 from matchwise._modeling.pretrained import encode
-from matchwise._modeling.unpadded import can_run_unpadded
+from matchwise._modeling.unpadded import can_run_unpadded, is_deberta_v3
 from matchwise._modeling.views import Packing
 
 # Far enough down that nothing is left of it after a softmax, and still finite in half precision.
@@ -21,8 +21,8 @@ _HIDDEN = -1e4
 
 def lean_encoder(encoder: Any, *, all_states: bool) -> nn.Module:
     """The encoder itself for any other design. Its weights must not change afterwards."""
-    design = _Bert if can_run_unpadded(encoder) else _Deberta if _Deberta.fits(encoder) else None
-    return lean if design and _is_exact(lean := design(encoder, all_states), encoder) else encoder
+    design = _Deberta if is_deberta_v3(encoder) else _Bert
+    return lean if can_run_unpadded(encoder) and _is_exact(lean := design(encoder, all_states), encoder) else encoder
 
 
 def with_encoder(model: Any, name: str, encoder: nn.Module) -> Any:
@@ -79,15 +79,6 @@ class _Deberta(_Bert):
     rows: Tensor
     position_keys: Tensor
     position_queries: Tensor
-
-    @staticmethod
-    def fits(encoder: Any) -> bool:
-        config, weight = encoder.config, next(encoder.parameters())
-        if config.model_type != "deberta-v2" or (weight.device.type, weight.dtype) != ("cpu", torch.float32):
-            return False
-        attention = encoder.encoder.layer[0].attention.self
-        is_v3 = attention.relative_attention and attention.share_att_key and encoder.encoder.conv is None
-        return is_v3 and set(attention.pos_att_type) == {"c2p", "p2c"}
 
     @torch.no_grad()
     def __init__(self, encoder: Any, all_states: bool) -> None:

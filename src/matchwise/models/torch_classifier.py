@@ -16,7 +16,7 @@ from matchwise._modeling.pretrained import load_tokenizer, quiet_loading, token_
 from matchwise._modeling.unpadded import can_run_unpadded, encode_unpadded, is_exact_unpadded
 from matchwise.errors import MatchwiseError
 from matchwise.models.cross_encoder import CrossEncoder
-from matchwise.models.lean import lean_encoder, with_encoder
+from matchwise.models.lean import with_encoder
 from matchwise.models.runtime import Batch, torch_device
 
 _DTYPES = ("float32", "float16", "bfloat16")
@@ -40,23 +40,19 @@ def open_checkpoint(folder: Path, device: Any, dtype: Any, max_length: int | Non
         model = model.to(device)
     except RuntimeError as error:
         raise MatchwiseError(f"Cannot put the model on the device {device}: {error}. Try device='cpu'.") from error
-    return torch_cross_encoder(model, load_tokenizer(folder, trust_remote_code=False), max_length, is_frozen=True)
+    return torch_cross_encoder(model, load_tokenizer(folder, trust_remote_code=False), max_length)
 
 
-def torch_cross_encoder(
-    model: PreTrainedModel, tokenizer: Any, max_length: int | None = None, *, is_frozen: bool = False
-) -> CrossEncoder:
-    backend = TorchBackend(model, is_frozen=is_frozen)
-    return CrossEncoder(backend, tokenizer, model.config, max_length or token_limit(model, tokenizer))
+def torch_cross_encoder(model: PreTrainedModel, tokenizer: Any, max_length: int | None = None) -> CrossEncoder:
+    return CrossEncoder(TorchBackend(model), tokenizer, model.config, max_length or token_limit(model, tokenizer))
 
 
 class TorchBackend:
     takes_padding = True
 
-    def __init__(self, model: PreTrainedModel, *, is_frozen: bool = False) -> None:
-        """A model `is_frozen` if nobody else holds it, so that its weights stay as they are."""
+    def __init__(self, model: PreTrainedModel) -> None:
         self.model, self.device = model.eval(), str(model.device)
-        self._scoring_model = _reading_first_states(model, is_frozen)
+        self._scoring_model = _reading_first_states(model)
 
     @torch.inference_mode()
     def run(self, batch: Batch) -> NDArray[np.float32]:
@@ -66,14 +62,14 @@ class TorchBackend:
         return model(**tensors).logits.float().cpu().numpy()
 
 
-def _reading_first_states(model: Any, is_frozen: bool) -> Any:
+def _reading_first_states(model: Any) -> Any:
     """A stock classifier with its encoder on a faster pass, which matchwise's own models choose for themselves."""
     encoder, name = model.base_model, model.base_model_prefix
     if encoder is model or not type(model).__module__.startswith("transformers."):
         return model
     if can_run_unpadded(encoder) and is_exact_unpadded(encoder):
         return with_encoder(model, name, _FirstStates(encoder))
-    return with_encoder(model, name, lean_encoder(encoder, all_states=False)) if is_frozen else model
+    return model
 
 
 class _FirstStates(nn.Module):
@@ -93,5 +89,5 @@ class _FirstStates(nn.Module):
             return self.encoder(input_ids=input_ids, attention_mask=attention_mask, token_type_ids=token_type_ids)
         views = attention_mask.bool()[None]
         states: Any = encode_unpadded(self.encoder, input_ids, token_type_ids, views, all_states=False)[0]
-        pooler = self.encoder.pooler
+        pooler = getattr(self.encoder, "pooler", None)
         return BaseModelOutputWithPooling(states, None if pooler is None else pooler(states))

@@ -256,11 +256,11 @@ def with_near_misses(corpus: Corpus, args: DataArguments, language: str, seed: i
         lines=array("q", [*train.lines, *[0] * len(misses)]),
         cells=[[*column, *[None] * len(misses)] for column in train.cells],
     )
-    targets = [(NO_TARGET, NO_TARGET)] * len(train) + [_view_targets(miss) for miss in misses]
+    targets = [(NO_TARGET, NO_TARGET)] * len(train) + [view_targets_of(miss) for miss in misses]
     return replace(corpus, train=grown, view_targets=targets, near_misses=len(misses))
 
 
-def _view_targets(miss: NearMiss) -> tuple[int, int]:
+def view_targets_of(miss: NearMiss) -> tuple[int, int]:
     """What the keyword view and the intent view should each say."""
     if miss.is_match:
         return 1, 1
