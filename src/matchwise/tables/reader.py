@@ -14,7 +14,7 @@ from matchwise.tables.cells import UNLABELLED, as_number, as_string, description
 from matchwise.tables.formats.delimited import Splitter
 from matchwise.tables.formats.json_rows import is_json, read_json
 from matchwise.tables.formats.parquet import is_parquet, read_parquet
-from matchwise.tables.formats.sources import TextFile, is_zip, open_source, open_text, source_name
+from matchwise.tables.formats.sources import SAVE_AS, TextFile, is_zip, open_source, open_text, source_name
 from matchwise.tables.formats.workbooks import read_sheets
 from matchwise.tables.messages import at_lines, counted, quoted_list, shown
 from matchwise.tables.names import (
@@ -41,6 +41,7 @@ EXCEL_SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*\s*', re.IGNORECASE
 _SAMPLE_CHARACTERS = 1_000_000
 _MOST_TITLE_ROWS = 30
 _RULE = re.compile(r":?-{3,}[-+:]*")
+_DOCUMENT = re.compile(r"\s*<(!doctype|html|\?xml|table)\b", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"\w+_\w+")
 
 
@@ -80,7 +81,11 @@ def read_delimited(file: TextFile, options: ReadOptions) -> Table:
 
 @contextmanager
 def open_table(
-    path: str | Path, options: ReadOptions, read_plain: Callable[[TextFile, ReadOptions], Table] = read_delimited
+    path: str | Path,
+    options: ReadOptions,
+    read_plain: Callable[[TextFile, ReadOptions], Table] = read_delimited,
+    *,
+    reads_html: bool = False,
 ) -> Iterator[Table]:
     """Open a file, or standard input for `-`. Its content decides the format, never its name.
 
@@ -95,6 +100,8 @@ def open_table(
         elif is_json(file := open_text(stream, name, options.encoding)):
             table = read_json(file, is_known_name)
             yield table if table.columns else _with_header(table, options)
+        elif not reads_html and _DOCUMENT.match(file.read(512)):
+            raise MatchwiseError(f"{name}: this is an HTML or XML document. {SAVE_AS}.")
         else:
             yield read_plain(file, options)
 

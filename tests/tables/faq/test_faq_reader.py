@@ -272,22 +272,6 @@ def test_questions_under_index_need_no_question_mark(write):
     assert [entry.questions for entry in read_faq(write(content))] == [["怎么修改登录密码"], ["如何申请订单退款"]]
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        f"Q1: {PAY}\nA1: {BY_CARD}\n\nQ2: {LATE}\nA2: {ON_ITS_WAY}\n",
-        f"Q:\t{PAY}\nA:\t{BY_CARD}\nQ:\t{LATE}\nA:\t{ON_ITS_WAY}\n",
-        f"# Help\n\n## {PAY}\n\n{BY_CARD}\n\n## {LATE}\n\n{ON_ITS_WAY}\n",
-        f"{PAY}\n{BY_CARD}\n{LATE}\n{ON_ITS_WAY}\n",
-        f"<h2>{PAY}</h2>\n<p>{BY_CARD}</p>\n",
-        f"<!doctype html>\n<h2>{PAY}</h2>\n<p>{BY_CARD}</p>\n",
-    ],
-)
-def test_a_help_page_is_refused(write, content):
-    with pytest.raises(MatchwiseError, match=r"Save (it|the table) as"):
-        read_faq(write(content))
-
-
 def test_a_bare_list_of_questions_is_an_faq_with_no_answers(write):
     assert contents(read_faq(write(f"{PAY}\nHello, {LATE}\n"))) == [([PAY], None), ([f"Hello, {LATE}"], None)]
 
@@ -348,13 +332,10 @@ def cases(shared_data):
 def test_layouts_of_other_tools(cases):
     for name, expected in json.loads((cases / "faq" / "expected.json").read_text(encoding="utf-8")).items():
         path = cases / "faq" / name
-        if path.suffix in (".txt", ".md", ".html"):
-            with pytest.raises(MatchwiseError, match=r"Save (it|the table) as"):
-                read_faq(path)
-            continue
         assert contents(read_faq(path)) == [(entry["questions"], entry["answer"]) for entry in expected], name
-        searched = read_searched(str(path), ReadOptions())
-        assert searched.texts == [question for entry in expected for question in entry["questions"]], name
+        if path.suffix not in (".txt", ".md", ".html"):
+            searched = read_searched(str(path), ReadOptions())
+            assert searched.texts == [question for entry in expected for question in entry["questions"]], name
 
 
 def test_sheets_that_could_misplace_an_answer(cases):

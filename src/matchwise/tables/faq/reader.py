@@ -2,21 +2,23 @@
 
 import logging
 import os
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from statistics import fmean
 
 from matchwise.errors import MatchwiseError
 from matchwise.tables.cells import as_shown, as_string, is_blank
 from matchwise.tables.columns import ColumnChooser
-from matchwise.tables.faq.entries import Entries
+from matchwise.tables.faq.entries import Entries, Entry
 from matchwise.tables.faq.gatherer import Gatherer, PartialEntry
 from matchwise.tables.faq.layout import Layout, choose_layout
+from matchwise.tables.faq.pages import QUESTION_MARK, first_question_line, page_table
+from matchwise.tables.formats.markup import is_html, read_markup
 from matchwise.tables.formats.rasa import FORMAT, is_rasa, read_rasa
-from matchwise.tables.formats.sources import TextFile
-from matchwise.tables.messages import at_lines, counted, shown
+from matchwise.tables.formats.sources import SAVE_AS, TextFile, open_source, open_text
+from matchwise.tables.messages import at_lines, counted, quoted_list, shown
 from matchwise.tables.names import role_of
 from matchwise.tables.options import NO_OPTIONS, ReadOptions
 from matchwise.tables.reader import TwoSeparatorsError, open_table, read_delimited
@@ -26,8 +28,9 @@ from matchwise.text.cleaning import sameness_key
 
 logger = logging.getLogger(__name__)
 
-# How a line of a help page starts: with a Markdown heading, an HTML tag, or the mark of an answer.
-_HELP_PAGE = re.compile(r"#{1,6} |</?[a-z]\w*[ >]|(a|answer|答|答案) ?\d*[:：.]", re.IGNORECASE)
+_PAGE_SUFFIXES = (".html", ".htm", ".md", ".markdown", ".mdx", ".txt")
+_SAMPLE_CHARACTERS = 20_000
+_MARK_THEM = "Make each question a heading, or start it with Q: and its answer with A:"
 
 
 def read_faq(
@@ -41,7 +44,7 @@ def read_faq(
     skip_bad_rows: bool = False,
     encoding: str | None = None,
 ) -> Entries:
-    """Read a CSV, TSV, JSON, Parquet or xlsx file, or Rasa's `nlu.yml`. The log says what was understood.
+    """Read a table, Rasa's `nlu.yml`, a help page or a folder of help pages. The log says what was understood.
 
     Each entry has `id`, `questions`, `answer`, `fields` and `title`. Where the file has no ids, an entry's id is its
     first question. The list's `disabled` has the entries that the file marks as not in use.
@@ -66,15 +69,14 @@ def read_faq(
         skip_bad_rows=skip_bad_rows,
         encoding=encoding,
     )
-    with open_table(os.fspath(path), options, _read_faq_text) as table:
+    if (folder := Path(path).expanduser()).is_dir():
+        return _read_folder(folder, options)
+    with open_table(os.fspath(path), options, _read_faq_text, reads_html=True) as table:
         if not table.sample():
             raise BadRows(table, skip_bad_rows).nothing_left("entries")
         if not table.has_header and options.text_columns is None:
-            _refuse_help_page(table)
-        gatherer = _gather(table, choose_layout(table, options), options)
-    entries = gatherer.entries.values()
-    places = {text: f"{table.name}, {table.unit} {line}" for entry in entries for text, line in entry.questions.items()}
-    return Entries(map(PartialEntry.entry, entries), map(PartialEntry.entry, gatherer.disabled.values()), places)
+            _refuse_prose(table)
+        return _entries_of(table, options)
 
 
 def read_searched(path: str, options: ReadOptions) -> TextList:
@@ -89,6 +91,41 @@ def read_searched(path: str, options: ReadOptions) -> TextList:
 
 def count_in_words(entries: int, phrasings: int) -> str:
     return f"{entries:,} {'entry' if entries == 1 else 'entries'} with {counted(phrasings, 'phrasing')}"
+
+
+def _entries_of(table: Table, options: ReadOptions) -> Entries:
+    gatherer = _gather(table, choose_layout(table, options), options)
+    entries = gatherer.entries.values()
+    places = {text: f"{table.name}, {table.unit} {line}" for entry in entries for text, line in entry.questions.items()}
+    return Entries(map(PartialEntry.entry, entries), map(PartialEntry.entry, gatherer.disabled.values()), places)
+
+
+def _read_folder(folder: Path, options: ReadOptions) -> Entries:
+    """Every help page in it and below it. Pictures and styles are expected there, so only the log counts them."""
+    files = [
+        path for path in sorted(folder.rglob("*")) if path.is_file() and "/." not in f"/{path.relative_to(folder)}"
+    ]
+    pages = [path for path in files if path.suffix.lower() in _PAGE_SUFFIXES]
+    entries, owners = Entries(), dict[str, tuple[Entry, str]]()
+    for path in pages:
+        with open_source(path) as stream:
+            file = open_text(stream, str(path), options.encoding)
+            table = page_table(file, read_markup(file), is_article=True)
+        found = _entries_of(table, options) if table.sample() else Entries()
+        for entry in found:
+            place = found.places[entry.questions[0]]
+            first, first_place = owners.setdefault(sameness_key(entry.id), (entry, place))
+            if first is entry:
+                entries.append(entry)
+            elif (first.questions, first.answer) != (entry.questions, entry.answer):
+                raise MatchwiseError(f"{place}: {shown(entry.id)} is also asked in {first_place}. Reword one of them.")
+        entries.disabled += found.disabled
+        entries.places |= found.places
+    if not entries and not entries.disabled:
+        raise MatchwiseError(f"{folder}: no help page in this folder has a question. Name a file, if it is a table.")
+    if others := [path.name for path in files if path not in pages]:
+        logger.info("%s: left out %s, as no help pages", folder, quoted_list(others, 5))
+    return entries
 
 
 def _gather(table: Table, layout: Layout, options: ReadOptions) -> Gatherer:
@@ -131,10 +168,27 @@ def _read_faq_text(file: TextFile, options: ReadOptions) -> Table:
     # Any other YAML, such as Rasa's `domain.yml`, gets its refusal from there too.
     if is_rasa(file) or file.name.lower().endswith((".yml", ".yaml")):
         return read_rasa(file)
+    if is_html(file) or (options.text_columns is None and _is_help_page(file, options)):
+        if not (table := page_table(file, read_markup(file))).sample():
+            raise table.error(None, "the page has no question with an answer", f"{_MARK_THEM}. {SAVE_AS}, if it is one")
+        return table
     table = read_delimited(file, options)
     if len(table.columns) > 1 and (table.has_header or _has_cells(table)):
         return table
     return table_or_lines(file, options if table.has_header else NO_OPTIONS)
+
+
+def _is_help_page(file: TextFile, options: ReadOptions) -> bool:
+    """A table's answers may hold headings, and a page's answers tables, so whichever starts first decides."""
+    starts = None
+    with suppress(MatchwiseError):
+        table = read_delimited(file, options)
+        if len(table.columns) > 1 and (table.has_header or _has_cells(table)):
+            starts = table.header_line or next(line for line, cells in table.sample() if not isinstance(cells, Fault))
+    if starts == 1 and not QUESTION_MARK.match(table.columns[0] if table.has_header else file.read(80)):
+        return False
+    first = first_question_line(read_markup(file, _SAMPLE_CHARACTERS))
+    return first is not None and (starts is None or first <= starts)
 
 
 def _has_cells(table: Table) -> bool:
@@ -145,16 +199,12 @@ def _has_cells(table: Table) -> bool:
     return len(whole) * 2 > len(head) and fmean(is_prose) <= 0.5
 
 
-def _refuse_help_page(table: Table) -> None:
-    """In a page of questions and answers, each line would become an entry with no answer."""
+def _refuse_prose(table: Table) -> None:
+    """Where nothing marks the questions of a page, each line would become an entry with no answer."""
     for line, cells in table.sample():
-        if isinstance(cells, Fault) or not cells:
-            continue
-        text = as_string(cells[0])
-        if _HELP_PAGE.match(text) or (len(cells) == 1 and not text.endswith(("?", "？"))):
-            cause = f"{shown(text)} may be a heading or an answer, and help pages are not read"
-            fix = "Save it as a table of questions and answers, or pass --question_columns 1 for a list of questions"
-            raise table.error(line, cause, fix)
+        if not isinstance(cells, Fault) and len(cells) == 1 and not as_string(cells[0]).endswith(("?", "？")):
+            cause = f"{shown(as_string(cells[0]))} may be a question, a heading or an answer"
+            raise table.error(line, cause, _MARK_THEM, ["--question_columns 1 for a list of questions"])
 
 
 def _read_searched_text(file: TextFile, options: ReadOptions) -> Table:

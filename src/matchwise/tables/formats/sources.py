@@ -36,13 +36,12 @@ _FIX_FOR_SIZE = "Unpack it and pass the plain file"
 _UNPACKERS: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"\xfd7zXZ\x00": lzma.open, rb"BZh[1-9]1AY&SY": bz2.open}
 # zipfile raises RuntimeError for a password, and its subclass NotImplementedError for an unknown method.
 _DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-_SAVE_AS = "Save the table as CSV, TSV, JSON, Parquet or xlsx"
+SAVE_AS = "Save the table as CSV, TSV, JSON, Parquet or xlsx"
 _UNREAD_FORMATS = {
     rb"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password. Save it as xlsx or CSV, without a password",
-    rb"%PDF-": f"a PDF document. {_SAVE_AS}",
-    rb"SQLite format 3\0": f"an SQLite database. {_SAVE_AS}",
-    rb"ARROW1|\xff\xff\xff\xff": f"an Arrow file. {_SAVE_AS}",
-    rb"(?i:(\xef\xbb\xbf)?\s*<(!doctype|html|\?xml|table)\b)": f"an HTML or XML document. {_SAVE_AS}",
+    rb"%PDF-": f"a PDF document. {SAVE_AS}",
+    rb"SQLite format 3\0": f"an SQLite database. {SAVE_AS}",
+    rb"ARROW1|\xff\xff\xff\xff": f"an Arrow file. {SAVE_AS}",
     rb"version https://git-lfs": "a Git LFS pointer, not the data. Run `git lfs pull`",
     rb"\x1f\x8b|Rar!\x1a|7z\xbc\xaf|\x28\xb5\x2f\xfd|(?s:.{257})ustar[\0 ][0 ]": (
         "a tar, rar, 7z, zstd or nested archive. Unpack it and pass the file inside"
@@ -183,6 +182,8 @@ def open_text(stream: IO[bytes], name: str, encoding: str | None = None) -> Text
     lines = (line for chunk in _chunks(stream) if not _is_ascii(chunk) for line in chunk.splitlines(keepends=True))
     sample = b"".join(islice((line for line in lines if not _is_ascii(line)), SAMPLE_ROWS))
     found = encoding or chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+    if not encoding and found and any(_is_utf8(line, found) for line in sample.splitlines()):
+        found = "utf-8"
     encoding = codecs.lookup(found or "utf-8").name
     if encoding in ("utf-8", "utf-8-sig"):
         encoding = "utf-8-sig" if leading_bytes(stream, 3) == codecs.BOM_UTF8 else "utf-8"
@@ -198,6 +199,12 @@ def open_text(stream: IO[bytes], name: str, encoding: str | None = None) -> Text
 def _is_ascii(content: bytes) -> bool:
     """English in UTF-16 is not, for its zero bytes."""
     return content.isascii() and 0 not in content
+
+
+def _is_utf8(line: bytes, rival: str) -> bool:
+    """Whether the rival would garble this line of a mixed file. A short line of Chinese may be valid by chance."""
+    is_telling = rival in ("cp1251", "cp1252") or re.search(rb"([\xe0-\xef][\x80-\xbf]{2}){4}", line)
+    return bool(is_telling) and line.decode(errors="ignore").encode() == line
 
 
 def _chunks(stream: IO[bytes]) -> Iterator[bytes]:

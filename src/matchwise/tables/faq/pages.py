@@ -1,0 +1,200 @@
+"""Read a help page as a table of questions and answers: which headings are questions, and which text answers each."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import groupby, pairwise
+
+from matchwise.tables.formats.markup import PANEL_LEVEL, Block, Page, plain_text
+from matchwise.tables.formats.sources import TextFile
+from matchwise.tables.messages import at_lines, shown
+from matchwise.tables.table import Fault, Row, Table
+from matchwise.text.cleaning import sameness_key
+
+logger = logging.getLogger(__name__)
+
+_NUMBER = r"(?:\d+(?:\.\d+)*(?:[.)] |、|\.(?=[^\x00-\x7f]))|[一二三四五六七八九十]+、|[(（]\d+[)）]) *"
+_MARK = r"[*_【]*(?:{})(?: ?\d+)?[*_]*(?: ?[:：、】]|[.)](?=[\s*]))(?:\*\*|__)?\s*"
+QUESTION_MARK = re.compile(rf"\s*(?:{_NUMBER}|[-*] )?{_MARK.format('q|ｑ|question|问题?|問題?|提问')}", re.IGNORECASE)
+_ANSWER_MARK = re.compile(rf"^[ \t]*(?:[-*] )?{_MARK.format('a|ａ|ans|answer|答案?|[回解]答')}", re.I | re.MULTILINE)
+# A heading's mark or number, and the sign that links to it or opens it.
+_ORNAMENT = re.compile(rf"^{QUESTION_MARK.pattern}|^{_NUMBER}|(?<=[\s?？])[#¶+＋▾▼]$", re.IGNORECASE)
+_ANSWER_IN_LINE = re.compile(r"(?<=[?？])\s*(?=(?:A|答)\d*[:：])")
+_ASKS = re.compile(
+    r"[?？]\W*$|[吗嗎呢]$|^如何|怎[么麼样樣]|[为為]什[么麼]"
+    r"|^(how|what|why|when|where|which|who)( \w+)? (do|does|can|is|are|should|will)\b|^(can|do|should|may) I\b",
+    re.IGNORECASE,
+)
+_QUESTION_LINE = re.compile(rf"(?:{_NUMBER})?(?:\*\*|__)?[^|>\s].{{,200}}[?？](?:\*\*|__)?\s*")
+_CATEGORY_LINE = re.compile(r"[一二三四五六七八九十]+、\w{1,12}|【\w{1,12}】|[A-Z][A-Z &]{3,40}")
+# Questions that a page puts to its reader.
+_BOILERPLATE = re.compile(
+    r"(was|did) (this|the) (\w+ )?(help|useful|answer your)|(still )?(have|need) (\w+ ){,2}(questions?|help)\W*$"
+    r"|(can|did)(n?['’]?t|not) find (what|an answer|your answer)|how can we help"
+    r"|.{,8}[有没]有?帮助|.{,6}[没未]有?解决.{,5}问题",
+    re.IGNORECASE,
+)
+_LINK = re.compile(r"\[[^][]*\]\([^()]*\)")
+
+
+@dataclass
+class _Section:
+    """A heading, the texts right under it, and its subsections."""
+
+    heading: Block
+    texts: list[Block] = field(default_factory=list)
+    sections: list["_Section"] = field(default_factory=list)
+
+    @property
+    def title(self) -> str:
+        return _ORNAMENT.sub("", self.heading.text).strip()
+
+    @property
+    def asks(self) -> bool:
+        is_question = QUESTION_MARK.match(self.heading.text) or _ASKS.search(self.title)
+        return bool(is_question) and not _BOILERPLATE.match(self.title)
+
+    @property
+    def holds_questions(self) -> bool:
+        return any(section.asks or section.holds_questions for section in self.sections)
+
+    def body(self) -> list[str]:
+        below = [[f"**{each.heading.text}**", *each.body()] for each in self.sections]
+        return [block.text for block in self.texts] + [text for texts in below for text in texts]
+
+
+def first_question_line(page: Page) -> int | None:
+    """Where a text file first shows that it is a help page: at a question's mark, or at a heading that is no title."""
+    lines = (block.line for block in _with_questions(page.blocks) if block.level is not None and _is_telling(block))
+    return next(lines, None) if any(block.level is not None or _has_marks(block) for block in page.blocks) else None
+
+
+def page_table(file: TextFile, page: Page, *, is_article: bool = False) -> Table:
+    """With `is_article`, a page with no questions is one entry, under its title."""
+    root, left_out = _tree(_with_questions(page.blocks)), list[Block]()
+    while len(root.sections) == 1 and not root.texts and not root.sections[0].texts and not root.sections[0].asks:
+        if is_article and not root.sections[0].holds_questions:
+            break
+        root = root.sections[0]
+    found = list(_entries(root, "", left_out, is_article and not root.holds_questions))
+    # The markup says exactly where an answer ends, but often covers only some of the page's questions.
+    declared = {sameness_key(question) for _, question, _ in page.declared}
+    found = [(section, category) for section, category in found if sameness_key(section.title) not in declared]
+    left_out += [section.heading for section, _ in found if declared and not section.asks]
+    rows = [_row(section, category) for section, category in found if section.asks or not declared]
+    rows = _told_apart([*((line, [question, answer, ""]) for line, question, answer in page.declared), *rows])
+    if left_out := sorted(left_out, key=lambda block: block.line):
+        place, first = at_lines(sorted({block.line for block in left_out})), shown(left_out[0].text)
+        logger.warning("%s: left out the text on %s, which answers no question. It starts %s.", file.name, place, first)
+    notes = [f"menus, banners and footers left out on {at_lines(lines)}"] if (lines := page.furniture_lines) else []
+    columns = ["question", "answer", "category"]
+    if page.is_draft:
+        columns, rows = (
+            [*columns, "status"],
+            [(n, row if isinstance(row, Fault) else [*row, "draft"]) for n, row in rows],
+        )
+    return Table(file.name, page.format, columns, iter(rows), file.encoding, notes=notes)
+
+
+def _is_telling(heading: Block) -> bool:
+    return (bool(heading.text) and heading.level not in (0, 1)) or _Section(heading).asks
+
+
+def _has_marks(block: Block) -> bool:
+    return block.text.startswith("**") or any(map(QUESTION_MARK.match, block.text.split("\n")))
+
+
+def _with_questions(blocks: list[Block]) -> list[Block]:
+    """Makes headings of the lines that are marked `Q:`, or else of those that ask, where the headings do not."""
+    lines = [
+        (at, Block(block.line + below, part))
+        for at, block in enumerate(blocks)
+        if block.level is None and not block.text.startswith(("```", "~~~"))
+        for below, line in enumerate(block.text.split("\n"))
+        for part in (_ANSWER_IN_LINE.split(line, 1) if QUESTION_MARK.match(line) else [line])
+    ]
+    has_answer_marks = any(_ANSWER_MARK.match(line.text) for _, line in lines)
+    marked = {
+        line: PANEL_LEVEL + 1
+        for _, line in lines
+        if QUESTION_MARK.match(line.text) and (has_answer_marks or _ASKS.search(line.text))
+    }
+    # A line such as SHIPPING, right above a question, would else end the answer before it.
+    filled = [line for _, line in lines if line.text.strip()]
+    for line, following in pairwise(filled):
+        if following in marked and _CATEGORY_LINE.fullmatch(line.text.strip()):
+            marked[line] = PANEL_LEVEL
+    if not marked:
+        asking = [line for line in filled if _QUESTION_LINE.fullmatch(line.text)]
+        asking = [line for line in asking if "**" in line.text] or asking
+        headings = [_Section(block) for block in blocks if block.level is not None and block.text]
+        if len(asking) > max(sum(heading.asks for heading in headings), len(headings) / 2):
+            marked = dict.fromkeys(asking, PANEL_LEVEL + 1)
+    parts = {at: [line for _, line in group] for at, group in groupby(lines, key=lambda pair: pair[0])}
+    result = []
+    for at, block in enumerate(blocks):
+        for is_heading, group in groupby(parts.get(at, [block]), marked.__contains__):
+            run = list(group)
+            if is_heading:
+                result += [Block(line.line, plain_text(line.text), marked[line]) for line in run]
+            elif (text := "\n".join(line.text for line in run)).strip() or block.level is not None:
+                result.append(Block(run[0].line, text.strip("\n"), block.level))
+    return result
+
+
+def _tree(blocks: list[Block]) -> _Section:
+    path = [_Section(Block(0, "", -1))]
+    for block in blocks:
+        if block.level is None:
+            path[-1].texts.append(block)
+            continue
+        path = [section for section in path if (section.heading.level or 0) < block.level]
+        if block.text:
+            path[-1].sections.append(section := _Section(block))
+            path.append(section)
+    return path[0]
+
+
+def _entries(
+    parent: _Section, category: str, left_out: list[Block], is_article: bool
+) -> Iterator[tuple[_Section, str]]:
+    """A heading such as "Returns policy" is an entry if it stands among questions, or has no headings under it."""
+    left_out += parent.texts
+    is_among_questions = any(section.asks and not section.holds_questions for section in parent.sections)
+    for section in parent.sections:
+        if _BOILERPLATE.match(section.title) and not section.sections:
+            left_out.append(section.heading)
+        elif section.holds_questions and section.asks and section.texts:
+            yield _Section(section.heading, section.texts), category
+            yield from _entries(_Section(section.heading, [], section.sections), section.title, left_out, False)
+        elif section.holds_questions or (section.sections and not (is_among_questions or is_article)):
+            yield from _entries(section, section.title, left_out, False)
+        # A table of contents, or a list of related articles, has nothing but links.
+        elif section.asks or any(map(str.isalpha, _LINK.sub("", "".join(section.body())))):
+            yield section, category
+        else:
+            left_out.append(section.heading)
+
+
+def _row(section: _Section, category: str) -> Row:
+    question, answer = section.title, "\n\n".join(section.body()).strip()
+    is_marked = QUESTION_MARK.match(section.heading.text)
+    if is_marked and len(parts := _ANSWER_MARK.split(answer, 1)) > 1 and "\n\n" not in parts[0].strip():
+        question, answer = " ".join([question, *parts[0].split()]).strip(), parts[1]
+        if any(re.search("[:：]", mark[0]) for mark in _ANSWER_MARK.finditer(answer)):
+            return section.heading.line, Fault(f"{shown(question)} has two answers", "Start each question with Q:")
+    if not answer:
+        return section.heading.line, Fault(f"{shown(question)} has no answer under it", "Write one, or delete it")
+    return section.heading.line, [question, answer, category]
+
+
+def _told_apart(rows: list[Row]) -> list[Row]:
+    """A question that stands in two categories, with two answers, gains the name of each."""
+    answers = {(sameness_key(str(row[0])), row[1]) for _, row in rows if not isinstance(row, Fault)}
+    counts = Counter(question for question, _ in answers)
+    for _, row in rows:
+        if isinstance(row, list) and row[2] and counts[sameness_key(row[0])] > 1:
+            row[0] = f"{row[2]}: {row[0]}"
+    return rows
