@@ -25,7 +25,7 @@ _TITLE = re.compile(r"""^title *[:=] *(["']?)(.+)\1 *$""", re.MULTILINE)
 _DRAFT = re.compile(r"^(draft *[:=] *true|published *[:=] *false)\b", re.MULTILINE | re.IGNORECASE)
 _HEADINGS = (
     "h1, h2, h3, h4, h5, h6, [role=heading], summary, dt, :is(button, a, [role=button])[aria-expanded]:not(p *), "
-    ":is(.question, .faq-question, .faq__question, .accordion-title, .accordion__title):not(:has(* + p, * + div))"
+    ":is(.question, .faq-question, .faq__question, .accordion-title, .accordion__title):not(:has(p, div))"
 )
 _NO_TEXT = "head, script, style, template, noscript, svg, [aria-hidden=true]:is(span, i), .headerlink, .hash-link"
 _FURNITURE = (
