@@ -58,7 +58,7 @@ CANCEL = ["Wie kann ich meine Bestellung stornieren?", "Ich möchte den Auftrag 
             ["Wie kann ich meine neue Kreditkarte aktivieren?"],
             "unchecked",
         ),
-        ("Was bedeutet der Fehler 500?", ["Was bedeutet der Fehler 404?"], "unchecked"),
+        ("Was bedeutet der Fehler 500?", ["Was bedeutet der Fehler 404?"], "number"),
         ("Fährt ein Zug von Bonn nach Köln?", ["Fährt ein Zug von Köln nach Bonn?"], "unchecked"),
         ("Je ne veux pas annuler ma commande", ["Je veux annuler ma commande"], "negation"),
         ("注文をキャンセルしないでください", ["注文をキャンセルしてください"], "negation"),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cache
 from itertools import pairwise
@@ -14,6 +14,7 @@ from matchwise.faq.folder import Build
 from matchwise.faq.guard import Guard, Proposal
 from matchwise.faq.ngrams import words
 from matchwise.faq.ranking import EntryIndex, Profile, Query, Ranking
+from matchwise.faq.spelling import KEYS, Speller
 from matchwise.faq.store import Store, Transaction
 from matchwise.lexicons.dictionaries import dictionary_tags
 from matchwise.matcher.inputs import Preparation
@@ -41,9 +42,6 @@ _GREETING = re.compile(
 _ADDRESS = r"(there|all|everyone|team|bot|sir|madam|guys|friend|亲|老板|客服|[啊呀哦啦])"
 _ONLY_GREETINGS = re.compile(rf"{_ADDRESS}?({_GREETING.pattern}{_ADDRESS}?){{1,3}}")
 _LONGEST_GREETING = 40
-_KEYS = {
-    key: (row, at) for row, keys in enumerate(("qwertyuiop", "asdfghjkl", "zxcvbnm")) for at, key in enumerate(keys)
-}
 _SHORTEST_RUN = 4
 
 
@@ -83,6 +81,7 @@ class Answerer:
     def __init__(self, store: Store, build: Build, guard: Guard) -> None:
         self.build, self._store, self._guard = build, store, guard
         self._index, self._log, self._lock = EntryIndex(build.scorer.width), ChangeLog(), Lock()
+        self._speller = Speller(store)
 
     def require_current(self, stored: Transaction) -> None:
         if not self.build.is_current(stored):
@@ -101,8 +100,9 @@ class Answerer:
         """The rankings in batches, each with the calibration of its moment."""
         with progress(len(texts), "Asking", "query") as advance:
             for start in range(0, len(texts), _QUERIES_AT_ONCE):
-                part = texts[start : start + _QUERIES_AT_ONCE]
-                yield self._rank_batch(self.build.scorer.queries(part, self.build.embedder.embed(part)), top_k)
+                part = self._speller.corrected(typed := texts[start : start + _QUERIES_AT_ONCE])
+                queries = self.build.scorer.queries(part, self.build.embedder.embed(part))
+                yield self._rank_batch([replace(q, typed=text) for q, text in zip(queries, typed, strict=True)], top_k)
                 advance(len(part))
 
     def replies(self, rankings: Sequence[Ranking], calibration: FAQCalibration, top_k: int) -> list[Reply]:
@@ -117,7 +117,7 @@ class Answerer:
             elif reason:
                 decision = "review"
             entry, confidence = None if decision == "no_match" else ranking.best, round(confidence, SCORE_DIGITS)
-            replies.append(Reply(ranking.query.text, decision, score, entry, candidates, confidence, reason))
+            replies.append(Reply(ranking.query.typed, decision, score, entry, candidates, confidence, reason))
         return replies
 
     def objections(self, rankings: Sequence[Ranking], is_proposed: Sequence[bool]) -> list[str | None]:
@@ -231,9 +231,9 @@ def _is_mashed(word: str) -> bool:
     """Whether it is one key held down, a run of neighbouring keys, or letters that cannot be spoken."""
     if len(set(word)) == 1:
         return True
-    if not set(word) <= _KEYS.keys():
+    if not set(word) <= KEYS.keys():
         return False
-    steps = [(abs(a[0] - b[0]), abs(a[1] - b[1])) for a, b in pairwise(map(_KEYS.__getitem__, word))]
+    steps = [(abs(a[0] - b[0]), abs(a[1] - b[1])) for a, b in pairwise(map(KEYS.__getitem__, word))]
     runs_along = sum(rows == 0 and keys <= 1 for rows, keys in steps) >= 0.6 * len(steps)
     stays_in_a_row = len(steps) >= 5 and all(rows == 0 for rows, _ in steps)
     return runs_along or stays_in_a_row or bool(re.search("[^aeiouy]{6}|^[^aeiouy]{5}", word))

@@ -1,6 +1,7 @@
 """Holds back an answer where the query looks like one of the entry's phrasings, but may say something else.
 
-An entry is broader than a paraphrase, so a query that looks like none of its phrasings is not checked.
+An entry is broader than a paraphrase, so a query that looks like none of its phrasings is checked only for its
+particulars.
 """
 
 import re
@@ -12,6 +13,7 @@ from typing import Self
 from matchwise._modeling.negators import NEGATORS
 from matchwise.errors import MatchwiseError
 from matchwise.faq.ngrams import words
+from matchwise.faq.particulars import other_particular
 from matchwise.lexicons.differences import Difference, compare
 from matchwise.lexicons.differences.results import Comparison
 from matchwise.matcher.engine import Engine
@@ -71,7 +73,11 @@ class Guard:
         found: list[str | None] = [None] * len(proposals)
         look_alikes = {}
         for position, proposal in enumerate(proposals if self.name != NONE else ()):
-            check = _check_by_rules if _has_rules(proposal) else _check_without_rules
+            has_rules = _has_rules(proposal)
+            if kind := other_particular(proposal.query, proposal.entry, has_rules=has_rules):
+                found[position] = kind
+                continue
+            check = _check_by_rules if has_rules else _check_without_rules
             phrasing, found[position] = check(proposal)
             if phrasing is not None and found[position] in (None, "unchecked"):
                 look_alikes[position] = (proposal.query, phrasing)

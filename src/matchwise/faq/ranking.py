@@ -59,9 +59,12 @@ class Profile:
 
 @dataclass(frozen=True)
 class Query:
+    """`text` is what was `typed`, with its typos corrected."""
+
     text: str
     vector: Vectors
     ngrams: NgramVector
+    typed: str = ""
 
 
 @dataclass(frozen=True)

@@ -46,6 +46,7 @@ def json_ld(*items):
         both("<dt>{q}<dd>{a}", "<!doctype html><dl>", "</dl>"),
         both("<li><div><button aria-expanded=false>{q} <span>+</span></button></div><div hidden>{a}</div>", "<ul>"),
         both("<p><strong>{q}</strong><br>{a}</p>"),
+        both("<tr><td><h3>{q}</h3><tr><td><td>{a}", '<?xml version="1.0"?><html><table>'),
         both("<p>Q: {q}</p><p>A: {a}</p>"),
         json_ld(*BOTH),
         json_ld((PAY, f"<p>{BY_CARD}</p>")) + both("<h2>{q}</h2><p>{a}</p>"),

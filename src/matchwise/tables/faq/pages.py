@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from inspect import cleandoc
 from itertools import groupby, pairwise
 
 from matchwise.tables.formats.markup import PANEL_LEVEL, Block, Page, plain_text
@@ -182,7 +183,7 @@ def _row(section: _Section, category: str) -> Row:
     question, answer = section.title, "\n\n".join(section.body()).strip()
     is_marked = QUESTION_MARK.match(section.heading.text)
     if is_marked and len(parts := _ANSWER_MARK.split(answer, 1)) > 1 and "\n\n" not in parts[0].strip():
-        question, answer = " ".join([question, *parts[0].split()]).strip(), parts[1]
+        question, answer = " ".join([question, *parts[0].split()]).strip(), cleandoc(parts[1])
         if any(re.search("[:：]", mark[0]) for mark in _ANSWER_MARK.finditer(answer)):
             return section.heading.line, Fault(f"{shown(question)} has two answers", "Start each question with Q:")
     if not answer:

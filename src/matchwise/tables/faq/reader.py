@@ -17,7 +17,7 @@ from matchwise.tables.faq.layout import Layout, choose_layout
 from matchwise.tables.faq.pages import QUESTION_MARK, first_question_line, page_table
 from matchwise.tables.formats.markup import is_html, read_markup
 from matchwise.tables.formats.rasa import FORMAT, is_rasa, read_rasa
-from matchwise.tables.formats.sources import SAVE_AS, TextFile, open_source, open_text
+from matchwise.tables.formats.sources import TextFile, open_source, open_text
 from matchwise.tables.messages import at_lines, counted, quoted_list, shown
 from matchwise.tables.names import role_of
 from matchwise.tables.options import NO_OPTIONS, ReadOptions
@@ -170,7 +170,7 @@ def _read_faq_text(file: TextFile, options: ReadOptions) -> Table:
         return read_rasa(file)
     if is_html(file) or (options.text_columns is None and _is_help_page(file, options)):
         if not (table := page_table(file, read_markup(file))).sample():
-            raise table.error(None, "the page has no question with an answer", f"{_MARK_THEM}. {SAVE_AS}, if it is one")
+            raise table.error(None, "the page has no question with an answer", f"{_MARK_THEM}. Save a table as CSV")
         return table
     table = read_delimited(file, options)
     if len(table.columns) > 1 and (table.has_header or _has_cells(table)):

@@ -34,7 +34,8 @@ _FURNITURE = (
     "#footer, .footer, .site-footer, .navbar, .breadcrumb, .breadcrumbs, .sidebar, #sidebar, #onetrust-consent-sdk, "
     ":is([id*=cookie i], [class*=cookie i]):is([id*=banner i], [class*=banner i], [id*=consent i], [class*=consent i])"
 )
-_WRAPPERS = ("div", "section", "article", "dd", "p", "markdown-source")
+# A table's cells are reached only if it holds headings, and so is the page's layout.
+_WRAPPERS = ("div", "section", "article", "dd", "p", "tbody", "tr", "td", "markdown-source")
 _MARKDOWN = MarkdownIt("commonmark").enable("table")
 # Text is not escaped, since an answer is as often shown plain as rendered.
 _CONVERTER = MarkdownConverter(
@@ -73,7 +74,9 @@ def read_markup(file: TextFile, characters: int = -1) -> Page:
         source, page.is_draft = "\n" * front[0].count("\n") + source[front.end() :], bool(_DRAFT.search(front[0]))
         page.blocks += [Block(1, title, 0) for _, title in _TITLE.findall(front[0])]
     try:
-        soup = BeautifulSoup(source if page.format == "HTML" else _as_html(source), "html5lib")
+        # BeautifulSoup warns of XHTML's declaration, and of a text with no tag.
+        html = re.sub(r"^\s*<\?xml", "<!", source) if page.format == "HTML" else f"<body>{_as_html(source)}"
+        soup = BeautifulSoup(html, "html5lib")
         page.declared += _linked_questions(soup, file.name)
         for unseen in [*soup.select(_NO_TEXT), *soup.find_all(string=lambda text: isinstance(text, Comment))]:
             unseen.extract()
