@@ -50,13 +50,17 @@ def whole_weights() -> Iterator[None]:
 
 @contextmanager
 def quiet_loading() -> Iterator[None]:
-    """Hold back transformers' load report, for a caller that checks the missing weights itself."""
+    """Hold back transformers' load report, for a caller that checks the missing weights itself, and its bars."""
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
+    # The hook leaves the bars of downloads alone. Early releases of transformers 5 lack it.
+    set_hook = getattr(logging, "set_tqdm_hook", lambda hook: None)
+    hook = set_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
     try:
         yield
     finally:
         logging.set_verbosity(verbosity)
+        set_hook(hook)
 
 
 def follow_umask(folder: str | os.PathLike[str], weights: str = "*model*.safetensors") -> None:

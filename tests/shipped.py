@@ -5,6 +5,9 @@ import shutil
 
 import pytest
 
+# As DeBERTa-v3's, with so few buckets that a short pair needs the shared ones.
+DEBERTA_V3 = {"share_att_key": True, "position_buckets": 8, "norm_rel_ebd": "layer_norm", "type_vocab_size": 0}
+
 
 def set_source(folder, signal, name, **fields):
     """Makes the recipe in `folder` take that signal from another model."""
@@ -14,13 +17,51 @@ def set_source(folder, signal, name, **fields):
     path.write_text(json.dumps(recipe))
 
 
-@pytest.fixture
-def shipped(tmp_path, monkeypatch, embedder_folder, nli_folder):
-    """The ready matchers' own weights and thresholds, on tiny models."""
+def set_base(folder, name, revision=None):
+    """Makes the adapter of the matcher in `folder` name another encoder."""
+    path = folder / "model" / "adapter_config.json"
+    changes = {"base_model_name_or_path": str(name), "revision": revision}
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+@pytest.fixture(scope="session")
+def base_folder(tmp_path_factory):
+    """The encoder under the tiny adapters."""
+    from tiny import save_livened, tiny_config
+    from transformers import AutoModel
+
+    encoder = AutoModel.from_config(tiny_config("deberta-v2", **DEBERTA_V3))
+    return save_livened(encoder, tmp_path_factory.mktemp("base"))
+
+
+@pytest.fixture(scope="session")
+def tiny_package(tmp_path_factory, embedder_folder, base_folder):
+    """A random model must not outweigh the rules, so it is added with a small weight to the fast matcher's."""
+    from tiny import save_tiny_adapter
+
     from matchwise.matcher.recipe import SHIPPED
 
-    for name, folder in list(SHIPPED.items()):
-        monkeypatch.setitem(SHIPPED, name, shutil.copytree(folder, tmp_path / "package" / name))
-        set_source(SHIPPED[name], "cosine", embedder_folder)
-    set_source(SHIPPED["ready-en"], "entailment", nli_folder)
+    package = tmp_path_factory.mktemp("package")
+    for language, tagger in (("en", "pattern"), ("zh", "jieba")):
+        name = f"ready-{language}"
+        set_source(shutil.copytree(SHIPPED[f"{name}-fast"], package / f"{name}-fast"), "cosine", embedder_folder)
+        folder = shutil.copytree(package / f"{name}-fast", package / name)
+        for path in folder.iterdir():
+            path.write_text(path.read_text().replace(f"{name}-fast", name))
+        set_source(folder, "model", name, is_copied=True)
+        save_tiny_adapter(folder / "model", base_folder, language=language, keyword_extractor=tagger)
+        calibration = json.loads((folder / "calibration.json").read_text())
+        calibration["weights"]["model"] = {"log_odds": 0.05}
+        calibration["shortcut"] = {"signal": "model", "cosine": 0.5, "score": 0.1, "features": {"log_odds": -6.0}}
+        (folder / "calibration.json").write_text(json.dumps(calibration))
+    return package
+
+
+@pytest.fixture
+def shipped(tmp_path, monkeypatch, tiny_package):
+    """Each ready matcher's folder, which a test may change."""
+    from matchwise.matcher.recipe import SHIPPED
+
+    for name in list(SHIPPED):
+        monkeypatch.setitem(SHIPPED, name, shutil.copytree(tiny_package / name, tmp_path / "package" / name))
     return SHIPPED

@@ -100,6 +100,26 @@ def save_tiny_nli(folder, labels):
     return save_livened(AutoModelForSequenceClassification.from_config(config), folder)
 
 
+def save_tiny_adapter(folder, base, seed=0, **settings):
+    """A DC-Match adapter over the encoder `base`, laid out as a ready matcher's. Returns the unmerged model."""
+    # Imported here, since few tests need it and it is slow to load.
+    from peft import LoraConfig, get_peft_model
+
+    torch.manual_seed(seed)
+    settings = {"id2label": {0: "no_match", 1: "match"}, "keyword_extractor": "pattern"} | settings
+    model = DCMatchForSequenceClassification.from_encoder(base, **settings)
+    lora = LoraConfig(r=2, target_modules=r"encoder\..*(query|value|dense)(_proj)?")
+    lora.modules_to_save = ["classifier", "keyword_scorer"]
+    model.name_or_path = str(base)
+    adapted = get_peft_model(model, lora)
+    with torch.no_grad():
+        for parameter in filter(lambda parameter: parameter.requires_grad, adapted.parameters()):
+            parameter.copy_((parameter + torch.randn_like(parameter) * 0.3).half())
+    adapted.save_pretrained(folder, save_embedding_layers=False)
+    model.config.save_pretrained(folder)
+    return adapted.eval()
+
+
 def text_pairs(rows):
     return [(row["text_a"], row["text_b"]) for row in rows]
 

@@ -1,9 +1,10 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
 from scipy.special import expit
-from tiny import CHINESE_PAIRS, ENGLISH_PAIRS
+from tiny import CHINESE_PAIRS, ENGLISH_PAIRS, save_tiny_adapter
 
 from matchwise import Matcher, MatchwiseError
 from matchwise.calibration.thresholds import Targets
@@ -11,7 +12,7 @@ from matchwise.matcher.calibrate import fit_calibration, fit_weights
 from matchwise.matcher.recipe import SHIPPED, Recipe, load_calibration
 from matchwise.matcher.signals import Features, scores_of
 
-CALIBRATION, _ = load_calibration(SHIPPED["ready-zh"] / "calibration.json")
+CALIBRATION, _ = load_calibration(SHIPPED["ready-zh-fast"] / "calibration.json")
 
 
 def refit(features, is_match, targets):
@@ -62,6 +63,45 @@ def test_a_difference_never_speaks_for_a_match():
     assert fit_weights(features, has_negation).weights["differences"]["negation"] == pytest.approx(0, abs=1e-9)
 
 
+def test_near_misses_give_a_rule_no_weight_that_ordinary_pairs_rule_out():
+    random, is_ordinary = np.random.default_rng(0), np.arange(3000) < 2000
+    cosines, has_detail = random.uniform(0.6, 1, 3000), random.random(3000) < 0.5
+    has_number = ~is_ordinary & (random.random(3000) < 0.3)
+    # Among ordinary pairs a detail says nothing, and there are no numbers.
+    is_match = (random.random(3000) < expit(20 * (cosines - 0.8))) & ~has_number & (is_ordinary | ~has_detail)
+    features = {
+        "cosine": Features({"cosine": cosines}),
+        "differences": Features({"detail": has_detail, "number": has_number}),
+    }
+    free, held = (fit_weights(features, is_match, is_ordinary=given).weights for given in (None, is_ordinary))
+    assert free["differences"]["detail"] < -0.8 and held["differences"]["detail"] > -0.4
+    assert held["differences"]["number"] < -3
+
+
+def test_a_fit_lets_the_model_skip_pairs_whose_cosine_matches_seldom_have():
+    features, is_match = drawn(1000, 0)
+    log_odds = np.where(is_match, 2.0, -2.0) + np.random.default_rng(0).normal(0, 2, 1000)
+    shortcut = fit_weights(features | {"model": Features({"log_odds": log_odds})}, is_match).shortcut
+    is_low = features["cosine"].values["cosine"] < shortcut.cosine
+    assert (shortcut.signal, shortcut.doubtful) == ("model", None) and 0 < is_low[is_match].mean() <= 0.01
+    assert shortcut.features == {"log_odds": pytest.approx(log_odds[is_low].mean())}
+
+
+def test_a_fitted_folder_keeps_its_answers_when_another_model_is_shipped(shipped, base_folder, tmp_path):
+    def answers():
+        raw, fitted, again = (Matcher.from_pretrained(folder, calibrated=given) for given in (False, True, True))
+        again.calibrate(ENGLISH_PAIRS[:3])
+        return [matcher.score(ENGLISH_PAIRS).tolist() for matcher in (raw, fitted, again)]
+
+    Matcher.from_pretrained("ready-en").calibrate(ENGLISH_PAIRS, save_to=(folder := tmp_path / "mine"))
+    before = answers()
+    save_tiny_adapter(shipped["ready-en"] / "model", base_folder, seed=1)
+    shutil.copy(shipped["ready-zh"] / "calibration.json", shipped["ready-en"])
+    assert answers() == before
+    with pytest.raises(MatchwiseError, match="made of other models"):
+        Matcher.from_pretrained("ready-en").calibrate(ENGLISH_PAIRS, save_to=folder)
+
+
 def test_the_command_writes_a_folder_that_loads_and_can_be_fitted_again(shipped, matchwise_command, labelled, tmp_path):
     folder, before = tmp_path / "mine", Matcher.from_pretrained("ready-en").score(ENGLISH_PAIRS)
     assert matchwise_command("calibrate", "ready-en", labelled, "--output_dir", folder)[0] == 0
@@ -84,7 +124,8 @@ def test_another_model_can_be_named(shipped, nli_folder, encoder_folder, tmp_pat
     with pytest.raises(MatchwiseError, match="made of other models"):
         loaded.calibrate(CHINESE_PAIRS, entailment="none", save_to=tmp_path / "nli")
     loaded.calibrate(CHINESE_PAIRS, entailment="none", save_to=tmp_path / "plain")
-    assert "entailment" not in Recipe.load(tmp_path / "plain").signals
+    assert Recipe.load(tmp_path / "plain").signals.keys() == {"cosine", "differences"}
+    assert Recipe.load(tmp_path / "plain").prior.calibration == CALIBRATION
 
 
 def test_mistakes_name_their_fix(shipped, matchwise_command, labelled, dcmatch_folder, tmp_path):

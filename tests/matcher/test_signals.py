@@ -23,7 +23,7 @@ ENDINGS = [(f"card {n}", f"order {n + gap}", int(gap == 10)) for n in range(10, 
 
 
 def load(name, folder=""):
-    return Loader.open("ready-en").signal(name, Source(str(folder)))
+    return Loader.open("ready-en-fast").signal(name, Source(str(folder)))
 
 
 @pytest.mark.parametrize("name", SIGNALS)

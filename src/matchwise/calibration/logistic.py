@@ -75,6 +75,16 @@ def fit_logistic(
     return weights_at(minimize(loss_and_gradient, np.zeros(len(mean)), jac=True, bounds=bounds, tol=1e-12).x)
 
 
+def lowest_plausible(features: NDArray[Any], labels: ArrayLike, prior: Prior, importance: ArrayLike) -> Any:
+    """For each weight, two standard errors under its best value: lower ones would fit these rows plainly worse."""
+    weights = fit_logistic(features, labels, prior, importance)
+    probabilities = expit(features @ weights)
+    variances = np.asarray(importance) * probabilities * (1 - probabilities)
+    # The features are centred on these rows, since the bias makes up for what they share.
+    information = variances @ np.square(features - np.average(features, axis=0, weights=variances))
+    return weights - 2 / np.sqrt(information.clip(1e-12))
+
+
 def expit(log_odds: ArrayLike) -> Any:
     return softmax(np.stack([np.zeros_like(log_odds), log_odds]), axis=0)[1]
 

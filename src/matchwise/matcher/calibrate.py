@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from matchwise.calibration.calibration import Calibration, Shortcut
-from matchwise.calibration.logistic import Prior, fit_logistic
+from matchwise.calibration.logistic import Prior, fit_logistic, lowest_plausible
 from matchwise.calibration.thresholds import AT_EVEN_ODDS, DEFAULT_TARGET_PRECISION, Flags, Targets, fit_thresholds
 from matchwise.errors import MatchwiseError
 from matchwise.matcher.engine import Engine
@@ -150,8 +150,14 @@ def fit_weights(
     prior: Calibration | None = None,
     changed: Set[str] = frozenset(),
     importance: ArrayLike = 1.0,
+    is_ordinary: Flags | None = None,
 ) -> Calibration:
-    """A regression whose weights stay near the `prior`'s, except for the signals whose models have `changed`."""
+    """A regression whose weights stay near the `prior`'s, except for the signals whose models have `changed`.
+
+    Args:
+        is_ordinary: Which pairs were not made to turn on a difference. The others then give no difference more weight
+            than these allow, since rules also fire on ordinary pairs that match.
+    """
     places = [(signal, name) for signal, measured in features.items() for name in measured.values]
     signals = np.array([signal for signal, _ in places])
     columns = np.column_stack([features[signal].values[name] for signal, name in places]).astype(float)
@@ -174,30 +180,35 @@ def fit_weights(
         is_multiplier=np.append(is_scale, False),
         shared_spread=narrowing * _SCALE_SPREAD,
     )
-    *found, bias = fit_logistic(np.c_[columns - means, np.ones(len(columns))], is_match, belief, importance).tolist()
+    design = np.c_[columns - means, np.ones(len(columns))]
+    if is_ordinary is not None:
+        lowest = lowest_plausible(design, is_match, belief, is_ordinary * np.asarray(importance))
+        belief = replace(belief, lowest=np.where(np.append(signals == DIFFERENCES, False), lowest, -np.inf))
+    *found, bias = fit_logistic(design, is_match, belief, importance).tolist()
     weights: dict[str, dict[str, float]] = {signal: {} for signal in features}
     for (signal, name), weight in zip(places, found, strict=True):
         weights[signal][name] = weight
     bias -= float(means @ found)
     calibration = Calibration(AT_EVEN_ODDS, len(columns), DEFAULT_TARGET_PRECISION, weights=weights, bias=bias)
-    # What the prior knows of the cosine and the entailment model still holds once another signal is added.
-    same_models = None if changed & {COSINE, ENTAILMENT} else prior
+    # What the prior knows of its models still holds once another signal is added.
+    same_models = None if changed & {COSINE, ENTAILMENT, MODEL} else prior
     return _with_least_cosine(calibration, features, is_match, same_models) if COSINE in features else calibration
 
 
 def _with_least_cosine(
     calibration: Calibration, features: FeaturesBySignal, is_match: Flags, prior: Calibration | None
 ) -> Calibration:
-    """Adds the cosine below which matches are rare, and the shortcut by which such pairs skip the entailment model."""
-    cosines = features[COSINE].values["cosine"]
+    """Adds the cosine below which matches are rare, and the shortcut by which such pairs skip a cross-encoder."""
+    cosines, slow = features[COSINE].values["cosine"], ENTAILMENT if ENTAILMENT in features else MODEL
     least, shortcut = float(np.quantile(cosines[is_match], 0.01, method="lower")), None
     if is_match.sum() < _MATCHES_FOR_A_SHORTCUT:
         if prior:
             least = min(least, prior.least_cosine or least)
             shortcut = prior.shortcut if prior.shortcut and prior.shortcut.signal in features else None
-    elif ENTAILMENT in features and (is_low := cosines < least).any():
-        usual = {name: float(column[is_low].mean()) for name, column in features[ENTAILMENT].values.items()}
-        shortcut = Shortcut(ENTAILMENT, least, _HIGHEST_SKIPPED_SCORE, usual, _DOUBTFUL_SCORES)
+    # A checkpoint that only gained an embedder always runs, since it alone tells its lower classes apart.
+    elif slow in features and DIFFERENCES in features and (is_low := cosines < least).any():
+        usual = {name: float(column[is_low].mean()) for name, column in features[slow].values.items()}
+        shortcut = Shortcut(slow, least, _HIGHEST_SKIPPED_SCORE, usual, None if slow == MODEL else _DOUBTFUL_SCORES)
     return replace(calibration, least_cosine=least, shortcut=shortcut)
 
 

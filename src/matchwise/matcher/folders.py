@@ -1,5 +1,6 @@
 """Writes a matcher's folder: after a fit, or as an export."""
 
+import filecmp
 import gc
 import logging
 import os
@@ -29,7 +30,7 @@ from matchwise.matcher.recipe import (
 )
 from matchwise.matcher.signals import Cosine
 from matchwise.models.embedders import DEFAULT_EMBEDDERS, Embedder, saved_folder
-from matchwise.models.runtime import copy_files
+from matchwise.models.runtime import copy_files, copy_model
 from matchwise.results import Pair
 from matchwise.storage.atomic import atomic_folder, check_new_folder
 from matchwise.tables.pairs import read_pair_files
@@ -55,7 +56,7 @@ def check_destination(engine: Engine, save_to: str | os.PathLike[str] | None, sa
     if recipe.prior is None:
         if not (folder / "config.json").is_file() and not (folder / RECIPE_FILE).is_file():
             raise MatchwiseError(f"{folder} is no model's folder. Give the folder that the model is loaded from.")
-    elif recipe.prior not in SHIPPED or recipe.signals.get(MODEL) == Source():
+    elif recipe.prior == FIRST_CALIBRATION_FILE or recipe.signals.get(MODEL) == Source():
         if folder.resolve() != engine.loader.folder.resolve() or recipe.differences_from(engine.loader.recipe):
             raise MatchwiseError(
                 f"{engine.name} was trained, so it keeps its models, and its calibration stays in its own folder. "
@@ -65,8 +66,21 @@ def check_destination(engine: Engine, save_to: str | os.PathLike[str] | None, sa
         raise MatchwiseError(f"{folder} is a part of matchwise. Choose a folder of your own.")
     elif not (folder / RECIPE_FILE).is_file():
         check_new_folder(folder)
-    if (folder / RECIPE_FILE).is_file() and recipe.differences_from(Recipe.load(folder)):
+    if (folder / RECIPE_FILE).is_file() and not _holds_the_same_models(engine, folder):
         raise MatchwiseError(f"{folder} holds a matcher that is made of other models. Choose a new folder.")
+
+
+def _holds_the_same_models(engine: Engine, folder: Path) -> bool:
+    """A ready matcher's model keeps its name from release to release, so its files are compared."""
+    if engine.recipe.differences_from(Recipe.load(folder)):
+        return False
+    if not (source := engine.recipe.signals.get(MODEL, Source())).is_copied:
+        return True
+    ours, theirs = (
+        loader.folder_of(MODEL, source) for loader in (engine.loader, replace(engine.loader, folder=folder))
+    )
+    weights = [path.name for path in ours.glob("*model*") if path.is_file() and path.suffix != ".py"]
+    return filecmp.cmpfiles(ours, theirs, weights, shallow=False)[0] == weights
 
 
 def save_fit(engine: Engine, folder: Path, save_embedder: bool) -> None:
@@ -74,12 +88,17 @@ def save_fit(engine: Engine, folder: Path, save_embedder: bool) -> None:
     has_recipe, source = engine.recipe != ONE_CROSS_ENCODER, engine.loader.folder
     with atomic_folder(folder) if has_recipe and not (folder / RECIPE_FILE).is_file() else nullcontext(folder) as place:
         copies = {COSINE: _copy_embedder(engine.cosine, place)} if save_embedder and engine.cosine else {}
-        held = [source / name for name in engine.cross_encoders if engine.recipe.signals[name].is_copied]
-        if engine.cosine and not save_embedder:
-            held.append(saved_folder(source, str(engine.cosine.choice)))
-        for model in held:
-            if not (copy := place / model.relative_to(source)).exists():
-                copy_files(model, copy)
+        for signal in engine.cross_encoders:
+            if (given := engine.recipe.signals[signal]).is_copied:
+                model = engine.loader.folder_of(signal, given)
+                if not ((copy := place / model.relative_to(source)) / "config.json").exists():
+                    copy_model(model, copy)
+        if (
+            engine.cosine
+            and not save_embedder
+            and not (copy := saved_folder(place, str(engine.cosine.choice))).exists()
+        ):
+            copy_files(source / copy.relative_to(place), copy)
         _write_matcher(engine, place, copies)
 
 
@@ -123,9 +142,8 @@ def export_matcher(
     pairs, weights = list(pairs or _bundled_pairs(source.language)), source.calibration and source.calibration.weights
     copies, texts = {}, list(dict.fromkeys(text for pair in pairs for text in pair))
     for signal, model in source.cross_encoders.items():
-        place, copies[signal] = folder / signal, source.recipe.signals[signal].copied()
-        if signal == MODEL:
-            place, copies[signal] = folder, Source()
+        place, given = folder if signal == MODEL else folder / signal, source.recipe.signals[signal]
+        copies[signal] = given.copied() if given.name else given
         agreement = export_cross_encoder(model, place, target, pairs, is_a_part=bool(weights))
 
     def write(embedder: Embedder, copy: Path) -> None:

@@ -76,6 +76,22 @@ def load_engine(name: str, *, calibrated: bool = True, threshold: float | None =
     return engine
 
 
+def model_folder(name: str, **hub_options: Any) -> Path:
+    """Where a matcher keeps its cross-encoder, or that model's adapter, with a config.json."""
+    loader = Loader.open(name, **hub_options)
+    if MODEL not in loader.recipe.signals:
+        raise MatchwiseError(f"{name} has no cross-encoder: it weighs {loader.recipe.in_words()}. Name one that has.")
+    return loader.folder_of(MODEL, loader.recipe.signals[MODEL])
+
+
+def load_model(name: str, *, revision: str | None = None, **hub_options: Any) -> tuple[Any, Any]:
+    """A matcher's cross-encoder and tokenizer, to be trained further: in fp32, and with any adapter merged."""
+    # Imported here, since an export runs without torch.
+    from matchwise.models.torch_classifier import load_classifier
+
+    return load_classifier(model_folder(name, revision=revision, **hub_options), **hub_options)
+
+
 def engine_of(model: Any, tokenizer: Any, order: Order) -> Engine:
     """The engine of a model that the user has loaded, with no calibration."""
     # Imported here, since an export runs without torch.
@@ -148,9 +164,12 @@ class Loader:
         """Where the cross-encoder of a signal is. It is downloaded if need be."""
         if not source.is_copied:
             return fetch(source.name, source.revision, **self.hub_options) if source.name else self.folder
-        if not (self.folder / signal).is_dir():
-            raise MatchwiseError(f"{self.folder} lacks its folder {signal}. Copy the whole model again.")
-        return self.folder / signal
+        if (self.folder / signal).is_dir():
+            return self.folder / signal
+        # A whole model stands at the top, where transformers looks for it.
+        if signal == MODEL and (self.folder / "config.json").is_file():
+            return self.folder
+        raise MatchwiseError(f"{self.folder} lacks its folder {signal}. Copy the whole model again.")
 
     def cosine(self, given: Source | EmbedderChoice) -> Cosine:
         """The cosine of a recipe's embedder, or of one that the user names or passes."""
@@ -190,7 +209,8 @@ class Loader:
 
 
 def _load_classifier(loader: Loader, source: Source) -> Classifier:
-    model = open_cross_encoder(loader.folder_of(MODEL, source), loader.device, loader.dtype, loader.max_length)
+    folder = loader.folder_of(MODEL, source)
+    model = open_cross_encoder(folder, loader.device, loader.dtype, loader.max_length, **loader.hub_options)
     return _classifier(model, loader.order)
 
 

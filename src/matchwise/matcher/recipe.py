@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Final, Literal, Self
+from typing import Final, Literal, Self, cast, get_args
 
 from matchwise.calibration.calibration import Calibration
 from matchwise.errors import MatchwiseError
@@ -15,8 +15,12 @@ from matchwise.storage.migrations import migrate_calibration, migrate_recipe
 RECIPE_FILE, CALIBRATION_FILE = "matchwise_recipe.json", "calibration.json"
 # `train auto` keeps a second copy of its calibration here, as the prior of later fits.
 FIRST_CALIBRATION_FILE: Final = "first_calibration.json"
-SHIPPED = {f"ready-{language}": Path(__file__).parent / "ready" / language for language in ("en", "zh")}
-# The signals' names in both files. A copy of the entailment model is kept in a folder of the signal's name.
+# The fast ones have no cross-encoder.
+ReadyName = Literal["ready-en", "ready-zh", "ready-en-fast", "ready-zh-fast"]
+SHIPPED: dict[str, Path] = {
+    name: Path(__file__).parent / "ready" / name.removeprefix("ready-") for name in get_args(ReadyName)
+}
+# The signals' names in both files. A copy of a cross-encoder is kept in a folder of the signal's name.
 MODEL, COSINE, ENTAILMENT, DIFFERENCES = "model", "cosine", "entailment", "differences"
 # Begins the name of an embedder that was tuned for the matcher.
 TUNED = "tuned/"
@@ -45,17 +49,26 @@ class Source:
 
 
 @dataclass(frozen=True)
+class PriorFit:
+    """A ready matcher's calibration, and the signals that it was fitted with."""
+
+    calibration: Calibration
+    signals: Mapping[str, Source]
+
+
+@dataclass(frozen=True)
 class Recipe:
     """Which signals a matcher measures, and where their models are.
 
     Attributes:
         language: By default, that of its cross-encoder.
-        prior: The calibration that a fit stays near: a ready matcher's name, or `FIRST_CALIBRATION_FILE`.
+        prior: The calibration that a fit stays near: a ready matcher's name or a copy of its fit, or
+            `FIRST_CALIBRATION_FILE`.
     """
 
     signals: Mapping[str, Source]
     language: Literal["en", "zh", "ja"] | None = None
-    prior: Literal["ready-en", "ready-zh", "first_calibration.json"] | None = None
+    prior: Literal[ReadyName, "first_calibration.json"] | PriorFit | None = None
 
     @classmethod
     def load(cls, folder: Path) -> "Recipe":
@@ -68,36 +81,46 @@ class Recipe:
         return read_stored(folder / RECIPE_FILE, cls, _RECIPE_FORMAT, fix, migrate_recipe)
 
     def save(self, folder: Path) -> None:
-        """Default models are saved with today's revision, since the weights were fitted for it."""
+        """Default models get today's revision, and a shipped prior is copied, since a later release changes both."""
         pinned = {
             name: replace(source, revision=source.revision or PINNED_REVISIONS.get(source.name))
             for name, source in self.signals.items()
         }
-        write_stored(folder / RECIPE_FILE, replace(self, signals=pinned), _RECIPE_FORMAT)
+        prior = self.prior if self.prior == FIRST_CALIBRATION_FILE else self._prior_fit(folder)
+        write_stored(folder / RECIPE_FILE, replace(self, signals=pinned, prior=prior), _RECIPE_FORMAT)
 
     def with_models(self, embedder: object, entailment: str | None) -> Self:
-        """Puts the models that are named in the place of its present ones. `"none"` is no entailment model."""
+        """Puts the models that are named in the place of its present ones.
+
+        An entailment model, or `"none"`, also takes the place of a ready matcher's cross-encoder.
+        """
         if embedder == "none" or not isinstance(embedder, str | Path | None):
             raise MatchwiseError("A ready matcher needs an embedder's name. Save yours to a folder, and give that.")
-        signals = dict(self.signals)
+        signals, prior = dict(self.signals), self.prior
+        if entailment and signals.get(MODEL, Source()).name in SHIPPED:
+            prior = cast(ReadyName, f"{signals.pop(MODEL).name}-fast")
         for signal, name in ((COSINE, embedder), (ENTAILMENT, entailment)):
             if name == "none":
                 signals.pop(signal, None)
             elif name and (source := Source(str(resolved(name)))).name != signals.get(signal, Source()).name:
                 signals[signal] = source
-        return replace(self, signals=signals)
+        return replace(self, signals=signals, prior=prior)
 
-    def differences_from(self, other: "Recipe") -> frozenset[str]:
+    def differences_from(self, other: "Recipe | PriorFit") -> frozenset[str]:
         """The signals that only one of the two has, or that have another model in each."""
         mine, theirs = ({(name, s.copied().name) for name, s in recipe.signals.items()} for recipe in (self, other))
         return frozenset(name for name, _ in mine ^ theirs)
 
     def load_prior(self, folder: Path) -> tuple[Calibration | None, frozenset[str]]:
         """The prior, and the signals that have changed since it was fitted. `folder` is the recipe's."""
-        if self.prior is None:
-            return None, frozenset()
+        fit = self._prior_fit(folder)
+        return (fit.calibration, self.differences_from(fit)) if fit else (None, frozenset())
+
+    def _prior_fit(self, folder: Path) -> PriorFit | None:
+        if not isinstance(self.prior, str):
+            return self.prior
         path = SHIPPED[self.prior] / CALIBRATION_FILE if self.prior in SHIPPED else folder / self.prior
-        return load_calibration(path)[0], self.differences_from(Recipe.load(path.parent))
+        return PriorFit(load_calibration(path)[0], Recipe.load(path.parent).signals)
 
     def in_words(self) -> str:
         is_tuned = self.signals.get(COSINE, Source()).name.startswith(TUNED)

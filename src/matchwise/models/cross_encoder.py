@@ -119,13 +119,15 @@ class CrossEncoder:
             yield rows, logits
 
 
-def open_cross_encoder(folder: Path, device: Any, dtype: Any = None, max_length: int | None = None) -> CrossEncoder:
+def open_cross_encoder(
+    folder: Path, device: Any, dtype: Any = None, max_length: int | None = None, **hub_options: Any
+) -> CrossEncoder:
     """Opens a checkpoint, a stock classifier or an export, and runs no code of theirs. An export keeps its length."""
     if not is_export(folder):
         # Imported here, since an export runs without torch.
         from matchwise.models.torch_classifier import open_checkpoint
 
-        return open_checkpoint(folder, device, dtype, max_length)
+        return open_checkpoint(folder, device, dtype, max_length, **hub_options)
     manifest = Manifest.of(folder)
     require_the_cpu(str(folder), device, dtype)
     require_files(folder, "config.json")

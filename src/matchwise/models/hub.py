@@ -30,7 +30,7 @@ PINNED_REVISIONS = {
 }
 
 # The folder of a model or of a model that is saved inside it, and the folders of sentence-transformers' modules.
-_NEEDED_FOLDER = re.compile(r"\.|entailment|embedders/[^/]+(/.+)?|\w*\d_[A-Z]\w*(/.+)?")
+_NEEDED_FOLDER = re.compile(r"\.|model|entailment|embedders/[^/]+(/.+)?|\w*\d_[A-Z]\w*(/.+)?")
 _SETTINGS = (".json", ".txt", ".model", ".codes", ".spm", ".tokenizer", ".tiktoken", ".jinja")
 # One copy of the weights is enough: the first of these that a folder has.
 _WEIGHTS = (

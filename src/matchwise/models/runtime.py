@@ -15,6 +15,11 @@ Batch = Mapping[str, NDArray[np.int64]]
 # On a CPU, larger batches fall out of its caches.
 TOKENS_A_BATCH = 1024
 _AS_LONG_AS_THE_TOKENS = ("input_ids", "token_type_ids", "attention_mask", "sentence_ids")
+_FILES_OF_A_MODEL = (
+    *("config.json", "adapter_config.json", "matchwise_export.json", "lexicon.json", "keyword_extractor.json"),
+    *("*model*.safetensors*", "*model*.bin*", "model.onnx*", "openvino_model.xml", "README.md"),
+    *("*token*.json", "vocab.*", "merges.txt", "*.model"),
+)
 
 
 class Backend(Protocol):
@@ -54,6 +59,13 @@ def copy_files(source: Path, folder: Path) -> None:
     for path in filter(Path.is_file, source.rglob("*")):
         (copy := folder / path.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, copy)
+
+
+def copy_model(source: Path, folder: Path) -> None:
+    """Copies a cross-encoder's own files. Its folder may also hold its user's, such as predictions."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in {path for pattern in _FILES_OF_A_MODEL for path in source.glob(pattern) if path.is_file()}:
+        shutil.copyfile(path, folder / path.name)
 
 
 def batch_size(backend: Backend, lengths: NDArray[np.int64], tokens: int) -> int:

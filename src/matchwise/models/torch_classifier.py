@@ -1,5 +1,6 @@
 """Loads a checkpoint or a stock classifier with torch, and runs batches on it."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +23,27 @@ from matchwise.models.runtime import Batch, torch_device
 _DTYPES = ("float32", "float16", "bfloat16")
 
 
-def open_checkpoint(folder: Path, device: Any, dtype: Any, max_length: int | None) -> CrossEncoder:
+def open_checkpoint(folder: Path, device: Any, dtype: Any, max_length: int | None, **hub_options: Any) -> CrossEncoder:
     device = torch_device(device)
     dtype = str(dtype or ("float16" if device.startswith("cuda") else "float32")).removeprefix("torch.")
     if dtype not in _DTYPES:
         raise MatchwiseError(f"dtype is {dtype!r}. Choose from {', '.join(_DTYPES)}.")
+    model, tokenizer = load_classifier(folder, dtype, **hub_options)
+    try:
+        model = model.to(device)
+    except RuntimeError as error:
+        raise MatchwiseError(f"Cannot put the model on the device {device}: {error}. Try device='cpu'.") from error
+    return torch_cross_encoder(model, tokenizer, max_length)
+
+
+def load_classifier(folder: Path, dtype: str = "float32", **hub_options: Any) -> tuple[Any, Any]:
+    """The model, on the CPU, and its tokenizer. `hub_options` are for the encoder under an adapter."""
+    if _is_our_adapter(folder):
+        # Imported here, since peft is slow to load.
+        from matchwise.models.adapters import load_merged
+
+        model, tokenizer = load_merged(folder, **hub_options)
+        return model.to(getattr(torch, dtype)), tokenizer
     with reporting_load_errors(folder), quiet_loading(), whole_weights():
         model, report = AutoModelForSequenceClassification.from_pretrained(
             folder, output_loading_info=True, dtype=dtype, trust_remote_code=False
@@ -36,11 +53,17 @@ def open_checkpoint(folder: Path, device: Any, dtype: Any, max_length: int | Non
             f"{folder} is not a trained classifier: it lacks {missing[0]}, so its scores would be random. "
             "Train it first, with `matchwise train dcmatch`."
         )
-    try:
-        model = model.to(device)
-    except RuntimeError as error:
-        raise MatchwiseError(f"Cannot put the model on the device {device}: {error}. Try device='cpu'.") from error
-    return torch_cross_encoder(model, load_tokenizer(folder, trust_remote_code=False), max_length)
+    return model, load_tokenizer(folder, trust_remote_code=False)
+
+
+def _is_our_adapter(folder: Path) -> bool:
+    """transformers itself loads an adapter over a whole classifier. That of an unfinished run names no base."""
+    files = [folder / "adapter_config.json", folder / "config.json"]
+    if not all(map(Path.is_file, files)):
+        return False
+    with reporting_load_errors(folder):
+        adapter, config = (json.loads(file.read_bytes()) for file in files)
+    return bool(adapter.get("base_model_name_or_path")) and "matchwise_format" in config
 
 
 def torch_cross_encoder(model: PreTrainedModel, tokenizer: Any, max_length: int | None = None) -> CrossEncoder:

@@ -4,6 +4,7 @@ import json
 import math
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from sqlite3 import Connection
 
 from matchwise.storage.cache import digest
@@ -18,13 +19,17 @@ RETIRED_CODE_FILES = (
 
 
 def migrate_recipe(fields: Fields, found: int) -> Fields:
-    """Format 1 had a fixed set of signals, and its embedders were given no `query` prompt."""
+    """Format 1 had a fixed set of signals, and its embedders were given no `query` prompt.
+
+    Its prior was the ready matcher of its day, which it did not copy.
+    """
     signals = {"cosine": fields["embedder"] | {"query_prompt": False}, "differences": {}}
     if fields.get("has_model"):
         signals["model"] = {}
     if fields["entailment"]:
         signals["entailment"] = fields["entailment"]
-    prior = "first_calibration.json" if fields.get("is_trained") else f"ready-{fields['language']}"
+    priors = json.loads(Path(__file__).with_name("format1_priors.json").read_bytes())
+    prior = "first_calibration.json" if fields.get("is_trained") else priors.get(fields["language"])
     return {"signals": signals, "language": fields["language"], "prior": prior}
 
 
