@@ -5,9 +5,6 @@ import shutil
 
 import pytest
 
-# As DeBERTa-v3's, with so few buckets that a short pair needs the shared ones.
-DEBERTA_V3 = {"share_att_key": True, "position_buckets": 8, "norm_rel_ebd": "layer_norm", "type_vocab_size": 0}
-
 
 def set_source(folder, signal, name, **fields):
     """Makes the recipe in `folder` take that signal from another model."""
@@ -26,12 +23,13 @@ def set_base(folder, name, revision=None):
 
 @pytest.fixture(scope="session")
 def base_folder(tmp_path_factory):
-    """The encoder under the tiny adapters."""
-    from tiny import save_livened, tiny_config
-    from transformers import AutoModel
+    """The NLI model under the tiny adapters."""
+    from tiny import DEBERTA_V3, save_livened, tiny_config
+    from transformers import AutoModelForSequenceClassification
 
-    encoder = AutoModel.from_config(tiny_config("deberta-v2", **DEBERTA_V3))
-    return save_livened(encoder, tmp_path_factory.mktemp("base"))
+    labels = dict(enumerate(["entailment", "neutral", "contradiction"]))
+    config = tiny_config("deberta-v2", **DEBERTA_V3, id2label=labels)
+    return save_livened(AutoModelForSequenceClassification.from_config(config), tmp_path_factory.mktemp("base"))
 
 
 @pytest.fixture(scope="session")

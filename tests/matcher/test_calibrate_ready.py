@@ -74,7 +74,9 @@ def test_near_misses_give_a_rule_no_weight_that_ordinary_pairs_rule_out():
         "differences": Features({"detail": has_detail, "number": has_number}),
     }
     free, held = (fit_weights(features, is_match, is_ordinary=given).weights for given in (None, is_ordinary))
-    assert free["differences"]["detail"] < -0.8 and held["differences"]["detail"] > -0.4
+    alone = fit_weights({name: one.at(is_ordinary) for name, one in features.items()}, is_match[is_ordinary]).weights
+    assert free["differences"]["detail"] < alone["differences"]["detail"] - 0.7
+    assert held["differences"]["detail"] > alone["differences"]["detail"] - 0.3
     assert held["differences"]["number"] < -3
 
 

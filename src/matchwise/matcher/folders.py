@@ -76,9 +76,8 @@ def _holds_the_same_models(engine: Engine, folder: Path) -> bool:
         return False
     if not (source := engine.recipe.signals.get(MODEL, Source())).is_copied:
         return True
-    ours, theirs = (
-        loader.folder_of(MODEL, source) for loader in (engine.loader, replace(engine.loader, folder=folder))
-    )
+    ours = engine.loader.folder_of(MODEL, source)
+    theirs = replace(engine.loader, folder=folder).folder_of(MODEL, source)
     weights = [path.name for path in ours.glob("*model*") if path.is_file() and path.suffix != ".py"]
     return filecmp.cmpfiles(ours, theirs, weights, shallow=False)[0] == weights
 
@@ -93,12 +92,10 @@ def save_fit(engine: Engine, folder: Path, save_embedder: bool) -> None:
                 model = engine.loader.folder_of(signal, given)
                 if not ((copy := place / model.relative_to(source)) / "config.json").exists():
                     copy_model(model, copy)
-        if (
-            engine.cosine
-            and not save_embedder
-            and not (copy := saved_folder(place, str(engine.cosine.choice))).exists()
-        ):
-            copy_files(source / copy.relative_to(place), copy)
+        if engine.cosine and not save_embedder:
+            held = saved_folder(Path(), str(engine.cosine.choice))
+            if not (place / held).exists():
+                copy_files(source / held, place / held)
         _write_matcher(engine, place, copies)
 
 
