@@ -2,10 +2,14 @@
 
 import csv
 import re
+from dataclasses import replace
 
 import torch
 from tiny import SPECIAL, tiny_config
 from transformers import AutoModel, BertTokenizer
+
+from matchwise.faq.calibration import FAQCalibration
+from matchwise.faq.store import Store
 
 _PHRASINGS = {
     "cancel_order": ["cancel my order", "how do i cancel the order", "can i cancel a order"],
@@ -35,6 +39,12 @@ def write_csv(path, rows):
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows(rows)
     return path
+
+
+def answer_by_score(folder, least=0.6):
+    """Sets thresholds that outlive a rebuild. A random embedder's own would answer some unrelated queries."""
+    with Store(folder).changing() as stored:
+        replace(FAQCalibration.read(stored), match=0.0, no_match=least, source="queries").write(stored)
 
 
 def save_shop_embedder(folder):

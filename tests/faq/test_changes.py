@@ -31,6 +31,19 @@ def test_a_misspelt_id_among_labelled_queries_is_pointed_out(faq, caplog):
     assert "check their spelling: 'change_pn'" in caplog.text
 
 
+def test_a_misspelt_id_in_a_sheet_is_refused_with_the_likely_one(faq, folder, tmp_path):
+    week = read_faq(write_csv(tmp_path / "week.csv", [("query", "id"), ("a", "card_cost"), ("b", "change_pn")]))
+    message = r"week.csv, line 3: no entry has the id 'change_pn' \(the nearest is 'change_pin'\)"
+    with pytest.raises(MatchwiseError, match=message):
+        faq.add(week, overwrite=True)
+    # Where no entry has an answer, a new one needs none either.
+    FAQ.build([entry | {"answer": None} for entry in ENTRIES], folder, tune=False, overwrite=True)
+    faq.add(read_faq(write_csv(tmp_path / "new.csv", [("query", "id"), ("rent a bike", "bikes")])))
+    with pytest.raises(MatchwiseError, match=f"{message}.*--overwrite"):
+        faq.add(week)
+    assert faq.get("change_pn") is None and faq.add(week, overwrite=True) == ["card_cost"]
+
+
 def test_put_replaces_an_entry_whole(faq):
     faq.add([BIKES])
     assert faq.put({"id": "bikes", "questions": ["bike hire"]}) == faq.get("bikes") == Entry("bikes", ["bike hire"])

@@ -99,7 +99,8 @@ def test_calibrate_and_evaluate(run, folder, tmp_path):
     odd = ("<script>cancel my order</script>", "track_parcel")
     labelled = write_csv(tmp_path / "dev.csv", [("query", "intent"), *IN_SCOPE, *OUT_OF_SCOPE, odd])
     assert "thresholds are estimates" in run("evaluate", folder, labelled)[0]
-    assert json.loads(run("calibrate", folder, labelled, "--target_precision", 0.8)[0])["target_precision"] == 0.8
+    assert "a precision of 0.8." in run("calibrate", folder, labelled, "--target_precision", 0.8)[0]
+    assert json.loads(run("calibrate", folder, labelled, "--json")[0])["target_precision"] == 0.9
     figures = json.loads(run("evaluate", folder, labelled, "--json", "--report", tmp_path / "report.html")[0])
     assert figures == FAQ.open(folder).evaluate(labelled) and figures["out_of_scope"] == len(OUT_OF_SCOPE)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -5,6 +5,7 @@ from exports import run_without_torch
 from shop import ENTRIES, IN_SCOPE, OUT_OF_SCOPE
 
 from matchwise import FAQ, MatchwiseError
+from matchwise.faq.review_queue import ReviewQueue
 
 QUERIES = [query for query, _ in IN_SCOPE[::7] + OUT_OF_SCOPE[:2]] + ["do not cancel my order"]
 NEW = {"id": "bikes", "questions": ["rent a bike", "bike rental"], "answer": "At the gate."}
@@ -25,6 +26,8 @@ def test_an_export_keeps_the_tuning_the_changes_and_the_guard(
     source.add([NEW])
     source.calibrate(IN_SCOPE + OUT_OF_SCOPE)
     source.remove(["gift_voucher"])
+    source.mark([{"query": "reset my printer password", "verdict": "out_of_scope"}])
+    ReviewQueue.open(tmp_path / "bot").collect(source.ask(["a customer's own words"]))
     (tmp_path / "bot").chmod(0o750)
     (tmp_path / "bot/faq.sqlite").chmod(0o640)
     status, printed, log = matchwise_command("export", tmp_path / "bot", export, "--format", "onnx")
@@ -37,7 +40,8 @@ def test_an_export_keeps_the_tuning_the_changes_and_the_guard(
     shutil.rmtree(guard)
     moved = export.rename(tmp_path / "moved")
     assert_alike(FAQ.open(moved), source, 1e-4)
-    assert FAQ.open(moved).entries() == source.entries()
+    assert (FAQ.open(moved).entries(), FAQ.open(moved).marks()) == (source.entries(), source.marks())
+    assert not [path for path in moved.rglob("*") if path.is_file() and b"own words" in path.read_bytes()]
     (queries := tmp_path / "queries.txt").write_text("\n".join(QUERIES))
     (more := tmp_path / "more.csv").write_text("question,answer\nhire a kayak,At the pier.\n")
     run_without_torch(["faq", "add", moved, more], ["faq", "ask", moved, queries], ["faq", "check", moved])

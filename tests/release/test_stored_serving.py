@@ -12,8 +12,8 @@ from release.stored import CHECKPOINTS, DCMATCH, expected_of
 
 from matchwise import Matcher
 from matchwise.faq.answerer import Reply
+from matchwise.faq.review_queue import ReviewQueue
 from matchwise.serving.langchain import VerifiedCache
-from matchwise.serving.review_queue import ReviewQueue
 
 EXPECTED = expected_of("format1-serving")
 
@@ -25,12 +25,12 @@ def folder(tmp_path):
 
 def test_a_review_queue_has_its_queries_and_labels_and_knows_them_again(folder):
     queue = ReviewQueue.open(folder)
-    assert list(map(list, queue.waiting(10)[0])) == EXPECTED["waiting"]
+    assert [[*row, None] for row in queue.waiting().items()] == EXPECTED["waiting"]
     assert list(map(list, queue.labels())) == EXPECTED["labels"]
     queue.collect(
         [Reply(text, "no_match", 0, None, [], 0, None) for text in ("do you ship to norway", "is it raining")]
     )
-    assert [each.times for each in queue.waiting(10)[0]] == [3, 1]
+    assert list(queue.waiting().values()) == [3, 1]
 
 
 @pytest.mark.parametrize("stored", EXPECTED["cache"], ids=["text", "chat", "json"])

@@ -20,7 +20,8 @@ def test_the_key_covers_everything_but_health(bot):
             )
         for wrong in (b"Bearer secre", b"Bearer", b"secret", b"Basic secret", b"Bearer \xff", b"Basic \xff"):
             assert client.put(PATH, json=ENTRY, headers={"Authorization": wrong}).status_code == 401
-        assert client.post("/gradio_api/queue/join", json={}).status_code == 401
+        for path in ("/gradio_api/queue/join", "/v1/marks", "/v1/unmark", "/v1/calibrate", "/v1/suggestions"):
+            assert client.post(path, json={}).status_code == client.get(path).status_code == 401
         assert client.get("/health").status_code == client.head("/health").status_code == 200
         described = client.get("/openapi.json", headers=BEARER).json()
         assert described["components"]["securitySchemes"] == {"HTTPBearer": {"type": "http", "scheme": "bearer"}}

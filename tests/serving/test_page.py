@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from servers import serve_command, serving
+from shop import answer_by_score
 
 from matchwise import FAQ, MatchwiseError, read_faq
 from matchwise.faq.answerer import Reply
@@ -64,6 +65,7 @@ def visiting(browser, client, width=1200, **options):
 @pytest.fixture(scope="module")
 def service(dcmatch_folder, built_bot, tmp_path_factory):
     bot = shutil.copytree(built_bot, tmp_path_factory.mktemp("page") / "bot")
+    answer_by_score(bot)
     return Service.load(str(dcmatch_folder), str(bot), collect=True)
 
 
@@ -133,6 +135,7 @@ def review(page, service, *queries):
     service.answering.queue.collect([Reply(query, "no_match", 0, None, [], 0, None) for query in queries])
     press(page, "Ask", "tab")
     press(page, "Review", "tab")
+    press(page, "Unanswered", "tab")
 
 
 def test_compare_shows_the_last_example_that_was_clicked(page):
@@ -174,7 +177,7 @@ def test_ask_drops_no_question_and_shows_no_old_answer_under_a_new_one(page, ser
             query.press("Enter")
     shows(page, "About reset_password.")
     assert not page.evaluate("shown.some(text => /About cancel_order|No answer/.test(text))")
-    assert "hello" in [query.text for query in service.answering.queue.waiting(50)[0]]
+    assert "hello" in service.answering.queue.waiting()
 
 
 def test_the_last_entry_that_was_clicked_is_opened(editor):
@@ -293,23 +296,23 @@ def test_only_an_uploaded_file_is_read(editor, tmp_path):
 
 
 def test_review_saves_under_the_question_that_it_shows(page, service, faq):
-    review(page, service, "kiwi jam", "jazz music", "quiz night")
+    review(page, service, "kiwi jam", "jazz printing", "quiz tables")
     press(page, "kiwi jam", "radio")
     box(page, "Or write a new answer").fill("Meant for the jam.")
     with REPLIES_HELD:
-        press(page, "jazz music", "radio")
-        expect(box(page, "The question")).to_have_value("jazz music")
+        press(page, "jazz printing", "radio")
+        expect(box(page, "The question")).to_have_value("jazz printing")
         expect(box(page, "Or write a new answer")).to_have_value("")
         box(page, "Or write a new answer").fill("On Fridays.")
         press(page, "Make a new entry")
-        press(page, "quiz night", "radio")
+        press(page, "quiz tables", "radio")
         box(page, "Or write a new answer").fill("On Mondays.")
-    shows(page, "answers “jazz music”")
-    expect(page.locator("#waiting").get_by_role("radio", name="jazz music")).to_have_count(0)
-    expect(page.locator("#waiting :checked")).to_have_value("quiz night")
+    shows(page, "“jazz printing” is answered")
+    expect(page.locator("#waiting").get_by_role("radio", name="jazz printing")).to_have_count(0)
+    expect(page.locator("#waiting :checked")).to_have_value("quiz tables")
     press(page, "Make a new entry")
-    shows(page, "answers “quiz night”")
-    assert [faq.get(id).answer for id in ("jazz music", "quiz night")] == ["On Fridays.", "On Mondays."]
+    shows(page, "“quiz tables” is answered")
+    assert [faq.get(id).answer for id in ("jazz printing", "quiz tables")] == ["On Fridays.", "On Mondays."]
     assert faq.get("kiwi jam") is None
 
 
@@ -325,15 +328,16 @@ def test_review_assigns_dismisses_and_downloads(page, service, faq, tmp_path):
     expect(page.locator("fieldset", has_text="Which entry").get_by_role("radio")).to_have_count(1)
     press(page, "gift_voucher", "radio")
     press(page, "This entry answers it")
-    shows(page, "“gift_voucher” answers “zebra jump”")
+    shows(page, "“zebra jump” is answered by “gift_voucher”")
     press(page, "zebra <script>", "radio")
     press(page, "It is out of scope")
-    shows(page, "will not be listed")
+    shows(page, "is out of scope")
     assert (len(faq.get("gift_voucher").questions), faq.ask(["zebra jump"])[0].entry.answer) == (
         4,
         "About gift_voucher.",
     )
 
+    press(page, "Marks", "tab")
     unfold(page, "Download your decisions", "Download the decisions")
     sheet = downloaded(page, "Download the decisions")
     rows = [row[:3] for row in csv.reader(io.StringIO(sheet.decode("utf-8-sig")))]
@@ -341,6 +345,59 @@ def test_review_assigns_dismisses_and_downloads(page, service, faq, tmp_path):
     (tmp_path / "renamed.csv").write_bytes(sheet)
     with pytest.raises(MatchwiseError, match="hard cases"):
         faq.calibrate(tmp_path / "renamed.csv")
+
+
+def test_once_round_the_weekly_loop(browser, bot):
+    answer_by_score(bot)
+    service, printer = Service.load(None, str(bot), collect=True), "reset my printer password"
+    faq = service.answering.faq
+    faq.add([{"id": f"item {n}", "questions": [f"item {n}"], "answer": f"Shelf {n}."} for n in range(20)])
+
+    def ask(query, shown):
+        press(page, "Ask", "tab")
+        box(page, "A customer's question").fill(query)
+        press(page, "Ask")
+        shows(page, shown)
+
+    with serving(service, wrap=delayed) as client, visiting(browser, client) as page:
+        client.post("/v1/ask", json={"queries": ["printing", "kayak hire", "kayak hire", "please kayak hire", printer]})
+        ask("do not cancel my order", "Not sure")
+        with REPLIES_HELD:
+            press(page, "cancel my order", "radio")
+            page.wait_for_function("getComputedStyle(document.body, '::after').content.includes('Working')")
+        shows(page, "About cancel_order.")
+        page.wait_for_function("getComputedStyle(document.body, '::after').content === 'none'")
+        press(page, "Out of scope")
+        shows(page, "is out of scope")
+
+        press(page, "Review", "tab")
+        expect(page.locator("#waiting label")).to_have_text(["3 × kayak hire (and 1 like it)", "1 × printing"])
+        box(page, "Search the questions").fill("please")
+        expect(page.locator("#waiting label")).to_have_count(1)
+        press(page, "kayak hire", "radio")
+        expect(page.get_by_role("checkbox", name="please kayak hire")).to_be_checked()
+        box(page, "Or write a new answer").fill("At the pier.")
+        press(page, "Make a new entry")
+        shows(page, "The same goes for 1 more")
+        press(page, "Answered", "tab")
+        shows(page, "About reset_password.")
+        press(page, "Wrong answer")
+        expect(page.get_by_text("0 of 1 sampled answer")).to_be_visible()
+
+        FAQ.build([entry for entry in faq.entries() if entry.id != "kayak hire"], bot, tune=False)
+        ask("please kayak hire", "At the pier.")
+        ask(f"please {printer}", "was marked as a wrong answer")
+        press(page, "Entries", "tab")
+        press(page, "Next")
+        expect(page.get_by_text("Entries: 26 to 31 of 31").last).to_be_visible()
+        open_entry(page, "kayak hire", "At the pier.")
+
+        press(page, "Review", "tab")
+        press(page, "Marks", "tab")
+        press(page, "is not answered by", "radio")
+        press(page, "Undo this mark")
+        shows(page, "has no mark now")
+        ask(printer, "About reset_password.")
 
 
 def test_a_failed_save_does_not_say_saved_and_a_restart_and_a_reload_keep_what_was_typed(browser, bot):
@@ -370,7 +427,7 @@ def test_a_failed_save_does_not_say_saved_and_a_restart_and_a_reload_keep_what_w
         shows(page, "Saved")
         press(page, "Review", "tab")
         press(page, "Make a new entry")
-        shows(page, "answers “kiwi jam”")
+        shows(page, "“kiwi jam” is answered")
     faq = service.answering.faq
     assert (faq.get("kayak hire").questions[-1], faq.get("kiwi jam").answer) == ("rent a kayak", "Sold out.")
 

@@ -1,15 +1,19 @@
+import random
 import shutil
 import sqlite3
+from collections import Counter
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from runs import ROOT
 from shop import ENTRIES
 
 from matchwise import FAQ, MatchwiseError
-from matchwise.serving import review_queue
-from matchwise.serving.review_queue import QUEUE_FILE, ReviewQueue, masked
+from matchwise.faq import review_queue
+from matchwise.faq.review_queue import QUEUE_FILE, ReviewQueue
 from matchwise.serving.service import QueryJob, Service
+from matchwise.text.masking import masked
 
 
 @pytest.fixture
@@ -22,18 +26,13 @@ def ask(answering, *queries):
 
 
 def waiting(queue):
-    return [(each.text, each.times) for each in queue.waiting(10)[0]]
+    return list(queue.waiting().items())
 
 
 def test_unanswered_queries_wait_by_frequency_and_labels_outlive_a_restart_and_a_build(answering, bot):
     ask(answering, "kiwi jam", "Zebra jump", "cancel my order", "zebra jump?", "z" * 1001)
     assert waiting(answering.queue) == [("Zebra jump", 2), ("kiwi jam", 1)]
-    with answering.queue.labelling("Zebra jump", None):
-        pass
-    with pytest.raises(KeyError), answering.queue.labelling("kiwi jam", "card_cost"):
-        raise KeyError
-    with pytest.raises(MatchwiseError, match="no longer waiting"), answering.queue.labelling("Zebra jump", "card_cost"):
-        pass
+    answering.faq.mark([{"query": "Zebra jump", "verdict": "out_of_scope"}])
     ask(answering, "zebra jump")
 
     FAQ.build(ENTRIES, bot, tune=False, embedder=next(bot.rglob("config.json")).parent)
@@ -43,9 +42,20 @@ def test_unanswered_queries_wait_by_frequency_and_labels_outlive_a_restart_and_a
 
 def test_a_query_of_marks_alone_can_be_labelled(answering):
     ask(answering, " ?? ")
-    with answering.queue.labelling(waiting(answering.queue)[0][0], None):
-        pass
+    answering.faq.mark([{"query": waiting(answering.queue)[0][0], "verdict": "out_of_scope"}])
     assert answering.queue.labels() == [("??", 1, None)]
+
+
+def test_the_sample_is_drawn_evenly_from_all_answers_and_a_wrong_one_waits(answering, monkeypatch):
+    monkeypatch.setattr(review_queue._RANDOM, "getrandbits", random.Random(0).getrandbits)
+    early, late = answering.faq.ask(["track my parcel to jo@example.com", "cancel my order"])
+    for reply in [replace(early, decision="match", reason=None)] * 3 + [late]:
+        answering.queue.collect([reply] * 200)
+    sample = answering.faq.suggest().sample
+    drawn = Counter(answer.query for answer in sample)
+    assert len(sample) == 50 and 30 <= drawn["track my parcel to [email]"] <= 45
+    answering.faq.mark([{"query": sample[0].query, "verdict": "wrong", "sample": sample[0].id}])
+    assert answering.faq.suggest().sample == sample[1:] and waiting(answering.queue) == [(sample[0].query, 1)]
 
 
 def test_a_full_queue_drops_the_rarest_and_oldest(answering, monkeypatch):

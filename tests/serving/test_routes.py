@@ -9,6 +9,7 @@ import cohere
 import pytest
 from scipy.special import logit
 from servers import serving
+from shop import answer_by_score
 
 from matchwise import FAQ, Matcher
 from matchwise.serving.service import Service
@@ -161,6 +162,30 @@ def test_the_example_entry_of_the_docs_is_accepted(client):
     (parameter,) = described["paths"]["/v1/entries/{id}"]["put"]["parameters"]
     (entry,) = described["components"]["schemas"]["EntryRequest"]["examples"]
     assert client.put(f"/v1/entries/{parameter['examples']['example']['value']}", json=entry).status_code == 200
+
+
+def test_the_weekly_loop(client, bot):
+    assert client.get("/v1/suggestions").status_code == 404
+    answer_by_score(bot)
+    with serving(Service.load(None, str(bot), collect=True)) as collecting:
+
+        def post(route, **body):
+            return collecting.post(f"/v1/{route}", json=body)
+
+        post("ask", queries=["printing", "kayak hire", "please kayak hire", "track my parcel"])
+        found = collecting.get("/v1/suggestions?limit=1").json()
+        ((group,), (answer,)) = found["groups"], found["sample"]
+        marks = [{"query": query, "verdict": "right", "answer": "At the pier."} for query in group["queries"]]
+        marks.append({"query": answer["query"], "verdict": "wrong", "entry": "track_parcl", "sample": answer["id"]})
+        assert "'track_parcel'" in post("marks", marks=marks).json()["message"]
+        marks[-1]["entry"] = answer["entry"]["id"]
+        assert post("marks", marks=marks).status_code == 204
+        learned, wrong = post("ask", queries=["kayak hire", "track my parcel"]).json()["results"]
+        assert (learned["entry"]["answer"], wrong["reason"]) == ("At the pier.", "marked_wrong")
+        assert "1 are marked" in post("calibrate").json()["message"]
+        assert collecting.get("/v1/marks").json()["precision"]["precision"] == 0
+        assert [post("unmark", queries=["track my parcel"]).status_code for _ in range(2)] == [204, 422]
+        assert [mark["query"] for mark in collecting.get("/v1/marks").json()["marks"]] == group["queries"]
 
 
 def test_a_restored_backup_is_served_and_health_says_when_nothing_can_be(bot, built_bot, tmp_path, caplog):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import astuple, fields
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -33,15 +33,21 @@ faq = typer.Typer(
 
 Folder = Annotated[str, typer.Argument(metavar="DIR", help="The FAQ's folder.")]
 File = Annotated[str, typer.Argument(metavar="FILE", help="A table of questions and answers, or Rasa's nlu.yml.")]
-Labelled = Annotated[
-    str, typer.Argument(metavar="LABELLED", help="Queries, each with its entry's id, or none if it is out of scope.")
-]
+_LABELLED = "Queries, each with its entry's id, or none if it is out of scope."
+Labelled = Annotated[str, typer.Argument(metavar="LABELLED", help=_LABELLED)]
 IdColumn = Annotated[str | None, typer.Option("--id_column", metavar="NAME", help="The column of the entries' ids.")]
 QueryColumn = Annotated[str | None, typer.Option("--query_column", metavar="NAME", help="The column of queries.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Make the changes that a refusal lists.")]
+Verdict = Literal["right", "wrong", "out_of_scope"]
 _GUARD = "What checks a query that looks like a phrasing: rules, none, or a matcher. By default the FAQ's, or rules."
 GuardName = Annotated[str | None, typer.Option("--guard", metavar="NAME", help=_GUARD)]
 
 _REPLY_COLUMNS = ("decision", "score", "entry", "nearest", "answer", "confidence", "reason", "candidates")
+_CALIBRATED = (
+    "`match` now needs a confidence of {match_confidence:.2f}, and a score under {no_match_score:.2f} is `no_match`.\n"
+    "The bot then answers {answered:,} of the {queries:,} queries, and is right for {right:,}. "
+    "They {shown} a precision of {target_precision:g}."
+)
 
 
 def entry_flags(
@@ -138,18 +144,27 @@ def ask(
 def calibrate(
     reading: ReadOptions,
     folder: Folder,
-    labelled: Labelled,
+    labelled: Annotated[
+        str | None, typer.Argument(metavar="[LABELLED]", help=f"{_LABELLED} By default the marked sample of answers.")
+    ] = None,
     target_precision: Annotated[
         float, typer.Option("--target_precision", metavar="P", help="What match must reach.")
     ] = 0.9,
     replace: Annotated[bool, typer.Option("--replace", help="Replace a calibration on far more queries.")] = False,
+    as_json: AsJson = False,
     device: Device = None,
     threads: Threads = None,
 ) -> None:
     """Fit the thresholds of the decisions to real queries."""
-    queries = _labelled(folder, labelled, reading)
+    queries = None if labelled is None else _labelled(folder, labelled, reading)
     bot = matchwise.FAQ.open(folder, device=device)
-    print_json(bot.calibrate(queries, target_precision=target_precision, replace=replace))
+    fitted = bot.calibrate(queries, target_precision=target_precision, replace=replace)
+    if as_json:
+        print_json(fitted)
+        return
+    if labelled is None:
+        print_text(str(bot.precision()))
+    print_text(_CALIBRATED.format(**fitted, shown="show" if fitted["vouched"] else "cannot yet vouch for"))
 
 
 @faq.command(cls=GroupedHelp)
@@ -187,17 +202,84 @@ def add(
     reading: dict[str, Any],
     folder: Folder,
     file: File,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Make the changes that a refusal lists.")] = False,
+    overwrite: Overwrite = False,
     replace: Annotated[
         bool, typer.Option("--replace", help="As --overwrite, and leave the file's entries only its phrasings.")
     ] = False,
     device: Device = None,
     threads: Threads = None,
 ) -> None:
-    """Add a file's entries. One that is there already gains the file's phrasings."""
+    """Add a file's entries, or a review sheet's marks. An entry that is there already gains the file's phrasings."""
+    from matchwise.tables.faq.marks import Marks
+
     _store(folder)
     entries = matchwise.read_faq(file, **reading)
-    matchwise.FAQ.open(folder, guard="none", device=device).add(entries, overwrite=overwrite, replace=replace)
+    # A sampled answer is judged as the bot gives it, which is with its guard.
+    has_sample = isinstance(entries, Marks) and any(mark.sample for mark in entries.marks)
+    bot = matchwise.FAQ.open(folder, guard=None if has_sample else "none", device=device)
+    bot.add(entries, overwrite=overwrite, replace=replace)
+    if has_sample:
+        print_text(str(bot.precision()))
+
+
+@faq.command(cls=GroupedHelp)
+def suggest(
+    folder: Folder,
+    log: Annotated[
+        str | None, typer.Argument(metavar="[LOG]", help="Queries, as for ask. By default those of serve --collect.")
+    ] = None,
+    output: Output = None,
+    device: Device = None,
+    threads: Threads = None,
+    query_column: QueryColumn = None,
+    skip_bad_rows: SkipBadRows = False,
+    encoding: Encoding = None,
+) -> None:
+    """Write a review sheet for add: the unanswered queries in groups, and a sample of the answered ones."""
+    from matchwise.tables.faq.marks import REVIEW_COLUMNS
+    from matchwise.tables.texts import read_texts
+
+    store = _store(folder)
+    if _check_output(output, REVIEW_COLUMNS, store, log) and output and _has_new_marks(output, store):
+        raise MatchwiseError(f"{output}: this sheet has marks that would be lost. Add it, or write to another path.")
+    options = ReadOptions(query_column and [query_column], skip_bad_rows=skip_bad_rows, encoding=encoding)
+    queries = None if log is None else read_texts(log, options, "--query_column").texts
+    groups = matchwise.FAQ.open(folder, device=device).suggest(queries)
+    groups.write(output)
+    message = "The sheet has %s of unanswered queries, and below them %s. Fill it in for `faq add`."
+    logger.info(message, counted(len(groups), "group"), counted(len(groups.sample), "sampled answer"))
+
+
+@faq.command(cls=GroupedHelp)
+def mark(
+    folder: Folder,
+    query: Annotated[str, typer.Argument(metavar="QUERY", help="The query, in quotes.")],
+    verdict: Annotated[Verdict, typer.Argument(metavar="VERDICT", help="right, wrong or out_of_scope.")],
+    entry: Annotated[str | None, typer.Argument(metavar="[ID]", help="For wrong, by default the best entry.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Teach the bot a query's right entry, or stop it from giving a wrong answer or any."""
+    marked = {"query": query, "verdict": verdict, "entry": entry}
+    matchwise.FAQ.open(folder, guard="none", device="cpu").mark([marked], overwrite=overwrite)
+
+
+@faq.command(cls=GroupedHelp)
+def unmark(
+    folder: Folder, queries: Annotated[list[str], typer.Argument(metavar="QUERY", help="The queries, each in quotes.")]
+) -> None:
+    """Undo the marks of queries, all or none. A phrasing that was learned is removed."""
+    matchwise.FAQ.open(folder, guard="none", device="cpu").unmark(queries)
+
+
+@faq.command()
+def marks(folder: Folder, output: Output = None) -> None:
+    """Write the marks that are in effect, with the phrasings that were learned, in a form that add reads."""
+    from matchwise.tables.output import write_table
+
+    _check_output(output, columns := ("query", "mark", "entry"), store := _store(folder))
+    with store.reading() as stored:
+        found = stored.marks()
+    write_table(output, columns, ([mark.query, mark.verdict, mark.entry] for mark in found))
 
 
 @faq.command(cls=GroupedHelp)
@@ -243,7 +325,7 @@ def _reply_cells(reply: "Reply") -> list[object]:
     return [reply.decision, reply.score, entry, ids[0] if ids else None, answer, reply.confidence, reply.reason, ids]
 
 
-def _check_output(output: str | None, columns: Sequence[str], store: "Store", *inputs: str) -> bool:
+def _check_output(output: str | None, columns: Sequence[str], store: "Store", *inputs: str | None) -> bool:
     """Refuses to overwrite an input, or the FAQ's sheet: a table with its texts that lacks this command's `columns`.
 
     Returns whether the file has rows that this command wrote earlier.
@@ -274,6 +356,16 @@ def _is_edited(listing: str, store: "Store") -> bool:
     with suppress(MatchwiseError), store.reading() as stored:
         change = Change.plan(stored, matchwise.read_faq(listing), "merge")
         return any(difference.kind in ("added", "overwritten") for difference in change.differences)
+    return True
+
+
+def _has_new_marks(sheet: str, store: "Store") -> bool:
+    """Whether it has marks that the FAQ lacks. A sheet whose marks cannot be read has some too."""
+    from matchwise.faq.changes import Change
+
+    with suppress(MatchwiseError), store.reading() as stored:
+        change = Change.plan(stored, matchwise.read_faq(sheet), "merge")
+        return bool(change.differences or change.marks.added or change.marks.sampled)
     return True
 
 

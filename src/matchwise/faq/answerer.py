@@ -12,6 +12,7 @@ import numpy as np
 from matchwise.faq.calibration import FAQCalibration
 from matchwise.faq.folder import Build
 from matchwise.faq.guard import Guard, Proposal
+from matchwise.faq.marks import MARKED_OUT_OF_SCOPE, MARKED_WRONG, MarkIndex
 from matchwise.faq.ngrams import words
 from matchwise.faq.ranking import EntryIndex, Profile, Query, Ranking
 from matchwise.faq.spelling import KEYS, Speller
@@ -82,6 +83,7 @@ class Answerer:
         self.build, self._store, self._guard = build, store, guard
         self._index, self._log, self._lock = EntryIndex(build.scorer.width), ChangeLog(), Lock()
         self._speller = Speller(store)
+        self._marks = MarkIndex(lambda texts: build.embedder.embed(self._speller.corrected(texts)), build.scorer.floor)
 
     def require_current(self, stored: Transaction) -> None:
         if not self.build.is_current(stored):
@@ -117,8 +119,24 @@ class Answerer:
             elif reason:
                 decision = "review"
             entry, confidence = None if decision == "no_match" else ranking.best, round(confidence, SCORE_DIGITS)
-            replies.append(Reply(ranking.query.typed, decision, score, entry, candidates, confidence, reason))
+            reply = Reply(ranking.query.typed, decision, score, entry, candidates, confidence, reason)
+            replies.append(self._with_marks(reply, ranking, calibration, top_k))
         return replies
+
+    def _with_marks(self, reply: Reply, ranking: Ranking, calibration: FAQCalibration, top_k: int) -> Reply:
+        """A wrong entry is not even offered. The next one is no likelier for that, so it is never a `match`."""
+        is_out_of_scope, wrong = self._marks.about(reply.query, ranking)
+        if is_out_of_scope:
+            return replace(reply, decision="no_match", entry=None, confidence=0.0, reason=MARKED_OUT_OF_SCOPE)
+        if not wrong:
+            return reply
+        others = [each for each in self._candidates(ranking, top_k + len(wrong)) if each.id not in wrong][:top_k]
+        if reply.candidates[0].id not in wrong:
+            return replace(reply, candidates=others)
+        score = others[0].score if others else 0.0
+        entries = (profile.entry for profile in ranking.profiles if profile.entry.id not in wrong)
+        entry = next(entries, None) if score >= calibration.no_match else None
+        return Reply(reply.query, "review" if entry else "no_match", score, entry, others, 0.0, MARKED_WRONG)
 
     def objections(self, rankings: Sequence[Ranking], is_proposed: Sequence[bool]) -> list[str | None]:
         """What overrules each query's scores, if anything. The guard sees only the entries proposed as answers."""
@@ -166,6 +184,7 @@ class Answerer:
         with self._lock, self._store.reading() as stored:
             self.require_current(stored)
             self._catch_up(stored)
+            self._marks.catch_up(stored)
             calibration, profile = FAQCalibration.read(stored), cache(stored.profile)
             found = []
             for query, keys in zip(queries, self._index.shortlists(queries, top_k), strict=True):

@@ -22,9 +22,14 @@ from matchwise.faq.changes import Change, Mode, StaleChangeError
 from matchwise.faq.check import Finding, check
 from matchwise.faq.folder import Build
 from matchwise.faq.guard import Guard
+from matchwise.faq.marks import MARKED_WRONG
+from matchwise.faq.precision import Precision, fit_to_sample, record_checks
+from matchwise.faq.review_queue import ReviewQueue
 from matchwise.faq.store import Store, Transaction
+from matchwise.faq.suggest import SampledAnswer, Suggestions, counted_queries, suggest
 from matchwise.matcher.inputs import checked_count, checked_texts
 from matchwise.tables.faq.entries import Entries, Entry, checked_entries, checked_ids
+from matchwise.tables.faq.marks import Mark, Marks, checked_marks
 from matchwise.tables.faq.queries import LabelledQueries, labelled_queries
 from matchwise.threads import Lock
 
@@ -34,10 +39,9 @@ GivenEntries = Iterable[Entry | Mapping[str, Any]]
 Labelled = str | os.PathLike[str] | Iterable[tuple[str, str | None] | Mapping[str, Any]] | LabelledQueries
 
 _T = TypeVar("_T")
-_HOW_TO_GO_ON = (
-    "Pass --overwrite (overwrite=True) to make just these changes. With --replace, the entries that are given would "
-    "also lose every phrasing that is not."
-)
+_QUERIES = "queries", "Query"
+_OVERWRITE = "Pass --overwrite (overwrite=True) to make just these changes."
+_REPLACE = " With --replace, the entries that are given would also lose every phrasing that is not."
 
 
 class FAQ:
@@ -105,7 +109,7 @@ class FAQ:
         The decision is `match` where `entry` answers the query, `review` where the candidates should be offered, and
         `no_match` where the query is out of scope.
         """
-        texts, count = checked_texts(queries, "queries", "Query"), checked_count(top_k, "top_k")
+        texts, count = checked_texts(queries, *_QUERIES), checked_count(top_k, "top_k")
 
         def ask(answerer: Answerer) -> list[Reply]:
             return [reply for batch in answerer.rank(texts, count) for reply in answerer.replies(*batch, count)]
@@ -125,18 +129,21 @@ class FAQ:
     def add(self, entries: GivenEntries, *, overwrite: bool = False, replace: bool = False) -> list[str]:
         """Add entries, all or none. Returns the ids of those that were there already, which gain the phrasings.
 
-        Whatever would remove or overwrite text, or undo an earlier edit, is listed in a `MatchwiseError`.
+        Whatever would remove or overwrite text, or undo an earlier edit, is listed in a `MatchwiseError`. It also takes
+        what `read_faq` gives for a review sheet.
 
         Args:
             overwrite: Make the listed changes. An answer, a title or a field that is not given still stays.
             replace: As `overwrite`, and also leave each of these entries only the phrasings that are given.
         """
-        given = checked_entries(entries)
+        given = _checked(entries)
 
         def plan(stored: Transaction) -> Change:
             change = Change.plan(stored, given, "replace" if replace else "merge")
             if change.losses and not (overwrite or replace):
-                raise change.refusal(self._store.folder, _HOW_TO_GO_ON)
+                raise change.refusal(self._store.folder, _OVERWRITE + _REPLACE * (not isinstance(given, Marks)))
+            if change.doubt and not overwrite:
+                raise MatchwiseError(f"{change.doubt} Correct the id, or pass --overwrite to add it as a new entry.")
             return change
 
         change = self._edit(plan)
@@ -164,7 +171,7 @@ class FAQ:
                 are given. With `"replace"` it also loses its other phrasings. With `"whole"` it becomes the given one.
             remove: The ids of entries to remove.
         """
-        given, ids = checked_entries(entries), checked_ids(remove)
+        given, ids = _checked(entries), checked_ids(remove)
         with self._store.reading() as stored:
             return Change.plan(stored, given, mode, ids)
 
@@ -174,28 +181,90 @@ class FAQ:
         def write(answerer: Answerer) -> None:
             # Embedding is slow, so it is done before other writers are locked out.
             profiles = answerer.build.embedder.profiles(change.written, answerer.build.scorer.idf)
+            replies = self.ask([mark.query for mark in change.marks.sampled], top_k=1)
             with self._store.changing() as stored:
                 answerer.require_current(stored)
                 change.require_current(stored)
                 change.write(stored, profiles)
+                record_checks(stored, change.marks.sampled, replies)
 
         self._run(write)
+        if isinstance(change.given, Marks) and (queue := ReviewQueue.find(self._store.path.parent)):
+            queue.settle(change.marks.given, change.marks.undone)
+
+    def suggest(self, queries: Iterable[str] | Mapping[str, int] | None = None) -> Suggestions:
+        """Groups of like queries that get no answer, the largest first. The list's `sample` has some that get one.
+
+        Args:
+            queries: A log, or how often each query was asked. By default those that `serve --collect` kept.
+        """
+        entries = {entry.id: entry for entry in self.entries()}
+        if queries is not None:
+            return self._run(partial(suggest, times=counted_queries(queries), entries=entries))
+        if (queue := ReviewQueue.find(self._store.path.parent)) is None:
+            raise MatchwiseError(
+                f"{self._store.folder} has no review queue. Give a log of queries, or collect them with `matchwise "
+                f"serve --faq {self._store.folder} --collect`."
+            )
+        sample = [SampledAnswer(id, query, entries[entry]) for id, query, entry in queue.sample() if entry in entries]
+        return Suggestions(self._run(partial(suggest, times=queue.waiting(), entries=entries)), sample)
+
+    def mark(self, marks: Iterable[Mark | Mapping[str, Any]], *, overwrite: bool = False) -> None:
+        """Say what the bot should do with queries, all or none. Marks outlive a rebuild.
+
+        Args:
+            marks: Dicts with a `query` and a `verdict`. With `"right"`, the query becomes a phrasing of `entry`, or of
+                a new entry with an `answer`. With `"wrong"`, `entry` or else the query's best one no longer answers it
+                or its near rewordings. With `"out_of_scope"`, none does. `sample` is a sampled answer's id.
+            overwrite: Go on though this removes a phrasing that was learned, or overwrites an answer.
+        """
+        given = checked_marks(marks).marks
+        for at, mark in enumerate(given):
+            if mark.verdict == "wrong" and mark.entry is None:
+                (reply,) = self.ask([mark.query], top_k=1)
+                # A second click must not rule out the next best entry as well.
+                if reply.reason == MARKED_WRONG or not reply.candidates:
+                    raise MatchwiseError(f"The bot does not answer {mark.query!r:.80}. Name the entry that is wrong.")
+                given[at] = dataclasses.replace(mark, entry=reply.candidates[0].id)
+        self.add(Marks(given), overwrite=overwrite)
+
+    def marks(self) -> list[Mark]:
+        """The marks that are in effect, the oldest first. A phrasing that was learned has the verdict `"right"`."""
+        with self._store.reading() as stored:
+            return stored.marks()
+
+    def unmark(self, queries: Iterable[str]) -> None:
+        """Undo the marks of these queries, all or none. An entry that loses its last phrasing is removed."""
+        self.add(Marks(undone=checked_texts(queries, *_QUERIES)), overwrite=True)
+
+    def precision(self) -> Precision:
+        """How often the bot's answers are right, by the marks on its sampled answers."""
+        with self._store.reading() as stored:
+            return Precision.read(stored)
 
     def check_health(self) -> None:
         """Raise a `MatchwiseError` if the folder cannot be read. It runs no model, so it is cheap."""
         self._run(Answerer.check_health)
 
     def calibrate(
-        self, labelled_queries: Labelled, *, target_precision: float = DEFAULT_TARGET_PRECISION, replace: bool = False
+        self,
+        labelled_queries: Labelled | None = None,
+        *,
+        target_precision: float = DEFAULT_TARGET_PRECISION,
+        replace: bool = False,
     ) -> dict[str, Any]:
         """Fit the thresholds to real queries, and keep them in the folder. Returns them.
 
         Args:
-            labelled_queries: A file, or `(query, id)` pairs. The id is None where no entry answers the query.
-            target_precision: What `match` must reach, by a one-sided 95% bound.
+            labelled_queries: A file, or `(query, id)` pairs. The id is None where no entry answers the query. By
+                default the marks on sampled answers are used, which can raise the threshold of `match`.
+            target_precision: What `match` must reach.
             replace: Go on though the present thresholds were fitted on over twice as many queries.
         """
         check_target(target_precision)
+        if labelled_queries is None:
+            with self._store.changing() as stored:
+                return fit_to_sample(stored, float(target_precision))
         labelled = self._labelled(labelled_queries)
         if not any(labelled.ids):
             raise MatchwiseError(f"In {labelled.name}, every query is out of scope. Add some with their entry's id.")
@@ -211,6 +280,9 @@ class FAQ:
                 if not replace:
                     fitted.require_enough_to_replace(earlier)
                 dataclasses.replace(fitted, fingerprint=_fingerprint(labelled)).write(stored)
+            if queue := ReviewQueue.find(self._store.path.parent):
+                # It lacks the answers that a lower threshold adds, so it is no longer a fair sample.
+                queue.empty_the_sample()
             return sample.report(fitted, earlier, may_match)
 
         return self._run(fit)
@@ -259,6 +331,10 @@ class FAQ:
                 with self._lock:
                     if self._answerer is answerer:
                         self._answerer = self._load()
+
+
+def _checked(entries: GivenEntries) -> Entries:
+    return entries if isinstance(entries, Marks) else checked_entries(entries)
 
 
 def _name(model: str | os.PathLike[str] | None) -> str | None:

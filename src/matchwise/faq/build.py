@@ -19,6 +19,7 @@ from matchwise.faq.changes import Change
 from matchwise.faq.export import export_models
 from matchwise.faq.folder import Build, BuildSettings, DualEmbedder, new_folder, rebuilt_folder
 from matchwise.faq.guard import RULES, Guard
+from matchwise.faq.learning import forget_adopted, with_learned
 from matchwise.faq.ngrams import IDF
 from matchwise.faq.ranking import Scorer, texts_of
 from matchwise.faq.store import Store, Transaction
@@ -76,8 +77,10 @@ def build(
     if not entries:
         raise MatchwiseError("The FAQ has no entries. Give it one or more, each with a question.")
     folder, earlier, target = store.folder, None, Target("onnx", int8) if int8 else None
+    sheet = entries
     if store.exists():
         with store.reading() as stored:
+            entries = with_learned(stored, sheet)
             _checked_rebuild(stored, entries, folder, overwrite)
             earlier = BuildSettings.read(stored)
     else:
@@ -102,9 +105,14 @@ def build(
     save = partial(export_models, built, profiles, target) if target else embedder.save
     with (rebuilt_folder if earlier else new_folder)(folder, settings, save) as stored:
         if earlier:
-            # It is checked again, since the FAQ may have been edited during the tuning.
+            # It is checked again, since the FAQ may have been edited or taught during the tuning.
+            entries, made = with_learned(stored, sheet), {profile.entry.id: profile for profile in profiles}
+            changed = [entry for entry in entries if entry.id not in made or made[entry.id].entry != entry]
+            made |= {profile.entry.id: profile for profile in embedder.profiles(changed, scorer.idf)}
+            profiles = [made[entry.id] for entry in entries]
             change = _checked_rebuild(stored, entries, folder, overwrite)
-            change.remember_removed(stored)
+            change.record(stored)
+            forget_adopted(stored, sheet)
             calibration = _calibration_to_keep(stored, settings, change) or calibration
         built.fill(stored, profiles)
         calibration.write(stored)

@@ -8,14 +8,17 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
 from matchwise.errors import MatchwiseError
+from matchwise.faq.learning import NUMBERED_ID, MarkChange
 from matchwise.faq.ranking import Profile
 from matchwise.faq.store import Transaction
 from matchwise.storage.cache import digest
 from matchwise.tables.faq.entries import Entries, Entry, shared_phrasing
+from matchwise.tables.faq.marks import Marks
 from matchwise.tables.faq.queries import unknown_id
 from matchwise.tables.messages import quoted_list, shown
 from matchwise.tables.output import write_table
@@ -27,7 +30,8 @@ Kind = Literal["added", "overwritten", "removed", "brought_back"]
 SHEET_COLUMNS = ("id", "question", "answer", "title", "fields")
 
 _LOSSES_LISTED = 20
-_NUMBERED_ID = re.compile(r"\D*(\d{1,9})\W?")
+# How alike a new id and a stored one are where the new one is taken for a slip.
+_MISSPELLING = 0.85
 # The notes of a change. Each names ids or columns.
 _RENUMBERED = (
     "Under the numbers {} there are other questions and answers than the FAQ has, so they take those entries' places. "
@@ -65,7 +69,7 @@ class TextChange:
 class Change:
     """`before` and `after` have each entry that it names, by id, or None where there is no such entry.
 
-    `notes` are sentences for whoever confirms it.
+    `notes` are sentences for whoever confirms it. `doubt` says where a file has a new id that may be misspelt.
     """
 
     given: Entries
@@ -75,18 +79,25 @@ class Change:
     after: dict[str, Entry | None]
     differences: list[TextChange]
     notes: list[str]
+    marks: MarkChange
+    doubt: str | None
 
     @classmethod
     def plan(cls, stored: Transaction, given: Entries, mode: Mode, removed_ids: Sequence[str] = ()) -> Self:
         """`FAQ.preview` describes the modes."""
         if mode not in get_args(Mode):
             raise MatchwiseError(f"The mode is {mode!r:.80}. Give 'merge', 'replace' or 'whole'.")
-        entries = given if mode == "whole" else _with_stored_ids(stored, given)
+        if isinstance(given, Marks):
+            # A review sheet has only a few of an entry's phrasings, so it never replaces them.
+            mode, marks = "merge", MarkChange.plan(stored, given)
+            entries: list[Entry] = marks.entries()
+        else:
+            marks, entries = MarkChange(), given if mode == "whole" else _with_stored_ids(stored, given)
         before = {id: stored.entry(id) for id in [*removed_ids, *(entry.id for entry in entries)]}
         if missing := [id for id in removed_ids if before[id] is None]:
             cause = unknown_id(missing[0], stored.ids())
             raise MatchwiseError(f"Nothing was removed, since {cause}. `matchwise faq list` has the ids.")
-        renumbered = set() if mode == "whole" else _renumbered(entries, before)
+        renumbered = set() if mode == "whole" or marks.given else _renumbered(entries, before)
         # A file of labelled queries may have dates or customers' names, which say nothing about an entry.
         # Only entries that come from a file have `places`.
         is_log, unstored = bool(given.places) and not any(entry.answer for entry in given), set[str]()
@@ -102,12 +113,21 @@ class Change:
             after[entry.id] = _merged(old, entry, claimed if mode == "merge" else None)
         for entry in given.disabled:
             _take_out(stored, entry, claimed, before, after)
+        for mark in marks.removed:
+            if mark.is_learned and mark.entry:
+                _unlearn(stored, mark.entry, mark.query, before, after)
         _refuse_clashes(stored, entries, given.places, after)
+        if mode == "merge":
+            # Labelled queries teach an entry, whereas a row with its answer is part of the owner's own FAQ.
+            taught = [entry for entry in entries if marks.given or (before[entry.id] and not entry.answer)]
+            marks = marks.teaching(before, taught)
         differences = [found for id in after for found in _differences(stored, id, before[id], after[id])]
-        misspelt = {entry.id for entry in entries if not (entry.answer or before[entry.id] or _lacks_an_id(entry))}
+        unknown = [entry for entry in entries if not (entry.answer or before[entry.id] or _lacks_an_id(entry))]
+        doubt = _misspelt(stored, unknown, given.places, is_log) if given.places and unknown else None
+        misspelt = {entry.id for entry in unknown}
         named = {_RENUMBERED: renumbered, _NOT_STORED: unstored, _MISSPELT: misspelt if stored.has_answers() else ()}
         notes = [note.format(quoted_list(sorted(names))) for note, names in named.items() if names]
-        return cls(given, mode, removed_ids, before, after, differences, notes)
+        return cls(given, mode, removed_ids, before, after, differences, notes, marks, doubt)
 
     @property
     def losses(self) -> list[TextChange]:
@@ -122,7 +142,7 @@ class Change:
     def digest(self) -> str:
         """Equal for two previews that show and do the same."""
         entries = [entry and astuple(entry) for entry in (*self.before.values(), *self.after.values())]
-        return digest([entries, list(map(astuple, self.differences))])
+        return digest([entries, list(map(astuple, self.differences)), astuple(self.marks)])
 
     def summary(self) -> str:
         counts = Counter((found.kind, found.part.split()[0]) for found in self.differences)
@@ -130,6 +150,7 @@ class Change:
             f"{count:,} {part if count == 1 else re.sub('y$', 'ie', part) + 's'} {kind.replace('_', ' ')}"
             for (kind, part), count in counts.items()
         ]
+        parts += self.marks.summary()
         return f"{', '.join(parts)}." if parts else "No text is added or lost."
 
     def refusal(self, folder: Path, advice: str) -> MatchwiseError:
@@ -142,15 +163,16 @@ class Change:
         if Change.plan(stored, self.given, self.mode, self.removed_ids) != self:
             raise StaleChangeError("These entries were edited after the preview, so nothing was changed. Try again.")
 
-    def remember_removed(self, stored: Transaction) -> None:
-        """Keeps what it takes to notice an older file that brings these texts back."""
+    def record(self, stored: Transaction) -> None:
+        """Writes the marks, and what it takes to notice an older file that brings removed texts back."""
+        self.marks.write(stored, self.before, self.after)
         for id, old in self.before.items():
             gone = _texts(old).keys() - _texts(self.after[id]).keys()
             stored.mark_removed(digest([id, *key]) for key in gone)
 
     def write(self, stored: Transaction, profiles: Sequence[Profile] = ()) -> None:
         """`profiles` are those of the entries that are `written`."""
-        self.remember_removed(stored)
+        self.record(stored)
         for id, entry in self.after.items():
             if entry is None:
                 stored.delete(id)
@@ -209,6 +231,36 @@ def _take_out(
             after[id] = None if not kept or (is_whole and is_same_entry) else replace(entry, questions=kept)
 
 
+def _unlearn(
+    stored: Transaction, id: str, phrasing: str, before: dict[str, Entry | None], after: dict[str, Entry | None]
+) -> None:
+    if entry := after.get(id, before.setdefault(id, stored.entry(id))):
+        kept = [text for text in entry.questions if sameness_key(text) != sameness_key(phrasing)]
+        after[id] = replace(entry, questions=kept) if kept else None
+
+
+def _misspelt(stored: Transaction, unknown: Sequence[Entry], places: dict[str, str], is_log: bool) -> str | None:
+    """`unknown` are a file's entries that have a new id and no answer.
+
+    In an FAQ that has no answers, any new entry is like that. So there a likely slip is described, and not refused.
+    """
+    ids, has_answers = stored.ids(), stored.has_answers()
+    # `faq_13` is no misspelling of `faq_12`.
+    stems = {_stem(id) for id in ids}
+    for entry in unknown:
+        is_close = _stem(entry.id) not in stems and get_close_matches(_stem(entry.id), stems, 1, _MISSPELLING)
+        if is_close or entry.id.lower() in ids or (is_log and has_answers and not _counts_rows(unknown)):
+            cause = f"{places.get(entry.questions[0])}: {unknown_id(entry.id, ids)}."
+            if has_answers:
+                raise MatchwiseError(f"{cause} Nothing was added. Correct the id, or give the new entry an answer.")
+            return cause
+    return None
+
+
+def _stem(id: str) -> str:
+    return re.sub(r"\d", "", id).casefold()
+
+
 def _lacks_an_id(entry: Entry) -> bool:
     return sameness_key(entry.id) == sameness_key(entry.questions[0])
 
@@ -233,16 +285,20 @@ def _with_stored_ids(stored: Transaction, given: Entries) -> list[Entry]:
 
 def _renumbered(entries: Sequence[Entry], before: dict[str, Entry | None]) -> set[str]:
     """The ids that only number a row, and now stand for another entry: in a second file, or below an inserted row."""
-    numbers = [int(found[1]) if (found := _NUMBERED_ID.fullmatch(entry.id)) else None for entry in entries]
-    counts_rows = len(entries) > 1 and numbers in ([*range(len(entries))], [*range(1, len(entries) + 1)])
+    counts_rows = _counts_rows(entries)
 
     def is_another(old: Entry, new: Entry) -> bool:
         # Rows with no answer are labelled queries, unless both sides are bare lists of numbered questions.
         differs = new.answer not in (None, old.answer) if old.answer else counts_rows and len(old.questions) == 1
         return differs and _keys(old).isdisjoint(_keys(new))
 
-    numbered = (entry for entry, number in zip(entries, numbers, strict=True) if number is not None)
+    numbered = (entry for entry in entries if NUMBERED_ID.fullmatch(entry.id))
     return {entry.id for entry in numbered if (old := before[entry.id]) and is_another(old, entry)}
+
+
+def _counts_rows(entries: Sequence[Entry]) -> bool:
+    numbers = [int(found[1]) if (found := NUMBERED_ID.fullmatch(entry.id)) else None for entry in entries]
+    return len(entries) > 1 and numbers in ([*range(len(entries))], [*range(1, len(entries) + 1)])
 
 
 def _refuse_clashes(stored: Transaction, entries: list[Entry], places: dict[str, str], named: Container[str]) -> None:

@@ -41,6 +41,8 @@ def export(name: str, folder: Path, form: Format, *, int8: bool = False, pairs: 
         if not build.is_current(stored):
             raise MatchwiseError(f"{name} was built again just now. Export it once more.")
         profiles, calibration, removed = stored.profiles(), FAQCalibration.read(stored), stored.removed_texts()
+        # Without its marks the export would answer otherwise. The review queue and the sample's verdicts stay behind.
+        marks = stored.marks()
     embedder, guard = map(_without_path, (build.settings.embedder, build.settings.guard))
     settings = replace(build.settings, embedder=embedder, guard=guard, is_exported=True)
     with atomic_folder(folder) as draft:
@@ -50,6 +52,7 @@ def export(name: str, folder: Path, form: Format, *, int8: bool = False, pairs: 
             replace(build, settings=settings).fill(stored, profiles)
             calibration.write(stored)
             stored.mark_removed(removed)
+            stored.add_marks(marks)
         _narrow_modes(draft, source)
     return agreement
 

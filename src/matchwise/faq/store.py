@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from matchwise.matcher.neighbours import CHANGE_TABLES
 from matchwise.storage.database import Database, Schema
 from matchwise.storage.migrations import migrate_faq
 from matchwise.tables.faq.entries import Entry
+from matchwise.tables.faq.marks import Mark
 from matchwise.text.cleaning import sameness_key
 
 STORE_FILE = "faq.sqlite"
@@ -25,6 +26,15 @@ _VECTOR = "<f2"
 _ENTRY = "id, questions, answer, fields, title"
 _PROFILE = f"{_ENTRY}, centre, characters, vectors"
 _IN_ORDER = "ORDER BY coalesce(position, key)"
+_MARK_TABLES = (
+    "CREATE TABLE marks (query TEXT NOT NULL, verdict TEXT NOT NULL, entry TEXT)",
+    "CREATE INDEX marks_by_query ON marks (query)",
+    # The verdicts on sampled answers. They have only a digest of the query, by which they can be undone.
+    """CREATE TABLE checks (
+        sample TEXT NOT NULL UNIQUE, query TEXT NOT NULL,
+        is_right INTEGER NOT NULL, confidence REAL, threshold REAL NOT NULL, scale TEXT NOT NULL
+    )""",
+)
 _TABLES = (
     "CREATE TABLE settings (name TEXT PRIMARY KEY, value NOT NULL)",
     # A changed entry gets a new key and keeps its position, so that a `ChangeLog` can follow the table.
@@ -38,8 +48,27 @@ _TABLES = (
     # Only digests, so that a text that was removed is really gone.
     "CREATE TABLE removed_texts (digest TEXT PRIMARY KEY) WITHOUT ROWID",
     *CHANGE_TABLES,
+    *_MARK_TABLES,
 )
-_SCHEMA = Schema("FAQ", 3, _TABLES, "Restore the folder, or remove it and build it again", migrate_faq)
+_SCHEMA = Schema(
+    "FAQ",
+    3,
+    _TABLES,
+    "Restore the folder, or remove it and build it again",
+    lambda connection, _: migrate_faq(connection, _MARK_TABLES),
+)
+
+
+class Check(NamedTuple):
+    """A verdict on a sampled answer, with the bot's confidence and the `threshold` of `match` at that time.
+
+    Confidences can be compared only where the `scale` is equal.
+    """
+
+    is_right: bool
+    confidence: float | None
+    threshold: float
+    scale: str
 
 
 class Store:
@@ -132,6 +161,39 @@ class Transaction:
     def mark_removed(self, digests: Iterable[str]) -> None:
         self.connection.executemany("INSERT OR IGNORE INTO removed_texts VALUES (?)", zip(digests))
 
+    def revision(self) -> object:
+        """Differs after any change."""
+        return self._run("SELECT number, token FROM revisions ORDER BY number DESC LIMIT 1").fetchone()
+
+    def marks(self) -> list[Mark]:
+        return [Mark(*row) for row in self._run("SELECT query, verdict, entry FROM marks ORDER BY rowid")]
+
+    def add_marks(self, marks: Iterable[Mark]) -> None:
+        self.connection.executemany("INSERT INTO marks VALUES (?, ?, ?)", map(_mark_row, marks))
+
+    def remove_marks(self, marks: Iterable[Mark]) -> None:
+        query = "DELETE FROM marks WHERE query = ? AND verdict = ? AND entry IS ?"
+        self.connection.executemany(query, map(_mark_row, marks))
+
+    def checks(self, latest: int) -> list[Check]:
+        query = "SELECT is_right, confidence, threshold, scale FROM checks ORDER BY rowid DESC LIMIT ?"
+        return list(map(Check._make, self._run(query, [latest])))
+
+    def was_right(self, sample: str) -> bool | None:
+        row = self._run("SELECT is_right FROM checks WHERE sample = ?", [sample]).fetchone()
+        return row and bool(row[0])
+
+    def has_check(self, query_digest: str) -> bool:
+        return bool(self._run("SELECT 1 FROM checks WHERE query = ?", [query_digest]).fetchone())
+
+    def put_check(self, sample: str, query_digest: str, check: Check) -> None:
+        """A corrected verdict keeps the confidence that was recorded first."""
+        query = "INSERT INTO checks VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (sample) DO UPDATE SET is_right = ?"
+        self._run(query, [sample, query_digest, *check, check.is_right])
+
+    def remove_checks(self, query_digests: Iterable[str]) -> None:
+        self.connection.executemany("DELETE FROM checks WHERE query = ?", zip(query_digests))
+
     def put(self, profiles: Sequence[Profile]) -> None:
         """Each takes the place of any entry with its id."""
         for profile in profiles:
@@ -154,13 +216,17 @@ class Transaction:
         return row[1]
 
     def clear(self) -> None:
-        """For a rebuild, which still remembers the texts that were removed."""
+        """For a rebuild, which keeps the marks, and still remembers the texts that were removed."""
         for table in ("entries", "phrasings", "removals", "revisions", "settings"):
             self._run(f"DELETE FROM {table}")
 
 
 def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
+
+
+def _mark_row(mark: Mark) -> list[str | None]:
+    return [mark.query, mark.verdict, mark.entry]
 
 
 def _entry(row: Sequence[Any]) -> Entry:

@@ -1,4 +1,4 @@
-"""The FastAPI app: the routes for pairs, queries and entries, with the reranking routes, the page and the gate."""
+"""The FastAPI app: the routes for pairs, queries and entries, with the other routes, the page and the gate."""
 
 import logging
 import sqlite3
@@ -24,6 +24,7 @@ from matchwise.serving.errors import RefusalError, busy, check_count, documented
 from matchwise.serving.gate import Gate
 from matchwise.serving.page.app import mount_page
 from matchwise.serving.rerank import AnyText, rerank_routes
+from matchwise.serving.review import review_routes
 from matchwise.serving.service import Batcher, PairJob, QueryJob, ServerMetrics, Service
 from matchwise.storage.disk import DiskFullError
 from matchwise.tables.faq.entries import Entry
@@ -178,3 +179,5 @@ def _add_faq_routes(api: APIRouter, faq: FAQ, queries: Batcher[QueryJob], max_te
     @api.delete(_ENTRY, status_code=204)
     async def delete_entry(id: PathId) -> None:
         await write(lambda: faq.remove([id]), 404)
+
+    api.include_router(review_routes(faq, write, max_texts))

@@ -10,13 +10,13 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from matchwise.faq.answerer import Reply
 from matchwise.faq.bot import FAQ
+from matchwise.faq.review_queue import ReviewQueue
 from matchwise.matcher.engine import Engine
 from matchwise.matcher.explanation import Explanation
 from matchwise.matcher.loading import load_engine
 from matchwise.matcher.notices import Notices
 from matchwise.results import Pair, Prediction
 from matchwise.serving.errors import RefusalError, busy, failure
-from matchwise.serving.review_queue import ReviewQueue
 
 _Job = TypeVar("_Job")
 
@@ -82,7 +82,7 @@ def _grouped_by_length(pairs: Sequence[Pair]) -> list[list[int]]:
 
 @dataclass(frozen=True)
 class Answering:
-    """Answers a batch of queries, and with a queue keeps the unanswered ones for review."""
+    """Answers a batch of queries, and with a queue keeps the unanswered ones and a sample of the others."""
 
     faq: FAQ
     queue: ReviewQueue | None = None

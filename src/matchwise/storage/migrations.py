@@ -61,9 +61,11 @@ def _calibration(fields: Fields) -> Fields:
     return today
 
 
-def migrate_faq(connection: Connection, found: int) -> None:
+def migrate_faq(connection: Connection, new_tables: Sequence[str]) -> None:
     """Formats 1 and 2 have the same tables. Format 2 only marked an export, which its settings also do."""
     run = connection.execute
+    for statement in new_tables:
+        run(statement)
     # The earlier key ignored every space. Two stored phrasings may share today's, and both are kept.
     run("DROP TABLE wordings")
     run("CREATE TABLE phrasings (phrasing TEXT, key INTEGER, PRIMARY KEY (phrasing, key)) WITHOUT ROWID")

@@ -30,6 +30,10 @@ _STYLE = """
 .rows label { overflow-wrap: anywhere; }
 button.lg { padding-inline: 8px !important; }
 .tab-container button { padding: 0 10px !important; }
+body:has(.html-container.pending)::after { content: "Working…"; position: fixed; top: 12px; right: 16px; z-index: 9;
+  padding: 6px 16px; border-radius: 16px; background: #1d4ed8; color: white; font: 600 14px system-ui, sans-serif;
+  animation: working 1s 0.15s infinite alternate backwards; }
+@keyframes working { from { opacity: 0; } 20% { opacity: 0.7; } }
 main.app, .app.fillable { padding-inline: 12px !important; }
 """
 # Gradio reloads the page after a lost connection, and runs no event until then, so this reads the boxes themselves.
@@ -50,13 +54,12 @@ def build_page(service: Service, *, editable: bool = True) -> gr.Blocks:
                 compare_tab(service.matching)
         if answering := service.answering:
             with gr.Tab("Ask", render_children=True):
-                ask_tab(answering)
+                ask_tab(answering, editable)
             if editable:
                 with gr.Tab("Entries", render_children=True) as tab:
-                    entries_tab(answering.faq, [tab.select])
-            if editable and answering.queue:
+                    entries_tab(answering.faq, tab.select)
                 with gr.Tab("Review", render_children=True) as tab:
-                    review_tab(answering.faq, answering.queue, [page.load, tab.select])
+                    review_tab(answering.faq, answering.queue, tab.select)
         # A box that has an `elem_id` keeps its text through a reload.
         drafts = {box.elem_id: box for box in page.blocks.values() if box.elem_id}
         page.load(None, None, list(drafts.values()), js=_KEEP_DRAFTS % json.dumps(list(drafts)))

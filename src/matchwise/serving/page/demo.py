@@ -1,14 +1,20 @@
-"""The two tabs that change no entry: Compare, for a matcher, and Ask, for an FAQ."""
+"""The two tabs for trying a model: Compare, for a matcher, and Ask, for an FAQ."""
 
+from functools import partial
 from typing import Any
 
 import gradio as gr
 from markupsafe import Markup
 
+from matchwise.errors import MatchwiseError
 from matchwise.faq.answerer import Candidate, Reply
+from matchwise.faq.changes import Change
 from matchwise.lexicons.spans import TextSpan
-from matchwise.serving.page.widgets import Updates, act, aside, card, in_browser, paragraph, typed
+from matchwise.serving.page.review import VERDICTS, marked
+from matchwise.serving.page.widgets import Updates, act, aside, brief, card, edit_faq, in_browser, paragraph, typed
 from matchwise.serving.service import Answering, Matching, PairJob, QueryJob
+from matchwise.tables.faq.entries import Entry
+from matchwise.tables.faq.marks import Mark, Marks, Verdict
 
 _HEADINGS = {"match": "They mean the same", "review": "Not sure: a person should look", "no_match": "They differ"}
 _EXAMPLES = {
@@ -36,6 +42,8 @@ _REASONS = {
     "unread": "It is close to a known question, but differs in a part that the bot could not read.",
     "unchecked": "It is close to a known question, but in this language the bot cannot check how the two differ.",
     "language": "It is in a language that the bot does not know.",
+    "marked_wrong": "Its nearest entry was marked as a wrong answer to this question, or to one like it.",
+    "marked_out_of_scope": "This question, or one like it, was marked as out of scope.",
     "greeting": "That is a greeting, and asks nothing.",
     "noise": "That does not look like a question.",
 }
@@ -67,16 +75,46 @@ def compare_tab(matching: Matching) -> None:
     act(triggers, compare, [first, second], [result], [result], about=[first, second])
 
 
-def ask_tab(answering: Answering) -> None:
-    query = gr.Textbox(label="A customer's question", elem_id="query")
+def ask_tab(answering: Answering, editable: bool) -> None:
+    faq, query = answering.faq, gr.Textbox(label="A customer's question", elem_id="query")
     button, result = gr.Button("Ask", variant="primary"), gr.HTML()
+    offered = gr.Radio([], label="Did you mean one of these?", elem_classes="rows", visible="hidden")
+    # The id of the entry whose answer is shown.
+    shown, notice = gr.Textbox(visible="hidden"), gr.HTML()
+    cleared = {result: "", shown: "", offered: gr.update(choices=[], value=None, visible="hidden")}
 
     def ask(text: str) -> Updates:
-        return {result: _reply_card(answering.run([QueryJob(typed(text, "a question"), _SUGGESTIONS)])[0])}
+        (reply,) = answering.run([QueryJob(typed(text, "a question"), _SUGGESTIONS)])
+        updates = cleared | {result: _reply_card(reply)}
+        if reply.decision == "review":
+            choices = [(brief(candidate.phrasing), candidate.id) for candidate in reply.candidates]
+            return updates | {offered: gr.update(choices=choices, value=None, visible=True)}
+        return updates | {shown: reply.entry.id if reply.entry else ""}
+
+    def open_suggestion(id: str, _: str) -> Updates:
+        if (entry := faq.get(id)) is None:
+            raise MatchwiseError("Someone has deleted that entry.")
+        return {result: card("match", "Answer", paragraph(_answer(entry))), shown: id}
+
+    def plan(verdict: Verdict, text: str, id: str | None) -> tuple[Change, list[str]]:
+        if not id and verdict != "out_of_scope":
+            raise MatchwiseError("Ask a question, or choose a suggestion, so that an answer is shown.")
+        return faq.preview(Marks([Mark(typed(text, "a question"), verdict, id or None)])), []
+
+    def commit(change: Change, *_: str) -> Updates:
+        faq.apply(change)
+        return cleared | {notice: marked(*change.marks.given)}
 
     # Not at `input`, which a box skips for text that is pasted or composed.
-    in_browser(query.change, {result: ""})
-    act([button.click, query.submit], ask, [query], [result], [result], about=[query])
+    in_browser(query.change, cleared | {notice: ""})
+    in_browser([button.click, query.submit], {notice: ""})
+    act([button.click, query.submit], ask, [query], list(cleared), [result], about=[query])
+    act(offered.input, open_suggestion, [offered, query], [result, shown], [result], about=[offered, query])
+    if editable:
+        with gr.Row():
+            buttons = {verdict: gr.Button(label, size="sm", min_width=90) for verdict, label in VERDICTS.items()}
+        for verdict, each in buttons.items():
+            edit_faq([each.click], partial(plan, verdict), commit, [query, shown], list(cleared), notice, about=[query])
 
 
 def _marked(text: str, spans: list[TextSpan | None]) -> Markup:
@@ -94,11 +132,9 @@ def _reply_card(reply: Reply) -> Markup:
     if reply.decision == "match":
         return card("match", "Answer", paragraph(_answer(reply.candidates[0])), *nearest)
     if reply.decision == "review":
-        item = Markup("<li><b>{}</b><br>{}</li>")
-        items = Markup().join(item.format(candidate.phrasing, _answer(candidate)) for candidate in reply.candidates)
-        return card("review", "Not sure. Did you mean one of these?", *reason, Markup("<ol>{}</ol>").format(items))
+        return card("review", "Not sure", *(reason or [paragraph("No entry fits well enough. Choose one below.")]))
     return card("no_match", "No answer", *(reason or [paragraph("Nothing in the FAQ answers that.")]), *nearest)
 
 
-def _answer(candidate: Candidate) -> str:
+def _answer(candidate: Candidate | Entry) -> str:
     return candidate.answer or f"The entry “{candidate.id}” has no answer yet."

@@ -13,7 +13,8 @@ from matchwise.errors import MatchwiseError
 from matchwise.faq.bot import FAQ
 from matchwise.faq.changes import Change, write_sheet
 from matchwise.serving.page import widgets
-from matchwise.serving.page.widgets import MOST_LISTED, Updates, act, brief, card, edit_faq, in_browser
+from matchwise.serving.page.lists import PagedList, entry_choices
+from matchwise.serving.page.widgets import Updates, act, brief, card, edit_faq, in_browser
 from matchwise.storage.cache import digest
 from matchwise.tables.faq.entries import Entry
 from matchwise.tables.faq.reader import read_faq
@@ -25,25 +26,16 @@ _MOST_WARNINGS = 100
 _LAYOUT = "Give the sheet the columns “question” and “answer”, and if you like “id”. Put one question in each cell."
 
 
-def entries_tab(faq: FAQ, opened: list[Any]) -> None:
-    """`opened` are the events at which the list is read again."""
+def entries_tab(faq: FAQ, opened: Any) -> None:
+    """`opened` is the event at which the list is read again."""
     with gr.Row():
         with gr.Column():
-            search = gr.Textbox(label="Search the entries", placeholder="Words from a question or an answer")
-            found, list_notice = gr.Radio([], label="Entries", elem_classes="rows", interactive=True), gr.HTML()
+            listed = PagedList("Search the entries", "Entries")
         with gr.Column():
-            editor_notice = _editor(faq, found)
+            editor_notice = _editor(faq, listed.chosen)
     with gr.Accordion("Upload or download a sheet", open=False):
         sheet_notice = _sheet(faq)
-
-    def listing(words: str) -> Updates:
-        entries = widgets.containing(words, faq.entries())
-        is_cut = len(entries) > MOST_LISTED
-        label = f"The first {MOST_LISTED} of {len(entries):,} entries" if is_cut else f"Entries: {len(entries)}"
-        return {found: gr.update(choices=list(map(widgets.choice, entries[:MOST_LISTED])), label=label)}
-
-    triggers = [*opened, search.change, editor_notice.change, sheet_notice.change]
-    act(triggers, listing, [search], [found], [list_notice], about=[search], trigger_mode="always_last")
+    listed.fill([opened, editor_notice.change, sheet_notice.change], lambda: entry_choices(faq))
 
 
 def _editor(faq: FAQ, found: gr.Radio) -> gr.HTML:
@@ -165,4 +157,5 @@ def preview_sheet(faq: FAQ, path: Path, prunes: bool = False) -> tuple[Change, l
         logging.getLogger("matchwise").removeHandler(warnings)
     shown = entries[:_ENTRIES_PREVIEWED]
     first = [f"“{brief(entry.questions[0])}” → {brief(entry.answer or 'no answer')}" for entry in shown]
-    return change, [*(record.getMessage().replace(str(path), path.name) for record in warnings.buffer), *first]
+    remarks = [*(record.getMessage().replace(str(path), path.name) for record in warnings.buffer), *first]
+    return change, remarks or [f"This is what {path.name} would do."]

@@ -1,5 +1,9 @@
-"""The tab where a person labels the queries that got no answer."""
+"""The tab for the weekly loop: the queries that got no answer, a sample of those that did, and the marks so far."""
 
+import json
+import uuid
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -8,93 +12,224 @@ import gradio as gr
 from matchwise.errors import MatchwiseError
 from matchwise.faq.bot import FAQ
 from matchwise.faq.changes import Change
+from matchwise.faq.review_queue import ReviewQueue
 from matchwise.serving.page import widgets
-from matchwise.serving.page.widgets import MOST_LISTED, Updates, act, brief, card, edit_faq, in_browser, typed
-from matchwise.serving.review_queue import ReviewQueue
-from matchwise.tables.faq.entries import Entry
+from matchwise.serving.page.lists import Choice, PagedList, choice, entry_choices
+from matchwise.serving.page.widgets import Updates, act, aside, brief, card, edit_faq, in_browser, paragraph, typed
+from matchwise.tables.faq.marks import Mark, Marks, Verdict
 from matchwise.tables.faq.queries import HARD_CASES_COLUMN
 from matchwise.tables.output import write_table
 
 _SUGGESTIONS = 5
+# Grouping asks the bot each query again, while a person waits. The rarer queries are listed singly.
+_MOST_GROUPED = 1_000
+_MOST_TICKED = 30
 _PHRASING_HINT = "It is saved as it stands here. Take out any name or address."
+VERDICTS: dict[Verdict, str] = {"right": "Right answer", "wrong": "Wrong answer", "out_of_scope": "Out of scope"}
+_EFFECTS = {"right": "is answered by “{}”", "wrong": "is not answered by “{}”", "out_of_scope": "is out of scope"}
 
 
-def review_tab(faq: FAQ, queue: ReviewQueue, opened: list[Any]) -> None:
-    """`opened` are the events at which the list is read again."""
+def review_tab(faq: FAQ, queue: ReviewQueue | None, opened: Any) -> None:
+    """`opened` is the event at which the lists are read again."""
+    if queue:
+        with gr.Tab("Unanswered", render_children=True) as tab:
+            _unanswered(faq, _Groups(faq, queue), [opened, tab.select])
+        with gr.Tab("Answered", render_children=True) as tab:
+            _sample(faq, queue, [opened, tab.select])
+    else:
+        gr.Markdown("To review what customers ask, start the server with `--collect`.")
+    with gr.Tab("Marks", render_children=True) as tab:
+        _marks(faq, queue, [opened, tab.select])
+
+
+def marked(*marks: Mark) -> str:
+    """A card that says what these marks do."""
+    more = [aside(f"The same goes for {len(marks) - 1} more.")] * (len(marks) > 1)
+    return card("done", _in_words(marks[0]), *more)
+
+
+class _Groups:
+    """The waiting queries, as they were last grouped. Searching and paging then run no model."""
+
+    def __init__(self, faq: FAQ, queue: ReviewQueue) -> None:
+        self.queue, self._faq = queue, faq
+        self._grouped: tuple[set[str], list[list[str]]] = set(), []
+
+    def regroup(self) -> None:
+        times = dict(islice(self.queue.waiting().items(), _MOST_GROUPED))
+        self._grouped = set(times), [group.queries for group in self._faq.suggest(times)]
+
+    def waiting(self) -> list[dict[str, int]]:
+        """Each group's queries with the times that they were asked, the largest group first."""
+        times, (asked, grouped) = self.queue.waiting(), self._grouped
+        groups = [{query: times[query] for query in group if query in times} for group in grouped]
+        groups += [{query: count} for query, count in times.items() if query not in asked]
+        return sorted(filter(None, groups), key=lambda group: -sum(group.values()))
+
+    def choices(self) -> list[Choice]:
+        found = []
+        for group in self.waiting():
+            first, *others = group
+            more = f" (and {len(others):,} like it)" if others else ""
+            found.append(Choice(f"{sum(group.values()):,} × {brief(first)}{more}", first, " ".join(group)))
+        return found
+
+    def like(self, query: str | None) -> list[str]:
+        group = next((group for group in self.waiting() if query in group), {})
+        return [other for other in group if other != query][:_MOST_TICKED]
+
+
+def _unanswered(faq: FAQ, groups: _Groups, opened: list[Any]) -> None:
     with gr.Row():
         with gr.Column():
-            waiting = gr.Radio([], label="Questions with no answer", elem_classes="rows", elem_id="waiting")
-            list_notice = gr.HTML()
+            listed = PagedList("Search the questions", "Questions with no answer", elem_id="waiting")
+            waiting, grouped = listed.chosen, gr.Textbox(visible="hidden")
         with gr.Column() as form:
             phrasing = gr.Textbox(label="The question", info=_PHRASING_HINT, elem_id="phrasing")
+            alike = gr.CheckboxGroup(label="These too. Untick any that differ", elem_classes="rows", visible="hidden")
             entry = gr.Radio([], label="Which entry answers it?", elem_classes="rows")
             search = gr.Textbox(label="Look for another entry")
             assign = gr.Button("This entry answers it", variant="primary")
             answer = gr.Textbox(label="Or write a new answer", lines=2, elem_id="new-answer")
-            create, dismiss = gr.Button("Make a new entry"), gr.Button("It is out of scope")
+            with gr.Row():
+                create, dismiss = gr.Button("Make a new entry"), gr.Button("It is out of scope")
             notice = gr.HTML()
 
-    def listing() -> Updates:
-        queries, total = queue.waiting(MOST_LISTED)
-        choices = [(f"{query.times:,} × {brief(query.text)}", query.text) for query in queries]
-        label = f"Questions with no answer, the most frequent first: {len(queries)} of {total:,}"
-        label = label if total else "No question is waiting. Those that the bot cannot answer will appear here."
-        return {waiting: gr.update(choices=choices, label=label)}
+    def regroup() -> Updates:
+        groups.regroup()
+        return {grouped: uuid.uuid4().hex}
+
+    def show_alike(query: str | None) -> Updates:
+        others = groups.like(query)
+        return {
+            alike: gr.update(choices=[(text, text) for text in others], value=others, visible=bool(others) or "hidden")
+        }
 
     def suggest(query: str | None, words: str | None) -> Updates:
         if words and words.strip():
-            entries = widgets.containing(words, faq.entries())[:_SUGGESTIONS]
+            choices = [each for each in entry_choices(faq) if each.has(words)][:_SUGGESTIONS]
         else:
             nearest = faq.ask([query], top_k=_SUGGESTIONS)[0].candidates if query else []
-            entries = list(filter(None, (faq.get(candidate.id) for candidate in nearest)))
-        return {entry: gr.update(choices=list(map(widgets.choice, entries)))}
+            choices = list(map(choice, filter(None, (faq.get(candidate.id) for candidate in nearest))))
+        return {entry: gr.update(choices=[each[:2] for each in choices])}
 
-    def plan_assign(query: str | None, text: str, id: str | None, *_: str) -> tuple[Change, list[str]]:
-        _chosen(query)
-        if id is None or (change := faq.preview([Entry(id, [typed(text, "the question")])])).before[id] is None:
-            raise MatchwiseError("Choose the entry that answers it.")
-        return change, []
-
-    def plan_create(query: str | None, text: str, _: str, new_answer: str, *__: str) -> tuple[Change, list[str]]:
-        _chosen(query)
-        text = typed(text, "the question").strip()
-        change = faq.preview([Entry(text, [text], typed(new_answer, "the new entry's answer"))])
-        if change.before != change.after and any(change.before.values()):
+    def plan(
+        button: gr.Button, query: str, text: str, others: Any, id: str, new: str, _: str
+    ) -> tuple[Change, list[str]]:
+        if not query:
+            raise MatchwiseError("Choose a question from the list first.")
+        if button is dismiss:
+            return faq.preview(Marks(Mark(each, "out_of_scope") for each in [query, *(others or ())])), []
+        texts = [typed(text, "the question").strip(), *(others or ())]
+        if button is assign:
+            if not id:
+                raise MatchwiseError("Choose the entry that answers it.")
+            return faq.preview(Marks(Mark(each, "right", id) for each in texts)), []
+        change = faq.preview(
+            Marks(Mark(each, "right", texts[0], typed(new, "the new entry's answer")) for each in texts)
+        )
+        if change.before != change.after and change.before.get(texts[0]):
             raise MatchwiseError("An entry is already named after this question. Choose that entry.")
         return change, []
 
-    def commit(change: Change, query: str, text: str, *_: str) -> Updates:
-        (id,) = change.after
-        with queue.labelling(query, id):
-            faq.apply(change)
-        return empty | {notice: card("done", f"“{brief(id)}” answers “{brief(text)}” from now on")}
+    def commit(change: Change, query: str, *_: Any) -> Updates:
+        faq.apply(change)
+        # The question may have been edited, and it waits as it was asked.
+        first = change.marks.given[0]
+        groups.queue.settle([Mark(query, first.verdict, first.entry)])
+        return empty | {notice: marked(*change.marks.given)}
 
-    def put_out_of_scope(query: str | None, *_: str) -> Updates:
-        with queue.labelling(query := _chosen(query), None):
-            return empty | {notice: card("done", f"“{brief(query)}” will not be listed here again")}
-
-    empty = {waiting: None, phrasing: "", entry: gr.update(choices=[], value=None), answer: "", search: ""}
-    boxes = list(empty)
+    no_choices = gr.update(choices=[], value=None)
+    unticked = gr.update(choices=[], value=[], visible="hidden")
+    empty = {waiting: None, phrasing: "", alike: unticked, entry: no_choices, answer: "", search: ""}
+    boxes, asked, triggers = list(empty), [waiting, search], [*opened, waiting.input, search.change]
     # The form follows a click at once, so that no button acts on another question than the one that it shows.
     in_browser(waiting.input, "query => [query, '', '']", waiting, [phrasing, answer, search])
-    act([*opened, notice.change], listing, [], [waiting], [list_notice], trigger_mode="always_last")
-    asked, triggers = [waiting, search], [*opened, waiting.input, search.change]
-    in_browser(triggers, {entry: empty[entry]})
-    act(triggers, suggest, asked, [entry], [list_notice], about=asked, trigger_mode="always_last")
-    act(dismiss.click, put_out_of_scope, boxes, boxes, [notice], about=[waiting])
+    in_browser(waiting.input, {alike: unticked})
+    in_browser(triggers, {entry: no_choices})
+    act(opened, regroup, [], [grouped], [listed.notice], trigger_mode="always_last")
+    listed.fill([grouped.change, notice.change], groups.choices)
+    act(waiting.input, show_alike, [waiting], [alike], [listed.notice], about=[waiting], trigger_mode="always_last")
+    act(triggers, suggest, asked, [entry], [listed.notice], about=asked, trigger_mode="always_last")
     with form:
-        for button, plan in ((assign, plan_assign), (create, plan_create)):
-            edit_faq([button.click], plan, commit, boxes, boxes, notice, about=[waiting])
-    with gr.Accordion("Download your decisions", open=False):
-        gr.Markdown("These are the hard cases only. They cannot measure the bot or set its thresholds.")
-        button = gr.Button("Download the decisions")
-        widgets.download(button, "hard-cases.csv", lambda path: _write_labels(path, queue), gr.HTML())
+        for button in (assign, create, dismiss):
+            edit_faq([button.click], partial(plan, button), commit, boxes, boxes, notice, about=[waiting])
 
 
-def _chosen(query: str | None) -> str:
-    if not query:
-        raise MatchwiseError("Choose a question from the list first.")
-    return query
+def _sample(faq: FAQ, queue: ReviewQueue, opened: list[Any]) -> None:
+    """The answers come one at a time, since a person who picked from a list would not pick at random."""
+    gr.Markdown("These answers were drawn at random. Mark each one, and you will know how often the bot is right.")
+    shown, current, last = gr.HTML(), gr.Textbox(visible="hidden"), gr.Textbox(visible="hidden")
+    with gr.Row():
+        buttons = {verdict: gr.Button(label, min_width=90) for verdict, label in VERDICTS.items()}
+    notice, precision = gr.HTML(), gr.HTML()
+
+    def next_answer() -> Updates:
+        sample = [(id, query, entry) for id, query, name in queue.sample() if (entry := faq.get(name))]
+        known = {precision: paragraph(str(faq.precision()))}
+        if not sample:
+            return known | {current: "", shown: card("done", "No answer is waiting for a mark")}
+        id, query, entry = sample[0]
+        parts = paragraph(entry.answer or entry.questions[0]), aside(f"From “{entry.id}”. {len(sample)} left to mark.")
+        return known | {current: json.dumps([id, query, entry.id]), shown: card("review", query, *parts)}
+
+    def plan(verdict: Verdict, answer: str | None) -> tuple[Change, list[str]]:
+        id, query, entry = json.loads(answer or "[0, 0, 0]")
+        if not id:
+            raise MatchwiseError("No answer is waiting for a mark.")
+        return faq.preview(Marks([Mark(query, verdict, entry, sample=id)])), []
+
+    def commit(change: Change, _: str) -> Updates:
+        faq.apply(change)
+        return next_answer() | {last: change.marks.given[0].query, notice: marked(*change.marks.given)}
+
+    def undo(query: str | None) -> Updates:
+        if not query:
+            raise MatchwiseError("There is no mark to undo here. The list under Marks has the earlier ones.")
+        faq.unmark([query])
+        return next_answer() | {last: "", notice: card("done", f"“{brief(query)}” has no mark now")}
+
+    def calibrate() -> Updates:
+        fitted = faq.calibrate()
+        text = "The bot now gives {answered} of the {queries} marked answers, and {right} of those are right."
+        return {notice: card("done", "The threshold is set", paragraph(text.format(**fitted)))}
+
+    outputs = [shown, current, last, precision]
+    act(opened, next_answer, [], outputs, [notice], trigger_mode="always_last")
+    for verdict, button in buttons.items():
+        edit_faq([button.click], partial(plan, verdict), commit, [current], outputs, notice, about=[current])
+    with gr.Row():
+        act(gr.Button("Undo the last mark").click, undo, [last], outputs, [notice])
+        act(gr.Button("Aim for 90% right answers").click, calibrate, [], [], [notice])
+
+
+def _marks(faq: FAQ, queue: ReviewQueue | None, opened: list[Any]) -> None:
+    listed = PagedList("Search the marks", "Marks, the newest first")
+    undo, notice = gr.Button("Undo this mark"), gr.HTML()
+
+    def choices() -> list[Choice]:
+        return [Choice(_in_words(mark), mark.query, f"{mark.query} {_in_words(mark)}") for mark in faq.marks()[::-1]]
+
+    def plan(query: str | None) -> tuple[Change, list[str]]:
+        if not query:
+            raise MatchwiseError("Choose a mark from the list first.")
+        return faq.preview(Marks(undone=[query])), []
+
+    def commit(change: Change, query: str) -> Updates:
+        faq.apply(change)
+        return {listed.chosen: None, notice: card("done", f"“{brief(query)}” has no mark now")}
+
+    listed.fill([*opened, notice.change], choices)
+    edit_faq([undo.click], plan, commit, [listed.chosen], [listed.chosen], notice, confirmation="Yes, undo it")
+    if queue:
+        with gr.Accordion("Download your decisions", open=False):
+            gr.Markdown("These are the hard cases only. They cannot measure the bot or set its thresholds.")
+            button = gr.Button("Download the decisions")
+            widgets.download(button, "hard-cases.csv", lambda path: _write_labels(path, queue), gr.HTML())
+
+
+def _in_words(mark: Mark) -> str:
+    return f"“{brief(mark.query)}” {_EFFECTS[mark.verdict].format(brief(mark.entry or ''))}"
 
 
 def _write_labels(path: Path, queue: ReviewQueue) -> None:

@@ -19,14 +19,12 @@ from markupsafe import Markup
 from matchwise.errors import MatchwiseError
 from matchwise.faq.changes import Change, TextChange
 from matchwise.serving.errors import failure
-from matchwise.tables.faq.entries import Entry
 from matchwise.tables.table import MAX_TEXT_CHARACTERS
 from matchwise.text.cleaning import clean
 
 # For each component, its new value or a `gr.update`.
 Updates = dict[Any, Any]
 
-MOST_LISTED = 50
 _LABEL_CHARACTERS = 120
 
 _APPLY = """(reply, ...now) => {
@@ -105,7 +103,7 @@ def edit_faq(
         change, remarks = plan(*values)
         if not (change.losses or remarks) or (confirmed and json.loads(confirmed)["digest"] == change.digest):
             return commit(change, *values)
-        texts = map(paragraph, [change.summary(), *change.notes])
+        texts = map(paragraph, filter(None, [change.summary(), *change.notes, change.doubt]))
         losses = Markup("<ul>{}</ul>").format(Markup().join(map(_loss_item, change.losses)))
         return {
             listed: card("review", "Nothing is changed yet. Is this right?", *texts, losses, *map(aside, remarks)),
@@ -164,20 +162,6 @@ def typed(text: str | None, what: str) -> str:
     if len(text) > MAX_TEXT_CHARACTERS:
         raise MatchwiseError(f"That is too long. A text can have {MAX_TEXT_CHARACTERS:,} characters.")
     return text
-
-
-def containing(words: str | None, entries: list[Entry]) -> list[Entry]:
-    def has_them(entry: Entry) -> bool:
-        text = " ".join([entry.id, entry.title or "", *entry.questions, entry.answer or ""]).casefold()
-        return all(word in text for word in (words or "").casefold().split())
-
-    return list(filter(has_them, entries))
-
-
-def choice(entry: Entry) -> tuple[str, str]:
-    """The label and the value of an entry in a list."""
-    name, question = entry.title or entry.id, entry.questions[0]
-    return brief(name if name == question else f"{name}: {question}"), entry.id
 
 
 def brief(text: str) -> str:

@@ -79,7 +79,7 @@ def checked_entries(entries: Any) -> Entries:
     if isinstance(entries, str | bytes | Mapping | Entry) or not isinstance(entries, Iterable):
         fix = "Read a file with read_faq(path)" if isinstance(entries, str) else f"Pass a list: {_EXAMPLE}"
         raise MatchwiseError(f"Got a {type(entries).__name__} where a list of entries belongs. {fix}.")
-    checked = [_checked_entry(entry, f"Entry {position}") for position, entry in enumerate(entries)]
+    checked = [checked_entry(entry, f"Entry {position}") for position, entry in enumerate(entries)]
     positions: dict[str, int] = {}
     owners: dict[str, str] = {}
     for position, entry in enumerate(checked):
@@ -110,7 +110,7 @@ def shared_phrasing(question: str, first: str, second: str, place: str | None = 
     return MatchwiseError(f"{place}: the {cause}" if place else f"The {cause}")
 
 
-def _checked_entry(entry: Any, place: str) -> Entry:
+def checked_entry(entry: Any, place: str) -> Entry:
     given = {key: getattr(entry, key) for key in _KEYS} if isinstance(entry, Entry) else entry
     if not isinstance(given, Mapping):
         raise MatchwiseError(f"{place} is {entry!r:.80}. Pass what read_faq gives, or dicts: {_EXAMPLE}.")

@@ -13,6 +13,7 @@ from matchwise.tables import names
 from matchwise.tables.cells import as_shown, as_string, is_blank
 from matchwise.tables.columns import Column, ColumnChooser, text_rows
 from matchwise.tables.faq.entries import as_id
+from matchwise.tables.faq.marks import is_review_sheet
 from matchwise.tables.messages import shown
 from matchwise.tables.options import NO_OPTIONS, ReadOptions
 from matchwise.tables.reader import open_table
@@ -72,6 +73,11 @@ def read_labelled_queries(path: str, ids: Collection[str], options: ReadOptions 
             raise MatchwiseError(
                 f"{table.name} comes from the review queue, so it holds only the hard cases, and those that were "
                 "assigned are phrasings now. Label a random sample of all queries instead."
+            )
+        if is_review_sheet(table):
+            raise MatchwiseError(
+                f"{table.name} is a review sheet, and no random sample of all queries. Give it to `matchwise faq add`. "
+                "Then `matchwise faq calibrate DIR`, with no file, uses its sampled answers."
             )
         chooser = ColumnChooser(table)
         label = _id_column(chooser, ids, options)

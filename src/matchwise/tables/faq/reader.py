@@ -14,6 +14,7 @@ from matchwise.tables.columns import ColumnChooser
 from matchwise.tables.faq.entries import Entries, Entry
 from matchwise.tables.faq.gatherer import Gatherer, PartialEntry
 from matchwise.tables.faq.layout import Layout, choose_layout
+from matchwise.tables.faq.marks import is_review_sheet, read_marks
 from matchwise.tables.faq.pages import QUESTION_MARK, first_question_line, page_table
 from matchwise.tables.formats.markup import is_html, read_markup
 from matchwise.tables.formats.rasa import FORMAT, is_rasa, read_rasa
@@ -72,6 +73,8 @@ def read_faq(
     if (folder := Path(path).expanduser()).is_dir():
         return _read_folder(folder, options)
     with open_table(os.fspath(path), options, _read_faq_text, reads_html=True) as table:
+        if is_review_sheet(table):
+            return read_marks(table, skip_bad_rows)
         if not table.sample():
             raise BadRows(table, skip_bad_rows).nothing_left("entries")
         if not table.has_header and options.text_columns is None:
