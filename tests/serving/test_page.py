@@ -372,7 +372,7 @@ def test_once_round_the_weekly_loop(browser, bot):
 
         press(page, "Review", "tab")
         expect(page.locator("#waiting label")).to_have_text(["3 × kayak hire (and 1 like it)", "1 × printing"])
-        box(page, "Search the questions").fill("please")
+        box(page, "Search this list").fill("please")
         expect(page.locator("#waiting label")).to_have_count(1)
         press(page, "kayak hire", "radio")
         expect(page.get_by_role("checkbox", name="please kayak hire")).to_be_checked()

@@ -82,7 +82,7 @@ class _Groups:
 def _unanswered(faq: FAQ, groups: _Groups, opened: list[Any]) -> None:
     with gr.Row():
         with gr.Column():
-            listed = PagedList("Search the questions", "Questions with no answer", elem_id="waiting")
+            listed = PagedList("Search this list", "Questions with no answer", elem_id="waiting")
             waiting, grouped = listed.chosen, gr.Textbox(visible="hidden")
         with gr.Column() as form:
             phrasing = gr.Textbox(label="The question", info=_PHRASING_HINT, elem_id="phrasing")
