@@ -105,6 +105,15 @@ def test_it_loads_in_silence_and_explains_by_its_two_views(shipped, matchwise_co
     assert why.reason == reason_for(why.keyword_probability, why.intent_probability)
 
 
+def test_traditional_characters_are_simplified_except_by_an_earlier_folder(shipped, embedder_folder, tmp_path):
+    matcher, pairs = Matcher.from_pretrained("ready-zh"), [("怎麼修改密碼", "取消訂單"), ("怎么修改密码", "取消订单")]
+    assert len(set(matcher.score(pairs).tolist())) == 1
+    assert "密碼" in [span.text for span in matcher.explain(*pairs[0]).keywords_a]
+    recipe = {"format": 1, "language": "zh", "embedder": {"name": str(embedder_folder)}, "entailment": None}
+    (tmp_path / RECIPE_FILE).write_text(json.dumps(recipe))
+    assert len(set(Matcher.from_pretrained(tmp_path, calibrated=False).score(pairs).tolist())) == 2
+
+
 def test_every_command_takes_a_ready_matcher(shipped, matchwise_command, tmp_path):
     (pairs := tmp_path / "pairs.jsonl").write_text("\n".join(map(json.dumps, ENGLISH_PAIRS)))
     (texts := tmp_path / "texts.txt").write_text("cancel my order\nCancel my order!\ndo not cancel my order\n")
@@ -146,7 +155,7 @@ def test_the_first_use_downloads_and_later_ones_ask_nothing(
     assert not unsteady_hub.requests
 
 
-@pytest.mark.parametrize("form", [pytest.param("onnx", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("form", ["checkpoint", "stock", pytest.param("onnx", marks=pytest.mark.slow)])
 def test_an_export_needs_nothing_but_its_folder(
     shipped, matchwise_command, embedder_folder, base_folder, tmp_path, unsteady_hub, form
 ):
@@ -154,7 +163,7 @@ def test_an_export_needs_nothing_but_its_folder(
     set_base(shipped["ready-en"], shutil.copytree(base_folder, tmp_path / "parts" / "base"))
     expected = Matcher.from_pretrained("ready-en").score(PAIRS["ready-en"])
     status, printed, log = matchwise_command("export", "ready-en", tmp_path / "export", "--format", form)
-    assert status == 0 and "agrees with its source" in printed, log
+    assert status == 0 and (form == "checkpoint" or "agrees with its source" in printed), log
     shutil.rmtree(tmp_path / "parts")
     exported = Matcher.from_pretrained(tmp_path / "export")
     assert exported.score(PAIRS["ready-en"]) == pytest.approx(expected, abs=1e-4)

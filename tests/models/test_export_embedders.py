@@ -80,5 +80,5 @@ def test_static_embeddings_are_copied_beside_a_graph_and_refused_alone(shipped, 
         set_source(folder, "cosine", tmp_path / "static")
     status, _, log = matchwise_command("export", "ready-en", tmp_path / "en", "--format", "onnx")
     assert status == 0 and "runs with torch" in log
-    status, _, log = matchwise_command("export", "ready-zh", tmp_path / "zh", "--format", "onnx")
+    status, _, log = matchwise_command("export", "ready-zh-fast", tmp_path / "zh", "--format", "onnx")
     assert status == 2 and "is not a transformer" in log and not (tmp_path / "zh").exists()

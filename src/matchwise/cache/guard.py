@@ -12,9 +12,10 @@ from functools import cache, lru_cache
 from itertools import product
 
 from matchwise._modeling.segmenters import jieba_tokenizer
-from matchwise.lexicons.dictionaries import dictionary_tags, read_bundled, read_groups, read_rules
+from matchwise.lexicons.dictionaries import dictionary_tags, read_bundled, read_groups
 from matchwise.lexicons.differences.english import is_only_a_name, lemma, tag_of
 from matchwise.lexicons.quantities import find_quantities
+from matchwise.text.chinese import simplified
 from matchwise.text.cleaning import narrowed
 from matchwise.text.languages import HAN, HAN_RANGE, identify_language
 
@@ -23,6 +24,7 @@ _LONGEST_SYNONYM = 7
 _SHORTEST_TYPO = 5
 _QUESTION_LINE = re.compile(r"^(?:Question|Query|Q|问题)[:：] ?(.+)$", re.MULTILINE)
 _LOWER_CASE_WORD = re.compile(r"\b[a-z]{4,}\b")
+_USUAL_MARKS = str.maketrans("’。、", "'.,")
 _TOKEN = re.compile(r"[@~]?[A-Za-z]+|\d+(?:[.:]\d+)*|\S")
 _ORDINAL = re.compile(r"(?:first|second|third|th)$")
 _ENDINGS = {"NNS": "s", "VBZ": "", "VBG": "ing", "VBD": "ed", "VBN": "ed", "JJR": "er", "RBR": "er", "JJS": "est"}
@@ -61,7 +63,7 @@ def is_same_request(stored: str, asked: str) -> bool:
 
 def has_cue(section: str, text: str) -> bool:
     """Whether a pattern in this section of the rules, such as `"code"` or `"present"`, is found in the text."""
-    text = narrowed(text).translate(_usual_characters())
+    text = simplified(narrowed(text)).translate(_USUAL_MARKS)
     return any(pattern.search(text) for language in ("en", "zh") for pattern, _ in _rules(section, language))
 
 
@@ -85,7 +87,7 @@ def _prose_language(prompt: str) -> str | None:
 
 def _folded(prompt: str) -> str:
     """In lower case, except where a capital may tell a name from a word ("Turkey") or a unit from another ("5 MW")."""
-    text = " ".join(narrowed(prompt).translate(_usual_characters()).split())
+    text = " ".join(simplified(narrowed(prompt)).translate(_USUAL_MARKS).split())
     is_shouted, is_chinese = text.isupper() and len(text.split()) > 2, bool(HAN.search(text))
 
     def fold(match: re.Match[str]) -> str:
@@ -240,9 +242,3 @@ def _synonyms(language: str) -> dict[tuple[str, ...], str]:
         first = next((table[key] for key in keys if key in table), " ".join(keys[0]))
         table |= {key: table.get(key, first) for key in keys}
     return table
-
-
-@cache
-def _usual_characters() -> dict[int, str]:
-    pairs = [*" ".join(read_rules("traditional", "zh")).split(), "’'", "。.", "、,"]
-    return {ord(pair[0]): pair[1] for pair in pairs}

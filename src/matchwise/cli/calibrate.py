@@ -52,7 +52,9 @@ def calibrate(
     ] = None,
     entailment: Annotated[
         str | None,
-        typer.Option("--entailment", metavar="NAME", help="For a ready matcher: another NLI model, or none."),
+        typer.Option(
+            "--entailment", metavar="NAME", help="For a ready matcher: an NLI model in place of its own, or none."
+        ),
     ] = None,
     match_precision: Annotated[
         float | None, typer.Option("--match_precision", metavar="P", help="The target of match alone.")

@@ -7,6 +7,7 @@ import typer
 
 from matchwise.cli.options import Encoding, SaveEmbedder, TextColumns, Threads
 from matchwise.cli.printing import print_text
+from matchwise.errors import MatchwiseError
 from matchwise.tables.options import ReadOptions
 
 
@@ -14,8 +15,8 @@ def export(
     model: Annotated[str, typer.Argument(metavar="MODEL", help="ready-en, ready-zh, a model, a Hub id or an FAQ.")],
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
     form: Annotated[
-        Literal["stock", "onnx", "openvino"],
-        typer.Option("--format", help="stock is a transformers classifier that needs no remote code."),
+        Literal["stock", "onnx", "openvino", "checkpoint"],
+        typer.Option("--format", help="checkpoint is the matcher as it is, whole. stock needs no remote code."),
     ],
     int8: Annotated[bool, typer.Option("--int8", help="Quantize the encoder, for onnx and openvino.")] = False,
     sample_file: Annotated[
@@ -32,7 +33,16 @@ def export(
     threads: Threads = None,
 ) -> None:
     """Write a model or an FAQ for another server or runtime, and check it against its source."""
+    from matchwise.faq.store import Store
     from matchwise.tables.pairs import read_pair_files
+
+    is_faq = Store(Path(model).expanduser()).exists()
+    if form == "checkpoint":
+        if is_faq or int8 or sample_file:
+            raise MatchwiseError("A checkpoint is a matcher as it is, so it takes no FAQ, --int8 or --sample_file.")
+        from matchwise.matcher.matcher import Matcher
+
+        return Matcher.from_pretrained(model, device="cpu").save_pretrained(folder)
 
     samples = read_pair_files(
         [sample_file] if sample_file else [], ReadOptions(text_columns, encoding=encoding), labels=False
@@ -40,12 +50,11 @@ def export(
     pairs = [pair for sample in samples for pair in zip(sample.text_a, sample.text_b, strict=True)]
 
     from matchwise.faq.export import export as export_faq
-    from matchwise.faq.store import Store
     from matchwise.matcher.folders import export_matcher
     from matchwise.models.exports import Target
     from matchwise.storage.atomic import atomic_folder
 
-    if Store(Path(model).expanduser()).exists():
+    if is_faq:
         agreement = export_faq(model, folder, form, int8=int8, pairs=pairs)
     else:
         target = Target(form, int8)

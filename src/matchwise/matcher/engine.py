@@ -100,7 +100,9 @@ class Engine:
     def preparation(self) -> Preparation:
         """A calibration is fitted and applied on cleaned texts only, as a model is trained."""
         as_given = self.loader.order == "given"
-        return Preparation(not as_given or bool(self.calibration), as_given or self.is_directed, not self.is_raw)
+        cleans = not as_given or bool(self.calibration)
+        simplifies = self.recipe.language == "zh" and not self.recipe.keeps_traditional
+        return Preparation(cleans, as_given or self.is_directed, not self.is_raw, simplifies)
 
     def calibration_for(self, retriever: Cosine | None = None) -> Calibration:
         """The calibration of pair scores, or that of a search whose candidates come from the `retriever`."""
@@ -166,8 +168,8 @@ class Engine:
 
         signals = dict(self.signals)
         if cosines and self.cosine:
-            # The cosine of two whole texts does not hold for what is left of them once they are trimmed.
-            whole = replace(preparation, trims=False).pair
+            # The cosine of two whole texts does not hold once they are trimmed or simplified.
+            whole = replace(preparation, trims=False, simplifies=False).pair
             signals[COSINE] = replace(self.cosine, known={whole(pair): cosine for pair, cosine in cosines.items()})
         features = measure_for(calibration, signals, [preparation.pair(pairs[row]) for row in rows], advance)
         verdicts.probabilities[rows] = probabilities_of(calibration, features)

@@ -1,4 +1,4 @@
-"""Writes a matcher's folder: after a fit, or as an export."""
+"""Writes a matcher's folder: after a fit, whole, or as an export."""
 
 import filecmp
 import gc
@@ -51,8 +51,7 @@ def check_destination(engine: Engine, save_to: str | os.PathLike[str] | None, sa
     if save_to is None:
         return
     recipe, folder = engine.recipe, Path(save_to)
-    if engine.cosine and engine.cosine.source is None:
-        raise MatchwiseError("A saved calibration names its embedder. Save yours to a folder, and give that folder.")
+    _require_a_named_embedder(engine)
     if recipe.prior is None:
         if not (folder / "config.json").is_file() and not (folder / RECIPE_FILE).is_file():
             raise MatchwiseError(f"{folder} is no model's folder. Give the folder that the model is loaded from.")
@@ -68,6 +67,11 @@ def check_destination(engine: Engine, save_to: str | os.PathLike[str] | None, sa
         check_new_folder(folder)
     if (folder / RECIPE_FILE).is_file() and not _holds_the_same_models(engine, folder):
         raise MatchwiseError(f"{folder} holds a matcher that is made of other models. Choose a new folder.")
+
+
+def _require_a_named_embedder(engine: Engine) -> None:
+    if engine.cosine and engine.cosine.source is None:
+        raise MatchwiseError("A saved calibration names its embedder. Save yours to a folder, and give that folder.")
 
 
 def _holds_the_same_models(engine: Engine, folder: Path) -> bool:
@@ -99,6 +103,26 @@ def save_fit(engine: Engine, folder: Path, save_embedder: bool) -> None:
         _write_matcher(engine, place, copies)
 
 
+def save_whole(engine: Engine, folder: Path) -> None:
+    """Writes a new folder that holds every model of the engine."""
+    _require_a_named_embedder(engine)
+    # The thresholds of raw scores were never fitted, so they are not kept.
+    if engine.is_raw:
+        engine = replace(engine, calibration=engine.recipe.load_prior(engine.loader.folder)[0])
+    with atomic_folder(folder) as draft:
+        copies = {COSINE: _copy_embedder(engine.cosine, draft)} if engine.cosine else {}
+        for signal, model in engine.cross_encoders.items():
+            place, copies[signal] = _place_of(engine, signal, draft)
+            model.save(place)
+        _write_matcher(engine, draft, copies)
+
+
+def _place_of(engine: Engine, signal: str, folder: Path) -> tuple[Path, Source]:
+    """Where a cross-encoder goes in a folder that holds them all, and its source there."""
+    source = engine.recipe.signals[signal]
+    return folder if signal == MODEL else folder / signal, source.copied() if source.name else source
+
+
 def _copy_embedder(cosine: Cosine, folder: Path, write: Callable[[Embedder, Path], None] = Embedder.save) -> Source:
     """Keeps the embedder in a matcher's folder, so that the matcher needs no network. Returns the copy's source."""
     source, embedder = cast(Source, cosine.source), cosine.embedder()
@@ -114,6 +138,9 @@ def _write_matcher(engine: Engine, folder: Path, copies: dict[str, Source]) -> N
     if engine.recipe != ONE_CROSS_ENCODER:
         sources = {name: copies.get(name, source) for name, source in engine.recipe.signals.items()}
         replace(engine.recipe, signals=sources).save(folder)
+    if engine.recipe.prior == FIRST_CALIBRATION_FILE and not (folder / FIRST_CALIBRATION_FILE).exists():
+        prior, _ = load_calibration(engine.loader.folder / FIRST_CALIBRATION_FILE)
+        save_calibration(prior, folder / FIRST_CALIBRATION_FILE)
     added = {}
     if COSINE not in engine.recipe.signals and engine.cosine and (source := engine.cosine.source):
         # A push leaves out this copy, so an embedder that is on the Hub must still load without it.
@@ -136,11 +163,15 @@ def export_matcher(
     from matchwise.models.exports import Agreement, UntraceableError, export_cross_encoder, export_embedder
 
     source = load_engine(name, device="cpu")
+    if target.form == "stock" and MODEL not in source.signals:
+        raise MatchwiseError(
+            f"{name} has no classifier to export: it weighs {source.recipe.in_words()}. For a folder that works "
+            "offline, choose --format checkpoint."
+        )
     pairs, weights = list(pairs or _bundled_pairs(source.language)), source.calibration and source.calibration.weights
     copies, texts = {}, list(dict.fromkeys(text for pair in pairs for text in pair))
     for signal, model in source.cross_encoders.items():
-        place, given = folder if signal == MODEL else folder / signal, source.recipe.signals[signal]
-        copies[signal] = given.copied() if given.name else given
+        place, copies[signal] = _place_of(source, signal, folder)
         agreement = export_cross_encoder(model, place, target, pairs, is_a_part=bool(weights))
 
     def write(embedder: Embedder, copy: Path) -> None:
@@ -164,9 +195,6 @@ def export_matcher(
         else:
             write(cosine.embedder(), saved_folder(folder, str(cosine.choice)))
     _write_matcher(source, folder, copies)
-    if source.recipe.prior == FIRST_CALIBRATION_FILE:
-        prior, _ = load_calibration(source.loader.folder / FIRST_CALIBRATION_FILE)
-        save_calibration(prior, folder / FIRST_CALIBRATION_FILE)
     if not weights and source.cross_encoders:
         return agreement
 

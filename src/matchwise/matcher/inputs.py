@@ -17,6 +17,7 @@ from matchwise.tables.labels import LabelScheme
 from matchwise.tables.options import NO_OPTIONS
 from matchwise.tables.pairs import PairFile, read_pair_table
 from matchwise.tables.table import Table, unique_names
+from matchwise.text.chinese import simplified
 from matchwise.text.cleaning import clean, origins
 from matchwise.text.languages import HAN, HAN_RANGE, identify_language
 
@@ -135,12 +136,14 @@ class Preparation:
 
     Attributes:
         trims: Whether a long opening or ending that both texts share is left out.
+        simplifies: Whether traditional Chinese characters become simplified ones.
         margins: How many characters are left out at the start and at the end of each text. `for_pair` sets them.
     """
 
     cleans: bool
     keeps_order: bool
     trims: bool = False
+    simplifies: bool = False
     margins: tuple[int, int] = (0, 0)
 
     def for_pair(self, pair: Iterable[str]) -> Self:
@@ -153,6 +156,7 @@ class Preparation:
 
     def text(self, text: str) -> str:
         whole = clean(text) if self.cleans else text
+        whole = simplified(whole) if self.simplifies else whole
         return whole[self.margins[0] : len(whole) - self.margins[1]]
 
     def pair(self, pair: Pair) -> Pair:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from matchwise.matcher import inputs
 from matchwise.matcher.calibrate import calibrate
 from matchwise.matcher.engine import Engine, Order
 from matchwise.matcher.explanation import Explanation, Extractor
+from matchwise.matcher.folders import save_whole
 from matchwise.matcher.inputs import Pairs
 from matchwise.matcher.loading import engine_of, load_engine
 from matchwise.matcher.notices import Notices, judge_aloud
@@ -58,7 +60,7 @@ class Matcher:
         """Load a ready matcher, a matchwise model, an export, or a stock classifier.
 
         Args:
-            name_or_path: `"ready-en"`, `"ready-zh"`, a folder, or a model id on the Hub.
+            name_or_path: `"ready-en"` or `"ready-zh"`, either with `-fast`, a folder, or a model id on the Hub.
             order: Unless the model is directed, `"canonical"` puts each pair in a fixed order, so that swapping its
                 texts changes nothing, and `"average"` scores both orders. `"given"` scores it as it comes.
             calibrated: Apply the checkpoint's calibration. With `False` and the given order, texts reach the model
@@ -73,6 +75,14 @@ class Matcher:
         engine = load_engine(name, order=order, calibrated=calibrated, threshold=threshold, dtype=dtype, **options)
         # With every argument, since a subclass's constructor may require them.
         return cls(engine, engine.main_model.tokenizer if engine.main_model else None, order=order)
+
+    def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
+        """Write the whole matcher to a new or empty folder, from which it loads with no network.
+
+        Its cross-encoder stands at the top, with any adapter merged, so that transformers loads that too. `order` and
+        `threshold` are options of loading, and are not saved.
+        """
+        save_whole(self._engine, Path(folder).expanduser())
 
     def score(self, pairs: Pairs) -> NDArray[np.float32]:
         """Each pair's probability of the last label, the best match.

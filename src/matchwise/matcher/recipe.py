@@ -64,11 +64,13 @@ class Recipe:
         language: By default, that of its cross-encoder.
         prior: The calibration that a fit stays near: a ready matcher's name or a copy of its fit, or
             `FIRST_CALIBRATION_FILE`.
+        keeps_traditional: Otherwise the models of a Chinese recipe read traditional characters as simplified ones.
     """
 
     signals: Mapping[str, Source]
     language: Literal["en", "zh", "ja"] | None = None
     prior: Literal[ReadyName, "first_calibration.json"] | PriorFit | None = None
+    keeps_traditional: bool = False
 
     @classmethod
     def load(cls, folder: Path) -> "Recipe":

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from matchwise._modeling.errors import reporting_load_errors, require_files
 from matchwise._modeling.text_bounds import bounded, count_tokens
 from matchwise.errors import MatchwiseError
-from matchwise.models.graphs import Manifest, is_export, open_graph, open_tokenizer, require_the_cpu
-from matchwise.models.runtime import TOKENS_A_BATCH, Backend, batch_size, padded
+from matchwise.models.graphs import Graph, Manifest, is_export, open_graph, open_tokenizer, require_the_cpu
+from matchwise.models.runtime import TOKENS_A_BATCH, Backend, batch_size, copy_model, padded
 from matchwise.models.unread import Extent, Unread, gaps_in, unread_between
 from matchwise.progress import Advance
 from matchwise.results import Pair
@@ -69,6 +69,15 @@ class CrossEncoder:
             return self.tokenizer(
                 first, second, truncation=True, max_length=self.max_length, return_attention_mask=True
             )
+
+    def save(self, folder: Path) -> None:
+        if isinstance(self.backend, Graph):
+            return copy_model(Path(self.config.name_or_path), folder)
+        # Imported here, since an export runs without torch.
+        from matchwise.models.torch_classifier import save_checkpoint
+
+        with self.lock:
+            return save_checkpoint(cast(Any, self.backend).model, self.tokenizer, folder)
 
     def _truncated(self, pairs: Sequence[Pair], input_ids: Sequence[Sequence[int]]) -> NDArray[np.bool_]:
         truncated = np.array([len(ids) >= self.max_length for ids in input_ids])

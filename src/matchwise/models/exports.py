@@ -22,7 +22,7 @@ from torch import nn
 from transformers import AutoModelForSequenceClassification, PreTrainedModel
 
 from matchwise._modeling.configuration_base import MatchingConfig
-from matchwise._modeling.pretrained import follow_umask
+from matchwise._modeling.pretrained import follow_umask, quiet_loading
 from matchwise._modeling.text_bounds import bounded
 from matchwise.errors import MatchwiseError
 from matchwise.extras import import_extra
@@ -48,7 +48,7 @@ _INT8_MEAN_DISTANCE, _INT8_LARGEST_DISTANCE = 0.3, 0.6
 _MOST_TOKENS, _CHARACTERS_A_TOKEN = 512, 5
 _BATCH_BOUNDS = (0, 1, 2, 4, 9, None)
 _USE_ONNX = "Export it with --format onnx, or serve it with trust_remote_code=True."
-_STOCK_HEAD_DIFFERS = "The stock head for {} cannot hold ours (dense, tanh, linear). " + _USE_ONNX
+_STOCK_HEAD_DIFFERS = "The stock head for {} cannot hold ours (dense, activation, linear). " + _USE_ONNX
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ def export_cross_encoder(
     random.Random(0).shuffle(pairs)
     folder.mkdir(parents=True, exist_ok=True)
     if target.form == "stock":
-        with redirect_stdout(sys.stderr):
+        with redirect_stdout(sys.stderr), quiet_loading():
             as_stock_classifier(model).save_pretrained(folder)
         advice = _STOCK_HEAD_DIFFERS.format(source.config.get_text_config().model_type)
     else:
@@ -203,7 +203,7 @@ def as_stock_classifier(model: Any) -> PreTrainedModel:
     for name in ("sbert_ce_default_activation_function", "sentence_transformers"):
         vars(config).pop(name, None)
     if hasattr(config, "pooler_hidden_act"):
-        config.pooler_hidden_act = "tanh"
+        config.pooler_hidden_act = model.config.head_activation or "tanh"
     refusal = MatchwiseError(_STOCK_HEAD_DIFFERS.format(config.model_type))
     try:
         stock = AutoModelForSequenceClassification.from_config(config)

@@ -81,7 +81,8 @@ class SentenceEncoder(LoadedEncoder):
         return digest.hexdigest()
 
     def save(self, folder: Path) -> None:
-        self.model.save(str(folder), create_model_card=False)
+        with quiet_loading():
+            self.model.save(str(folder), create_model_card=False)
         follow_umask(folder, "**/*.safetensors")
 
 

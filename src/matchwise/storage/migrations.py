@@ -21,7 +21,7 @@ RETIRED_CODE_FILES = (
 def migrate_recipe(fields: Fields, found: int) -> Fields:
     """Format 1 had a fixed set of signals, and its embedders were given no `query` prompt.
 
-    Its prior was the ready matcher of its day, which it did not copy.
+    Its prior was the ready matcher of its day, which it did not copy. Its models read traditional characters as given.
     """
     signals = {"cosine": fields["embedder"] | {"query_prompt": False}, "differences": {}}
     if fields.get("has_model"):
@@ -30,7 +30,7 @@ def migrate_recipe(fields: Fields, found: int) -> Fields:
         signals["entailment"] = fields["entailment"]
     priors = json.loads(Path(__file__).with_name("format1_priors.json").read_bytes())
     prior = "first_calibration.json" if fields.get("is_trained") else priors.get(fields["language"])
-    return {"signals": signals, "language": fields["language"], "prior": prior}
+    return {"signals": signals, "language": fields["language"], "prior": prior, "keeps_traditional": True}
 
 
 def migrate_calibration(fields: Fields, found: int) -> Fields:

@@ -17,13 +17,14 @@ from matchwise.lexicons.differences.alignment import (
     pair_synonyms,
 )
 from matchwise.lexicons.differences.contrasts import find_contrasts
-from matchwise.lexicons.differences.folding import Folded, fix_typos, fold, rephrase
+from matchwise.lexicons.differences.folding import Folded, fix_typos, fold, in_mainland_words, rephrase
 from matchwise.lexicons.differences.negation import find_negations, without_negated_opposites
 from matchwise.lexicons.differences.numbers import find_numbers, pair_equal_amounts
 from matchwise.lexicons.differences.questions import find_questions, pair_questions
 from matchwise.lexicons.differences.results import Comparison, Difference, Kind
 from matchwise.lexicons.differences.roles import find_roles
 from matchwise.lexicons.differences.swaps import find_swaps
+from matchwise.lexicons.differences.versions import find_versions
 from matchwise.lexicons.differences.vocabulary import load_vocabulary
 from matchwise.lexicons.differences.words import Token, read_words
 from matchwise.lexicons.spans import TextSpan, shared_ends
@@ -57,7 +58,8 @@ def compare(text_a: str, text_b: str) -> Comparison:
         differences = [Difference(found.kind, found.span_b, found.span_a) for found in mirrored.differences]
         return Comparison(differences, mirrored.overlap)
     excerpt_a, excerpt_b = _choose_excerpts(text_a, text_b)
-    alignment = _align(fold(text_a, excerpt_a.read), fold(text_b, excerpt_b.read))
+    first, second = fold(text_a, excerpt_a.read), fold(text_b, excerpt_b.read)
+    alignment = _align(in_mainland_words(first, text_a, second), in_mainland_words(second, text_b, first))
     differences = [Difference(kind, _span(text_a, a), _span(text_b, b)) for kind, a, b in _findings(alignment)]
     if excerpt_a.rest or excerpt_b.rest:
         kind: Kind = "subject" if excerpt_a.rest and excerpt_b.rest else "detail"
@@ -88,6 +90,7 @@ def _align(first: Folded, second: Folded) -> Alignment:
 def _findings(alignment: Alignment) -> list[Mismatch]:
     """Each step sees only the words that those before it left free, so the surer ones come first."""
     pair_same_words(alignment)
+    versions = list(find_versions(alignment))
     phrases = [list(alignment.phrases(words)) for words in alignment.texts]
     pair_equal_amounts(alignment)
     pair_synonyms(alignment, phrases)
@@ -95,7 +98,7 @@ def _findings(alignment: Alignment) -> list[Mismatch]:
     pair_like_words(alignment)
     pair_questions(alignment)
     findings = list(without_negated_opposites(alignment, contrasts))
-    findings += find_numbers(alignment)
+    findings += [*versions, *find_numbers(alignment)]
     findings += find_negations(alignment)
     findings = find_roles(alignment, findings)
     return [*findings, *find_questions(alignment), *find_swaps(alignment)]

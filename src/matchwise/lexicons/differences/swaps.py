@@ -10,6 +10,7 @@ from matchwise.lexicons.differences.questions import asks_another_thing
 from matchwise.lexicons.differences.results import Kind
 from matchwise.lexicons.differences.vocabulary import named_by
 from matchwise.lexicons.differences.words import CONTENT, THINGS, Token, joined
+from matchwise.text.languages import HAN
 
 # Below this overlap, the texts are about different things wherever their words stand.
 _UNRELATED = 0.5
@@ -25,6 +26,9 @@ def find_swaps(alignment: Alignment) -> Iterator[Mismatch]:
     for shared_sides, run, other in sorted(candidates, key=lambda candidate: -candidate[0]):
         if alignment.is_free(run[0]) and alignment.is_free(other[0]):
             kind = _kind(alignment, run, other, shared_sides + is_only_change, overlap)
+            if kind and (_may_translate(alignment, run, other) or _may_translate(alignment, other, run)):
+                alignment.explain(run, other)
+                continue
             if kind == "subject" and is_only_change and overlap > 0 and asks_another_thing(alignment, run, other):
                 kind = "question"
             if kind:
@@ -33,6 +37,17 @@ def find_swaps(alignment: Alignment) -> Iterator[Mismatch]:
     for run in first + second:
         if alignment.is_free(run[0]):
             yield alignment.found("detail", run)
+
+
+def _may_translate(alignment: Alignment, run: list[Token], other: list[Token]) -> bool:
+    """Whether common English words stand for Chinese ones, as in 我想cancel订单. Only a model can compare the two."""
+    is_english = all(
+        word.key.isascii()
+        and (english.tag_of(word.key) or alignment.vocabulary.has(word.key))
+        and not (english.is_only_a_name(word.text) or alignment.vocabulary.is_name(word.key) or word.sort == "number")
+        for word in run
+    )
+    return is_english and all(HAN.match(word.text) and word.sort not in ("name", "number") for word in other)
 
 
 def _in_slight_words(alignment: Alignment) -> Iterator[Mismatch]:
