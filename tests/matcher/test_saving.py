@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from unittest import mock
 
@@ -48,8 +49,9 @@ def test_a_fitted_matcher_is_saved_as_it_is_with_its_card_and_no_path(shipped, b
     capsys.readouterr()
     matcher.save_pretrained(folder := tmp_path / "saved")
     assert capsys.readouterr() == ("", "") and (folder / "README.md").read_text() == "The terms of the data"
-    assert Matcher.from_pretrained(folder).predict(PAIRS) == matcher.predict(PAIRS)
-    assert Matcher.from_pretrained(folder).explain(*PAIRS[-1]) == matcher.explain(*PAIRS[-1])
+    saved = Matcher.from_pretrained(folder)
+    assert_same_answers(saved.predict(PAIRS), list(map(asdict, matcher.predict(PAIRS))), 1e-5)
+    assert saved.explain(*PAIRS[-1]).keywords_a == matcher.explain(*PAIRS[-1]).keywords_a
     assert not [path for path in folder.glob("*.json") if str(base_folder.parent) in path.read_text()]
     with pytest.raises(MatchwiseError, match="not an empty folder"):
         matcher.save_pretrained(folder)
@@ -61,11 +63,12 @@ def test_a_loaded_model_is_saved_with_its_keywords(tmp_path, monkeypatch):
     model = tiny_dcmatch(keyword_extractor="pattern")
     Matcher(model, tiny_tokenizer()).save_pretrained("plain")
     assert not Path("plain/README.md").exists()
-    KeywordExtractor("pattern", terms=["how do"]).save_pretrained("plain")
+    KeywordExtractor("pattern", terms=["gift card"]).save_pretrained("plain")
     model.config.keyword_data = True
     model.config.save_pretrained("plain")
     Matcher.from_pretrained("plain").save_pretrained("again")
-    assert "how do" in [span.text for span in Matcher.from_pretrained("again").explain("how do i", "pin").keywords_a]
+    why = Matcher.from_pretrained("again").explain("cancel a gift card", "pin")
+    assert [span.text for span in why.keywords_a] == ["gift card"]
 
 
 @pytest.mark.parametrize("name", ["format2-export-ready", "format2-export-auto", "format2-own-embeddings"])

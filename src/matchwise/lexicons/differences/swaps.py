@@ -41,12 +41,10 @@ def find_swaps(alignment: Alignment) -> Iterator[Mismatch]:
 
 def _may_translate(alignment: Alignment, run: list[Token], other: list[Token]) -> bool:
     """Whether common English words stand for Chinese ones, as in 我想cancel订单. Only a model can compare the two."""
-    is_english = all(
-        word.key.isascii()
-        and (english.tag_of(word.key) or alignment.vocabulary.has(word.key))
-        and not (english.is_only_a_name(word.text) or alignment.vocabulary.is_name(word.key) or word.sort == "number")
-        for word in run
-    )
+    # The dictionary has a few common words in capitals only.
+    tags = [english.tag_of(word.key) or english.tag_of(word.key.upper()) for word in run]
+    is_named = any(alignment.vocabulary.is_name(word.key) for word in run)
+    is_english = not is_named and all(tag and tag not in ("NNP", "NNPS", "CD") for tag in tags)
     return is_english and all(HAN.match(word.text) and word.sort not in ("name", "number") for word in other)
 
 
