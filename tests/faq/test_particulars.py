@@ -44,6 +44,7 @@ def objection(query, phrasings, answer=None):
         ("I would like to undo the pending cancellation of my order", CANCEL, "negation"),
         ("How can I keep my order from being cancelled?", CANCEL, "negation"),
         ("I am away for a week, but whatever happens, don't cancel the things I bought", CANCEL, "negation"),
+        ("how do I turn off membership renewal", ["How can I renew my membership?"], "negation"),
         ("quit sending me your newsletter", ["Send me the newsletter"], "negation"),
         ("停止取消我的订单", CANCEL_ZH, "negation"),
         ("我下周才回来，你们千万别把我买的东西取消了", CANCEL_ZH, "negation"),

@@ -46,7 +46,8 @@ _ENDS_A_CHINESE_NAME = "的是有能可怎到这那要在和跟与吗呢啊呀�
 _WHAT_IS = re.compile(r"(?i)(?:what(?: is| are|['’]s) (?:the )?|什么是|啥是)(.+)|(.+?)是(?:什么|啥|[干做]什么的)")
 # Each gives the words that may name the action: "stop cancelling", "keep it from being cancelled", "do not cancel".
 _STOPPED = re.compile(
-    r"\b(?:stop|quit|cease|halt|avoid|prevent|undo|revoke|reverse|retract|abort|cancel|keep(?=.* from ))((?: \w+){1,6})"
+    r"\b(?:stop|quit|cease|halt|avoid|prevent|undo|revoke|reverse|retract|abort|cancel|disable|(?:turn|switch) off"
+    r"|keep(?=.* from ))((?: \w+){1,6})"
 )
 _AS_A_NOUN = re.compile(r"\w+(?:ing|ion|al|ment)\b|(?<=being )\w+|(?<=getting )\w+")
 _REFUSED = re.compile(

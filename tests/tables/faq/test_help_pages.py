@@ -47,6 +47,12 @@ def json_ld(*items):
         both("<li><div><button aria-expanded=false>{q} <span>+</span></button></div><div hidden>{a}</div>", "<ul>"),
         both("<p><strong>{q}</strong><br>{a}</p>"),
         both("<tr><td><h3>{q}</h3><tr><td><td>{a}", '<?xml version="1.0"?><html><table>'),
+        both("<button class=accordion>{q}</button><div>{a}</div>", "<h2>Help</h2>"),
+        both("<div><div class=q>{n}、{q}</div><div class=a>{a}</div></div>"),
+        both("<tr><td>{q}<td>{a}", "<h1>Help</h1><table><tr><th>Question<th>Answer"),
+        both("{n}. {q}\n答：{a}\n\n"),
+        both("{n}. **{q}** {a}\n", "# Help\n"),
+        both("## {q}\n{a}\n").replace(" ", "\N{NO-BREAK SPACE}"),
         both("<p>Q: {q}</p><p>A: {a}</p>"),
         json_ld(*BOTH),
         json_ld((PAY, f"<p>{BY_CARD}</p>")) + both("<h2>{q}</h2><p>{a}</p>"),
@@ -104,6 +110,17 @@ def test_a_markdown_answer_stays_as_it_was_written(write):
         f"## Contents\n- [Cost](#cost)\n## What does `pro` cost?\n{answer}\n## {LATE}\nSee [this][1].\n\n[1]: /track\n"
     )
     assert pairs(read_faq(write(page))) == [("What does pro cost?", answer), (LATE, "See [this](/track).")]
+
+
+@pytest.mark.parametrize(
+    ("before", "heading", "step"), [("# Help\n## Orders\n", "### {}", "#### Abroad"), ("", "**{}**", "**Abroad:**")]
+)
+def test_a_statement_among_entries_is_one_and_keeps_its_own_headings(write, before, heading, step):
+    question = PAY if heading[0] == "*" else "Paying"
+    texts = {question: BY_CARD, "Lost parcels": f"{step}\n\nCall us.", "Returns": "Within a month."}
+    entries = read_faq(write(before + "".join(f"{heading.format(q)}\n{a}\n\n" for q, a in texts.items())))
+    assert [entry.id for entry in entries] == list(texts)
+    assert entries[1].answer.replace(":", "") == "**Abroad**\n\nCall us."
 
 
 def test_a_chinese_page_is_read(write):

@@ -11,6 +11,7 @@ from itertools import groupby, pairwise
 from matchwise.tables.formats.markup import PANEL_LEVEL, Block, Page, plain_text
 from matchwise.tables.formats.sources import TextFile
 from matchwise.tables.messages import at_lines, shown
+from matchwise.tables.names import role_of
 from matchwise.tables.table import Fault, Row, Table
 from matchwise.text.cleaning import sameness_key
 
@@ -21,20 +22,22 @@ _MARK = r"[*_【]*(?:{})(?: ?\d+)?[*_]*(?: ?[:：、】]|[.)](?=[\s*]))(?:\*\*|_
 QUESTION_MARK = re.compile(rf"\s*(?:{_NUMBER}|[-*] )?{_MARK.format('q|ｑ|question|问题?|問題?|提问')}", re.IGNORECASE)
 _ANSWER_MARK = re.compile(rf"^[ \t]*(?:[-*] )?{_MARK.format('a|ａ|ans|answer|答案?|[回解]答')}", re.I | re.MULTILINE)
 # A heading's mark or number, and the sign that links to it or opens it.
-_ORNAMENT = re.compile(rf"^{QUESTION_MARK.pattern}|^{_NUMBER}|(?<=[\s?？])[#¶+＋▾▼]$", re.IGNORECASE)
-_ANSWER_IN_LINE = re.compile(r"(?<=[?？])\s*(?=(?:A|答)\d*[:：])")
+_ORNAMENT = re.compile(rf"^{QUESTION_MARK.pattern}(?:{_NUMBER})?|^{_NUMBER}|(?<=[\s?？])[#¶+＋▾▼]$", re.IGNORECASE)
+# A question with its answer on the same line.
+_ONE_LINE = re.compile(rf"((?:{_NUMBER})?\*\*[^*]+[?？]\*\*|.*?[?？](?=\s*(?:A|答)\d*[:：]))\s*(\S.*)")
+_BOLD_LINE = re.compile(rf"(?:{_NUMBER})?\*\*[^*]*[^*:：.。!！]\*\*\s*")
 _ASKS = re.compile(
     r"[?？]\W*$|[吗嗎呢]$|^如何|怎[么麼样樣]|[为為]什[么麼]"
     r"|^(how|what|why|when|where|which|who)( \w+)? (do|does|can|is|are|should|will)\b|^(can|do|should|may) I\b",
     re.IGNORECASE,
 )
-_QUESTION_LINE = re.compile(rf"(?:{_NUMBER})?(?:\*\*|__)?[^|>\s].{{,200}}[?？](?:\*\*|__)?\s*")
+_QUESTION_LINE = re.compile(rf"[^|>\s].{{,200}}[?？]\s*|{_NUMBER}(如何\w+|\w+[吗嗎呢]|\w*怎[么麼]\w*)\s*")
 _CATEGORY_LINE = re.compile(r"[一二三四五六七八九十]+、\w{1,12}|【\w{1,12}】|[A-Z][A-Z &]{3,40}")
-# Questions that a page puts to its reader.
+# What a page asks its reader, and adds below an article.
 _BOILERPLATE = re.compile(
     r"(was|did) (this|the) (\w+ )?(help|useful|answer your)|(still )?(have|need) (\w+ ){,2}(questions?|help)\W*$"
     r"|(can|did)(n?['’]?t|not) find (what|an answer|your answer)|how can we help"
-    r"|.{,8}[有没]有?帮助|.{,6}[没未]有?解决.{,5}问题",
+    r"|related articles$|comments$|相关文章$|.{,8}[有没]有?帮助|.{,6}[没未]有?解决.{,5}问题",
     re.IGNORECASE,
 )
 _LINK = re.compile(r"\[[^][]*\]\([^()]*\)")
@@ -75,6 +78,7 @@ def first_question_line(page: Page) -> int | None:
 def page_table(file: TextFile, page: Page, *, is_article: bool = False) -> Table:
     """With `is_article`, a page with no questions is one entry, under its title."""
     root, left_out = _tree(_with_questions(page.blocks)), list[Block]()
+    _drop_boilerplate(root, left_out)
     while len(root.sections) == 1 and not root.texts and not root.sections[0].texts and not root.sections[0].asks:
         if is_article and not root.sections[0].holds_questions:
             break
@@ -104,45 +108,60 @@ def _is_telling(heading: Block) -> bool:
 
 
 def _has_marks(block: Block) -> bool:
-    return block.text.startswith("**") or any(map(QUESTION_MARK.match, block.text.split("\n")))
+    lines = block.text.split("\n")
+    return any(QUESTION_MARK.match(line) or _ANSWER_MARK.match(line) or _BOLD_LINE.fullmatch(line) for line in lines)
 
 
 def _with_questions(blocks: list[Block]) -> list[Block]:
-    """Makes headings of the lines that are marked `Q:`, or else of those that ask, where the headings do not."""
-    lines = [
-        (at, Block(block.line + below, part))
-        for at, block in enumerate(blocks)
-        if block.level is None and not block.text.startswith(("```", "~~~"))
-        for below, line in enumerate(block.text.split("\n"))
-        for part in (_ANSWER_IN_LINE.split(line, 1) if QUESTION_MARK.match(line) else [line])
-    ]
-    has_answer_marks = any(_ANSWER_MARK.match(line.text) for _, line in lines)
-    marked = {
-        line: PANEL_LEVEL + 1
-        for _, line in lines
-        if QUESTION_MARK.match(line.text) and (has_answer_marks or _ASKS.search(line.text))
+    """With the lines that stand for headings made into such."""
+    lines = {
+        block: list(_lines(block)) for block in blocks if block.level is None and block.text[:3] not in ("```", "~~~")
     }
-    # A line such as SHIPPING, right above a question, would else end the answer before it.
-    filled = [line for _, line in lines if line.text.strip()]
-    for line, following in pairwise(filled):
-        if following in marked and _CATEGORY_LINE.fullmatch(line.text.strip()):
-            marked[line] = PANEL_LEVEL
-    if not marked:
-        asking = [line for line in filled if _QUESTION_LINE.fullmatch(line.text)]
-        asking = [line for line in asking if "**" in line.text] or asking
-        headings = [_Section(block) for block in blocks if block.level is not None and block.text]
-        if len(asking) > max(sum(heading.asks for heading in headings), len(headings) / 2):
-            marked = dict.fromkeys(asking, PANEL_LEVEL + 1)
-    parts = {at: [line for _, line in group] for at, group in groupby(lines, key=lambda pair: pair[0])}
+    filled = [line for block in lines for line in lines[block] if line.text.strip()]
+    headings = _line_headings(filled, [_Section(block) for block in blocks if block.level is not None and block.text])
     result = []
-    for at, block in enumerate(blocks):
-        for is_heading, group in groupby(parts.get(at, [block]), marked.__contains__):
+    for block in blocks:
+        for is_heading, group in groupby(lines.get(block, [block]), headings.__contains__):
             run = list(group)
             if is_heading:
-                result += [Block(line.line, plain_text(line.text), marked[line]) for line in run]
+                result += [headings[line] for line in run]
             elif (text := "\n".join(line.text for line in run)).strip() or block.level is not None:
                 result.append(Block(run[0].line, text.strip("\n"), block.level))
     return result
+
+
+def _lines(block: Block) -> Iterator[Block]:
+    """A table of questions and answers gives the lines that it would have as text."""
+    rows = [re.split(r" *(?<!\\)\| *", line.strip())[1:-1] for line in block.text.split("\n")]
+    if [role_of(name) for name in rows[0]] == ["question", "answer"] and set(map(len, rows)) == {2}:
+        yield from (
+            Block(block.line, f"{mark}: {cell}") for row in rows[2:] for mark, cell in zip("QA", row, strict=True)
+        )
+        return
+    for number, line in enumerate(block.text.split("\n"), block.line):
+        both = _ONE_LINE.match(line)
+        yield from (Block(number, part) for part in (both.groups() if both else [line]))
+
+
+def _line_headings(lines: list[Block], headings: list[_Section]) -> dict[Block, Block]:
+    """The lines that are marked `Q:`. Or else, if the headings do not ask, those above `A:`, or the ones that ask."""
+    above_answers = [line for line, following in pairwise(lines) if _ANSWER_MARK.match(following.text)]
+    has_answers = any(_ANSWER_MARK.match(line.text) for line in lines)
+    found = [line for line in lines if QUESTION_MARK.match(line.text) and (has_answers or _ASKS.search(line.text))]
+    mark, bold = "", [line for line in lines if _BOLD_LINE.fullmatch(line.text)]
+    enough = max(sum(heading.asks for heading in headings), len(headings) / 2)
+    if not found and sum(bool(_ASKS.search(line.text)) for line in above_answers) > enough:
+        found, mark = above_answers, "Q: "
+    elif not found and sum(bool(_ASKS.search(line.text.strip("* "))) for line in bold) > enough:
+        found = bold
+    elif not found and len(asking := [line for line in lines if _QUESTION_LINE.fullmatch(line.text)]) > enough:
+        found = asking
+    made = {line: Block(line.line, mark + plain_text(line.text), PANEL_LEVEL + 1) for line in found}
+    # A line such as SHIPPING, right above a question, would else end the answer before it.
+    above = [
+        line for line, following in pairwise(lines) if following in made and _CATEGORY_LINE.fullmatch(line.text.strip())
+    ]
+    return {line: Block(line.line, line.text.strip(), PANEL_LEVEL) for line in above} | made
 
 
 def _tree(blocks: list[Block]) -> _Section:
@@ -158,19 +177,28 @@ def _tree(blocks: list[Block]) -> _Section:
     return path[0]
 
 
+def _drop_boilerplate(parent: _Section, left_out: list[Block]) -> None:
+    for section in list(parent.sections):
+        _drop_boilerplate(section, left_out)
+        if _BOILERPLATE.match(section.title) and not section.sections:
+            parent.sections.remove(section)
+            left_out.append(section.heading)
+
+
 def _entries(
     parent: _Section, category: str, left_out: list[Block], is_article: bool
 ) -> Iterator[tuple[_Section, str]]:
-    """A heading such as "Returns policy" is an entry if it stands among questions, or has no headings under it."""
+    """A heading such as "Returns policy" is an entry if it stands among entries, or has no headings under it."""
     left_out += parent.texts
-    is_among_questions = any(section.asks and not section.holds_questions for section in parent.sections)
+    is_among_entries = any(section.asks and not section.holds_questions for section in parent.sections)
+    is_among_entries |= 2 * sum(bool(each.texts) and not each.sections for each in parent.sections) > len(
+        parent.sections
+    )
     for section in parent.sections:
-        if _BOILERPLATE.match(section.title) and not section.sections:
-            left_out.append(section.heading)
-        elif section.holds_questions and section.asks and section.texts:
+        if section.holds_questions and section.asks and section.texts:
             yield _Section(section.heading, section.texts), category
             yield from _entries(_Section(section.heading, [], section.sections), section.title, left_out, False)
-        elif section.holds_questions or (section.sections and not (is_among_questions or is_article)):
+        elif section.holds_questions or (section.sections and not (is_among_entries or is_article)):
             yield from _entries(section, section.title, left_out, False)
         # A table of contents, or a list of related articles, has nothing but links.
         elif section.asks or any(map(str.isalpha, _LINK.sub("", "".join(section.body())))):

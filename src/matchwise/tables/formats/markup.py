@@ -25,11 +25,12 @@ _TITLE = re.compile(r"""^title *[:=] *(["']?)(.+)\1 *$""", re.MULTILINE)
 _DRAFT = re.compile(r"^(draft *[:=] *true|published *[:=] *false)\b", re.MULTILINE | re.IGNORECASE)
 _HEADINGS = (
     "h1, h2, h3, h4, h5, h6, [role=heading], summary, dt, :is(button, a, [role=button])[aria-expanded]:not(p *), "
-    ":is(.question, .faq-question, .faq__question, .accordion-title, .accordion__title):not(:has(p, div))"
+    "button:is(.accordion, .collapsible, [data-toggle=collapse], :-soup-contains('?', '？')):not(p *), "
+    ":is(.q, [class$=question i], .accordion-title, .accordion__title):not(:has(p, div))"
 )
 _NO_TEXT = "head, script, style, template, noscript, svg, [aria-hidden=true]:is(span, i), .headerlink, .hash-link"
 _FURNITURE = (
-    "nav, footer, dialog, header:not(main *, article *, section *), button:not([aria-expanded], p *, li *, td *), "
+    "nav, footer, dialog, header:not(main *, article *, section *), button:not(p *, li *, td *), "
     "[role=navigation], [role=banner], [role=contentinfo], [role$=dialog], [role=search], "
     "#footer, .footer, .site-footer, .navbar, .breadcrumb, .breadcrumbs, .sidebar, #sidebar, #onetrust-consent-sdk, "
     ":is([id*=cookie i], [class*=cookie i]):is([id*=banner i], [class*=banner i], [id*=consent i], [class*=consent i])"
@@ -69,7 +70,8 @@ def is_html(file: TextFile) -> bool:
 
 
 def read_markup(file: TextFile, characters: int = -1) -> Page:
-    source, page = re.sub(r"\r\n?", "\n", file.read(characters)), Page("HTML" if is_html(file) else "Markdown")
+    source = re.sub(r"\r\n?", "\n", file.read(characters)).replace("\N{NO-BREAK SPACE}", " ")
+    page = Page("HTML" if is_html(file) else "Markdown")
     if front := _FRONT_MATTER.match(source):
         source, page.is_draft = "\n" * front[0].count("\n") + source[front.end() :], bool(_DRAFT.search(front[0]))
         page.blocks += [Block(1, title, 0) for _, title in _TITLE.findall(front[0])]
@@ -84,7 +86,7 @@ def read_markup(file: TextFile, characters: int = -1) -> Page:
         mains = soup.select("main, [role=main]")
         root = mains[0] if len(mains) == 1 else soup.select("body, frameset")[0]
         headings = _outermost(root, _HEADINGS)
-        in_headings = {id(tag) for heading in headings for tag in heading.descendants}
+        in_headings = {id(tag) for heading in headings for tag in (heading, *heading.descendants)}
         furniture = [tag.extract() for tag in _outermost(root, _FURNITURE) if id(tag) not in in_headings]
         page.furniture_lines = sorted({tag.sourceline or 1 for tag in furniture if tag.get_text(strip=True)})
         page.blocks += _Outline(root).blocks(root)
