@@ -6,7 +6,7 @@ from matchwise import Cache, Matcher
 @pytest.fixture
 def trusting(shipped):
     """It calls every pair that it can read a match, so only the guard stands between a prompt and a wrong hit."""
-    return Matcher.from_pretrained("ready-en", threshold=0)
+    return Matcher.from_pretrained("ready-en-fast", threshold=0)
 
 
 @pytest.fixture

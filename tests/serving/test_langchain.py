@@ -18,7 +18,7 @@ ANSWER = [Generation(text="By card.")]
 @pytest.fixture
 def trusting(shipped):
     """It calls every pair that it can read a match."""
-    return Matcher.from_pretrained("ready-en", threshold=0)
+    return Matcher.from_pretrained("ready-en-fast", threshold=0)
 
 
 @pytest.fixture

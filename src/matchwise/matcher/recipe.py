@@ -50,7 +50,7 @@ class Source:
 
 @dataclass(frozen=True)
 class PriorFit:
-    """A ready matcher's calibration, and the signals that it was fitted with."""
+    """A ready matcher's calibration, and the names of the models that it was fitted with."""
 
     calibration: Calibration
     signals: Mapping[str, Source]
@@ -122,7 +122,8 @@ class Recipe:
         if not isinstance(self.prior, str):
             return self.prior
         path = SHIPPED[self.prior] / CALIBRATION_FILE if self.prior in SHIPPED else folder / self.prior
-        return PriorFit(load_calibration(path)[0], Recipe.load(path.parent).signals)
+        signals = {name: Source(source.copied().name) for name, source in Recipe.load(path.parent).signals.items()}
+        return PriorFit(load_calibration(path)[0], signals)
 
     def in_words(self) -> str:
         is_tuned = self.signals.get(COSINE, Source()).name.startswith(TUNED)
