@@ -15,7 +15,7 @@ from matchwise.threads import Lock
 MARKED_WRONG, MARKED_OUT_OF_SCOPE = "marked_wrong", "marked_out_of_scope"
 
 # A rewording's cosine with the marked query, where unrelated texts count as 0.
-_REWORDING = 0.8
+_REWORDING = 0.75
 
 
 def key_of(query: str) -> str:

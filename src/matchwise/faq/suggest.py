@@ -25,7 +25,7 @@ from matchwise.text.cleaning import sameness_key
 from matchwise.text.masking import masked
 
 # The cosine of a group's queries with its first one, where unrelated texts count as 0.
-_ALIKE = 0.7
+_ALIKE = 0.65
 _COSINES_AT_ONCE = 2**23
 _CANDIDATES = 3
 _ANSWER_SHOWN = 300
