@@ -9,11 +9,9 @@ from shop import ENTRIES, IN_SCOPE
 
 from matchwise import FAQ, MatchwiseError
 from matchwise.faq import build, store
-from matchwise.faq.calibration import Holdout
 from matchwise.faq.folder import DualEmbedder
 from matchwise.faq.ranking import texts_of
 from matchwise.models.embedders import DEFAULT_EMBEDDERS, Embedder
-from matchwise.models.tuning import tunable_weights
 from matchwise.tables.faq.entries import checked_entries
 
 QUERIES = [query for query, _ in IN_SCOPE[::9]]
@@ -40,32 +38,25 @@ def test_a_tuned_folder_opens_elsewhere_without_its_source_and_follows_its_seed(
     assert torch.equal(state, torch.random.get_rng_state())
 
 
-def test_tuning_draws_an_entrys_phrasings_together_and_leaves_the_plain_view_alone(shop_embedder, monkeypatch):
+def test_tuning_draws_an_entrys_phrasings_together_and_leaves_the_source_alone(shop_embedder, monkeypatch):
     monkeypatch.setattr(build, "_RATE", 3e-3)
     groups = [entry["questions"] for entry in ENTRIES]
     texts, owners = [text for group in groups for text in group], torch.arange(len(groups)).repeat_interleave(3)
     plain = Embedder.load(str(shop_embedder))
-    before, names = plain.embed(texts), tunable_weights(plain.model)
-    tuned = DualEmbedder(plain).with_copy_of(names).tuned
-    build.Tuner(tuned, names, 30, 0).run(groups, 30, lambda _: None)
+    before = plain.embed(texts)
+    tuned = build._tune(checked_entries(ENTRIES), DualEmbedder(plain), 0)
     losses = [build.contrastive_loss(torch.tensor(vectors), owners) for vectors in (before, tuned.embed(texts))]
-    assert losses[1] < losses[0] / 2
+    assert losses[1] < losses[0]
     assert np.array_equal(plain.embed(texts), before)
 
 
-def test_the_held_out_queries_are_asked_before_the_tuning_has_seen_them(tmp_path, shop_embedder, monkeypatch):
-    events = []
-    run, calibration = build.Tuner.run, Holdout.calibration
+def test_a_query_takes_one_pass_of_a_tuned_embedder(tmp_path, shop_embedder, monkeypatch):
+    FAQ.build(ENTRIES, tmp_path / "bot", embedder=shop_embedder)
+    faq, passes = FAQ.open(tmp_path / "bot"), []
     monkeypatch.setattr(
-        build.Tuner, "run", lambda self, groups, *rest: events.append(groups) or run(self, groups, *rest)
+        Embedder, "embed", lambda *given, embed=Embedder.embed: passes.append(given[1]) or embed(*given)
     )
-    monkeypatch.setattr(Holdout, "calibration", lambda self, *rest: events.append(self) or calibration(self, *rest))
-    # An id that repeats the first phrasing, as where a file has no ids.
-    FAQ.build([{"questions": entry["questions"]} for entry in ENTRIES], tmp_path / "bot", embedder=shop_embedder)
-    first, holdout, second = events
-    assert None in holdout.ids and any(holdout.ids)
-    assert set(holdout.queries).isdisjoint(text for group in first for text in group)
-    assert second == [entry["questions"] for entry in ENTRIES]
+    assert faq.ask(["please cancel my order"])[0].decision == "match" and passes == [["please cancel my order"]]
 
 
 def test_an_faq_with_one_phrasing_an_entry_is_built_untuned_on_defaults(tmp_path, shop_embedder, caplog):

@@ -27,7 +27,7 @@ def test_from_a_sheet_to_answers(run, tmp_path, shop_embedder):
     rows = [(question, entry["id"], entry["answer"]) for entry in ENTRIES for question in entry["questions"]]
     sheet, bot = write_csv(tmp_path / "faq.csv", [("question", "intent", "answer"), *rows]), tmp_path / "bot"
     output, log = run("build", sheet, bot, "--embedder", shop_embedder)
-    assert output == "" and "10 entries with 30 phrasings" in log and ", tuned." in log and "are estimates" in log
+    assert output == "" and "10 entries with 30 phrasings" in log and ", tuned." in log and "are defaults" in log
 
     queries = write_csv(tmp_path / "queries.csv", [("query", "score"), ("Cancel my order", "7"), ("hello", "8")])
     first, second = table(run("ask", bot, queries, "--top_k", 2)[0])

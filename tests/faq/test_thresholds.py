@@ -5,7 +5,7 @@ from shop import ENTRIES, IN_SCOPE, OUT_OF_SCOPE
 
 from matchwise import FAQ, MatchwiseError
 from matchwise.evaluation.report import faq_report
-from matchwise.faq.calibration import LabelledRankings
+from matchwise.faq.calibration import FAQCalibration, LabelledRankings
 from matchwise.faq.ngrams import IDF
 from matchwise.faq.ranking import Profile, Ranking
 from matchwise.tables.faq.entries import Entry
@@ -23,24 +23,25 @@ def simulated(count, seed):
 
 @pytest.mark.parametrize("target", [0.85, 0.9])
 def test_the_precision_holds_on_new_queries(target):
-    calibration, new = simulated(1500, 0).fit(np.ones(1500, dtype=bool), target), simulated(3000, 1)
+    calibration = simulated(1500, 0).fit(np.ones(1500, dtype=bool), target, FAQCalibration())
+    new = simulated(3000, 1)
     decisions = np.array([calibration.decide(ranking) for ranking in new.rankings])
     assert calibration.is_vouched and target <= new.is_right[decisions == "match"].mean() < target + 0.07
     assert (decisions[new.is_in_scope] == "no_match").mean() < 0.07
     assert (decisions[~new.is_in_scope] == "no_match").mean() > 0.8
 
 
-@pytest.mark.parametrize(("twins", "source"), [(1, "phrasings"), (12, "defaults")])
-def test_a_held_out_entry_that_is_anothers_twin_does_not_silence_the_faq(twins, source):
-    profiles = [Profile(Entry(id, [id]), None, None) for id in "ab"]
-    usual, clear = (Ranking(None, profiles, np.array(scores)) for scores in ([0.6, 0.5], [0.9, 0.5]))
-    calibration = LabelledRankings([usual] * 48 + [clear] * twins, ["a"] * 48 + [None] * twins).estimate()
-    assert (calibration.source, calibration.decide(clear)) == (source, "match")
+@pytest.mark.parametrize("answer", [None, "An answer."])
+def test_by_default_a_tie_gets_review_however_high_its_score(answer):
+    profiles = [Profile(Entry(id, [id], answer), None, None) for id in "ab"]
+    default = FAQCalibration.default_for([profile.entry for profile in profiles])
+    tie, clear = (Ranking(None, profiles, np.array([0.8, rival]), ngram_cosine=0.7) for rival in (0.8, 0.6))
+    assert (default.decide(tie), default.decide(clear)) == ("review", "match")
 
 
 def test_a_calibration_is_kept_and_reaches_other_readers(faq, folder):
     other = FAQ.open(folder)
-    assert other.evaluate(IN_SCOPE)["thresholds"]["source"] == "phrasings"
+    assert other.evaluate(IN_SCOPE)["thresholds"]["source"] == "defaults"
     summary = faq.calibrate(IN_SCOPE + OUT_OF_SCOPE)
     figures = other.evaluate(IN_SCOPE + OUT_OF_SCOPE)
     assert summary["vouched"] and summary.items() >= figures["thresholds"].items()

@@ -2,12 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from functools import cache
 from itertools import pairwise
-
-import numpy as np
 
 from matchwise.faq.calibration import FAQCalibration
 from matchwise.faq.folder import Build
@@ -32,6 +30,7 @@ from matchwise.threads import Lock
 SCORE_DIGITS = 6
 # A writer waits while one batch is read.
 _QUERIES_AT_ONCE = 512
+_PROFILES_KEPT = 2048
 _TRIMMING = Preparation(cleans=False, keeps_order=True, trims=True)
 _PHRASINGS_IDENTIFIED = 10
 _GREETING = re.compile(
@@ -48,12 +47,16 @@ _SHORTEST_RUN = 4
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """An entry, with the `phrasing` of it that is nearest to the query."""
+    """An entry, with the `phrasing` of it that is nearest to the query.
+
+    `passage` is the sentence of its answer that counted for more than that phrasing, if one did.
+    """
 
     id: str
     score: float
     phrasing: str
     answer: str | None
+    passage: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +84,9 @@ class Answerer:
 
     def __init__(self, store: Store, build: Build, guard: Guard) -> None:
         self.build, self._store, self._guard = build, store, guard
-        self._index, self._log, self._lock = EntryIndex(build.scorer.width), ChangeLog(), Lock()
+        self._index, self._log, self._lock = EntryIndex(build.scorer), ChangeLog(), Lock()
+        # By key. Reading a shortlist from the store would take longer than embedding its query.
+        self._profiles: dict[int, Profile] = {}
         self._speller = Speller(store)
         self._marks = MarkIndex(lambda texts: build.embedder.embed(self._speller.corrected(texts)), build.scorer.floor)
 
@@ -93,10 +98,10 @@ class Answerer:
         with self._store.reading() as stored:
             self.require_current(stored)
 
-    def profiles(self) -> list[Profile]:
+    def entries(self) -> list[Entry]:
         with self._store.reading() as stored:
             self.require_current(stored)
-            return stored.profiles()
+            return stored.entries()
 
     def rank(self, texts: Sequence[str], top_k: int = 1) -> Iterator[tuple[list[Ranking], FAQCalibration]]:
         """The rankings in batches, each with the calibration of its moment."""
@@ -120,7 +125,8 @@ class Answerer:
                 decision = "review"
             entry, confidence = None if decision == "no_match" else ranking.best, round(confidence, SCORE_DIGITS)
             reply = Reply(ranking.query.typed, decision, score, entry, candidates, confidence, reason)
-            replies.append(self._with_marks(reply, ranking, calibration, top_k))
+            reply = self._with_marks(reply, ranking, calibration, top_k)
+            replies.append(replace(reply, entry=_copy_of(reply.entry)) if reply.entry else reply)
         return replies
 
     def _with_marks(self, reply: Reply, ranking: Ranking, calibration: FAQCalibration, top_k: int) -> Reply:
@@ -152,15 +158,13 @@ class Answerer:
             found[at] = reason or ("unread" if is_unread else None)
         return found
 
-    def nearest_phrasings(self, rankings: Sequence[Ranking]) -> tuple[list[str | None], list[float]]:
-        """An evaluation's baseline: the entry and the cosine of each query's nearest phrasing, by the untuned view."""
-        width = self.build.scorer.width
-        index, ids = ExactIndex(width), list[str]()
-        for profile in self.profiles():
-            count = len(profile.entry.questions)
-            index.add(range(len(ids), len(ids) + count), profile.vectors[:count, :width])
-            ids += [profile.entry.id] * count
-        found = index.nearest(np.stack([ranking.query.vector[:width] for ranking in rankings]), 1)
+    def nearest_phrasings(self, texts: Sequence[str]) -> tuple[list[str | None], list[float]]:
+        """An evaluation's baseline: the entry and the cosine of each text's nearest phrasing, with no tuning."""
+        embedder, index = self.build.untuned().embedder, ExactIndex(self.build.scorer.width)
+        entries = self.entries()
+        if ids := [entry.id for entry in entries for _ in entry.questions]:
+            index.add(range(len(ids)), embedder.embed([text for entry in entries for text in entry.questions]))
+        found = index.nearest(embedder.embed(texts), 1)
         return [ids[hits[0][1]] if hits else None for hits in found], [hits[0][0] if hits else 0 for hits in found]
 
     def _unknown_language_in(self, ranking: Ranking) -> str | None:
@@ -176,8 +180,9 @@ class Answerer:
     def _candidates(self, ranking: Ranking, top_k: int) -> list[Candidate]:
         candidates = []
         for profile, score in zip(ranking.profiles[:top_k], ranking.scores.tolist(), strict=False):
-            phrasing = self.build.scorer.phrasings(ranking.query, profile)[0]
-            candidates.append(Candidate(profile.entry.id, round(score, SCORE_DIGITS), phrasing, profile.entry.answer))
+            entry, phrasing = profile.entry, self.build.scorer.phrasings(ranking.query, profile)[0]
+            passage = self.build.scorer.passage(ranking.query, profile)
+            candidates.append(Candidate(entry.id, round(score, SCORE_DIGITS), phrasing, entry.answer, passage))
         return candidates
 
     def _rank_batch(self, queries: Sequence[Query], top_k: int) -> tuple[list[Ranking], FAQCalibration]:
@@ -185,21 +190,28 @@ class Answerer:
             self.require_current(stored)
             self._catch_up(stored)
             self._marks.catch_up(stored)
-            calibration, profile = FAQCalibration.read(stored), cache(stored.profile)
-            found = []
-            for query, keys in zip(queries, self._index.shortlists(queries, top_k), strict=True):
-                owner = _owner(stored, query.text)
-                profiles = [profile(key) for key in sorted({*keys, owner} if owner else keys)]
-                found.append((query, profiles, profile(owner) if owner else None))
+            calibration, owners, found = FAQCalibration.read(stored), [_owner(stored, q.text) for q in queries], []
+            shortlists = self._index.shortlists(queries, owners, top_k)
+            for query, owner, (keys, overlaps) in zip(queries, owners, shortlists, strict=True):
+                self._profiles |= {key: stored.profile(key) for key in keys if key not in self._profiles}
+                found.append((query, [self._profiles[key] for key in keys], overlaps, owner and keys.index(owner)))
         return [self.build.scorer.rank(*each) for each in found], calibration
 
     def _catch_up(self, stored: Transaction) -> None:
         """Brings the index to the store's state. After a backup was restored, it starts over."""
         starts_over, removed = self._log.catch_up(stored.connection)
         if starts_over:
-            self._index = EntryIndex(self.build.scorer.width)
-        self._index.remove(removed)
+            self._index = EntryIndex(self.build.scorer)
+        if starts_over or removed or len(self._profiles) > _PROFILES_KEPT:
+            self._profiles = {}
+        if removed:
+            self._index.remove(removed)
         self._index.add(stored.centroids_after(self._index.last_key))
+
+
+def _copy_of(entry: Entry) -> Entry:
+    """The caller may change it, and the original serves later queries."""
+    return replace(entry, questions=list(entry.questions), fields=deepcopy(entry.fields))
 
 
 def _owner(stored: Transaction, query: str) -> int | None:

@@ -74,7 +74,7 @@ class FAQ:
 
         Args:
             entries: What `read_faq` gives, or dicts with `questions` and any of `id`, `answer`, `title` and `fields`.
-            tune: Tune the embedder on the phrasings, which takes minutes on a CPU.
+            tune: Tune the embedder on the phrasings, which takes a minute or more on a CPU.
             embedder: A sentence-transformers model's name or folder. By default the language's.
             guard: What checks a query that looks like a phrasing: `"rules"` by default, `"none"`, or a matcher.
             device: By default the GPU where there is one, else the CPU.
@@ -180,7 +180,7 @@ class FAQ:
 
         def write(answerer: Answerer) -> None:
             # Embedding is slow, so it is done before other writers are locked out.
-            profiles = answerer.build.embedder.profiles(change.written, answerer.build.scorer.idf)
+            profiles = answerer.build.profiles(change.written)
             replies = self.ask([mark.query for mark in change.marks.sampled], top_k=1)
             with self._store.changing() as stored:
                 answerer.require_current(stored)
@@ -273,7 +273,7 @@ class FAQ:
             rankings = [ranking for batch, _ in answerer.rank(labelled.texts) for ranking in batch]
             sample = LabelledRankings(rankings, labelled.ids)
             may_match = np.array([reason is None for reason in answerer.objections(rankings, [True] * len(rankings))])
-            fitted = sample.fit(may_match, float(target_precision))
+            fitted = sample.fit(may_match, float(target_precision), FAQCalibration.default_for(answerer.entries()))
             with self._store.changing() as stored:
                 answerer.require_current(stored)
                 earlier = FAQCalibration.read(stored)
@@ -295,7 +295,7 @@ class FAQ:
             batches = list(answerer.rank(labelled.texts))
             rankings, calibration = [ranking for batch, _ in batches for ranking in batch], batches[-1][1]
             replies = answerer.replies(rankings, calibration, 1)
-            return faq_figures(labelled.ids, replies, *answerer.nearest_phrasings(rankings)) | {
+            return faq_figures(labelled.ids, replies, *answerer.nearest_phrasings(labelled.texts)) | {
                 "own_phrasings": sum(ranking.is_phrasing for ranking in rankings),
                 "thresholds": calibration.summary(),
                 "calibrated_on_these": calibration.fingerprint == _fingerprint(labelled),
@@ -305,7 +305,7 @@ class FAQ:
 
     def check(self) -> list[Finding]:
         """Entries that overlap, and phrasings that seem to sit in the wrong entry."""
-        return self._run(lambda answerer: check(answerer.profiles(), answerer.build.scorer))
+        return self._run(lambda answerer: check(answerer.entries(), answerer.build))
 
     def _edit(self, plan: Callable[[Transaction], Change]) -> Change:
         """Plans again if another writer came between the plan and its writing."""

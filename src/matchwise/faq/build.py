@@ -14,19 +14,20 @@ import torch
 from torch import nn
 
 from matchwise.errors import MatchwiseError
-from matchwise.faq.calibration import FAQCalibration, Holdout
+from matchwise.faq.calibration import FAQCalibration
 from matchwise.faq.changes import Change
 from matchwise.faq.export import export_models
 from matchwise.faq.folder import Build, BuildSettings, DualEmbedder, new_folder, rebuilt_folder
 from matchwise.faq.guard import RULES, Guard
 from matchwise.faq.learning import forget_adopted, with_learned
 from matchwise.faq.ngrams import IDF
-from matchwise.faq.ranking import Scorer, texts_of
+from matchwise.faq.passages import split_answer
+from matchwise.faq.ranking import SHARES_WITH_ANSWERS, SHARES_WITHOUT_ANSWERS, texts_of
 from matchwise.faq.store import Store, Transaction
 from matchwise.models.embedders import DEFAULT_EMBEDDERS, Embedder, resolved
 from matchwise.models.exports import Target, require_a_graph
-from matchwise.models.tuning import TrainingLoop, tunable_weights
-from matchwise.progress import Advance, progress
+from matchwise.models.tuning import TrainingLoop, has_fast_bf16, tunable_weights
+from matchwise.progress import progress
 from matchwise.storage.atomic import check_new_folder
 from matchwise.tables.faq.entries import Entries, Entry
 from matchwise.tables.faq.reader import count_in_words
@@ -44,8 +45,9 @@ _PHRASINGS_IDENTIFIED = 500
 # A calibration on queries outlives a rebuild that keeps this share of the phrasings.
 _SAME_PHRASINGS = 0.9
 
-# The share of the tuning that runs without the held-out phrasings, before they are asked.
-_BEFORE_THE_HOLDOUT = 0.5
+# How far the weights stay moved towards the tuned ones (Wortsman et al. 2022). Tuning separates the entries but blurs
+# what is out of scope, and the blend keeps both in one model.
+_TUNED_SHARE = 0.7
 _ENTRIES_A_STEP = 32
 _TEXTS_AN_ENTRY = 2
 _TEMPERATURE = 0.1
@@ -91,24 +93,25 @@ def build(
     embedder = DualEmbedder(_load_embedder(embedder_name, language, earlier, folder, device))
     if int8:
         require_a_graph(embedder.untuned)
-    scorer = Scorer(embedder.untuned.width, embedder.floor(language), IDF.fit(list(map(texts_of, entries))))
-    holdout = Holdout.draw(entries, seed)
+    untuned_floor = embedder.floor(language)
     if tune and _can_tune(entries, embedder.untuned):
-        embedder, calibration = _tune(entries, embedder, scorer, holdout, seed)
-    else:
-        calibration = holdout.calibration(embedder, scorer) if holdout else FAQCalibration()
+        embedder = _tune(entries, embedder, seed)
 
     name, is_tuned = embedder.untuned.name, embedder.tuned is not None
-    scoring = scorer.floor, scorer.nearest, len(entries)
+    has_answers = 2 * sum(bool(entry.answer) for entry in entries) > len(entries)
+    shares = SHARES_WITH_ANSWERS if has_answers else SHARES_WITHOUT_ANSWERS
+    scoring = embedder.floor(language), untuned_floor, shares, len(entries)
     settings = BuildSettings(uuid.uuid4().hex[:12], name, guard.name, is_tuned, bool(int8), *scoring)
-    built, profiles = Build(settings, embedder, scorer), embedder.profiles(entries, scorer.idf)
+    idf = IDF.fit([[*texts_of(entry), split_answer(entry.answer)[0]] for entry in entries])
+    built, calibration = Build.of(settings, embedder, idf), FAQCalibration.default_for(entries)
+    profiles = built.profiles(entries)
     save = partial(export_models, built, profiles, target) if target else embedder.save
     with (rebuilt_folder if earlier else new_folder)(folder, settings, save) as stored:
         if earlier:
             # It is checked again, since the FAQ may have been edited or taught during the tuning.
             entries, made = with_learned(stored, sheet), {profile.entry.id: profile for profile in profiles}
             changed = [entry for entry in entries if entry.id not in made or made[entry.id].entry != entry]
-            made |= {profile.entry.id: profile for profile in embedder.profiles(changed, scorer.idf)}
+            made |= {profile.entry.id: profile for profile in built.profiles(changed)}
             profiles = [made[entry.id] for entry in entries]
             change = _checked_rebuild(stored, entries, folder, overwrite)
             change.record(stored)
@@ -147,9 +150,9 @@ def _calibration_to_keep(stored: Transaction, settings: BuildSettings, change: C
         for entries in (change.before, change.after)
     )
     if (
-        all(getattr(earlier, key) == getattr(settings, key) for key in ("embedder", "guard", "is_tuned", "nearest"))
+        all(getattr(earlier, key) == getattr(settings, key) for key in ("embedder", "guard", "is_tuned", "shares"))
         # The floor tells whether a folder of that name now holds another model.
-        and math.isclose(earlier.floor, settings.floor, abs_tol=1e-3)
+        and math.isclose(earlier.untuned_floor, settings.untuned_floor, abs_tol=1e-3)
         and len(old & new) >= _SAME_PHRASINGS * max(len(old), len(new))
     ):
         return calibration
@@ -190,20 +193,22 @@ def _can_tune(entries: Sequence[Entry], embedder: Embedder) -> bool:
     return True
 
 
-def _tune(
-    entries: Sequence[Entry], embedder: DualEmbedder, scorer: Scorer, holdout: Holdout | None, seed: int
-) -> tuple[DualEmbedder, FAQCalibration]:
+def _tune(entries: Sequence[Entry], embedder: DualEmbedder, seed: int) -> DualEmbedder:
     groups, names = list(map(texts_of, entries)), tunable_weights(embedder.untuned.model)
-    embedder, steps, calibration = embedder.with_copy_of(names), _steps_for(groups), FAQCalibration()
+    embedder, steps = embedder.with_copy_of(names), _steps_for(groups)
     titles = {text for entry, group in zip(entries, groups, strict=True) for text in group[len(entry.questions) :]}
-    tuner = Tuner(embedder.views[1], names, steps, seed, titles)
-    with progress(steps, "Tuning", "step") as advance:
-        if holdout:
-            first = round(steps * _BEFORE_THE_HOLDOUT)
-            tuner.run(list(map(texts_of, holdout.kept)), first, advance)
-            calibration, steps = holdout.calibration(embedder, scorer), steps - first
-        tuner.run(groups, steps, advance)
-    return embedder, calibration
+    untuned, tuned = (each.model for each in embedder.models)
+    loop = TrainingLoop(tuned, names, steps, _RATE)
+    is_bf16 = tuned.device.type == "cpu" and has_fast_bf16()
+    with loop.training(seed, dropout=False), progress(steps, "Tuning", "step") as advance:
+        for texts, owners in islice(Sampler(seed, titles).batches(groups), steps):
+            with torch.autocast("cpu", torch.bfloat16, enabled=is_bf16):
+                vectors = loop.embed(texts)
+            loop.step(contrastive_loss(vectors, torch.tensor(owners)))
+            advance(1)
+    for name in names:
+        tuned.get_parameter(name).data.lerp_(untuned.get_parameter(name).data, 1 - _TUNED_SHARE)
+    return embedder
 
 
 def _steps_for(groups: Groups) -> int:
@@ -213,22 +218,13 @@ def _steps_for(groups: Groups) -> int:
     return min(_MOST_STEPS, math.ceil(_PASSES * texts / (_ENTRIES_A_STEP * _TEXTS_AN_ENTRY)))
 
 
-class Tuner:
-    """One learning rate schedule of `steps`, which may be run in parts, each on other texts."""
+class Sampler:
+    """Draws batches of texts, with the position of each one's entry."""
 
-    def __init__(
-        self, embedder: Embedder, names: Sequence[str], steps: int, seed: int, titles: Collection[str] = ()
-    ) -> None:
-        self._loop, self._seed = TrainingLoop(embedder.model, names, steps, _RATE), seed
+    def __init__(self, seed: int, titles: Collection[str]) -> None:
         self._random, self._titles = np.random.default_rng(seed), titles
 
-    def run(self, groups: Groups, steps: int, advance: Advance) -> None:
-        with self._loop.training(self._seed, dropout=False):
-            for texts, owners in islice(self._batches(groups), steps):
-                self._loop.step(contrastive_loss(self._loop.embed(texts), torch.tensor(owners)))
-                advance(1)
-
-    def _batches(self, groups: Groups) -> Iterator[tuple[list[str], list[int]]]:
+    def batches(self, groups: Groups) -> Iterator[tuple[list[str], list[int]]]:
         count = min(len(groups), _ENTRIES_A_STEP)
         each = _ENTRIES_A_STEP * _TEXTS_AN_ENTRY // count
         while True:

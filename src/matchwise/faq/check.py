@@ -1,6 +1,6 @@
 """Finds entries that overlap, and phrasings that sit in the wrong entry.
 
-It reads the untuned view alone, since tuning has learnt each phrasing's entry, the wrong ones too.
+It reads the untuned embedder alone, since tuning has learnt each phrasing's entry, the wrong ones too.
 """
 
 import math
@@ -11,8 +11,9 @@ from typing import Literal
 import numpy as np
 
 from matchwise.faq.answerer import SCORE_DIGITS
-from matchwise.faq.ranking import Centroid, Profile, Query, Scorer, rank_among
-from matchwise.tables.faq.entries import with_questions
+from matchwise.faq.folder import Build
+from matchwise.faq.ranking import Profile, Query, Scorer, rank_among
+from matchwise.tables.faq.entries import Entry, with_questions
 
 _OVERLAPS_FROM = 0.75
 # Another entry must be this near to a phrasing, and this much nearer than the rest of the phrasing's entry.
@@ -34,21 +35,22 @@ class Finding:
     other_phrasing: str
 
 
-def check(profiles: Sequence[Profile], scorer: Scorer) -> list[Finding]:
+def check(entries: Sequence[Entry], build: Build) -> list[Finding]:
     """The overlaps and then the misplaced phrasings, each with the clearest first."""
-    if len(profiles) < 2:
+    if len(entries) < 2:
         return []
-    samples = [_untuned_sample(profile, scorer.width) for profile in profiles]
+    untuned = build.untuned()
+    profiles, scorer = untuned.profiles(entries), untuned.scorer
+    samples = list(map(_sample, profiles))
     kinds = _overlaps(samples, scorer), _misplaced(profiles, samples, scorer)
     return [finding for kind in kinds for finding in sorted(kind, key=lambda finding: -finding.score)]
 
 
-def _untuned_sample(profile: Profile, width: int) -> Profile:
+def _sample(profile: Profile) -> Profile:
     entry, count = profile.entry, len(profile.entry.questions)
     step = math.ceil(count / _PHRASINGS_COMPARED)
-    vectors = profile.vectors[[*range(0, count, step), *range(count, len(profile.vectors))], :width]
-    centroid = Centroid(profile.centroid.vector[:width], profile.centroid.ngrams)
-    return Profile(with_questions(entry, entry.questions[::step]), centroid, vectors)
+    vectors = profile.vectors[[*range(0, count, step), *range(count, len(profile.vectors))]]
+    return Profile(with_questions(entry, entry.questions[::step]), profile.centroid, vectors)
 
 
 def _overlaps(samples: Sequence[Profile], scorer: Scorer) -> Iterator[Finding]:
@@ -71,13 +73,14 @@ def _misplaced(profiles: Sequence[Profile], samples: Sequence[Profile], scorer: 
     for profile, sample in zip(profiles, samples, strict=True):
         if (count := len(profile.entry.questions)) > 1:
             homes += [sample] * count
-            queries += scorer.queries(profile.entry.questions, profile.vectors[:count, : scorer.width])
+            queries += scorer.queries(profile.entry.questions, profile.vectors[:count])
     for home, ranking in zip(homes, rank_among(scorer, queries, samples) if queries else (), strict=True):
         rival, query = int(ranking.profiles[0] is home), ranking.query
         other, score = ranking.profiles[rival], float(ranking.scores[rival])
         if score < _MISPLACED_FROM:
             continue
-        gap = score - float(scorer.rank(query, [_without(home, query.text, scorer)]).scores[0])
+        rest = _without(home, query.text, scorer)
+        gap = score - float(scorer.rank(query, [rest], query.ngrams.overlaps([rest.centroid.ngrams])).scores[0])
         if gap >= _MISPLACED_BY:
             phrasings = query.text, scorer.phrasings(query, other)[0]
             yield Finding("misplaced", home.entry.id, other.entry.id, round(gap, SCORE_DIGITS), *phrasings)
@@ -88,4 +91,4 @@ def _without(sample: Profile, phrasing: str, scorer: Scorer) -> Profile:
         return sample
     at = questions.index(phrasing)
     entry = with_questions(sample.entry, questions[:at] + questions[at + 1 :])
-    return Profile.of(entry, np.delete(sample.vectors, at, axis=0), 1, scorer.idf)
+    return scorer.profile(entry, np.delete(sample.vectors, at, axis=0))

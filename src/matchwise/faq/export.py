@@ -60,14 +60,14 @@ def export(name: str, folder: Path, form: Format, *, int8: bool = False, pairs: 
 def export_models(
     build: Build, profiles: Sequence[Profile], target: Target, folder: Path, pairs: Sequence[Pair] = ()
 ) -> Agreement:
-    """Writes both views of the embedder, and the guard's matcher, into a new folder."""
+    """Writes the embedder, untuned and tuned, and the guard's matcher, into a new folder."""
     texts = [text for pair in pairs for text in pair] or [text for each in profiles for text in texts_of(each.entry)]
     if not texts:
         raise MatchwiseError("The FAQ has no entries to check its export on. Add one first.")
-    for view, place in zip(build.embedder.views, (folder, folder / TUNED_FOLDER), strict=False):
+    for view, place in zip(build.embedder.models, (folder, folder / TUNED_FOLDER), strict=False):
         view.model.cpu()
         export_embedder(view, place, target, texts)
-    # The two views share a tokenizer.
+    # The two share a tokenizer.
     for name in TOKENIZER_FILES:
         (folder / TUNED_FOLDER / name).unlink(missing_ok=True)
     if (guard := build.settings.guard) not in (RULES, NONE):
@@ -84,6 +84,7 @@ def export_models(
 
 def _compare(build: Build, folder: Path, profiles: Sequence[Profile], texts: Sequence[str]) -> Agreement:
     exported = DualEmbedder.load_export(folder, build.settings.embedder, is_tuned=build.settings.is_tuned)
+    exported = replace(exported, asks_both=build.embedder.asks_both)
     expected, found = (
         list(rank_among(build.scorer, build.scorer.queries(texts, embedder.embed(texts)), profiles))
         for embedder in (build.embedder, exported)

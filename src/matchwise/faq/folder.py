@@ -20,7 +20,7 @@ from matchwise._modeling.errors import reporting_load_errors, require_files
 from matchwise.errors import MatchwiseError
 from matchwise.faq.guard import NONE, RULES
 from matchwise.faq.ngrams import IDF, NgramVector
-from matchwise.faq.ranking import Profile, Scorer, texts_of
+from matchwise.faq.ranking import Profile, Scorer, Shares
 from matchwise.faq.store import Store, Transaction
 from matchwise.models.embedders import Embedder, Vectors
 from matchwise.models.graphs import GraphEncoder, require_the_cpu
@@ -29,12 +29,14 @@ from matchwise.storage.disk import writing_to
 from matchwise.tables.faq.entries import Entry
 from matchwise.text.cleaning import clean
 
-# An export has a whole graph for the tuned view, and a copy of the guard's matcher, in these folders.
+# An export has a whole graph for the tuned model, and a copy of the guard's matcher, in these folders.
 TUNED_FOLDER, GUARD_FOLDER = "tuned", "guard"
 _TUNED_FILE = "tuned.safetensors"
 _EMBEDDERS = "embedder"
 _LOCK_FILE = ".build.lock"
 _HIGHEST_FLOOR = 0.8
+# With no coverage, which favours the larger of two entries.
+_SHARES_OF_PHRASINGS = Shares(0.55, 0.2, 0.25, 0)
 # The same eight unrelated texts in each language. German stands for the languages that have no defaults.
 _UNRELATED = {
     "en": (
@@ -59,14 +61,15 @@ _UNRELATED = {
 
 @dataclass(frozen=True)
 class DualEmbedder:
-    """An embedder in two views: as it came, and as it was tuned.
+    """An embedder as it came, and as it was tuned.
 
-    Tuning separates the entries that it saw. The untuned view still knows what is out of scope, and what a new entry
-    means.
+    Queries go through the tuned one, or through both if it `asks_both`. The untuned one is what a rebuild starts from,
+    and what `check` and an evaluation's baseline use.
     """
 
     untuned: Embedder
     tuned: Embedder | None = None
+    asks_both: bool = False
 
     @classmethod
     def load(cls, folder: Path, name: str, *, is_tuned: bool, device: str | None) -> Self:
@@ -79,7 +82,7 @@ class DualEmbedder:
             with reporting_load_errors(folder):
                 weights = load_file(folder / _TUNED_FILE)
                 embedder = embedder.with_copy_of(list(weights))
-                embedder.views[1].model.load_state_dict(weights, strict=False)
+                embedder.models[1].model.load_state_dict(weights, strict=False)
         return embedder
 
     @classmethod
@@ -91,8 +94,13 @@ class DualEmbedder:
         return cls(untuned, Embedder(tuned, name, lock=untuned.lock))
 
     @property
-    def views(self) -> list[Embedder]:
+    def models(self) -> list[Embedder]:
         return [self.untuned] if self.tuned is None else [self.untuned, self.tuned]
+
+    @property
+    def views(self) -> list[Embedder]:
+        """The models whose vectors are scored."""
+        return self.models if self.asks_both else self.models[-1:]
 
     @cached_property
     def languages(self) -> set[str]:
@@ -105,7 +113,7 @@ class DualEmbedder:
         return found
 
     def with_copy_of(self, names: Sequence[str]) -> Self:
-        """Adds a view to tune. It shares all weights but those named, since most weights are word embeddings."""
+        """Adds a model to tune. It shares all weights but those named, since most weights are word embeddings."""
         shared = {id(weight): weight for name, weight in self.untuned.model.named_parameters() if name not in names}
         return replace(self, tuned=Embedder(deepcopy(self.untuned.encoder, shared), self.untuned.name))
 
@@ -113,16 +121,9 @@ class DualEmbedder:
         cleaned = [clean(text) for text in texts]
         return np.hstack([view.embed(cleaned) for view in self.views])
 
-    def profiles(self, entries: Sequence[Entry], idf: IDF) -> list[Profile]:
-        if not (groups := [texts_of(entry) for entry in entries]):
-            return []
-        vectors = self.embed([text for group in groups for text in group])
-        parts = np.split(vectors, np.cumsum(list(map(len, groups)))[:-1])
-        return [Profile.of(entry, part, len(self.views), idf) for entry, part in zip(entries, parts, strict=True)]
-
     def floor(self, language: str) -> float:
-        """The untuned view's mean cosine for texts that have nothing to do with one another."""
-        vectors = self.untuned.embed(_UNRELATED[language])
+        """The first view's mean cosine for texts that have nothing to do with one another."""
+        vectors = self.views[0].embed(_UNRELATED[language])
         return float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean().clip(0, _HIGHEST_FLOOR))
 
     def save(self, folder: Path) -> None:
@@ -145,12 +146,16 @@ class BuildSettings:
     is_tuned: bool
     is_exported: bool
     floor: float
-    nearest: float
+    untuned_floor: float
+    shares: Shares
     entries: int
+    reads_answers: bool = True
+    asks_both: bool = False
 
     @classmethod
     def read(cls, stored: Transaction) -> Self:
-        return cls(**stored.setting("build"))
+        fields = stored.setting("build")
+        return cls(**fields | {"shares": Shares(*fields["shares"])})
 
     def models_in(self, folder: Path) -> Path:
         return folder.absolute() / _EMBEDDERS / self.name
@@ -178,8 +183,21 @@ class Build:
             embedder = DualEmbedder.load_export(folder, settings.embedder, is_tuned=settings.is_tuned)
         else:
             embedder = DualEmbedder.load(folder, settings.embedder, is_tuned=settings.is_tuned, device=device)
-        idf = IDF(settings.entries, counts)
-        return cls(settings, embedder, Scorer(embedder.untuned.width, settings.floor, idf, settings.nearest))
+        return cls.of(settings, replace(embedder, asks_both=settings.asks_both), IDF(settings.entries, counts))
+
+    @classmethod
+    def of(cls, settings: BuildSettings, embedder: DualEmbedder, idf: IDF) -> Self:
+        scorer = Scorer(embedder.untuned.width, settings.floor, idf, settings.shares, settings.reads_answers)
+        return cls(settings, embedder, scorer)
+
+    def profiles(self, entries: Sequence[Entry]) -> list[Profile]:
+        return self.scorer.profiles(entries, self.embedder.embed)
+
+    def untuned(self) -> Self:
+        """A build that scores by the phrasings alone, with the embedder as it came."""
+        floor, embedder = self.settings.untuned_floor, DualEmbedder(self.embedder.untuned)
+        settings = replace(self.settings, floor=floor, shares=_SHARES_OF_PHRASINGS, reads_answers=False)
+        return self.of(settings, embedder, self.scorer.idf)
 
     def is_current(self, stored: Transaction) -> bool:
         return BuildSettings.read(stored).name == self.settings.name

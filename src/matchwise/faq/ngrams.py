@@ -20,6 +20,7 @@ from matchwise.text.languages import UNSPACED_RANGE
 
 BUCKETS = 1 << 20
 _READ_CHARACTERS = 2000
+_READ_OF_AN_ANSWER = 6000
 _WORD = re.compile(rf"[{UNSPACED_RANGE}]+|[^\W_{UNSPACED_RANGE}]+")
 # `AB-120` is `AB120`.
 _INSIDE_A_CODE = re.compile(r"(?<=[a-z])[-_](?=\d)|(?<=\d)[-_](?=[a-z\d])")
@@ -49,14 +50,22 @@ class NgramVector:
     def to_bytes(self) -> bytes:
         return self.grams.astype("<i4").tobytes() + self.weights.astype("<f4").tobytes()
 
-    def cosines(self, others: Sequence["NgramVector"]) -> NDArray[np.float32]:
+    def including(self, text: str) -> Self:
+        """With the text's n-grams at a weight of 0, so that they count for the coverage and change no cosine."""
+        grams = np.array([*self.grams, *_grams(text, _READ_OF_AN_ANSWER)], dtype=np.int32)
+        grams, places = np.unique(grams, return_inverse=True)
+        return self.of(grams, np.bincount(places[: len(self.grams)], self.weights, len(grams)))
+
+    def overlaps(self, others: Sequence["NgramVector"]) -> NDArray[np.float64]:
+        """A row for each: its cosine with this one, and its coverage, the share of this one's weight that it has."""
         if not others or not len(self.grams):
-            return np.zeros(len(others), dtype=np.float32)
+            return np.zeros((len(others), 2))
         grams = np.concatenate([other.grams for other in others])
-        places = np.searchsorted(self.grams, grams).clip(max=len(self.grams) - 1)
-        weights = np.concatenate([other.weights for other in others]) * (self.grams[places] == grams)
-        owners = np.repeat(np.arange(len(others)), [len(other.grams) for other in others])
-        return np.bincount(owners, weights * self.weights[places], len(others)).astype(np.float32)
+        places = self.grams.searchsorted(grams)
+        own = self.weights.take(places, mode="clip") * (self.grams.take(places, mode="clip") == grams)
+        owners = np.arange(len(others)).repeat([len(other.grams) for other in others])
+        products = own * np.concatenate([other.weights for other in others]), own * own
+        return np.array([np.bincount(owners, product, len(others)) for product in products]).T
 
 
 def stacked(vectors: Sequence[NgramVector]) -> csr_array:
@@ -92,13 +101,13 @@ class IDF:
         return NgramVector.of(grams, (1 + np.log(counts)) * self._weights[grams])
 
 
-def words(text: str) -> list[str]:
+def words(text: str, limit: int = _READ_CHARACTERS) -> list[str]:
     """The words in lower case. A run of Chinese is one word."""
-    return _WORD.findall(_INSIDE_A_CODE.sub("", unicodedata.normalize("NFKC", text[:_READ_CHARACTERS]).casefold()))
+    return _WORD.findall(_INSIDE_A_CODE.sub("", unicodedata.normalize("NFKC", text[:limit]).casefold()))
 
 
-def _grams(text: str) -> list[int]:
-    return [gram for word in words(text) for gram in _grams_of_word(word)]
+def _grams(text: str, limit: int = _READ_CHARACTERS) -> list[int]:
+    return [gram for word in words(text, limit) for gram in _grams_of_word(word)]
 
 
 @lru_cache(1 << 15)

@@ -23,6 +23,12 @@ def tunable_weights(model: nn.Module) -> list[str]:
     return [name for name, weight in model.named_parameters() if id(weight) not in frozen]
 
 
+def has_fast_bf16() -> bool:
+    """Whether the CPU has instructions for bf16, which then trains about three times as fast."""
+    capabilities = torch.cpu.get_capabilities()
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
 class TrainingLoop:
     """Trains the named weights of a sentence-transformers model for `steps` steps, on the caller's loss."""
 

@@ -128,7 +128,10 @@ def _marked(text: str, spans: list[TextSpan | None]) -> Markup:
 
 def _reply_card(reply: Reply) -> Markup:
     reason = [paragraph(_REASONS.get(reply.reason, reply.reason))] if reply.reason else []
-    nearest = [aside(f"The nearest phrasing is “{best.phrasing}”.") for best in reply.candidates[:1]]
+    nearest = [
+        aside(f"The nearest {'sentence' if best.passage else 'phrasing'} is “{best.passage or best.phrasing}”.")
+        for best in reply.candidates[:1]
+    ]
     if reply.decision == "match":
         return card("match", "Answer", paragraph(_answer(reply.candidates[0])), *nearest)
     if reply.decision == "review":
