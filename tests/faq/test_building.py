@@ -52,10 +52,8 @@ def test_tuning_draws_an_entrys_phrasings_together_and_leaves_the_source_alone(s
 
 def test_a_query_takes_one_pass_of_a_tuned_embedder(tmp_path, shop_embedder, monkeypatch):
     FAQ.build(ENTRIES, tmp_path / "bot", embedder=shop_embedder)
-    faq, passes = FAQ.open(tmp_path / "bot"), []
-    monkeypatch.setattr(
-        Embedder, "embed", lambda *given, embed=Embedder.embed: passes.append(given[1]) or embed(*given)
-    )
+    faq, passes, embed = FAQ.open(tmp_path / "bot"), [], Embedder.embed
+    monkeypatch.setattr(Embedder, "embed", lambda *given: passes.append(given[1]) or embed(*given))
     assert faq.ask(["please cancel my order"])[0].decision == "match" and passes == [["please cancel my order"]]
 
 
@@ -168,7 +166,7 @@ def test_a_rebuild_keeps_the_embedder_the_guard_and_a_calibration_that_still_fit
     thresholds, before = faq.evaluate(IN_SCOPE[:2])["thresholds"], scores(faq)
     shutil.rmtree(source)
 
-    FAQ.build([entry | {"answer": "New."} for entry in ENTRIES], folder, tune=False, overwrite=True)
+    FAQ.build([entry | {"fields": {"note": "New."}} for entry in ENTRIES], folder, tune=False)
     assert (faq.evaluate(IN_SCOPE[:2])["thresholds"], scores(faq)) == (thresholds, before)
     assert faq.ask(["do not cancel my order"])[0].decision == "match" and "Calibrate again" not in caplog.text
 

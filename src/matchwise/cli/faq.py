@@ -42,7 +42,7 @@ Verdict = Literal["right", "wrong", "out_of_scope"]
 _GUARD = "What checks a query that looks like a phrasing: rules, none, or a matcher. By default the FAQ's, or rules."
 GuardName = Annotated[str | None, typer.Option("--guard", metavar="NAME", help=_GUARD)]
 
-_REPLY_COLUMNS = ("decision", "score", "entry", "nearest", "answer", "confidence", "reason", "candidates")
+_REPLY_COLUMNS = ("decision", "score", "entry", "nearest", "answer", "confidence", "reason", "candidates", "passage")
 _CALIBRATED = (
     "`match` now needs a confidence of {match_confidence:.2f}, and a score under {no_match_score:.2f} is `no_match`.\n"
     "The bot then answers {answered:,} of the {queries:,} queries, and is right for {right:,}. "
@@ -124,7 +124,8 @@ def ask(
     from matchwise.tables.texts import read_texts
 
     refuse_a_query_as_path(queries)
-    _check_output(output, _REPLY_COLUMNS, _store(folder), queries)
+    # A file that an earlier run wrote may lack the last column.
+    _check_output(output, _REPLY_COLUMNS[:-1], _store(folder), queries)
     options = ReadOptions(query_column and [query_column], skip_bad_rows=skip_bad_rows, encoding=encoding)
     asked = read_texts(queries, options, "--query_column")
     with cluster_at(ray, device) as cluster:
@@ -322,7 +323,8 @@ def check(folder: Folder, output: Output = None) -> None:
 def _reply_cells(reply: "Reply") -> list[object]:
     ids = [candidate.id for candidate in reply.candidates]
     entry, answer = (reply.entry.id, reply.entry.answer) if reply.entry else (None, None)
-    return [reply.decision, reply.score, entry, ids[0] if ids else None, answer, reply.confidence, reply.reason, ids]
+    nearest, passage = (ids[0], reply.candidates[0].passage) if ids else (None, None)
+    return [reply.decision, reply.score, entry, nearest, answer, reply.confidence, reply.reason, ids, passage]
 
 
 def _check_output(output: str | None, columns: Sequence[str], store: "Store", *inputs: str | None) -> bool:

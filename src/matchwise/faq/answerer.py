@@ -87,8 +87,8 @@ class Answerer:
         self._index, self._log, self._lock = EntryIndex(build.scorer), ChangeLog(), Lock()
         # By key. Reading a shortlist from the store would take longer than embedding its query.
         self._profiles: dict[int, Profile] = {}
-        self._speller = Speller(store)
-        self._marks = MarkIndex(lambda texts: build.embedder.embed(self._speller.corrected(texts)), build.scorer.floor)
+        self._corrected = Speller(store).corrected if build.settings.corrects_typos else list
+        self._marks = MarkIndex(lambda texts: build.embedder.embed(self._corrected(texts)), build.scorer.floor)
 
     def require_current(self, stored: Transaction) -> None:
         if not self.build.is_current(stored):
@@ -107,7 +107,7 @@ class Answerer:
         """The rankings in batches, each with the calibration of its moment."""
         with progress(len(texts), "Asking", "query") as advance:
             for start in range(0, len(texts), _QUERIES_AT_ONCE):
-                part = self._speller.corrected(typed := texts[start : start + _QUERIES_AT_ONCE])
+                part = self._corrected(typed := texts[start : start + _QUERIES_AT_ONCE])
                 queries = self.build.scorer.queries(part, self.build.embedder.embed(part))
                 yield self._rank_batch([replace(q, typed=text) for q, text in zip(queries, typed, strict=True)], top_k)
                 advance(len(part))

@@ -150,6 +150,7 @@ class BuildSettings:
     shares: Shares
     entries: int
     reads_answers: bool = True
+    corrects_typos: bool = True
     asks_both: bool = False
 
     @classmethod

@@ -84,12 +84,13 @@ def migrate_faq(connection: Connection, new_tables: Sequence[str]) -> None:
     run("CREATE TABLE revisions (number INTEGER PRIMARY KEY, token INTEGER NOT NULL)")
     run("INSERT INTO revisions (token) VALUES (random())")
 
-    # A score came from both embedders and no answer, and the first builds gave the nearest phrasing no share of it.
-    # The confidence had the first three of today's features.
+    # A score came from both embedders, the query as typed, and no answer. The first builds gave the nearest phrasing
+    # no share of it. The confidence had the first three of today's features.
     stored = dict(run("SELECT name, value FROM settings WHERE name IN ('build', 'calibration')"))
     build, calibration = json.loads(stored["build"]), json.loads(stored["calibration"])
     nearest = build.pop("nearest", 0.0)
-    build = {"is_exported": False, "untuned_floor": build["floor"], "reads_answers": False, "asks_both": True} | build
+    build = {"is_exported": False, "untuned_floor": build["floor"], "asks_both": True} | build
+    build |= {"reads_answers": False, "corrects_typos": False}
     build["shares"] = [0.75 * (1 - nearest), 0.75 * nearest, 0.25, 0]
     calibration["weights"] += [0, 0]
     for name, value in (("build", build), ("calibration", calibration)):
