@@ -24,10 +24,11 @@ class Language:
 
 
 _MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_MULTILINGUAL_NLI = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
 LANGUAGES = {
     "en": Language(
         name="English",
-        encoder="cross-encoder/ms-marco-MiniLM-L6-v2",
+        encoder="cross-encoder/nli-deberta-v3-xsmall",
         embedder="sentence-transformers/all-MiniLM-L6-v2",
         tagger="pattern",
         segmenters=("words", "forward", "backward"),
@@ -36,7 +37,7 @@ LANGUAGES = {
     ),
     "zh": Language(
         name="Chinese",
-        encoder=_MULTILINGUAL,
+        encoder=_MULTILINGUAL_NLI,
         embedder=_MULTILINGUAL,
         tagger="jieba",
         segmenters=("jieba", "forward", "backward"),
@@ -45,7 +46,7 @@ LANGUAGES = {
     ),
     "ja": Language(
         name="Japanese",
-        encoder=_MULTILINGUAL,
+        encoder=_MULTILINGUAL_NLI,
         embedder=_MULTILINGUAL,
         tagger="sudachi",
         segmenters=("sudachi-a", "sudachi-b", "sudachi-c"),

@@ -41,7 +41,8 @@ def check_range(values: Mapping[str, Any], *names: str, minimum: float = 0, belo
 @dataclass
 class ModelArguments:
     model_name_or_path: str | None = flag(
-        None, "An encoder, or a trained matchwise model: a folder or a Hub id. By default it depends on the language."
+        None,
+        "ready-en, ready-zh, or the folder or Hub id of an encoder or a trained model. The language has a default.",
     )
     encoder_layers: int | None = flag(None, "Keep only the encoder's first N layers.")
     directed: bool | None = switch("The order of a pair matters. This is the default for more than two classes.")
@@ -90,7 +91,7 @@ class DataArguments(ReadArguments):
     mine_negatives: bool = flag(
         False, "Make non-matches from near neighbours, for a file of only matches or of questions with an FAQ id."
     )
-    near_misses: float = flag(0.0, f"Add this many near misses per training pair. Given bare, {NEAR_MISSES_PER_PAIR}.")
+    near_misses: float | None = flag(None, f"Add this many near misses a pair. Given bare, {NEAR_MISSES_PER_PAIR}.")
     antonyms: list[str] | None = flag(
         None, "More antonyms for --near_misses: wordnet, or a HowNet lexicon file and its file of sememe relations."
     )
@@ -100,7 +101,7 @@ class DataArguments(ReadArguments):
             raise MatchwiseError("--task_name names its own data set. Leave it out, or leave out the --dataset flags.")
         if self.dataset_config_name and not self.dataset_name:
             raise MatchwiseError("--dataset_config_name needs --dataset_name.")
-        if not 0 <= self.near_misses <= _MAX_NEAR_MISSES_PER_PAIR:
+        if not 0 <= (self.near_misses or 0) <= _MAX_NEAR_MISSES_PER_PAIR:
             raise MatchwiseError(f"--near_misses is {self.near_misses}. Give 0 to {_MAX_NEAR_MISSES_PER_PAIR} a pair.")
         if self.antonyms and not (self.near_misses and (self.antonyms == ["wordnet"] or len(self.antonyms) == 2)):
             raise MatchwiseError("--antonyms goes with --near_misses, and takes wordnet, or two files of HowNet's.")

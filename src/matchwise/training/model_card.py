@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from transformers import PreTrainedConfig, TrainingArguments
 
 from matchwise._modeling.configuration_base import MatchingConfig, label_names
+from matchwise.matcher.recipe import SHIPPED
 from matchwise.storage.atomic import write_text
 from matchwise.training.arguments import total_batch_size
 from matchwise.training.corpus.hub_datasets import HubDataset
@@ -79,7 +80,9 @@ def with_model_id(card: str, model_id: str) -> str:
 def _cross_encoder_values(name: str, summary: TrainingSummary, trainer: Any) -> dict[str, Any]:
     config, tokenizer = trainer.model.config, trainer._tokenizer()
     base = summary.base_model or config.name_or_path or config.encoder_config.name_or_path
-    is_on_hub = bool(_HUB_ID.fullmatch(base)) and not Path(base).exists()
+    # The Hub does not know a ready matcher, but it knows the encoder under it.
+    parent = config.encoder_config.name_or_path if base in SHIPPED else base
+    is_on_hub = bool(_HUB_ID.fullmatch(parent)) and not Path(parent).exists()
     results = {
         split: {metric: summary.results[f"{prefix}_{metric}"] for metric in _METRICS}
         for prefix, split in _SPLITS.items()
@@ -90,7 +93,7 @@ def _cross_encoder_values(name: str, summary: TrainingSummary, trainer: Any) -> 
         library_name="transformers",
         pipeline_tag="text-classification",
         tags=["matchwise", config.model_type, "cross-encoder", "text-matching"],
-        base_model=base if is_on_hub else None,
+        base_model=parent if is_on_hub else None,
         datasets=[summary.dataset.name] if summary.dataset else None,
         metrics=list(_METRICS) if results else None,
         model_name=name,

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from matchwise.errors import MatchwiseError
-from matchwise.matcher.recipe import CALIBRATION_FILE, ENTAILMENT, FIRST_CALIBRATION_FILE, RECIPE_FILE
+from matchwise.matcher.recipe import CALIBRATION_FILE, ENTAILMENT, FIRST_CALIBRATION_FILE, MODEL, RECIPE_FILE
 from matchwise.models.embedders import EMBEDDERS_FOLDER
 from matchwise.models.graphs import MANIFEST_FILE, ONNX_FILE, ONNX_WEIGHTS_FILE, OPENVINO_FILES
 from matchwise.storage.migrations import RETIRED_CODE_FILES
@@ -24,8 +24,8 @@ _MODELING: Any = find_spec("matchwise._modeling")
 # The code that loads a model without matchwise, and what else a model has beside its config and weights.
 CODE_FILES = (*(path.name for path in Path(_MODELING.origin).parent.glob("[!_]*.py")), *RETIRED_CODE_FILES)
 SIDE_FILES = ("tokenizer.json", "tokenizer_config.json", "lexicon.json", "keyword_extractor.json", CALIBRATION_FILE)
-# What `train auto` adds.
-RECIPE_FILES, RECIPE_FOLDERS = (RECIPE_FILE, FIRST_CALIBRATION_FILE), (ENTAILMENT, EMBEDDERS_FOLDER)
+# What a matcher of several signals adds.
+RECIPE_FILES, RECIPE_FOLDERS = (RECIPE_FILE, FIRST_CALIBRATION_FILE), (MODEL, ENTAILMENT, EMBEDDERS_FOLDER)
 # Every file but code that may be part of a model or an export, as glob patterns.
 MODEL_PATTERNS = (
     *("config.json", "model.safetensors", "model-*-of-*.safetensors", "model.safetensors.index.json"),

@@ -10,6 +10,7 @@ from transformers import HfArgumentParser, TrainingArguments
 
 from matchwise.errors import MatchwiseError
 from matchwise.extras import import_extra
+from matchwise.matcher.recipe import SHIPPED
 from matchwise.training.arguments import (
     NEAR_MISSES_PER_PAIR,
     CalibrationArguments,
@@ -29,8 +30,8 @@ _DEFAULTS = {
     "save_total_limit": 1,
     **dict.fromkeys(("eval_strategy", "save_strategy", "save_steps", "load_best_model_at_end")),
 }
-# For the runs that do more than train a cross-encoder. The default encoders are small, and tolerate the higher rate.
-_SHORT_SCHEDULE = {"num_train_epochs": 2, "learning_rate": 1e-4}
+# A ready model has less to learn than an encoder. An embedder is small, and tolerates a higher rate.
+_READY_SCHEDULE, _EMBEDDER_SCHEDULE = {"num_train_epochs": 2}, {"num_train_epochs": 2, "learning_rate": 1e-4}
 _DEV_METRICS = ("accuracy", "f1", "macro_f1", "loss")
 _UNSUPPORTED = {
     **dict.fromkeys(
@@ -74,11 +75,8 @@ def parse_run_arguments(command: str, flags: Sequence[str], *command_types: Any)
     The first of them is the run's method.
     """
     types = [DataArguments, ModelArguments, *command_types, CalibrationArguments, TrainingArguments]
-    epilog = (
-        "With no --model_name_or_path, `train auto` and --own_embeddings default to {num_train_epochs} epochs at a "
-        "learning rate of {learning_rate:g}."
-    )
-    parser = TrainCommandParser(command, types, epilog.format(**_SHORT_SCHEDULE))
+    epilog = "From a ready matcher, as in `train auto`, the default is 2 epochs. With --own_embeddings it is 2 at 1e-4."
+    parser = TrainCommandParser(command, types, epilog)
     parser.set_defaults(**_DEFAULTS)
     near_misses = parser._option_string_actions["--near_misses"]
     near_misses.nargs, near_misses.const, near_misses.type = "?", NEAR_MISSES_PER_PAIR, _number_or_switch
@@ -87,8 +85,9 @@ def parse_run_arguments(command: str, flags: Sequence[str], *command_types: Any)
     resume.help = "A run's folder, or one of its checkpoints. Given bare, the newest complete one in --output_dir."
 
     values = parser.parse_values(flags)
-    if values["model_name_or_path"] is None and (command == "auto" or values["own_embeddings"]):
-        parser.set_defaults(**_SHORT_SCHEDULE)
+    name = values["model_name_or_path"]
+    if name in SHIPPED or (name is None and (command == "auto" or values["own_embeddings"])):
+        parser.set_defaults(**(_EMBEDDER_SCHEDULE if values["own_embeddings"] else _READY_SCHEDULE))
         values = parser.parse_values(flags)
     _check(values)
     _plan_stages(values)

@@ -28,7 +28,7 @@ from matchwise.matcher.result_files import write_predictions
 from matchwise.models.embedders import Embedder
 from matchwise.storage.atomic import write_text
 from matchwise.storage.cache import digest
-from matchwise.tables.labels import LabelScheme
+from matchwise.tables.labels import TWO_CLASSES, LabelScheme
 from matchwise.tables.pairs import PairFile
 from matchwise.tables.run_pairs import (
     HELD_OUT_FILE,
@@ -55,8 +55,15 @@ _ZERO3_SAVES_WEIGHTS = "stage3_gather_16bit_weights_on_model_save"
 def train_cross_encoder(args: RunArguments) -> tuple[Results, str]:
     """Train, evaluate and predict, as far as the flags ask. Returns the results, and a summary in words."""
     checkpoint = check_start(args)
-    trained = trained_config(args.model, args.method.name)
-    corpus = load_corpus(args, LabelScheme(label_names(trained)) if trained else None)
+    trained = trained_config(args.model)
+    if trained and trained.model_type != args.method.name:
+        raise MatchwiseError(
+            f"{args.model.model_name_or_path} is a {trained.model_type} model. Use `matchwise train "
+            f"{trained.model_type}`, or leave out --model_name_or_path to start from the language's encoder."
+        )
+    scheme = LabelScheme(label_names(trained)) if trained else None
+    # Plain `no_match` and `match`, such as a ready model's, give way to the classes of the training pairs.
+    corpus = load_corpus(args, None if scheme == TWO_CLASSES and args.training.do_train else scheme)
     language = corpus.language(args.data.language or (trained.language if trained and not corpus.train else None))
     run = Run.prepare(args, corpus, language, checkpoint, from_trained=trained is not None)
     trainer = run.build_trainer()
@@ -131,9 +138,16 @@ class Run:
 
     @classmethod
     def prepare(
-        cls, args: RunArguments, corpus: Corpus, language: str, checkpoint: Path | None, *, from_trained: bool
+        cls,
+        args: RunArguments,
+        corpus: Corpus,
+        language: str,
+        checkpoint: Path | None,
+        *,
+        from_trained: bool,
+        near_misses: float = 0,
     ) -> Self:
-        """Clean the pairs and add the near misses."""
+        """Clean the pairs and add the near misses, of which there are `near_misses` a pair unless the flags say."""
         folder = Path(str(args.training.output_dir))
         # Beside the hashes, the held-out pairs are those that this run wrote before it was stopped.
         if corpus.dev_is_held_out and not (folder / TRAINED_ON_FILE).exists():
@@ -142,9 +156,9 @@ class Run:
             # Keyword columns quote the texts, which must then stay as they are. `Matcher` cleans the test texts.
             train, dev = (pairs and pairs.cleaned() for pairs in (corpus.train, corpus.dev))
             corpus = replace(corpus, train=train, dev=dev)
+            corpus = with_near_misses(corpus, args.data, language, data_seed(args.training), near_misses)
         elif args.data.near_misses:
             raise MatchwiseError("Near misses have no keyword columns. Leave out --near_misses or --keywords columns.")
-        corpus = with_near_misses(corpus, args.data, language, data_seed(args.training))
         if (embedder := args.calibration.search_embedder) not in (None, "none"):
             # It is loaded now, so that a wrong name is found before the training and not after it.
             Embedder.load(str(embedder), "cpu", **args.model.hub_options())
@@ -157,6 +171,10 @@ class Run:
     def folder(self) -> Path:
         return Path(str(self.args.training.output_dir))
 
+    @property
+    def _view_interval(self) -> int:
+        return self.args.method.given().get("view_interval", 1)
+
     def build_trainer(self) -> MatchingTrainer:
         args, corpus, training = self.args, self.corpus, self.args.training
         set_seed(training.seed)
@@ -164,6 +182,9 @@ class Run:
         model.config.label_smoothing = training.label_smoothing_factor
         tokenizer.model_max_length = self._max_length(model, tokenizer)
         collator = args.method.collator(model.config, tokenizer, self.source, corpus)
+        if model.config.head_activation:
+            # An NLI model needs only adjusting, and word embeddings are two thirds of the default ones' weights.
+            model.get_input_embeddings().requires_grad_(False)
         if corpus.train and args.model.lora_rank:
             add_lora_adapters(model, args.model.lora_rank)
 
@@ -186,6 +207,7 @@ class Run:
         except (ImportError, RuntimeError, ValueError) as error:
             # The usual cause is a flag that needs a package, such as --report_to or --optim. The message names it.
             raise MatchwiseError(f"Trainer cannot run with these flags: {' '.join(str(error).split())}") from error
+        trainer.view_interval = self._view_interval
         return trainer
 
     def create_repository(self) -> HubRepository | None:
@@ -272,6 +294,7 @@ class Run:
         fixed |= {f"--{name}": getattr(args.model, name) for name in ("lora_rank", "early_stopping_patience")}
         schedule = {key: getattr(training, key) for key in ("learning_rate", "num_train_epochs", "max_steps", "seed")}
         schedule |= {"a total batch of": total_batch_size(training), "max_seq_length": collator.max_length}
+        schedule["view_interval"] = self._view_interval
         saved_as = checkpoints.SavedAs(only_model=training.save_only_model, processes=training.world_size)
         return checkpoints.RunRecord(fixed=fixed, schedule=schedule, rules=rules, saved_as=saved_as)
 
@@ -301,6 +324,7 @@ class Run:
         settings = {
             "lora_rank": self.args.model.lora_rank,
             "near misses among the training pairs": corpus.near_misses,
+            "view_interval": self._view_interval > 1 and self._view_interval,
             "mine_negatives": data.mine_negatives,
         }
         given = {name: value for name, value in settings.items() if value}

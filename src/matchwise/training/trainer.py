@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-from collections import Counter
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass
 from itertools import islice
@@ -37,6 +36,7 @@ logger = logging.getLogger(__name__)
 
 _SAMPLE_ROWS = 1000
 _WEIGHTS = "*.safetensors"
+_VIEW_INPUTS = ("keyword_mask", "intent_mask", "view_targets")
 
 
 class MatchingTrainer(Trainer):
@@ -47,6 +47,7 @@ class MatchingTrainer(Trainer):
     - It logs each term of the loss, and by default computes accuracy, F1 and macro-F1.
     - Of checkpoints with the same dev score, the best is the one with the lowest loss.
     - It trains DASA's new layers at the config's `head_lr_multiplier` times the learning rate.
+    - With `view_interval` set to N, it runs DC-Match's two views on every Nth step only, and not in evaluation.
     - It pushes only the model's own files and its card to the Hub, and no checkpoint.
     """
 
@@ -55,6 +56,7 @@ class MatchingTrainer(Trainer):
     processing_class: Any
     _signature_columns: Any
     hub_model_id: Any
+    view_interval = 1
 
     def __init__(
         self, model: Any = None, args: Any = None, data_collator: Any = None, *rest: Any, **kwargs: Any
@@ -87,9 +89,9 @@ class MatchingTrainer(Trainer):
         self.add_callback(_PlateauWarmupCallback())
         # The fingerprint of the calibration that the output folder held when training ended. None until then.
         self._outdated_calibration: dict[str, bytes] | None = None
-        # Each term's sum over the pairs since the last log. They stay tensors, so that no step waits for the device.
-        self._training_sums: Any = Counter()
-        self._evaluation_sums: Any = Counter()
+        # Each term's sum and number of pairs since the last log. Sums stay tensors, so no step waits for the device.
+        self._training_sums: dict[str, Any] = {}
+        self._evaluation_sums: dict[str, Any] = {}
 
     def _set_signature_columns_if_needed(self) -> None:
         if self._signature_columns is None:
@@ -144,7 +146,8 @@ class MatchingTrainer(Trainer):
         optimizer = super().create_optimizer(model)
         multiplier = getattr(self.model.config, "head_lr_multiplier", 1)
         if is_ours and multiplier != 1:
-            pretrained = set(self.model.encoder.parameters())
+            kept = [self.model.encoder, getattr(self.model, "nli_head", None)]
+            pretrained = {parameter for part in kept if part is not None for parameter in part.parameters()}
             for group in list(optimizer.param_groups):
                 new = [parameter for parameter in group["params"] if parameter not in pretrained]
                 group["params"] = [parameter for parameter in group["params"] if parameter in pretrained]
@@ -158,10 +161,15 @@ class MatchingTrainer(Trainer):
     ) -> Any:
         if "labels" not in inputs:
             raise MatchwiseError("A training batch has no labels. Give pairs with a label column.")
+        # The step decides, and not the batch, so that all processes take the same branch.
+        if self.view_interval > 1 and (not model.training or self.state.global_step % self.view_interval):
+            inputs = {name: value for name, value in inputs.items() if name not in _VIEW_INPUTS}
         loss, outputs = super().compute_loss(model, inputs, True, num_items_in_batch)
         sums, pairs = self._training_sums if model.training else self._evaluation_sums, len(outputs["logits"])
         # DataParallel returns one mean for each device.
-        sums.update({name: term.mean() * pairs for name, term in outputs.get("loss_terms", {}).items()}, pairs=pairs)
+        for name, term in outputs.get("loss_terms", {}).items():
+            total, count = sums.get(name, (0, 0))
+            sums[name] = total + term.mean() * pairs, count + pairs
         return (loss, outputs) if return_outputs else loss
 
     def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
@@ -187,8 +195,9 @@ class MatchingTrainer(Trainer):
         return is_better
 
     def _take_means(self, sums: Any, prefix: str) -> dict[str, float]:
-        pairs = sums.pop("pairs", 0)
-        return {f"{prefix}_{name}": self.accelerator.reduce(sums.pop(name) / pairs, "mean").item() for name in [*sums]}
+        means = {f"{prefix}_{name}": total / pairs for name, (total, pairs) in sums.items()}
+        sums.clear()
+        return {name: self.accelerator.reduce(mean, "mean").item() for name, mean in means.items()}
 
     @property
     def _folder(self) -> Path:

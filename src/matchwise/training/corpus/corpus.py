@@ -228,9 +228,10 @@ def column(pairs: PairFile, name: str) -> list[str]:
     return [";".join(map(str, cell)) if isinstance(cell, list) else "" if cell is None else str(cell) for cell in cells]
 
 
-def with_near_misses(corpus: Corpus, args: DataArguments, language: str, seed: int) -> Corpus:
+def with_near_misses(corpus: Corpus, args: DataArguments, language: str, seed: int, by_default: float = 0) -> Corpus:
     """The corpus with the training pairs that --near_misses adds. None is made from a dev or test text."""
-    if (train := corpus.train) is None or not args.near_misses:
+    per_pair = by_default if args.near_misses is None else args.near_misses
+    if (train := corpus.train) is None or not per_pair:
         return corpus
     if len(corpus.scheme.names) != 2:
         raise MatchwiseError(
@@ -238,12 +239,14 @@ def with_near_misses(corpus: Corpus, args: DataArguments, language: str, seed: i
             "--near_misses out, or make two classes with --label_threshold."
         )
     measured = {clean(text) for pairs in (corpus.dev, corpus.test) if pairs for text in pairs.text_a + pairs.text_b}
-    wanted = max(2, round(args.near_misses * len(train)))
+    wanted = max(2, round(per_pair * len(train)))
     texts = [text for text in corpus.texts if text not in measured]
     misses = make_near_misses(texts, language, count=wanted, seed=seed, frames=True, antonyms=args.antonyms or ())
     # Template sentences need no text, and digits are edited in any language, so neither shows that --language is right.
     sources = [miss.text for miss in misses if miss.row is not None and not miss.is_match]
     if all(is_in_the_other_language(text, language) for text in sources):
+        if args.near_misses is None:
+            return corpus
         raise MatchwiseError(f"No near miss could be made from {train.name}. Check --language, or leave them out.")
     kinds = ", ".join(f"{kind} {count}" for kind, count in Counter(miss.kind for miss in misses).most_common())
     logger.info("Near misses: %d of the %d asked for (%s)", len(misses), wanted, kinds)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 from matchwise._modeling.modeling_base import MatchingModel
 from matchwise.data_collators.base import PairCollator
@@ -49,10 +49,6 @@ class Method(ABC):
     def lexicon_name(self, source: ModelSource) -> str | None:
         """The lexicon that the run puts into the model, for the card."""
         return None
-
-    def with_what_is_installed(self, language: str) -> Self:
-        """The flags for `train auto`, which goes on without a missing resource unless a flag asks for it."""
-        return self
 
     def given(self, *names: str) -> dict[str, Any]:
         """The flags that the user gave, among these names or else among all."""

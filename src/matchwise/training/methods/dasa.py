@@ -2,9 +2,9 @@
 
 import logging
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal
 
 import torch
 
@@ -111,15 +111,6 @@ class DASAMethod(Method):
         if source.is_trained:
             return None
         return Path(self.lexicon or default_lexicon(source.language)).name if self._needs_lexicon(source) else "none"
-
-    def with_what_is_installed(self, language: str) -> Self:
-        if not self.given(*_FIXED_BY_TRAINING):
-            try:
-                load_senses(default_lexicon(language))
-            except MatchwiseError as error:
-                logger.warning("Going on without word senses. %s", error)
-                return replace(self, no_senses=True, segmenters=list(LANGUAGES[language].segmenters[:1]))
-        return self
 
     def _tokenizer(self, source: ModelSource) -> DASATokenizer:
         segmenters, sources = self._segmenters(source), []

@@ -14,7 +14,7 @@ from matchwise.lexicons.keywords import RULE_VERSIONS, TAGGER_LANGUAGES, Keyword
 from matchwise.modeling import DCMatchConfig, DCMatchForSequenceClassification
 from matchwise.storage.cache import digest
 from matchwise.text.languages import LANGUAGES
-from matchwise.training.arguments import flag
+from matchwise.training.arguments import check_range, flag
 from matchwise.training.corpus.corpus import Corpus, column
 from matchwise.training.methods.base import Method
 from matchwise.training.model_source import ModelSource
@@ -43,8 +43,12 @@ class DCMatchMethod(Method):
     )
     keyword_terms: str | None = flag(None, "A file of terms, one a line: the keywords, or a tagger's knowledge base.")
     keyword_share: float | None = flag(None, "Keep only this share of each text's keywords, the rarest. By default 1.")
+    view_interval: int | None = flag(
+        None, "Run the two views, which double a step's cost, on every Nth step. By default 1, and 3 in `train auto`."
+    )
 
     def __post_init__(self) -> None:
+        check_range(vars(self), "view_interval", minimum=1)
         if self.keywords == "columns" and (self.keyword_terms, self.keyword_share) != (None, None):
             raise MatchwiseError("--keywords columns takes keywords as they are. Leave out the other --keyword flags.")
 
