@@ -1,5 +1,8 @@
 """Measures `train auto` and the single models beside a fine-tuned embedder and a fine-tuned cross-encoder.
 
+The peer cross-encoder, `dcmatch` and `dasa` start from the language's NLI encoder, and `auto` from the ready model that
+was made of it. `plain` is `auto` without DC-Match's views and losses. All take two epochs.
+
 Every arm trains on the same first rows of a set, and has the same validation pairs, from the set's dev file. A finished
 arm is kept in --work, so a run that is stopped goes on where it was.
 """
@@ -17,7 +20,7 @@ import numpy as np
 import torch
 from machine import add_data_option
 from numpy.typing import NDArray
-from ready_data import Labelled, load_set, with_stored_entailment
+from ready_data import Labelled, load_set
 
 from matchwise import cli
 from matchwise.calibration.thresholds import most_accurate_threshold
@@ -47,12 +50,13 @@ SETS = {
     "bq": Files("zh", "bq/train.csv", "bq/dev.csv", (3000, 6000)),
     "afqmc": Files("zh", "afqmc/train.txt", "afqmc/dev.json", (0, 1000)),
 }
-PLAIN = "--ds_weight 0 --dc_weight 0 --search_embedder none"
+PLAIN, ALONE = "--ds_weight 0 --dc_weight 0", "--num_train_epochs 2 --search_embedder none"
 COMMANDS = {
     "auto": "auto",
-    "cross_encoder": f"dcmatch {PLAIN}",
-    "dcmatch": "dcmatch --search_embedder none",
-    "dasa": "dasa --search_embedder none",
+    "plain": f"auto {PLAIN}",
+    "cross_encoder": f"dcmatch {PLAIN} {ALONE}",
+    "dcmatch": f"dcmatch {ALONE}",
+    "dasa": f"dasa {ALONE}",
 }
 TEST_PAIRS, TIMED_PAIRS = 5000, 100
 TRAINING_ROWS_A_VALIDATION_PAIR, MOST_VALIDATION_PAIRS = 4, 1000
@@ -90,7 +94,8 @@ class Trial:
             started, embedder = time.process_time(), Embedder.load(DEFAULT_EMBEDDERS[files.language])
             train = read_pair_files([str(self.data / files.train)])[0].select(range(self.rows))
             tune(embedder, train, 2, rate, self.seed, bf16=self.bf16)
-            cosines = embedder.cosines(pairs)
+            with torch.autocast("cpu", enabled=self.bf16):
+                cosines = embedder.cosines(pairs)
             figures: dict[str, Any] = {"rate": rate, "training_seconds": time.process_time() - started}
             runs.append((figures | {"validation_auc": auc(cosines, is_match)}, embedder, cosines))
         figures, embedder, cosines = max(runs, key=lambda run: run[0]["validation_auc"])
@@ -99,7 +104,7 @@ class Trial:
             lambda test: embedder.cosines(test.pairs), most_accurate_threshold(cosines, is_match)
         )
 
-    def command(self, arm: str, folder: Path, flags: list[str], answers: Path) -> dict[str, Any]:
+    def command(self, arm: str, folder: Path, flags: list[str]) -> dict[str, Any]:
         with (dev_file := Path(f"{folder}.csv")).open("w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows([("text_a", "text_b", "label"), *self.validation().triples()])
         settings = {"train_file": self.data / SETS[self.name].train, "validation_file": dev_file, "output_dir": folder}
@@ -107,22 +112,25 @@ class Trial:
         settings |= {"bf16": self.bf16, "use_cpu": True}
         given, started = [f"--{name}={value}" for name, value in settings.items()], time.process_time()
         try:
-            cli.main(["train", *COMMANDS[arm].split(), *given, *flags])
+            # The command would calibrate in fp32. A cache would keep the weights of the first step.
+            with torch.autocast("cpu", enabled=self.bf16, cache_enabled=False):
+                cli.main(["train", *COMMANDS[arm].split(), *given, *flags])
         except SystemExit as end:
             if end.code:
                 raise
         figures: dict[str, Any] = {"training_seconds": time.process_time() - started}
-        figures["validation_accuracy"] = json.loads((folder / "all_results.json").read_text())["eval_accuracy"]
-        return figures | self.measure(load_engine(str(folder)), answers)
+        results = json.loads((folder / "all_results.json").read_text())
+        figures["validation_accuracy"] = results["eval_accuracy"]
+        figures["validation_accuracy_of_the_model"] = results.get("cross_encoder_eval_accuracy")
+        return figures | self.measure(load_engine(str(folder)))
 
-    def measure(self, engine: Engine, answers: Path) -> dict[str, Any]:
+    def measure(self, engine: Engine) -> dict[str, Any]:
         estimates = dict(engine.calibration_for().thresholds.estimates)
         figures: dict[str, Any] = {"signals": list(engine.recipe.signals), "estimates": estimates}
         figures |= self._timed(engine.judge)
-        quicker = with_stored_entailment(engine, answers)
 
         def scores(labelled: Labelled) -> NDArray[np.float64]:
-            verdicts = quicker.judge(labelled.pairs)
+            verdicts = engine.judge(labelled.pairs)
             figures.setdefault("decisions", decision_figures(np.array(verdicts.decisions), labelled.is_match))
             return verdicts.probabilities[:, -1]
 
@@ -147,7 +155,9 @@ class Trial:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags go to `matchwise train`.")
+    parser = argparse.ArgumentParser(
+        description=__doc__, allow_abbrev=False, epilog="Other flags go to `matchwise train`."
+    )
     parser.add_argument("name", choices=SETS)
     parser.add_argument("rows", type=int)
     parser.add_argument("arm", choices=["embedder", *COMMANDS])
@@ -156,21 +166,17 @@ def main() -> None:
     parser.add_argument("--label", help="names the records of a run with other flags")
     parser.add_argument("--bf16", action="store_true", help="train and test in bf16; scoring is timed in fp32")
     parser.add_argument("--work", type=Path, default=Path("runs/trained"))
-    parser.add_argument("--answers", type=Path, default=Path("runs/ready"), help="the --work of ready.py")
     add_data_option(parser)
     options, flags = parser.parse_known_args()
-    if options.bf16:
-        options.work, options.answers = options.work / "bf16", options.answers / "bf16"
-    for folder in (options.work, options.answers):
-        folder.mkdir(parents=True, exist_ok=True)
+    (work := options.work / "bf16" if options.bf16 else options.work).mkdir(parents=True, exist_ok=True)
     for seed in options.seeds:
-        trial = Trial(options.name, options.rows, seed, options.data, options.work, options.bf16)
+        trial = Trial(options.name, options.rows, seed, options.data, work, options.bf16)
         folder = trial.work / f"{trial.name}-{trial.rows}-{seed}-{options.label or options.arm}"
         if not (record := Path(f"{folder}.json")).exists():
             if options.arm == "embedder":
                 figures = trial.embedder(options.rates)
             else:
-                figures = trial.command(options.arm, folder, flags, options.answers) | {"flags": flags}
+                figures = trial.command(options.arm, folder, flags) | {"flags": flags}
             record.write_text(json.dumps(figures, indent=1) + "\n")
         print(record.stem, record.read_text(), flush=True)
 

@@ -2,7 +2,7 @@
 train_file: src/matchwise/samples/zh/train.csv
 validation_file: src/matchwise/samples/zh/dev.csv
 lexicon: src/matchwise/samples/zh/lexicon.txt
-num_train_epochs: 3
-save_only_model: true
+num_train_epochs: 1
+save_strategy: "no"
 # The demo does not search.
 search_embedder: none

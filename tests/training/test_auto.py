@@ -4,21 +4,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from exports import run_without_torch
 from hub_stand_in import TOKEN, running_hub
 from huggingface_hub import ModelCard, constants
-from runs import learnable, stored, write_pairs
-from scipy.special import expit
+from runs import SAMPLES, learnable, stored, write_pairs
 from transformers import pipeline
 
 from matchwise import Matcher, MatchwiseError, read_pairs
-from matchwise.calibration.thresholds import Targets
 from matchwise.evaluation.statistics import auc
-from matchwise.matcher.recipe import SHIPPED, load_calibration
-from matchwise.matcher.signals import Features
+from matchwise.matcher.loading import load_model
 from matchwise.models.embedders import Embedder
 from matchwise.tables.pairs import read_pair_files
-from matchwise.training.auto import Join, tune
+from matchwise.training.auto import tune
 from matchwise.training.methods import METHODS
 from matchwise.training.parser import parse_run_arguments
 
@@ -33,8 +31,7 @@ def auto(train, shipped):
 
 @pytest.fixture
 def enough(monkeypatch):
-    monkeypatch.setattr("matchwise.training.auto.PAIRS_FOR_THE_EMBEDDER", 50)
-    monkeypatch.setattr("matchwise.training.auto.PAIRS_FOR_A_CROSS_ENCODER", 100)
+    monkeypatch.setattr("matchwise.training.auto.PAIRS_TO_TRAIN", 50)
     write_pairs("pairs.csv", learnable(200))
     write_pairs("test.csv", learnable(40, start=500))
 
@@ -42,11 +39,12 @@ def enough(monkeypatch):
 def test_a_few_pairs_train_nothing_and_all_adapt_the_ready_matcher(auto):
     status, printed, log = auto("--train_file pairs.csv --ds_weight 1")
     assert status == 0 and "Nothing is trained" in log and "--ds_weight has no effect" in log
-    assert not Path("run/config.json").exists() and json.loads(printed)["eval_samples"] == 40
+    assert json.loads(printed)["eval_samples"] == 40
     adapted = Matcher.from_pretrained("ready-en")
     adapted.calibrate(read_pairs("pairs.csv"))
     assert Matcher.from_pretrained("run").score(PAIRS) == pytest.approx(adapted.score(PAIRS), abs=1e-5)
     assert "untuned embedder" in ModelCard.load("run/README.md").text
+    assert pipeline("text-classification", "run")({"text": "a", "text_pair": "b"})["label"] in ("match", "no_match")
 
 
 def test_the_folder_is_one_matcher_and_one_transformers_model(auto, enough, shipped, matchwise_command, monkeypatch):
@@ -104,9 +102,8 @@ def test_its_export_scores_without_torch(auto, enough, matchwise_command):
     run_without_torch(["predict", "export", "test.csv"])
 
 
-def test_a_tuned_embedder_retrieves_and_is_no_baseline(auto, enough, matchwise_command, embedder_folder, monkeypatch):
-    monkeypatch.setattr("matchwise.training.auto.PAIRS_FOR_A_CROSS_ENCODER", 1000)
-    assert auto("--train_file pairs.csv --embedder_learning_rate 3e-3 --embedder_epochs 6 --entailment none")[0] == 0
+def test_a_tuned_embedder_retrieves_and_is_no_baseline(auto, enough, matchwise_command, embedder_folder):
+    assert auto("--train_file pairs.csv --max_steps 1 --entailment none")[0] == 0
     assert stored("all_results.json")["embedder_is_tuned"] and not Path("run/entailment").exists()
     assert Matcher.from_pretrained("run").dedupe(["my card", "My card!"])[1].group == 0
     baselines = json.loads(matchwise_command("evaluate", "run", "test.csv", "--json", "--ready_pairs", 30)[1])[
@@ -114,14 +111,6 @@ def test_a_tuned_embedder_retrieves_and_is_no_baseline(auto, enough, matchwise_c
     ]
     assert baselines["embedder"]["name"] == str(embedder_folder)
     assert (baselines["ready"]["name"], baselines["ready"]["pairs"]) == ("ready-en", 30)
-
-
-def test_chinese_gets_dasa_even_with_no_lexicon(auto, steady_encoder, monkeypatch):
-    monkeypatch.setattr("OpenHowNet.HowNetDict", object)
-    write_pairs("zh.csv", learnable(80, "zh"))
-    status, _, log = auto(f"--train_file zh.csv --model_name_or_path {steady_encoder}")
-    assert status == 0 and "without word senses" in log and stored("config.json")["model_type"] == "dasa"
-    assert "lexicon's terms" not in Path("run/README.md").read_text()
 
 
 @pytest.mark.parametrize(
@@ -159,31 +148,39 @@ def test_tuning_parts_the_matches_and_leaves_the_word_embeddings(embedder_folder
     assert auc(cosines, np.array([label == 1 for *_, label in unseen])) > 0.95 and words.equal(before)
 
 
-@pytest.mark.parametrize(("weight", "is_kept"), [(2, True), (0, False)])
-def test_a_model_is_kept_only_if_it_adds_to_the_other_signals(weight, is_kept):
-    random, (prior, _) = np.random.default_rng(0), load_calibration(SHIPPED["ready-zh"] / "calibration.json")
-    cosines, log_odds = random.uniform(0.6, 1, 600), random.normal(size=600)
-    features = {"cosine": Features({"cosine": cosines}), "model": Features({"log_odds": log_odds})}
-    is_match = random.random(600) < expit(20 * (cosines - 0.8) + weight * log_odds)
-    chosen = Join(features, is_match, 600, prior).without_idle_models()
-    assert ("model" in chosen.calibration(Targets()).weights) == is_kept
-
-
 @pytest.mark.parametrize(
     ("flags", "expected"),
-    [("", (2, 1e-4)), ("--num_train_epochs 5", (5, 1e-4)), ("--model_name_or_path large", (3, 5e-5))],
+    [("", (2, 5e-5)), ("--own_embeddings --num_train_epochs 5", (5, 1e-4)), ("--model_name_or_path large", (3, 5e-5))],
 )
-def test_only_the_default_encoders_get_the_short_schedule(flags, expected):
+def test_only_the_default_models_get_the_short_schedule(flags, expected):
     flags = f"--train_file pairs.csv --output_dir run {flags}".split()
     training = parse_run_arguments("auto", flags, METHODS["dcmatch"])[0].training
     assert (training.num_train_epochs, training.learning_rate) == expected
 
 
-def test_a_run_that_was_stopped_after_its_join_weighs_its_cross_encoder_again(auto, enough, monkeypatch):
-    flags = f"--train_file pairs.csv {LEARNS} --embedder_epochs 0"
-    with monkeypatch.context() as stopping:
-        stopping.setattr("matchwise.training.auto._LEAST_GAIN", 1)
-        assert "model" not in json.loads(auto(flags)[1])["signals"]
+def test_a_run_that_was_stopped_after_its_join_ends_alike(auto, enough):
+    flags = "--train_file pairs.csv --max_train_samples 80"
+    assert auto(flags)[0] == 0
+    scores = Matcher.from_pretrained("run").score(PAIRS)
     Path("run/all_results.json").unlink()
-    status, printed, log = auto(f"{flags} --resume_from_checkpoint")
-    assert status == 0 and "model" in json.loads(printed)["signals"], log
+    status, _, log = auto(f"{flags} --resume_from_checkpoint")
+    assert status == 0 and Matcher.from_pretrained("run").score(PAIRS) == pytest.approx(scores, abs=1e-5), log
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_it_continues_from_the_ready_model_with_near_misses_and_some_views(auto, enough, trainer_of, language):
+    flags = f"--train_file {SAMPLES / language / 'dev.csv'}"
+    trainer = trainer_of(flags, command=auto)
+    assert torch.equal(
+        trainer.model.classifier.dense.weight, load_model(f"ready-{language}")[0].classifier.dense.weight
+    )
+    assert trainer.view_interval == 3 and [1, 1] in trainer.train_dataset["view_targets"]
+    trainer = trainer_of(f"{flags} --near_misses 0 --view_interval 1", command=auto)
+    assert trainer.view_interval == 1 and "view_targets" not in trainer.train_dataset.column_names
+
+
+@pytest.mark.parametrize(("flags", "method"), [("--lexicon lexicon.txt", "dasa"), ("--encoder_layers 1", "dcmatch")])
+def test_a_flag_of_the_models_design_starts_it_from_the_encoder(auto, enough, trainer_of, flags, method):
+    write_pairs("zh.csv", learnable(80, "zh"))
+    config = trainer_of(f"--train_file zh.csv {flags}", command=auto).model.config
+    assert (config.model_type, config.encoder_config.model_type) == (method, "bert")

@@ -42,7 +42,7 @@ def check_range(values: Mapping[str, Any], *names: str, minimum: float = 0, belo
 class ModelArguments:
     model_name_or_path: str | None = flag(
         None,
-        "ready-en, ready-zh, or the folder or Hub id of an encoder or a trained model. The language has a default.",
+        "ready-en, ready-zh, an encoder or a trained model. By default it depends on the language.",
     )
     encoder_layers: int | None = flag(None, "Keep only the encoder's first N layers.")
     directed: bool | None = switch("The order of a pair matters. This is the default for more than two classes.")

@@ -7,6 +7,7 @@ import logging
 import math
 import time
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -204,9 +205,8 @@ def _ready_engine(language: str, flags: AutoArguments, args: RunArguments, train
     options = {"device": args.training.device, "dtype": "float32", **args.model.hub_options()}
     loader = Loader.open(str(SHIPPED[f"ready-{language}"]), **options)
     # `none` would also drop what the prior knows of the cross-encoder.
-    recipe = loader.recipe.with_models(
-        flags.embedder, None if trains and flags.entailment == "none" else flags.entailment
-    )
+    entailment = None if trains and flags.entailment == "none" else flags.entailment
+    recipe = loader.recipe.with_models(flags.embedder, entailment)
     signals = {name: source for name, source in recipe.signals.items() if not (trains and name == MODEL)}
     return loader.engine(replace(recipe, signals=signals))
 
@@ -268,9 +268,8 @@ class Join:
             made = make_near_misses(texts, str(engine.language), count=count, seed=seed, frames=True)
             rows += [(miss.text, miss.edited, int(miss.is_match)) for miss in made]
         features, is_match = engine.measure([(a, b) for a, b, _ in rows]), np.array([row[2] == 1 for row in rows])
-        return cls(
-            features, is_match, np.arange(len(rows)) < len(triples), *engine.recipe.load_prior(engine.loader.folder)
-        )
+        prior, changed = engine.recipe.load_prior(engine.loader.folder)
+        return cls(features, is_match, np.arange(len(rows)) < len(triples), prior, changed)
 
     def calibration(self, targets: Targets) -> Calibration:
         """Only the user's pairs set the thresholds. The prior's may stay only while its models do."""
@@ -286,9 +285,11 @@ class Join:
         return scores
 
     def _fit(self, rows: NDArray[Any]) -> Calibration:
-        weight = _SHARE_OF_NEAR_MISSES * self.is_ordinary.sum() / max(1, (~self.is_ordinary).sum())
-        importance = np.where(self.is_ordinary, 1, weight)[rows]
-        return fit_weights(self._at(rows), self.is_match[rows], self.prior, self.changed, importance)
+        fit = partial(fit_weights, self._at(rows), self.is_match[rows], self.prior, self.changed)
+        if (is_ordinary := self.is_ordinary[rows]).all():
+            return fit()
+        weight = _SHARE_OF_NEAR_MISSES * is_ordinary.sum() / (~is_ordinary).sum()
+        return fit(np.where(is_ordinary, 1, weight), is_ordinary)
 
     def _at(self, rows: NDArray[Any]) -> FeaturesBySignal:
         return {signal: measured.at(rows) for signal, measured in self.features.items()}

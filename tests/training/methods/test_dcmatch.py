@@ -31,3 +31,9 @@ def test_keywords_can_come_from_a_users_terms_or_columns(train):
 def test_a_trained_models_tagger_is_not_used_on_another_language(train):
     assert train(f"--train_file pairs.csv {ONE_STEP}")[0] == 0
     assert "cannot read these Chinese texts" in train("--train_file zh.csv --model_name_or_path run --output_dir zh")[2]
+
+
+def test_the_views_can_run_on_only_some_steps(train):
+    assert train("--train_file pairs.csv --do_train --max_steps 4 --view_interval 3 --logging_steps 1")[0] == 0
+    steps = [log for log in stored("trainer_state.json")["log_history"] if "loss_sm" in log]
+    assert ["loss_dc" in log for log in steps] == [True, False, False, True]
