@@ -176,10 +176,10 @@ def _with_start(args: RunArguments, language: str, dcmatch: Method, dasa: Method
 
     It is the ready matcher's, unless the flags name another, or ask for a design that only an encoder can still take.
     """
-    model, ready = args.model, f"ready-{language}"
+    model = args.model
     asks_for_a_design = model.encoder_layers is not None or model.own_embeddings or dasa.given()
-    if model.model_name_or_path is None and not asks_for_a_design and MODEL in Recipe.load(SHIPPED[ready]).signals:
-        model = replace(model, model_name_or_path=ready)
+    if model.model_name_or_path is None and not asks_for_a_design:
+        model = replace(model, model_name_or_path=f"ready-{language}")
     trained = trained_config(model)
     method: Any = dasa if (trained.model_type == dasa.name if trained else dasa.given()) else dcmatch
     if method is dcmatch:
