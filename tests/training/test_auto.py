@@ -179,8 +179,20 @@ def test_it_continues_from_the_ready_model_with_near_misses_and_some_views(auto,
     assert trainer.view_interval == 1 and "view_targets" not in trainer.train_dataset.column_names
 
 
+def test_traditional_characters_are_trained_on_as_they_will_be_read(auto, enough, trainer_of):
+    write_pairs("zh.csv", [(a.replace("怎么", "怎麼"), b, label) for a, b, label in learnable(80, "zh")])
+    assert trainer_of("--train_file zh.csv", command=auto).train_dataset[0]["text_a"].startswith("怎么")
+
+
 @pytest.mark.parametrize(("flags", "method"), [("--lexicon lexicon.txt", "dasa"), ("--encoder_layers 1", "dcmatch")])
 def test_a_flag_of_the_models_design_starts_it_from_the_encoder(auto, enough, trainer_of, flags, method):
     write_pairs("zh.csv", learnable(80, "zh"))
     config = trainer_of(f"--train_file zh.csv {flags}", command=auto).model.config
     assert (config.model_type, config.encoder_config.model_type) == (method, "bert")
+
+
+@pytest.mark.parametrize(("flags", "expected"), [("", (True, 5e-4)), ("--learning_rate 5e-5", (False, 5e-5))])
+def test_a_wide_ready_model_gets_lora_unless_a_rate_is_given(auto, enough, trainer_of, monkeypatch, flags, expected):
+    monkeypatch.setattr("matchwise.training.auto._WIDTH_FOR_LORA", 1)
+    trainer = trainer_of(f"--train_file pairs.csv {flags}", command=auto)
+    assert (hasattr(trainer.model.encoder, "peft_config"), trainer.args.learning_rate) == expected

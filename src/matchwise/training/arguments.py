@@ -142,6 +142,7 @@ class RunArguments:
     training: TrainingArguments
     # `training.push_to_hub` is always off. The run pushes by itself, once the calibration and the card are written.
     push_to_hub: bool
+    is_rate_given: bool = True
 
 
 def data_seed(training: TrainingArguments) -> int:

@@ -45,6 +45,7 @@ from matchwise.models.tuning import TrainingLoop, tunable_weights
 from matchwise.progress import progress
 from matchwise.tables.labels import LabelScheme
 from matchwise.tables.pairs import PairFile
+from matchwise.text.chinese import simplified
 from matchwise.text.languages import LANGUAGE_NAMES
 from matchwise.training.arguments import RunArguments, check_range, data_seed, flag
 from matchwise.training.corpus.corpus import Corpus, load_corpus
@@ -65,6 +66,8 @@ _SHARE_OF_NEAR_MISSES = 0.1
 _NEAR_MISSES_TO_FIT = 200
 # DC-Match's views are trained already, and only have to keep up.
 _VIEW_INTERVAL = 3
+# An encoder of BERT-base's width trains about twice as fast with LoRA on a CPU, and in less memory.
+_WIDTH_FOR_LORA, _LORA_RANK, _LORA_RATE = 768, 16, 5e-4
 _FOLDS = 5
 _PARTS = {MODEL: "Cross-encoder", COSINE: "Embedder", ENTAILMENT: "Entailment model"}
 # For tuning the embedder. The scale is in log-odds for each unit of cosine.
@@ -99,8 +102,10 @@ def train_auto(args: RunArguments, dcmatch: Method, dasa: Method, flags: AutoArg
     for idle in (dcmatch, dasa):
         if (idle.name != args.method.name or not trains) and (names := list(idle.given())):
             logger.warning("--%s has no effect, since this run trains no %s model.", names[0], idle.name)
-    share = _SHARE_OF_NEAR_MISSES * trains
-    run = Run.prepare(args, given, language, checkpoint, from_trained=from_trained, near_misses=share)
+    as_read, share = _as_read(given, language), _SHARE_OF_NEAR_MISSES * trains
+    # Keyword columns quote the texts as they are.
+    corpus = given if args.method.extra_columns() else as_read
+    run = Run.prepare(args, corpus, language, checkpoint, from_trained=from_trained, near_misses=share)
     triples = _pairs_to_fit(given, pairs, seed, is_trained_on=trains)
 
     engine = _ready_engine(language, flags, args, trains) if args.training.should_save else None
@@ -116,10 +121,12 @@ def train_auto(args: RunArguments, dcmatch: Method, dasa: Method, flags: AutoArg
     sources, embedder = dict(engine.recipe.signals), engine.retriever(None, []).embedder()
     if tunes:
         epochs, rate = flags.embedder_epochs, flags.embedder_learning_rate
-        tune(embedder, pairs.cleaned(), epochs, rate, args.training.seed, bf16=args.training.bf16)
+        tune(
+            embedder, cast(PairFile, as_read.train).cleaned(), epochs, rate, args.training.seed, bf16=args.training.bf16
+        )
         sources[COSINE] = Source(TUNED + Path(embedder.name).name)
     if trains:
-        run.save_pairs()
+        replace(run, corpus=given).save_pairs()
         sources = {MODEL: Source()} | sources
         model = replace(engine.loader, folder=folder).signal(MODEL, Source())
         engine = replace(engine, signals={MODEL: model, **engine.signals})
@@ -171,6 +178,17 @@ def _check_pairs(pairs: PairFile, language: str) -> None:
         )
 
 
+def _as_read(corpus: Corpus, language: str) -> Corpus:
+    """A Chinese matcher turns traditional characters into simplified ones, so its models must learn from those."""
+    if language != "zh":
+        return corpus
+    train, dev = (
+        pairs and replace(pairs, text_a=[*map(simplified, pairs.text_a)], text_b=[*map(simplified, pairs.text_b)])
+        for pairs in (corpus.train, corpus.dev)
+    )
+    return replace(corpus, train=train, dev=dev)
+
+
 def _with_start(args: RunArguments, language: str, dcmatch: Method, dasa: Method) -> tuple[RunArguments, bool]:
     """The flags with the model to start from and its method, and whether that model is trained already.
 
@@ -181,6 +199,9 @@ def _with_start(args: RunArguments, language: str, dcmatch: Method, dasa: Method
     if model.model_name_or_path is None and not asks_for_a_design:
         model = replace(model, model_name_or_path=f"ready-{language}")
     trained = trained_config(model)
+    is_wide = trained and model.model_name_or_path in SHIPPED and trained.encoder_config.hidden_size >= _WIDTH_FOR_LORA
+    if is_wide and not args.is_rate_given:
+        model, args.training.learning_rate = replace(model, lora_rank=model.lora_rank or _LORA_RANK), _LORA_RATE
     method: Any = dasa if (trained.model_type == dasa.name if trained else dasa.given()) else dcmatch
     if method is dcmatch:
         method = replace(method, view_interval=method.view_interval or _VIEW_INTERVAL)

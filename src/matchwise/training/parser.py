@@ -106,7 +106,9 @@ def parse_run_arguments(command: str, flags: Sequence[str], *command_types: Any)
         )
     except (ValueError, OSError) as error:
         parser.error(str(error).rstrip("."))
-    return RunArguments(model, data, of_command[0], calibration, training, push_to_hub), of_command
+    parser.set_defaults(learning_rate=None)
+    is_rate_given = parser.parse_values(flags)["learning_rate"] is not None
+    return RunArguments(model, data, of_command[0], calibration, training, push_to_hub, is_rate_given), of_command
 
 
 def _number_or_switch(value: str) -> float:
