@@ -9,6 +9,7 @@ import pytest
 from shop import ENTRIES, IN_SCOPE, answer_by_score, write_csv
 
 from matchwise import FAQ, MatchwiseError, read_faq
+from matchwise.faq import suggest
 from matchwise.faq.review_queue import ReviewQueue
 
 PRINTER = "reset my printer password"
@@ -30,7 +31,9 @@ def fill_in(path, cells):
     return write_csv(path, [HEADER, *((row | cells.get(row["query"], {})).values() for row in rows_of(path))])
 
 
-def test_groups_come_largest_first_with_their_likeliest_entry(faq):
+@pytest.mark.parametrize("linked_at_once", [2, 100])
+def test_groups_come_largest_first_with_their_likeliest_entry(faq, monkeypatch, linked_at_once):
+    monkeypatch.setattr(suggest, "_LINKED_AT_ONCE", linked_at_once)
     groups = faq.suggest([*LOG, "do not cancel my order", "do not cancel my order"])
     assert [(group.queries, group.times, group.size) for group in groups[:2]] == [
         (["kayak hire", "please kayak hire"], [2, 1], 3),
@@ -68,7 +71,7 @@ def test_once_round_the_loop_on_the_command_line(matchwise_command, faq, folder,
     assert "would be lost" in run("suggest", folder, *log, "--output", sheet, status=2)
     assert "is a review sheet" in run("calibrate", folder, sheet, status=2)
     printed = run("add", folder, fill_in(sheet, {"book tables": {"entry": "opening_hours"}}))
-    assert "1 blank row skipped" in printed and "1 of 3 sampled answers were right" in printed
+    assert "1 blank row skipped" in printed and "1 of 3 sampled answers" in printed
     assert "1 of 3 sampled" in run("add", folder, sheet, "--replace") and len(faq.get("opening_hours").questions) == 4
 
     own = [("id", "question", "answer"), *((e["id"], text, e["answer"]) for e in ENTRIES for text in e["questions"])]

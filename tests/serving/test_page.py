@@ -23,6 +23,7 @@ pytestmark = pytest.mark.slow
 MARKUP = "<script>document.title = 'ran'</script><img src=x onerror=\"document.title = 'ran'\">七天内"
 # While it is taken, no reply is sent. So a test's next steps come before the reply on a machine of any speed.
 REPLIES_HELD = threading.Lock()
+SIGN = "getComputedStyle(document.body, '::after').content"
 
 
 def delayed(app):
@@ -320,10 +321,12 @@ def test_review_assigns_dismisses_and_downloads(page, service, faq, tmp_path):
     review(page, service, *["zebra jump for Jo, jo@example.com"] * 3, f"zebra {MARKUP}")
     press(page, "It is out of scope")
     shows(page, "Choose a question")
-    press(page, "3 × zebra jump for Jo, [email]", "radio")
+    press(page, "× zebra jump for Jo, [email]", "radio")
     press(page, "This entry answers it")
     shows(page, "Choose the entry")
     box(page, "The question").fill("zebra jump")
+    for alike in page.get_by_role("checkbox").all():
+        alike.uncheck()
     box(page, "Look for another entry").fill("voucher")
     expect(page.locator("fieldset", has_text="Which entry").get_by_role("radio")).to_have_count(1)
     press(page, "gift_voucher", "radio")
@@ -364,13 +367,15 @@ def test_once_round_the_weekly_loop(browser, bot):
         ask("do not cancel my order", "Not sure")
         with REPLIES_HELD:
             press(page, "cancel my order", "radio")
-            page.wait_for_function("getComputedStyle(document.body, '::after').content.includes('Working')")
+            page.wait_for_function(f"{SIGN}.includes('Working')")
         shows(page, "About cancel_order.")
-        page.wait_for_function("getComputedStyle(document.body, '::after').content === 'none'")
+        page.wait_for_function(f"{SIGN} === 'none'")
         press(page, "Out of scope")
         shows(page, "is out of scope")
 
-        press(page, "Review", "tab")
+        with REPLIES_HELD:
+            press(page, "Review", "tab")
+            page.wait_for_function(f"{SIGN}.includes('Working')")
         expect(page.locator("#waiting label")).to_have_text(["3 × kayak hire (and 1 like it)", "1 × printing"])
         box(page, "Search this list").fill("please")
         expect(page.locator("#waiting label")).to_have_count(1)
@@ -394,7 +399,7 @@ def test_once_round_the_weekly_loop(browser, bot):
 
         press(page, "Review", "tab")
         press(page, "Marks", "tab")
-        press(page, "is not answered by", "radio")
+        press(page, "no longer gets", "radio")
         press(page, "Undo this mark")
         shows(page, "has no mark now")
         ask(printer, "About reset_password.")

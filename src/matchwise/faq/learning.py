@@ -1,5 +1,6 @@
 """Turns a person's marks into changes of an FAQ, and keeps them with their entries through edits and rebuilds."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,6 +17,8 @@ from matchwise.tables.faq.queries import unknown_id
 from matchwise.tables.messages import counted, shown
 from matchwise.text.cleaning import clean, sameness_key
 from matchwise.text.masking import masked
+
+logger = logging.getLogger(__name__)
 
 # Such an id may only number a row, and stand for another entry in the next file.
 NUMBERED_ID = re.compile(r"\D*(\d{1,9})\W?")
@@ -107,8 +110,10 @@ def with_learned(stored: Transaction, sheet: Sequence[Entry]) -> list[Entry]:
 
 def forget_adopted(stored: Transaction, sheet: Sequence[Entry]) -> None:
     """A learned phrasing that is in the owner's sheet is the owner's from then on, and goes when the sheet drops it."""
-    owners = _owners(sheet)
-    stored.remove_marks([mark for mark in stored.marks() if mark.is_learned and sameness_key(mark.query) in owners])
+    owners, learned = _owners(sheet), [mark for mark in stored.marks() if mark.is_learned]
+    stored.remove_marks(adopted := [mark for mark in learned if sameness_key(mark.query) in owners])
+    if kept := len(learned) - len(adopted):
+        logger.info("Kept %s that the file lacks. `matchwise faq marks` lists them.", counted(kept, "learned phrasing"))
 
 
 def _follow_entries(stored: Transaction, before: EntriesById, after: EntriesById) -> None:

@@ -46,8 +46,8 @@ class Precision:
         if not self.interval:
             return "No sampled answer is marked yet, so the precision is not known."
         low, high = self.interval
-        counts = f"{self.right} of {counted(self.marked, 'sampled answer')} were right"
-        return f"The precision is {self.precision:.0%}, and likely between {low:.0%} and {high:.0%}: {counts}."
+        counts = f"{self.right} of {counted(self.marked, 'sampled answer')}"
+        return f"The precision is {self.precision:.0%} ({counts}), and likely between {low:.0%} and {high:.0%}."
 
 
 def record_checks(stored: Transaction, marks: Sequence[Mark], replies: Sequence[Reply]) -> None:

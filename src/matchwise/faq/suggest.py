@@ -15,6 +15,7 @@ from matchwise.faq.answerer import Answerer, Reply
 from matchwise.faq.marks import MARKED_OUT_OF_SCOPE
 from matchwise.faq.review_queue import SAMPLE_SIZE, sample_id
 from matchwise.matcher.inputs import checked_texts
+from matchwise.matcher.neighbours import ExactIndex
 from matchwise.models.embedders import Vectors
 from matchwise.storage.cache import digest
 from matchwise.tables.faq.entries import Entry
@@ -24,9 +25,9 @@ from matchwise.tables.output import write_table
 from matchwise.text.cleaning import sameness_key
 from matchwise.text.masking import masked
 
-# The cosine of a group's queries with its first one, where unrelated texts count as 0.
-_ALIKE = 0.65
-_COSINES_AT_ONCE = 2**23
+# The mean cosine at which two groups are joined, where unrelated texts count as 0.
+_ALIKE = 0.55
+_LINKED_AT_ONCE = 4_000
 _CANDIDATES = 3
 _ANSWER_SHOWN = 300
 
@@ -105,20 +106,31 @@ def suggest(answerer: Answerer, times: Mapping[str, int], entries: Mapping[str, 
 
 
 def _clusters(vectors: Vectors, counts: Vectors, least_cosine: float) -> Iterator[list[int]]:
-    """Leader clustering, in which the query with the most traffic around it leads first.
+    """Average-linkage clusters, each with its most typical query first.
 
-    Every member is near its leader, so no chain of neighbours joins two topics. Its memory is linear.
+    Linkage needs quadratic memory. So it runs on the most frequent queries, others join those clusters where they
+    fit, and it runs again on the rest.
     """
-    step = max(1, _COSINES_AT_ONCE // len(vectors))
-    blocks = (vectors[start : start + step] @ vectors.T for start in range(0, len(vectors), step))
-    density = np.concatenate([(block - least_cosine).clip(0) @ counts for block in blocks])
-    is_free = np.ones(len(vectors), dtype=bool)
-    for leader in np.argsort(-density, kind="stable"):
-        if is_free[leader]:
-            is_free[leader], cosines = False, vectors @ vectors[leader]
-            members = np.flatnonzero(is_free & (cosines >= least_cosine))
-            is_free[members] = False
-            yield [leader, *members[np.argsort(-cosines[members], kind="stable")]]
+    # Imported here, since asking does not need it and it is slow to load.
+    from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import squareform
+
+    rest = np.argsort(-counts, kind="stable")
+    while len(rest) > 1:
+        head, tail = rest[:_LINKED_AT_ONCE], rest[_LINKED_AT_ONCE:]
+        distances = squareform(1 - vectors[head] @ vectors[head].T, checks=False).clip(0)
+        labels = fcluster(linkage(distances, "average"), 1 - least_cosine, "distance")
+        clusters = [head[labels == label].tolist() for label in dict.fromkeys(labels)]
+        means = ExactIndex(vectors.shape[1])
+        means.add(range(len(clusters)), np.stack([vectors[members].mean(axis=0) for members in clusters]))
+        nearest = [hits[0] for hits in means.nearest(vectors[tail], 1)]
+        for at, (cosine, cluster) in zip(tail, nearest, strict=True):
+            clusters[cluster] += [at] * (cosine >= least_cosine)
+        for members in clusters:
+            typicality = vectors[members] @ (counts[members] @ vectors[members])
+            yield [members[at] for at in np.argsort(-typicality.round(4), kind="stable")]
+        rest = tail[[cosine < least_cosine for cosine, _ in nearest]]
+    yield from ([at] for at in rest)
 
 
 def _group(replies: Sequence[Reply], times: list[int], entries: Mapping[str, Entry]) -> Group:

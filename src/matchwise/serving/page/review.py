@@ -26,7 +26,11 @@ _MOST_GROUPED = 1_000
 _MOST_TICKED = 30
 _PHRASING_HINT = "It is saved as it stands here. Take out any name or address."
 VERDICTS: dict[Verdict, str] = {"right": "Right answer", "wrong": "Wrong answer", "out_of_scope": "Out of scope"}
-_EFFECTS = {"right": "is answered by “{}”", "wrong": "is not answered by “{}”", "out_of_scope": "is out of scope"}
+_EFFECTS = {
+    "right": "is answered by “{}”",
+    "wrong": "no longer gets the answer “{}”",
+    "out_of_scope": "is out of scope",
+}
 
 
 def review_tab(faq: FAQ, queue: ReviewQueue | None, opened: Any) -> None:
