@@ -91,4 +91,5 @@ def fit_to_sample(stored: Transaction, target: float) -> dict[str, Any]:
 
 def _scale(stored: Transaction) -> str:
     """Equal where two confidences can be compared."""
-    return digest([BuildSettings.read(stored).embedder, FAQCalibration.read(stored).weights])
+    settings = BuildSettings.read(stored)
+    return digest([settings.embedder, settings.is_tuned, FAQCalibration.read(stored).weights])
