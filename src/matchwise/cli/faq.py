@@ -32,7 +32,7 @@ faq = typer.Typer(
 )
 
 Folder = Annotated[str, typer.Argument(metavar="DIR", help="The FAQ's folder.")]
-File = Annotated[str, typer.Argument(metavar="FILE", help="A table of questions and answers, or Rasa's nlu.yml.")]
+File = Annotated[str, typer.Argument(metavar="FILE", help="A table, a help page, a folder of pages, or nlu.yml.")]
 _LABELLED = "Queries, each with its entry's id, or none if it is out of scope."
 Labelled = Annotated[str, typer.Argument(metavar="LABELLED", help=_LABELLED)]
 IdColumn = Annotated[str | None, typer.Option("--id_column", metavar="NAME", help="The column of the entries' ids.")]

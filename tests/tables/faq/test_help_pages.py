@@ -138,6 +138,20 @@ def test_a_table_whose_answers_hold_headings_is_a_table(write, header):
 
 
 @pytest.mark.parametrize(
+    "content",
+    [
+        both("{q},{a}\n").replace(", or", " or"),
+        both("{q}\t{a}\n", "## Exported today\nquestion\tanswer\n"),
+        both("| {q} | {a} |\n", "# Help\n\n## Orders\n\n| Question | Answer |\n|---|---|\n"),
+        both("Q: {q}\tA: {a}\n"),
+        both("{q}\n", "# Help\n\nquestion\n"),
+    ],
+)
+def test_a_title_makes_no_page_of_a_table(write, content):
+    assert [entry.id for entry in read_faq(write(content))] == [PAY, LATE]
+
+
+@pytest.mark.parametrize(
     ("content", "message"),
     [
         (f"# Help\n\n## {PAY}\n\n## {LATE}\n{ON_ITS_WAY}\n", "line 3: 'How can I pay.' has no answer"),

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from inspect import cleandoc
-from itertools import groupby, pairwise
+from itertools import dropwhile, groupby, pairwise
 
 from matchwise.tables.formats.markup import PANEL_LEVEL, Block, Page, plain_text
 from matchwise.tables.formats.sources import TextFile
@@ -19,10 +19,10 @@ logger = logging.getLogger(__name__)
 
 _NUMBER = r"(?:\d+(?:\.\d+)*(?:[.)] |、|\.(?=[^\x00-\x7f]))|[一二三四五六七八九十]+、|[(（]\d+[)）]) *"
 _MARK = r"[*_【]*(?:{})(?: ?\d+)?[*_]*(?: ?[:：、】]|[.)](?=[\s*]))(?:\*\*|__)?\s*"
-QUESTION_MARK = re.compile(rf"\s*(?:{_NUMBER}|[-*] )?{_MARK.format('q|ｑ|question|问题?|問題?|提问')}", re.IGNORECASE)
+_QUESTION_MARK = re.compile(rf"\s*(?:{_NUMBER}|[-*] )?{_MARK.format('q|ｑ|question|问题?|問題?|提问')}", re.IGNORECASE)
 _ANSWER_MARK = re.compile(rf"^[ \t]*(?:[-*] )?{_MARK.format('a|ａ|ans|answer|答案?|[回解]答')}", re.I | re.MULTILINE)
 # A heading's mark or number, and the sign that links to it or opens it.
-_ORNAMENT = re.compile(rf"^{QUESTION_MARK.pattern}(?:{_NUMBER})?|^{_NUMBER}|(?<=[\s?？])[#¶+＋▾▼]$", re.IGNORECASE)
+_ORNAMENT = re.compile(rf"^{_QUESTION_MARK.pattern}(?:{_NUMBER})?|^{_NUMBER}|(?<=[\s?？])[#¶+＋▾▼]$", re.IGNORECASE)
 # A question with its answer on the same line.
 _ONE_LINE = re.compile(rf"((?:{_NUMBER})?\*\*[^*]+[?？]\*\*|.*?[?？](?=\s*(?:A|答)\d*[:：]))\s*(\S.*)")
 _BOLD_LINE = re.compile(rf"(?:{_NUMBER})?\*\*[^*]*[^*:：.。!！]\*\*\s*")
@@ -57,7 +57,7 @@ class _Section:
 
     @property
     def asks(self) -> bool:
-        is_question = QUESTION_MARK.match(self.heading.text) or _ASKS.search(self.title)
+        is_question = _QUESTION_MARK.match(self.heading.text) or _ASKS.search(self.title)
         return bool(is_question) and not _BOILERPLATE.match(self.title)
 
     @property
@@ -71,8 +71,11 @@ class _Section:
 
 def first_question_line(page: Page) -> int | None:
     """Where a text file first shows that it is a help page: at a question's mark, or at a heading that is no title."""
-    lines = (block.line for block in _with_questions(page.blocks) if block.level is not None and _is_telling(block))
-    return next(lines, None) if any(block.level is not None or _has_marks(block) for block in page.blocks) else None
+    if not any(block.level is not None or _has_marks(block) for block in page.blocks):
+        return None
+    rest = list(dropwhile(lambda block: not _is_telling(block), _with_questions(page.blocks)))
+    # With no answer at all, it is a list of questions under a title.
+    return None if all(block.level == PANEL_LEVEL + 1 for block in rest) else rest[0].line
 
 
 def page_table(file: TextFile, page: Page, *, is_article: bool = False) -> Table:
@@ -103,13 +106,13 @@ def page_table(file: TextFile, page: Page, *, is_article: bool = False) -> Table
     return Table(file.name, page.format, columns, iter(rows), file.encoding, notes=notes)
 
 
-def _is_telling(heading: Block) -> bool:
-    return (bool(heading.text) and heading.level not in (0, 1)) or _Section(heading).asks
+def _is_telling(block: Block) -> bool:
+    return block.level is not None and bool(block.text) and (block.level > 1 or _Section(block).asks)
 
 
 def _has_marks(block: Block) -> bool:
     lines = block.text.split("\n")
-    return any(QUESTION_MARK.match(line) or _ANSWER_MARK.match(line) or _BOLD_LINE.fullmatch(line) for line in lines)
+    return any(_QUESTION_MARK.match(line) or _ANSWER_MARK.match(line) or _BOLD_LINE.fullmatch(line) for line in lines)
 
 
 def _with_questions(blocks: list[Block]) -> list[Block]:
@@ -147,7 +150,7 @@ def _line_headings(lines: list[Block], headings: list[_Section]) -> dict[Block, 
     """The lines that are marked `Q:`. Or else, if the headings do not ask, those above `A:`, or the ones that ask."""
     above_answers = [line for line, following in pairwise(lines) if _ANSWER_MARK.match(following.text)]
     has_answers = any(_ANSWER_MARK.match(line.text) for line in lines)
-    found = [line for line in lines if QUESTION_MARK.match(line.text) and (has_answers or _ASKS.search(line.text))]
+    found = [line for line in lines if _QUESTION_MARK.match(line.text) and (has_answers or _ASKS.search(line.text))]
     mark, bold = "", [line for line in lines if _BOLD_LINE.fullmatch(line.text)]
     enough = max(sum(heading.asks for heading in headings), len(headings) / 2)
     if not found and sum(bool(_ASKS.search(line.text)) for line in above_answers) > enough:
@@ -209,7 +212,7 @@ def _entries(
 
 def _row(section: _Section, category: str) -> Row:
     question, answer = section.title, "\n\n".join(section.body()).strip()
-    is_marked = QUESTION_MARK.match(section.heading.text)
+    is_marked = _QUESTION_MARK.match(section.heading.text)
     if is_marked and len(parts := _ANSWER_MARK.split(answer, 1)) > 1 and "\n\n" not in parts[0].strip():
         question, answer = " ".join([question, *parts[0].split()]).strip(), cleandoc(parts[1])
         if any(re.search("[:：]", mark[0]) for mark in _ANSWER_MARK.finditer(answer)):

@@ -15,7 +15,7 @@ from matchwise.tables.faq.entries import Entries, Entry
 from matchwise.tables.faq.gatherer import Gatherer, PartialEntry
 from matchwise.tables.faq.layout import Layout, choose_layout
 from matchwise.tables.faq.marks import is_review_sheet, read_marks
-from matchwise.tables.faq.pages import QUESTION_MARK, first_question_line, page_table
+from matchwise.tables.faq.pages import first_question_line, page_table
 from matchwise.tables.formats.markup import is_html, read_markup
 from matchwise.tables.formats.rasa import FORMAT, is_rasa, read_rasa
 from matchwise.tables.formats.sources import TextFile, open_source, open_text
@@ -171,27 +171,27 @@ def _read_faq_text(file: TextFile, options: ReadOptions) -> Table:
     # Any other YAML, such as Rasa's `domain.yml`, gets its refusal from there too.
     if is_rasa(file) or file.name.lower().endswith((".yml", ".yaml")):
         return read_rasa(file)
-    if is_html(file) or (options.text_columns is None and _is_help_page(file, options)):
-        if not (table := page_table(file, read_markup(file))).sample():
-            raise table.error(None, "the page has no question with an answer", f"{_MARK_THEM}. Save a table as CSV")
-        return table
-    table = read_delimited(file, options)
-    if len(table.columns) > 1 and (table.has_header or _has_cells(table)):
-        return table
-    return table_or_lines(file, options if table.has_header else NO_OPTIONS)
-
-
-def _is_help_page(file: TextFile, options: ReadOptions) -> bool:
-    """A table's answers may hold headings, and a page's answers tables, so whichever starts first decides."""
-    starts = None
-    with suppress(MatchwiseError):
+    if is_html(file):
+        return _read_page(file)
+    # A table's answers may hold headings, and a page's answers tables, so whichever starts first decides.
+    page_line = None if options.text_columns else first_question_line(read_markup(file, _SAMPLE_CHARACTERS))
+    try:
         table = read_delimited(file, options)
-        if len(table.columns) > 1 and (table.has_header or _has_cells(table)):
-            starts = table.header_line or next(line for line, cells in table.sample() if not isinstance(cells, Fault))
-    if starts == 1 and not QUESTION_MARK.match(table.columns[0] if table.has_header else file.read(80)):
-        return False
-    first = first_question_line(read_markup(file, _SAMPLE_CHARACTERS))
-    return first is not None and (starts is None or first <= starts)
+    except MatchwiseError:
+        if page_line is None:
+            raise
+        return _read_page(file)
+    if len(table.columns) > 1 and (table.has_header or _has_cells(table)):
+        line = table.header_line or next(line for line, cells in table.sample() if not isinstance(cells, Fault))
+        is_whole = "question" in map(role_of, table.columns) and len(sound(table.sample())) == len(table.sample())
+        return table if page_line is None or line < page_line or is_whole else _read_page(file)
+    return _read_page(file) if page_line else table_or_lines(file, options if table.has_header else NO_OPTIONS)
+
+
+def _read_page(file: TextFile) -> Table:
+    if not (table := page_table(file, read_markup(file))).sample():
+        raise table.error(None, "the page has no question with an answer", _MARK_THEM)
+    return table
 
 
 def _has_cells(table: Table) -> bool:

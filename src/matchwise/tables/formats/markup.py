@@ -197,26 +197,32 @@ def _markdown(html: str) -> str:
     return _CONVERTER.convert_soup(BeautifulSoup(f"<div>{html}</div>", "html.parser")).strip() if html.strip() else ""
 
 
-def _linked_questions(soup: Tag, name: str) -> list[tuple[int, str, str]]:
+def _linked_questions(soup: Tag, name: str) -> Iterator[tuple[int, str, str]]:
     """The questions in JSON-LD, however deep they stand."""
-    questions = []
     for script in soup.select("script[type='application/ld+json']"):
-        line, objects = script.sourceline or 1, list[Any]()
+        if 'Question"' not in (source := str(script.string)):
+            continue
+        line = script.sourceline or 1
         try:
             # Pages often leave line breaks in their strings, and search engines accept that.
-            json.loads(str(script.string), strict=False, object_hook=lambda found: objects.append(found) or found)  # noqa: B023
+            data = json.loads(source, strict=False)
         except json.JSONDecodeError as error:
-            if re.search(r'\bQuestion"', str(script.string)):
-                place = f"{name}, line {line + error.lineno - 1}"
-                raise MatchwiseError(f"{place}: the JSON-LD is broken ({error.msg}). Correct or delete it.") from error
-        for item in objects:
-            if re.search(r"\bQuestion\b", str(item.get("@type"))):
-                answer = item.get("acceptedAnswer") or item.get("suggestedAnswer") or ""
-                answer = answer[0] if isinstance(answer, list) else answer
-                text = str((answer.get("text") if isinstance(answer, dict) else answer) or "")
-                question = BeautifulSoup(f"<p>{item.get('name') or item.get('text') or ''}</p>", "html.parser")
-                questions.append((line, _words_of(question), _markdown(text)))
-    return questions
+            place = f"{name}, line {line + error.lineno - 1}"
+            raise MatchwiseError(f"{place}: the JSON-LD is broken ({error.msg}). Correct or delete it.") from error
+        for item in _of_type("Question", data):
+            answer = item.get("acceptedAnswer") or item.get("suggestedAnswer") or ""
+            answer = answer[0] if isinstance(answer, list) else answer
+            question = BeautifulSoup(f"<p>{item.get('name') or item.get('text') or ''}</p>", "html.parser")
+            text = answer.get("text") if isinstance(answer, dict) else answer
+            yield line, _words_of(question), _markdown(str(text or ""))
+
+
+def _of_type(name: str, data: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(data, dict) and re.search(rf"\b{name}\b", str(data.get("@type"))):
+        yield data
+    elif isinstance(data, dict | list):
+        for part in data.values() if isinstance(data, dict) else data:
+            yield from _of_type(name, part)
 
 
 def _microdata_questions(soup: Tag) -> Iterator[tuple[int, str, str]]:
