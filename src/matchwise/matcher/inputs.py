@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -138,6 +138,7 @@ class Preparation:
         trims: Whether a long opening or ending that both texts share is left out.
         simplifies: Whether traditional Chinese characters become simplified ones.
         margins: How many characters are left out at the start and at the end of each text. `for_pair` sets them.
+        others: For each text of the pair the other one, whose words guide the simplifying. `for_pair` sets them too.
     """
 
     cleans: bool
@@ -145,23 +146,24 @@ class Preparation:
     trims: bool = False
     simplifies: bool = False
     margins: tuple[int, int] = (0, 0)
+    others: Mapping[str, str] = field(default_factory=dict)
 
-    def for_pair(self, pair: Iterable[str]) -> Self:
+    def for_pair(self, pair: Pair) -> Self:
         """A preparation whose `text` and `origins` hold for the texts of this pair."""
-        if not self.trims:
-            return self
-        a, b = map(self.text, pair)
+        paired = replace(self, others=dict([pair, pair[::-1]])) if self.simplifies else self
+        if not self.trims or min(map(len, pair)) <= _LONG:
+            return paired
+        a, b = map(paired.text, pair)
         opening = _spare_opening(a, b)
-        return replace(self, trims=False, margins=(opening, _spare_ending(a[opening:], b[opening:])))
+        return replace(paired, trims=False, margins=(opening, _spare_ending(a[opening:], b[opening:])))
 
     def text(self, text: str) -> str:
         whole = clean(text) if self.cleans else text
-        whole = simplified(whole) if self.simplifies else whole
+        whole = simplified(whole, self.others.get(text, "")) if self.simplifies else whole
         return whole[self.margins[0] : len(whole) - self.margins[1]]
 
     def pair(self, pair: Pair) -> Pair:
-        is_long = min(map(len, pair)) > _LONG
-        a, b = map((self.for_pair(pair) if is_long else self).text, pair)
+        a, b = map(self.for_pair(pair).text, pair)
         return (a, b) if self.keeps_order else canonical_order(a, b)
 
     def origins(self, text: str) -> Sequence[int]:

@@ -17,7 +17,7 @@ from matchwise.lexicons.differences.alignment import (
     pair_synonyms,
 )
 from matchwise.lexicons.differences.contrasts import find_contrasts
-from matchwise.lexicons.differences.folding import Folded, fix_typos, fold, in_mainland_words, rephrase
+from matchwise.lexicons.differences.folding import Folded, fix_typos, fold, rephrase
 from matchwise.lexicons.differences.negation import find_negations, without_negated_opposites
 from matchwise.lexicons.differences.numbers import find_numbers, pair_equal_amounts
 from matchwise.lexicons.differences.questions import find_questions, pair_questions
@@ -58,8 +58,7 @@ def compare(text_a: str, text_b: str) -> Comparison:
         differences = [Difference(found.kind, found.span_b, found.span_a) for found in mirrored.differences]
         return Comparison(differences, mirrored.overlap)
     excerpt_a, excerpt_b = _choose_excerpts(text_a, text_b)
-    first, second = fold(text_a, excerpt_a.read), fold(text_b, excerpt_b.read)
-    alignment = _align(in_mainland_words(first, text_a, second), in_mainland_words(second, text_b, first))
+    alignment = _align(fold(text_a, excerpt_a.read, text_b), fold(text_b, excerpt_b.read, text_a))
     differences = [Difference(kind, _span(text_a, a), _span(text_b, b)) for kind, a, b in _findings(alignment)]
     if excerpt_a.rest or excerpt_b.rest:
         kind: Kind = "subject" if excerpt_a.rest and excerpt_b.rest else "detail"

@@ -14,7 +14,7 @@ from matchwise.lexicons.dictionaries import read_rules
 from matchwise.lexicons.differences.english import are_reversals, is_only_a_name, lemma, tag_of
 from matchwise.lexicons.differences.vocabulary import Vocabulary
 from matchwise.lexicons.quantities import find_quantities
-from matchwise.text.chinese import mainland_word, simplified
+from matchwise.text.chinese import simplified
 from matchwise.text.languages import HAN
 
 Edit = tuple[int, int, str]
@@ -57,29 +57,16 @@ class Folded:
         return Folded(text + self.text[done:], spans + self.spans[done:]) if done else self
 
 
-def fold(text: str, parts: Iterable[range]) -> Folded:
-    """Joins these parts of the text, and unifies width, accents, apostrophes and traditional characters."""
+def fold(text: str, parts: Iterable[range], other: str) -> Folded:
+    """Joins these parts of the text, and unifies width, accents, apostrophes and traditional characters.
+
+    `other` is the pair's other text.
+    """
     places = [place for part in parts for place in part]
     pieces = [_fold_character(text[place]) for place in places]
     spans = [(place, place + 1) for place, piece in zip(places, pieces, strict=True) for _ in piece]
-    folded = Folded(simplified("".join(pieces)), spans)
+    folded = Folded(simplified("".join(pieces), other), spans)
     return folded.edited((*spaces.span(), " ") for spaces in re.finditer("  +", folded.text))
-
-
-def in_mainland_words(folded: Folded, text: str, other: Folded) -> Folded:
-    """Replaces a word of Taiwan's with the mainland's only where the other text has that, since many mean two things.
-
-    `text` is what was folded.
-    """
-    for size in (4, 3, 2) if folded.is_chinese and simplified(text) != text else ():
-        edits: list[Edit] = []
-        for start in range(len(folded.text) - size + 1):
-            word = folded.text[start : start + size]
-            theirs = mainland_word(text[folded.spans[start][0] : folded.spans[start + size - 1][1]])
-            if theirs in other.text and word not in other.text and not (edits and edits[-1][1] > start):
-                edits.append((start, start + size, theirs))
-        folded = folded.edited(edits)
-    return folded
 
 
 def rephrase(folded: Folded, other: Folded) -> Folded:
