@@ -57,6 +57,13 @@ def test_the_later_decision_holds(faq):
     assert [mark.query for mark in faq.marks()] == ["kayak hire"]
 
 
+def test_undoing_the_verdict_on_a_sampled_answer_keeps_the_phrasing_that_was_learned(faq):
+    faq.mark([KAYAK])
+    faq.mark([{"query": "kayak hire", "verdict": "right", "entry": "kayak hire", "sample": id} for id in ("a", "b")])
+    faq.unmark(["a"])
+    assert faq.precision().marked == 1 and faq.get("kayak hire")
+
+
 def test_a_second_wrong_does_not_rule_out_the_next_entry(faq):
     faq.mark([{"query": PRINTER, "verdict": "wrong"}])
     with pytest.raises(MatchwiseError, match="Name the entry"):

@@ -117,7 +117,7 @@ def test_a_row_that_is_unclear_is_refused_with_its_line(tmp_path, cells, message
 def test_a_sheet_survives_libreoffice(faq, tmp_path):
     queries = ["=kayak hire", "怎么退款", "track my parcel", "-5 degrees, or less"]
     faq.suggest(queries).write(sheet := tmp_path / "review.csv")
-    fill_in(sheet, {query: {"mark": "out of scope"} for query in queries})
+    sheet.write_bytes(sheet.read_bytes().replace(b",,,\r\n", b",out of scope,,\r\n"))
     profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
     command = ["soffice", profile, "--headless", "--convert-to", "xlsx", "--outdir", tmp_path, sheet]
     subprocess.run(command, check=True, capture_output=True)

@@ -234,7 +234,10 @@ class FAQ:
             return stored.marks()
 
     def unmark(self, queries: Iterable[str]) -> None:
-        """Undo the marks of these queries, all or none. An entry that loses its last phrasing is removed."""
+        """Undo the marks of these queries, all or none. An entry that loses its last phrasing is removed.
+
+        A sampled answer's id in the place of a query only takes that answer out of the precision.
+        """
         self.add(Marks(undone=checked_texts(queries, *_QUERIES)), overwrite=True)
 
     def precision(self) -> Precision:

@@ -44,7 +44,7 @@ class MarkChange:
         added, removed = [], []
         for query in marks.undone:
             found = earlier.get(sameness_key(query)) or earlier.get(key_of(query), [])
-            if not found and not stored.has_check(digest(key_of(query))):
+            if not found and not stored.has_check(query, digest(key_of(query))):
                 raise MatchwiseError(f"Nothing was undone, since {shown(query)} has no mark. `faq marks` lists them.")
             removed += found
         for key, alike in _by_query(given).items():
@@ -90,7 +90,8 @@ class MarkChange:
         stored.remove_marks(self.removed)
         _follow_entries(stored, before, after)
         stored.add_marks(self.added)
-        stored.remove_checks(digest(key_of(query)) for query in self.undone)
+        for query in self.undone:
+            stored.remove_checks(query, digest(key_of(query)))
 
 
 def with_learned(stored: Transaction, sheet: Sequence[Entry]) -> list[Entry]:

@@ -183,16 +183,16 @@ class Transaction:
         row = self._run("SELECT is_right FROM checks WHERE sample = ?", [sample]).fetchone()
         return row and bool(row[0])
 
-    def has_check(self, query_digest: str) -> bool:
-        return bool(self._run("SELECT 1 FROM checks WHERE query = ?", [query_digest]).fetchone())
+    def has_check(self, sample: str, query_digest: str) -> bool:
+        return bool(self._run("SELECT 1 FROM checks WHERE sample = ? OR query = ?", [sample, query_digest]).fetchone())
 
     def put_check(self, sample: str, query_digest: str, check: Check) -> None:
         """A corrected verdict keeps the confidence that was recorded first."""
         query = "INSERT INTO checks VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (sample) DO UPDATE SET is_right = ?"
         self._run(query, [sample, query_digest, *check, check.is_right])
 
-    def remove_checks(self, query_digests: Iterable[str]) -> None:
-        self.connection.executemany("DELETE FROM checks WHERE query = ?", zip(query_digests))
+    def remove_checks(self, sample: str, query_digest: str) -> None:
+        self._run("DELETE FROM checks WHERE sample = ? OR query = ?", [sample, query_digest])
 
     def put(self, profiles: Sequence[Profile]) -> None:
         """Each takes the place of any entry with its id."""

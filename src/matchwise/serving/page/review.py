@@ -185,13 +185,15 @@ def _sample(faq: FAQ, queue: ReviewQueue, opened: list[Any]) -> None:
 
     def commit(change: Change, _: str) -> Updates:
         faq.apply(change)
-        return next_answer() | {last: change.marks.given[0].query, notice: marked(*change.marks.given)}
+        (mark,) = change.marks.given
+        # A query that was answered rightly may be a learned phrasing, which undoing this mark must not remove.
+        return next_answer() | {last: mark.sample if mark.verdict == "right" else mark.query, notice: marked(mark)}
 
     def undo(query: str | None) -> Updates:
         if not query:
             raise MatchwiseError("There is no mark to undo here. The list under Marks has the earlier ones.")
         faq.unmark([query])
-        return next_answer() | {last: "", notice: card("done", f"“{brief(query)}” has no mark now")}
+        return next_answer() | {last: "", notice: card("done", "The last mark is undone")}
 
     def calibrate() -> Updates:
         fitted = faq.calibrate()
