@@ -25,10 +25,11 @@ def load_merged(folder: Path, **hub_options: Any) -> tuple[Any, Any]:
     with reporting_load_errors(folder):
         config, lora = AutoConfig.from_pretrained(folder), LoraConfig.from_pretrained(str(folder))
     base = fetch(name := str(lora.base_model_name_or_path), lora.revision, **hub_options)
-    encoder = load_pretrained(base, config.encoder_config.num_hidden_layers, {}).base_model
+    encoder: Any = load_pretrained(base, config.encoder_config.num_hidden_layers, {}).base_model
     # The config is saved and passed on, and the cache's path names its owner.
     encoder.config.name_or_path = Path(name).name if Path(name).is_dir() else name
-    adapted = PeftModel(MODEL_MAPPING[type(config)](config, encoder), lora)
+    model_class: Any = MODEL_MAPPING[type(config)]
+    adapted = PeftModel(model_class(config, encoder), lora)
     try:
         with reporting_load_errors(folder):
             adapted.load_adapter(str(folder), "default", torch_device="cpu", strict_adapter_check="error")
