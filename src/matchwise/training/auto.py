@@ -189,7 +189,7 @@ def _as_read(corpus: Corpus, language: str) -> Corpus:
     return replace(corpus, train=train, dev=dev)
 
 
-def _with_start(args: RunArguments, language: str, dcmatch: Method, dasa: Method) -> tuple[RunArguments, bool]:
+def _with_start(args: RunArguments, language: str, dcmatch: Any, dasa: Method) -> tuple[RunArguments, bool]:
     """The flags with the model to start from and its method, and whether that model is trained already.
 
     It is the ready matcher's, unless the flags name another, or ask for a design that only an encoder can still take.
@@ -202,9 +202,8 @@ def _with_start(args: RunArguments, language: str, dcmatch: Method, dasa: Method
     is_wide = trained and model.model_name_or_path in SHIPPED and trained.encoder_config.hidden_size >= _WIDTH_FOR_LORA
     if is_wide and not args.is_rate_given:
         model, args.training.learning_rate = replace(model, lora_rank=model.lora_rank or _LORA_RANK), _LORA_RATE
-    method: Any = dasa if (trained.model_type == dasa.name if trained else dasa.given()) else dcmatch
-    if method is dcmatch:
-        method = replace(method, view_interval=method.view_interval or _VIEW_INTERVAL)
+    is_dasa = trained.model_type == dasa.name if trained else bool(dasa.given())
+    method = dasa if is_dasa else replace(dcmatch, view_interval=dcmatch.view_interval or _VIEW_INTERVAL)
     return replace(args, model=model, method=method), trained is not None
 
 
