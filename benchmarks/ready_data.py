@@ -4,10 +4,12 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from random import Random
 from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
+from ready_mix import HELD_OUT_GROUPS, group_pairs, read_groups
 
 from matchwise.augmentation.near_misses.generator import make_near_misses
 from matchwise.matcher.engine import Engine
@@ -27,8 +29,8 @@ SETS = {
     "qqp_dev": ("qqp/dev.tsv", 0, 2000),
     **{f"qqp_merges_{part}": ("qqp/dev.tsv", 1000 + 1000 * part, 2000 + 1000 * part) for part in (1, 2, 3)},
     "qqp_test": ("qqp/dev.tsv", 5000, 10_000),
-    "paws_en_dev": ("paws/en_dev.tsv", 0, 500),
-    "paws_en_test": ("paws/en_dev.tsv", 500, 2000),
+    "paws_en_dev": ("paws/en_dev.tsv", 5500, 6000),
+    "paws_en_test": ("paws/en_dev.tsv", 6000, None),
     "mrpc_dev": ("mrpc/dev.tsv", 0, None),
     "mrpc_test": ("mrpc/test.tsv", 0, None),
     "lcqmc_dev": ("lcqmc/dev.tsv", 0, 3000),
@@ -36,11 +38,12 @@ SETS = {
     "bq_dev": ("bq/dev.csv", 0, 3000),
     "bq_test": ("bq/test.csv", 0, None),
     "afqmc_test": ("afqmc/dev.json", 1000, None),
-    "paws_zh_dev": ("paws/zh_dev.tsv", 0, 500),
-    "paws_zh_test": ("paws/zh_dev.tsv", 500, None),
+    "paws_zh_dev": ("paws/zh_dev.tsv", 700, 1000),
+    "paws_zh_test": ("paws/zh_dev.tsv", 1000, None),
     **{f"lookalikes_{path.stem}": (path, 0, None) for path in LOOKALIKES.glob("*.tsv")},
 }
 _NEAR_MISSES = {"near_misses_en": ("en", "qqp_dev"), "near_misses_zh": ("zh", "lcqmc_dev")}
+_WORDINGS = {"wordings_en_dev": "en", "wordings_zh_dev": "zh"}
 _PAIRS_A_STEP = 250
 
 
@@ -56,6 +59,9 @@ def load_set(name: str, data: Path) -> Labelled:
         texts = [a for a, _ in load_set(source, data).pairs]
         made = make_near_misses(texts, language, count=400, seed=0, frames=True)
         return Labelled([(one.text, one.edited) for one in made], np.array([one.is_match for one in made]))
+    if language := _WORDINGS.get(name):
+        held_out = list(group_pairs(read_groups(language)[-HELD_OUT_GROUPS:], language, Random(0)))
+        return Labelled([example[:2] for example in held_out], np.array([example.label == 1 for example in held_out]))
     path, start, end = SETS[name]
     (file,) = read_pair_files([str(data / path)], ReadOptions())
     return Labelled(list(zip(file.text_a, file.text_b, strict=True))[start:end], np.array(file.labels[start:end]) == 1)
