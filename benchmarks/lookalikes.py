@@ -76,7 +76,8 @@ def main() -> None:
         matcher = Matcher(engine)
         figures[model.name] = errors(matcher, rows) | reasons(matcher, rows)
         if options.split == "test":
-            paws = read_pairs(options.data / "paws" / f"{options.language}_dev.tsv").select(range(PAWS_PAIRS))
+            paws = read_pairs(options.data / "paws" / f"{options.language}_dev.tsv")
+            paws = paws.select(range(len(paws) - PAWS_PAIRS, len(paws)))
             scores, is_match = matcher.score(paws), np.array(paws["label"]) == 1
             figures[model.name]["paws"] = {
                 "accuracy": float(np.mean((scores > 0.5) == is_match)),

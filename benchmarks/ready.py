@@ -30,21 +30,27 @@ from matchwise.evaluation.statistics import auc, decision_figures
 from matchwise.matcher.calibrate import fit_calibration, fit_weights, with_thresholds
 from matchwise.matcher.engine import Engine, Verdicts
 from matchwise.matcher.notices import Notices
-from matchwise.matcher.recipe import CALIBRATION_FILE, SHIPPED, Recipe, load_calibration, save_calibration
+from matchwise.matcher.recipe import CALIBRATION_FILE, MODEL, SHIPPED, load_calibration, save_calibration
 from matchwise.matcher.search import Groups, dedupe
 from matchwise.matcher.signals import FeaturesBySignal, scores_of
 from matchwise.progress import progress
 from matchwise.tables.pairs import read_pair_files
 
-# How many times a pair of each set counts in the fit. The first set is of ordinary pairs, and gives the thresholds.
+# How many times a pair of each set counts in the fit. The adapters saw none of them. The first gives the thresholds.
 MIXES = {
-    "en": {"qqp_dev": 1, "paws_en_dev": 0.25, "lookalikes_en_dev": 3, "near_misses_en": 1},
-    "zh": {"lcqmc_dev": 1, "bq_dev": 0.1, "paws_zh_dev": 0.2, "lookalikes_zh_dev": 3, "near_misses_zh": 0.5},
+    "en": {"qqp_dev": 1, "wordings_en_dev": 1, "paws_en_dev": 0.25, "lookalikes_en_dev": 3, "near_misses_en": 1},
+    "zh": {"lcqmc_dev": 1, "wordings_zh_dev": 1, "paws_zh_dev": 0.2, "lookalikes_zh_dev": 3, "near_misses_zh": 0.5},
 }
+# These were made to turn on one difference, and would give the rules more weight than other pairs can bear.
+CONTRIVED = ("lookalikes", "near_misses", "paws")
 ORDINARY = {"en": "pairs of Quora questions (QQP)", "zh": "pairs of search questions (LCQMC)"}
-MEASURED = {"en": ["qqp", "lookalikes_en", "paws_en"], "zh": ["lcqmc", "bq", "lookalikes_zh", "paws_zh"]}
+MEASURED = {
+    "en": ["qqp", "mrpc", "everyday_en", "lookalikes_en", "paws_en"],
+    "zh": ["lcqmc", "bq", "everyday_zh", "lookalikes_zh", "paws_zh"],
+}
 ADAPTED = {"en": ["qqp_dev", "mrpc_dev"], "zh": ["lcqmc_dev", "bq_dev"]}
-TARGET_PRECISION = 0.88
+# With no cross-encoder, no English threshold reaches 0.88.
+TARGET_PRECISIONS = dict.fromkeys(SHIPPED, 0.88) | {"ready-en-fast": 0.8}
 MERGE_PRECISION = 0.9
 # Each gives 1,500 questions. The ready matcher's weights were not fitted on them.
 MERGE_SETS = ("qqp_merges_1", "qqp_merges_2", "qqp_merges_3")
@@ -52,17 +58,19 @@ SEEDS = range(20)
 
 
 def fit(bench: Bench) -> Calibration:
-    language = bench.engine.recipe.language
-    sets = {name: load_set(name, bench.data) for name in MIXES[language]}
+    name, language = bench.engine.name, bench.engine.recipe.language
+    sets = {part: load_set(part, bench.data) for part in MIXES[language]}
     features = bench.features([pair for part in sets.values() for pair in part.pairs])
-    importance = np.repeat(list(MIXES[language].values()), [len(part.pairs) for part in sets.values()])
-    fitted = fit_weights(features, np.concatenate([part.is_match for part in sets.values()]), importance=importance)
+    sizes, is_match = [len(part.pairs) for part in sets.values()], np.concatenate([s.is_match for s in sets.values()])
+    importance = np.repeat(list(MIXES[language].values()), sizes)
+    is_ordinary = np.repeat([not part.startswith(CONTRIVED) for part in sets], sizes)
+    fitted = fit_weights(features, is_match, importance=importance, is_ordinary=is_ordinary)
     ordinary = next(iter(sets.values()))
     scores = scores_of(fitted, features)[: len(ordinary.pairs)]
-    fitted = with_thresholds(fitted, scores, ordinary.is_match, Targets.of(TARGET_PRECISION))
+    fitted = with_thresholds(fitted, scores, ordinary.is_match, Targets.of(TARGET_PRECISIONS[name]))
     origin = (
-        f"The thresholds of ready-{language} were set for a precision of {TARGET_PRECISION:g} on {len(scores):,} "
-        f"{ORDINARY[language]}. To fit them to your own texts, run `matchwise calibrate ready-{language} FILE "
+        f"The thresholds of {name} were set for a precision of {TARGET_PRECISIONS[name]:g} on {len(scores):,} "
+        f"{ORDINARY[language]}. To fit them to your own texts, run `matchwise calibrate {name} FILE "
         "--output_dir DIR`."
     )
     return replace(fitted, languages=[str(language)], origin=origin)
@@ -82,23 +90,23 @@ def fit_dedupe(bench: Bench, calibration: Calibration) -> Calibration:
 
 
 def measure(bench: Bench, engine: Engine, name: str, split: str) -> dict[str, Any]:
-    """Each "dev threshold" is the best on that set's own dev pairs."""
-    dev, test = (load_set(f"{name}_{part}", bench.data) for part in ("dev", split))
-    verdicts = _judged(bench, engine, test)
-    scores, cosines = verdicts.probabilities[:, -1], bench.cosines(test.pairs)
-    own_cut = most_accurate_threshold(_judged(bench, engine, dev).probabilities[:, -1], dev.is_match)
-    cosine_cut = most_accurate_threshold(bench.cosines(dev.pairs), dev.is_match)
-    is_right, cosine_is_right = (scores >= 0.5) == test.is_match, (cosines >= cosine_cut) == test.is_match
-    gains = is_right.astype(int) - cosine_is_right
+    """The matcher and its model are split at 0.5. The cosine gets the threshold that is best on the set's dev pairs."""
+    dev = load_set(f"{name.replace('everyday', 'wordings')}_dev", bench.data)
+    test = load_set(f"{name}_{split}", bench.data)
+    verdicts, cosines = _judged(bench, engine, test), bench.cosines(test.pairs)
+    margins = {
+        "matcher": verdicts.probabilities[:, -1] - 0.5,
+        "cosine": cosines - most_accurate_threshold(bench.cosines(dev.pairs), dev.is_match),
+    }
+    if model := engine.signals.get(MODEL):
+        margins["model"] = replace(engine, signals={MODEL: model}).measure(test.pairs)[MODEL].values["log_odds"]
+    decisions = np.array(verdicts.decisions)
     return {
-        "pairs": len(scores),
-        "accuracy": is_right.mean(),
-        "accuracy_at_dev_threshold": np.mean((scores >= own_cut) == test.is_match),
-        "auc": auc(scores, test.is_match),
-        "cosine_accuracy_at_dev_threshold": cosine_is_right.mean(),
-        "cosine_auc": auc(cosines, test.is_match),
-        "standard_error_of_the_gain": gains.std() / np.sqrt(len(gains)),
-        "decisions": decision_figures(np.array(verdicts.decisions), test.is_match),
+        "pairs": len(cosines),
+        **{f"{part}_accuracy": np.mean((margin >= 0) == test.is_match) for part, margin in margins.items()},
+        **{f"{part}_auc": auc(margin, test.is_match) for part, margin in margins.items()},
+        "matches_that_get_match": np.mean(decisions[test.is_match] == "match"),
+        "decisions": decision_figures(decisions, test.is_match),
     }
 
 
@@ -201,32 +209,28 @@ def _rounded(fitted: Calibration) -> Calibration:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("task", choices=["fit", "fit-dedupe", "measure", "adapt", "dedupe"])
-    parser.add_argument("language", choices=["en", "zh"])
+    parser.add_argument("name", choices=list(SHIPPED))
     parser.add_argument("--dev", action="store_true", help="measure on dev pairs")
     parser.add_argument("--sets", nargs="+", help="measure only these, such as qqp")
-    parser.add_argument("--embedder", help="measure with this model, and with weights that are fitted for it")
-    parser.add_argument("--entailment", help="the same, for an NLI model")
     parser.add_argument("--work", type=Path, default=Path("runs/ready"), help="where the models' answers are kept")
+    parser.add_argument("--bf16", action="store_true", help="run the cross-encoder in mixed precision")
     add_data_option(parser)
     options = parser.parse_args()
     logging.getLogger("matchwise").setLevel(logging.ERROR)
-    folder = SHIPPED[f"ready-{options.language}"]
-    others = options.embedder or options.entailment
-    if others and options.task != "measure":
-        parser.error("other models can only be measured. To ship one, put it in the recipe.")
-    bench = Bench(Recipe.load(folder).with_models(options.embedder, options.entailment), options.data, options.work)
+    folder, bench = SHIPPED[options.name], Bench(options.name, options.data, options.work, options.bf16)
+    language = str(bench.engine.language)
 
-    calibration = fit(bench) if options.task == "fit" or others else load_calibration(folder / CALIBRATION_FILE)[0]
+    calibration = fit(bench) if options.task == "fit" else load_calibration(folder / CALIBRATION_FILE)[0]
     engine = replace(bench.engine, calibration=calibration)
     if options.task in ("fit", "fit-dedupe"):
-        calibration = fit_dedupe(bench, calibration) if options.language == "en" else calibration
+        calibration = fit_dedupe(bench, calibration) if language == "en" else calibration
         save_calibration(_rounded(calibration), folder / CALIBRATION_FILE)
         figures: Any = json.loads((folder / CALIBRATION_FILE).read_text())
     elif options.task == "measure":
-        names, split = options.sets or MEASURED[options.language], "dev" if options.dev else "test"
+        names, split = options.sets or MEASURED[language], "dev" if options.dev else "test"
         figures = {name: measure(bench, engine, name, split) for name in names}
     elif options.task == "adapt":
-        figures = {name: adapt(bench, calibration, name) for name in ADAPTED[options.language]}
+        figures = {name: adapt(bench, calibration, name) for name in ADAPTED[language]}
     else:
         figures = {name: deduplicate(bench, engine, name) for name in (MERGE_SETS if options.dev else ["qqp_test"])}
     print(json.dumps(json.loads(json.dumps(figures), parse_float=lambda text: round(float(text), 4)), indent=1))

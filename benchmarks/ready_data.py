@@ -3,27 +3,28 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from pathlib import Path
 from random import Random
 from typing import Any, cast
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from ready_mix import HELD_OUT_GROUPS, group_pairs, read_groups
 
 from matchwise.augmentation.near_misses.generator import make_near_misses
 from matchwise.matcher.engine import Engine
 from matchwise.matcher.loading import Loader
-from matchwise.matcher.recipe import COSINE, ENTAILMENT, Recipe
+from matchwise.matcher.recipe import COSINE, MODEL
 from matchwise.matcher.search import Grouping, Groups, TextRows
-from matchwise.matcher.signals import Entailment, Features, Signal
+from matchwise.matcher.signals import Classifier, Features, Signal
 from matchwise.models.cross_encoder import CrossEncoder, Outputs
 from matchwise.progress import Advance, unwatched
 from matchwise.results import Pair, Prediction
 from matchwise.tables.options import ReadOptions
 from matchwise.tables.pairs import read_pair_files
 
-LOOKALIKES = Path(__file__).with_name("lookalikes")
 # Each set's file, and its first and last row.
 SETS = {
     "qqp_dev": ("qqp/dev.tsv", 0, 2000),
@@ -37,10 +38,15 @@ SETS = {
     "lcqmc_test": ("lcqmc/test.tsv", 0, None),
     "bq_dev": ("bq/dev.csv", 0, 3000),
     "bq_test": ("bq/test.csv", 0, None),
+    "afqmc_dev": ("afqmc/dev.json", 0, 1000),
     "afqmc_test": ("afqmc/dev.json", 1000, None),
     "paws_zh_dev": ("paws/zh_dev.tsv", 700, 1000),
     "paws_zh_test": ("paws/zh_dev.tsv", 1000, None),
-    **{f"lookalikes_{path.stem}": (path, 0, None) for path in LOOKALIKES.glob("*.tsv")},
+    **{
+        f"{folder}_{path.stem}": (path, 0, None)
+        for folder in ("lookalikes", "everyday")
+        for path in Path(__file__).resolve().with_name(folder).glob("*.tsv")
+    },
 }
 _NEAR_MISSES = {"near_misses_en": ("en", "qqp_dev"), "near_misses_zh": ("zh", "lcqmc_dev")}
 _WORDINGS = {"wordings_en_dev": "en", "wordings_zh_dev": "zh"}
@@ -104,29 +110,30 @@ class StoredCosine(Stored):
 
 
 class StoredModel(Stored):
-    def __init__(self, model: CrossEncoder, path: Path) -> None:
-        super().__init__(lambda pairs, advance: model.run(pairs, advance).logits, path)
+    def __init__(self, model: CrossEncoder, path: Path, bf16: bool) -> None:
+        def logits(pairs: Sequence[Pair], advance: Advance) -> NDArray[Any]:
+            with torch.autocast("cpu", enabled=bf16):
+                return model.run(pairs, advance).logits
+
+        super().__init__(logits, path)
 
     def run(self, pairs: Sequence[Pair], advance: Advance) -> Outputs:
         return Outputs(self.answers(pairs, advance), np.zeros(len(pairs), dtype=bool), [None] * len(pairs))
 
 
-def with_stored_entailment(engine: Engine, work: Path) -> Engine:
-    if (source := engine.recipe.signals.get(ENTAILMENT)) is None:
-        return engine
-    entailment = cast(Entailment, engine.signals[ENTAILMENT])
-    model: Any = StoredModel(entailment.model, work / f"{Path(source.name).name}.jsonl")
-    return replace(engine, signals={**engine.signals, ENTAILMENT: replace(entailment, model=model)})
-
-
 class Bench:
-    """A recipe's engine, which asks its models about a pair only once."""
+    """A ready matcher's engine with no calibration, which asks its models about a pair only once."""
 
-    def __init__(self, recipe: Recipe, data: Path, work: Path) -> None:
+    def __init__(self, name: str, data: Path, work: Path, bf16: bool = False) -> None:
         work.mkdir(parents=True, exist_ok=True)
-        engine = Loader.open(f"ready-{recipe.language}").engine(recipe)
-        self.cosine = StoredCosine(engine.signals[COSINE], work / f"{Path(recipe.signals[COSINE].name).name}.jsonl")
-        self.engine, self.data = with_stored_entailment(engine, work), data
+        loader = Loader.open(name)
+        engine, sources = loader.engine(loader.recipe), loader.recipe.signals
+        self.cosine = StoredCosine(engine.signals[COSINE], work / f"{Path(sources[COSINE].name).name}.jsonl")
+        if classifier := cast(Classifier | None, engine.signals.get(MODEL)):
+            weights = (loader.folder_of(MODEL, sources[MODEL]) / "adapter_model.safetensors").read_bytes()
+            model: Any = StoredModel(classifier.model, work / f"{sha256(weights).hexdigest()[:12]}-{bf16}.jsonl", bf16)
+            engine = replace(engine, signals={**engine.signals, MODEL: replace(classifier, model=model)})
+        self.engine, self.data = engine, data
 
     def features(self, pairs: Sequence[Pair]) -> dict[str, Features]:
         return replace(self.engine, signals={**self.engine.signals, COSINE: self.cosine}).measure(pairs)

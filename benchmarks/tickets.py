@@ -1,4 +1,4 @@
-"""Measures `dedupe` on tickets. `ready.py fit-dedupe en` fits their calibration with `fit_tickets`.
+"""Measures `dedupe` on tickets. `ready.py fit-dedupe ready-en` fits their calibration with `fit_tickets`.
 
 dev, test  merges the model-labelled tickets of help_desks/, one product at a time, beside the cosine alone
 hadoop     counts the marked duplicates of a real tracker that are among the five suggestions, and the merges
@@ -60,9 +60,6 @@ def fit_tickets(bench: Bench) -> Calibration:
     lookalikes = load_set("lookalikes_en_dev", bench.data)
     features = bench.features(pairs + lookalikes.pairs)
     fitted = fit_weights(features, np.append([labels[pair] for pair in pairs], lookalikes.is_match))
-    # A contradiction in either direction parts two tickets, so the second is measured before any merge.
-    if (shortcut := fitted.shortcut) and shortcut.doubtful:
-        fitted = replace(fitted, shortcut=replace(shortcut, doubtful=(shortcut.doubtful[0], 1.0)))
     scores, is_match = scores_of(fitted, features)[: len(pairs)], np.array([labels[pair] for pair in pairs])
     no_match: Any = pick_threshold(1 - scores, ~is_match, TARGET_PRECISION, "estimate")
     # A ticket joins only the best of the earlier ones, so this threshold is set on merges, in several orders.
