@@ -17,6 +17,7 @@ from matchwise.data_collators.dcmatch import NO_TARGET
 from matchwise.lexicons.differences import compare
 from matchwise.tables.options import ReadOptions
 from matchwise.tables.pairs import read_pair_files
+from matchwise.text.chinese import simplified
 from matchwise.text.languages import LANGUAGES
 from matchwise.training.corpus.corpus import view_targets_of
 
@@ -72,7 +73,7 @@ def _read(path: Path) -> list[Example]:
     """Where there are three classes, only the last is a match."""
     (file,) = read_pair_files([path], ReadOptions(skip_bad_rows=True))
     best = max(file.labels)
-    return [Example(a, b, int(label == best)) for a, b, label in file.cleaned().triples()]
+    return [Example(simplified(a), simplified(b), int(label == best)) for a, b, label in file.cleaned().triples()]
 
 
 def read_groups(language: str) -> list[list[str]]:

@@ -7,10 +7,8 @@ With --pairs, --method or --layers it is a trial, which is judged by the validat
 import argparse
 import json
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from random import Random
 from typing import Any
 
 import jieba
@@ -25,7 +23,6 @@ from transformers import AutoTokenizer, TrainingArguments, set_seed
 from transformers.trainer_utils import get_last_checkpoint
 
 import matchwise
-from matchwise.data_collators.base import Row
 from matchwise.evaluation.statistics import auc
 from matchwise.models.hub import PINNED_REVISIONS
 from matchwise.models.torch_classifier import torch_cross_encoder
@@ -41,16 +38,8 @@ LABELS = ("no_match", "match")
 RANK, RATE, BATCH, MAX_TOKENS = 16, 6e-4, 24, 96
 _VALIDATION_PAIRS = 800
 # The two views double a step's cost, and learn enough from a part of the steps.
-_STEPS_FOR_ONE_WITH_VIEWS = 3
+VIEW_INTERVAL = 3
 _LEAST_WORD_COUNT = 100
-
-
-class SomeViewsCollator(matchwise.DCMatchCollator):
-    def __call__(self, rows: Sequence[Row]) -> dict[str, torch.Tensor]:
-        batch = super().__call__(rows)
-        if Random(rows[0]["text_a"]).randrange(_STEPS_FOR_ONE_WITH_VIEWS):
-            del batch["keyword_mask"], batch["intent_mask"], batch["view_targets"]
-        return batch
 
 
 def untrained(language: str, method: str, layers: int | None) -> tuple[Any, Any]:
@@ -73,7 +62,7 @@ def untrained(language: str, method: str, layers: int | None) -> tuple[Any, Any]
         return model, matchwise.DCMatchCollator(tokenizer, None, max_length=MAX_TOKENS)
     model = matchwise.DCMatchForSequenceClassification.from_encoder(name, **settings)
     extractor = matchwise.KeywordExtractor(LANGUAGES[language].tagger)
-    return model, SomeViewsCollator(tokenizer, extractor, max_length=MAX_TOKENS)
+    return model, matchwise.DCMatchCollator(tokenizer, extractor, max_length=MAX_TOKENS)
 
 
 def with_adapter(model: Any, language: str) -> Any:
@@ -137,7 +126,9 @@ def main() -> None:
         **precision_flags(options.bf16),
     )
     started = time.process_time()
-    matchwise.MatchingTrainer(adapted, arguments, collator, rows).train(get_last_checkpoint(checkpoints))
+    trainer = matchwise.MatchingTrainer(adapted, arguments, collator, rows)
+    trainer.view_interval = VIEW_INTERVAL
+    trainer.train(get_last_checkpoint(checkpoints))
     figures = {"pairs": len(rows), "cpu_seconds": round(time.process_time() - started)}
     save(adapted, options.output)
     with torch.autocast("cpu", enabled=options.bf16):
