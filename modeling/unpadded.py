@@ -5,6 +5,7 @@ encoder's own linear layers and norms are called, so adapters such as LoRA's tak
 """
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -194,24 +195,35 @@ def _moved(states: Tensor, slots: Tensor | None) -> Tensor:
     return states if slots is None else states.index_select(0, slots)
 
 
+def _project(linear: nn.Module, states: Tensor) -> Tensor:
+    """torch multiplies fp32 with MKL, which leaves AMD's AVX-512 unused. oneDNN is twice as fast there."""
+    is_scoring = not (torch.is_grad_enabled() or torch.is_autocast_enabled("cpu"))
+    if is_scoring and type(linear) is nn.Linear and _is_amd_with_avx512():
+        return linear(states.to_mkldnn()).to_dense()
+    return linear(states)
+
+
+@cache
+def _is_amd_with_avx512() -> bool:
+    found = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
+    return torch.backends.mkldnn.is_available() and "AMD" in found.get("cpu_name", "") and found.get("avx512_f", False)
+
+
 def _run_layer(layer: Any, queries: Tensor, states: Tensor, layout: _Layout) -> Tensor:
     attended = _add_and_norm(layer.attention.output, _attend(layer.attention.self, queries, states, layout), queries)
-    hidden = layer.intermediate.intermediate_act_fn(layer.intermediate.dense(attended))
+    hidden = layer.intermediate.intermediate_act_fn(_project(layer.intermediate.dense, attended))
     return _add_and_norm(layer.output, hidden, attended)
 
 
 def _attend(attention: Any, queries: Tensor, states: Tensor, layout: _Layout) -> Tensor:
     heads, size = attention.num_attention_heads, attention.attention_head_size
     if layout.distance_embeddings is None:
-        all_queries, all_keys, values = attention.query(queries), attention.key(states), attention.value(states)
-        scale = size**-0.5
+        linears, scale = (attention.query, attention.key, attention.value), size**-0.5
     else:
-        all_queries, all_keys = attention.query_proj(queries), attention.key_proj(states)
-        values, scale = attention.value_proj(states), (3 * size) ** -0.5
+        linears, scale = (attention.query_proj, attention.key_proj, attention.value_proj), (3 * size) ** -0.5
         embeddings = attention.pos_dropout(layout.distance_embeddings)
-        distance_queries, distance_keys = (
-            project(embeddings).float().view(-1, heads, size) for project in (attention.query_proj, attention.key_proj)
-        )
+        distance_queries, distance_keys = (_project(to, embeddings).float().view(-1, heads, size) for to in linears[:2])
+    all_queries, all_keys, values = map(_project, linears, (queries, states, states))
 
     key_counts, contexts = [mask.numel() for mask in layout.masks], []
     parts = (
@@ -246,7 +258,7 @@ def _context(query: Tensor, key: Tensor, value: Tensor, bias: Tensor, dropout: n
 
 
 def _add_and_norm(block: Any, hidden: Tensor, residual: Tensor) -> Tensor:
-    update = block.dense(hidden)
+    update = _project(block.dense, hidden)
     if _drops(block.dropout):
         return block.LayerNorm(torch.addcmul(residual, update, _dropout_factors(update, block.dropout.p)))
     return block.LayerNorm(residual + update)
