@@ -30,7 +30,7 @@ from matchwise.evaluation.statistics import auc, decision_figures
 from matchwise.matcher.calibrate import fit_calibration, fit_weights, with_thresholds
 from matchwise.matcher.engine import Engine, Verdicts
 from matchwise.matcher.notices import Notices
-from matchwise.matcher.recipe import CALIBRATION_FILE, MODEL, SHIPPED, load_calibration, save_calibration
+from matchwise.matcher.recipe import CALIBRATION_FILE, DIFFERENCES, MODEL, SHIPPED, load_calibration, save_calibration
 from matchwise.matcher.search import Groups, dedupe
 from matchwise.matcher.signals import FeaturesBySignal, scores_of
 from matchwise.progress import progress
@@ -38,7 +38,8 @@ from matchwise.tables.pairs import read_pair_files
 
 # How many times a pair of each set counts in the fit. The adapters saw none of them. The first gives the thresholds.
 MIXES = {
-    "en": {"qqp_dev": 1, "wordings_en_dev": 1, "paws_en_dev": 0.25, "lookalikes_en_dev": 3, "near_misses_en": 1},
+    "en": {"qqp_dev": 1, "wordings_en_dev": 1, "paws_en_dev": 0.25, "lookalikes_en_dev": 3, "near_misses_en": 1}
+    | {"stackfaq": 2, "covidqa_en": 2},
     "zh": {"lcqmc_dev": 1, "wordings_zh_dev": 1, "paws_zh_dev": 0.2, "lookalikes_zh_dev": 3, "near_misses_zh": 0.5},
 }
 # These were made to turn on one difference, and would give the rules more weight than other pairs can bear.
@@ -51,6 +52,9 @@ MEASURED = {
 ADAPTED = {"en": ["qqp_dev", "mrpc_dev"], "zh": ["lcqmc_dev", "bq_dev"]}
 # With no cross-encoder, no English threshold reaches 0.88.
 TARGET_PRECISIONS = dict.fromkeys(SHIPPED, 0.88) | {"ready-en-fast": 0.8}
+# The models notice nearly every changed number in the mix, which leaves these rules no weight. They miss "Orbit 6s" for
+# "Orbit 6", and together the two weights part such look-alikes whatever a model says.
+LEAST_WEIGHTS = {"number": -1.5, "code": -4.0}
 MERGE_PRECISION = 0.9
 # Each gives 1,500 questions. The ready matcher's weights were not fitted on them.
 MERGE_SETS = ("qqp_merges_1", "qqp_merges_2", "qqp_merges_3")
@@ -65,7 +69,9 @@ def fit(bench: Bench) -> Calibration:
     importance = np.repeat(list(MIXES[language].values()), sizes)
     is_ordinary = np.repeat([not part.startswith(CONTRIVED) for part in sets], sizes)
     fitted = fit_weights(features, is_match, importance=importance, is_ordinary=is_ordinary)
-    ordinary = next(iter(sets.values()))
+    rules = fitted.weights[DIFFERENCES]
+    rules = {kind: min(weight, LEAST_WEIGHTS.get(kind, 0)) for kind, weight in rules.items()}
+    fitted, ordinary = replace(fitted, weights={**fitted.weights, DIFFERENCES: rules}), next(iter(sets.values()))
     scores = scores_of(fitted, features)[: len(ordinary.pairs)]
     fitted = with_thresholds(fitted, scores, ordinary.is_match, Targets.of(TARGET_PRECISIONS[name]))
     origin = (

@@ -9,9 +9,11 @@ from random import Random
 from typing import Any, cast
 
 import numpy as np
+import pandas as pd
 import torch
 from numpy.typing import NDArray
 from ready_mix import HELD_OUT_GROUPS, group_pairs, read_groups
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 from matchwise.augmentation.near_misses.generator import make_near_misses
 from matchwise.matcher.engine import Engine
@@ -50,6 +52,8 @@ SETS = {
 }
 _NEAR_MISSES = {"near_misses_en": ("en", "qqp_dev"), "near_misses_zh": ("zh", "lcqmc_dev")}
 _WORDINGS = {"wordings_en_dev": "en", "wordings_zh_dev": "zh"}
+# FAQs of fields that no adapter has seen. Without them a fit trusts the model more than it deserves there.
+_OTHER_FIELDS, _QUERIES, _LIKELY_ENTRIES = ("stackfaq", "covidqa_en"), 200, 6
 _PAIRS_A_STEP = 250
 
 
@@ -68,9 +72,24 @@ def load_set(name: str, data: Path) -> Labelled:
     if language := _WORDINGS.get(name):
         held_out = list(group_pairs(read_groups(language)[-HELD_OUT_GROUPS:], language, Random(0)))
         return Labelled([example[:2] for example in held_out], np.array([example.label == 1 for example in held_out]))
+    if name in _OTHER_FIELDS:
+        return _query_pairs(data / "faq" / name)
     path, start, end = SETS[name]
     (file,) = read_pair_files([str(data / path)], ReadOptions())
     return Labelled(list(zip(file.text_a, file.text_b, strict=True))[start:end], np.array(file.labels[start:end]) == 1)
+
+
+def _query_pairs(folder: Path) -> Labelled:
+    """Each query beside its own entry's question, and beside another that has some of its words."""
+    questions = pd.read_csv(folder / "faq.csv", index_col="id")["question"]
+    queries, random = pd.read_csv(folder / "test.csv").sample(_QUERIES, random_state=0), Random(0)
+    words = TfidfVectorizer().fit(questions)
+    overlaps = (words.transform(queries["query"]) @ words.transform(questions).T).toarray()
+    pairs = []
+    for query, entry, overlap in zip(queries["query"], queries["id"], overlaps, strict=True):
+        likely = questions.iloc[np.argsort(-overlap)[:_LIKELY_ENTRIES]].drop(entry, errors="ignore")
+        pairs += [(query, questions[entry]), (query, random.choice(list(likely)))]
+    return Labelled(pairs, np.tile([True, False], _QUERIES))
 
 
 def by_cosine(engine: Engine, texts: list[str], least: float) -> Groups:

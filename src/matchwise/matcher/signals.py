@@ -1,5 +1,6 @@
 """The signals, each of which turns pairs into a few named features. `loading.SIGNALS` lists them."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from matchwise.calibration.calibration import Calibration, Shortcut
 from matchwise.calibration.logistic import log_softmax, logsumexp
-from matchwise.lexicons.differences import Kind, compare
+from matchwise.lexicons.differences import Difference, Kind, compare
 from matchwise.lexicons.word_order import reordering
 from matchwise.matcher.recipe import COSINE, MODEL, Source
 from matchwise.models.cross_encoder import CrossEncoder
@@ -20,6 +21,9 @@ from matchwise.progress import Advance
 from matchwise.results import Pair
 
 Rows = NDArray[np.bool_]
+
+_WEIGHED_KINDS = (*(kind for kind in get_args(Kind) if kind != "unread"), "code")
+_CODE = re.compile(r"\d[A-Za-z+]|[A-Za-z]-?\d")
 
 
 @dataclass(frozen=True)
@@ -150,11 +154,18 @@ class Differences:
         rows = []
         for pair in pairs:
             comparison = compare(*pair)
-            found = {difference.kind for difference in comparison.differences}
-            kinds = {kind: (kind in found) * comparison.overlap**2 for kind in get_args(Kind) if kind != "unread"}
+            found: set[str] = {difference.kind for difference in comparison.differences}
+            found |= {"code"} if any(map(_is_between_codes, comparison.differences)) else set()
+            kinds = {kind: (kind in found) * comparison.overlap**2 for kind in _WEIGHED_KINDS}
             rows.append({"unshared": 1 - comparison.overlap} | kinds | reordering(*pair)._asdict())
             advance(1)
         return Features({name: np.array([row[name] for row in rows], dtype=float) for name in rows[0]})
+
+
+def _is_between_codes(difference: Difference) -> bool:
+    """Whether it is like that of `6` and `6s`, which models take for a plural or a typo."""
+    spans = [span.text for span in (difference.span_a, difference.span_b) if span]
+    return difference.kind == "number" and len(spans) == 2 and any(map(_CODE.search, spans))
 
 
 def _shorter_first(pair: Pair) -> Pair:
