@@ -119,7 +119,18 @@ def test_a_sheet_survives_libreoffice(faq, tmp_path):
     faq.suggest(queries).write(sheet := tmp_path / "review.csv")
     sheet.write_bytes(sheet.read_bytes().replace(b",,,\r\n", b",out of scope,,\r\n"))
     profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
-    command = ["soffice", profile, "--headless", "--convert-to", "xlsx", "--outdir", tmp_path, sheet]
+    # With no window, it does not take the encoding from the byte-order mark.
+    command = [
+        "soffice",
+        profile,
+        "--headless",
+        "--infilter=CSV:44,34,76",
+        "--convert-to",
+        "xlsx",
+        "--outdir",
+        tmp_path,
+        sheet,
+    ]
     subprocess.run(command, check=True, capture_output=True)
     faq.add(read_faq(tmp_path / "review.xlsx"))
     assert {mark.query for mark in faq.marks()} == set(queries) and faq.precision().marked == 1

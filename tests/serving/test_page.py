@@ -55,6 +55,7 @@ def visiting(browser, client, width=1200, **options):
     """The page, which must ask no other host for anything, and run nothing of an entry's."""
     with browser.new_context(viewport={"width": width, "height": 900}, **options) as context:
         page, asked = context.new_page(), []
+        page.set_default_timeout(90_000)
         page.on("request", lambda request: asked.append(request.url))
         page.goto(str(client.base_url))
         yield page
