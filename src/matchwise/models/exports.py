@@ -233,7 +233,9 @@ def _write_graph(
         # NNCF talks on standard output, which is for results.
         with TemporaryDirectory(dir=folder) as scratch, redirect_stdout(sys.stderr):
             _save_onnx(traced, Path(scratch))
-            _save_openvino(Path(scratch, graphs.ONNX_FILE), traced, folder, samples if target.int8 else ())
+            # Fixed scales cannot hold DeBERTa's few large activations: they moved some probabilities by 0.5.
+            for_scales = () if module.kind == "deberta-v2" else samples
+            _save_openvino(Path(scratch, graphs.ONNX_FILE), traced, folder, target.int8, for_scales)
         return graphs.Manifest("openvino", target.int8, list(graphs.OPENVINO_FILES), max_length, not target.int8)
     if target.int8:
         # Imported here, since it needs the extra.
@@ -251,15 +253,18 @@ def _save_onnx(traced: Traced, folder: Path) -> list[str]:
     return [name for name in (graphs.ONNX_FILE, graphs.ONNX_WEIGHTS_FILE) if (folder / name).exists()]
 
 
-def _save_openvino(onnx_file: Path, traced: Traced, folder: Path, samples: Sequence[Batch]) -> None:
-    """Quantizes the graph if there are `samples`. The ONNX file is not mapped, so that Windows can remove it."""
+def _save_openvino(onnx_file: Path, traced: Traced, folder: Path, int8: bool, samples: Sequence[Batch]) -> None:
+    """With no `samples`, only the weights become int8. The ONNX file is not mapped, so that Windows can remove it."""
     openvino = graphs.import_openvino()
     core = openvino.Core()
     core.set_property({"ENABLE_MMAP": False})
     model = core.read_model(onnx_file)
-    if samples:
+    if int8:
         nncf = graphs.import_openvino("nncf")
         nncf.set_log_level(logging.ERROR)
+    if int8 and not samples:
+        model = nncf.compress_weights(model)
+    elif int8:
         names, products = [argument.any_name for argument in model.inputs], {node.name for node in traced.products}
         others = [node.friendly_name for node in model.get_ops() if node.friendly_name not in products]
         model = nncf.quantize(
