@@ -74,8 +74,11 @@ def fit(bench: Bench) -> Calibration:
     fitted, ordinary = replace(fitted, weights={**fitted.weights, DIFFERENCES: rules}), next(iter(sets.values()))
     scores = scores_of(fitted, features)[: len(ordinary.pairs)]
     fitted = with_thresholds(fitted, scores, ordinary.is_match, Targets.of(TARGET_PRECISIONS[name]))
+    # These sets' labels are stricter than everyday use, so `match` gets no margin for the luck of the sample.
+    match: Any = pick_threshold(scores, ordinary.is_match, TARGET_PRECISIONS[name], "estimate")
+    fitted = replace(fitted, thresholds=replace(fitted.thresholds, match=match.value))
     origin = (
-        f"The thresholds of {name} were set for a precision of {TARGET_PRECISIONS[name]:g} on {len(scores):,} "
+        f"The thresholds of {name} were set for a precision of about {TARGET_PRECISIONS[name]:g} on {len(scores):,} "
         f"{ORDINARY[language]}. To fit them to your own texts, run `matchwise calibrate {name} FILE "
         "--output_dir DIR`."
     )
