@@ -91,7 +91,7 @@ def read_marks(table: Table, skip_bad_rows: bool) -> Marks:
     """The columns may be in any order, and the person may have added or deleted some."""
     names = {name_key(name): name for name in REVIEW_COLUMNS}
     columns = {names[key]: at for at, key in enumerate(map(name_key, table.columns)) if key in names}
-    marks, places, blank, bad_rows = [], {}, 0, BadRows(table, skip_bad_rows)
+    marks, places, blank, bad_rows = list[Mark](), dict[str, str](), 0, BadRows(table, skip_bad_rows)
     for line, cells in table.rows:
         try:
             if isinstance(cells, Fault):
