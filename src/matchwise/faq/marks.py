@@ -43,7 +43,7 @@ class MarkIndex:
         marks, vectors, by_key = self._index()
         # Phrasings may differ in just the number that masking takes out.
         found = list(by_key.get(sameness_key(query) if ranking.is_phrasing else key_of(query), ()))
-        vector = ranking.query.vector / max(ranking.query.vector @ ranking.query.vector, 1e-12)
+        vector = ranking.query.vector / max(float(ranking.query.vector @ ranking.query.vector), 1e-12)
         profiles, cosines = {profile.entry.id: profile for profile in ranking.profiles}, vectors @ vector
         for at in np.flatnonzero(cosines >= self._least_cosine) if not ranking.is_phrasing else ():
             # A query that is nearer to one of the entry's phrasings is a rewording of that, and keeps its answer.
