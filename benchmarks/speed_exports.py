@@ -68,8 +68,14 @@ def export(source: str, name: str, folder: Path, form: Any, int8: bool) -> None:
     print(folder, agreement, file=sys.stderr)
 
 
-def peer_folders() -> list[str]:
-    return [str(fetch(_RECIPE.signals[signal].name)) for signal in ("cosine", "entailment")]
+def peer_embedder() -> str:
+    return str(fetch(_RECIPE.signals["cosine"].name))
+
+
+def peer_classifier(source: str, name: str, options: argparse.Namespace) -> str:
+    if not (stock := options.work / f"{name}-stock").exists():
+        export(source, name, stock, "stock", False)
+    return str(stock)
 
 
 def built_faq(options: argparse.Namespace) -> str:
@@ -122,21 +128,19 @@ def on_pairs(source: str, name: str, peer: Run, options: argparse.Namespace) -> 
 
 
 def ready(options: argparse.Namespace) -> Iterator[Row]:
-    embedder, entailment = peer_folders()
-    encoder, verifier = SentenceTransformer(embedder), CrossEncoder(entailment)
+    encoder = SentenceTransformer(peer_embedder())
+    verifier = CrossEncoder(peer_classifier("ready-en", "ready-en", options))
 
     def peer(pairs: Sequence[tuple[str, str]]) -> Any:
         vectors = encoder.encode([text for pair in pairs for text in pair], normalize_embeddings=True)
-        verifier.predict([*pairs, *((b, a) for a, b in pairs)])
+        verifier.predict(pairs)
         return (vectors[::2] * vectors[1::2]).sum(axis=1)
 
     return on_pairs("ready-en", "ready-en", peer, options)
 
 
 def trained(options: argparse.Namespace) -> Iterator[Row]:
-    if not (stock := options.work / "trained-stock").exists():
-        export(str(options.trained), "trained", stock, "stock", False)
-    peer = CrossEncoder(str(stock))
+    peer = CrossEncoder(peer_classifier(str(options.trained), "trained", options))
     return on_pairs(str(options.trained), "trained", lambda pairs: peer.predict(pairs)[:, 1], options)
 
 
@@ -144,7 +148,7 @@ def faq(options: argparse.Namespace) -> Iterator[Row]:
     with (options.data / _QUERIES_FILE).open(encoding="utf-8", newline="") as file:
         asked = [(row["query"], row["intent"]) for row in csv.DictReader(file)]
     random.Random(0).shuffle(asked)
-    source, encoder = built_faq(options), SentenceTransformer(peer_folders()[0])
+    source, encoder = built_faq(options), SentenceTransformer(peer_embedder())
     phrasings = [question for entry in FAQ.open(source).entries() for question in entry.questions]
     vectors = encoder.encode(phrasings, normalize_embeddings=True)
 
@@ -169,9 +173,9 @@ def start(options: argparse.Namespace) -> Iterator[Row]:
     """Processor time and peak memory of a whole process, on Linux. The peer's FAQ has its vectors at hand."""
     write_table(pair := options.work / "pair.csv", ["text_a", "text_b"], [["How do I pay?", "How can I pay?"]])
     write_table(query := options.work / "query.csv", ["query"], [["Where is my card?"]])
-    embedder, entailment = peer_folders()
+    embedder, classifier = peer_embedder(), peer_classifier("ready-en", "ready-en", options)
     embed = f"import sentence_transformers as s; s.SentenceTransformer({embedder!r}).encode(['How do I pay?'])"
-    peers = {"ready-en": f"{embed}; s.CrossEncoder({entailment!r}).predict([('a', 'b'), ('b', 'a')])", "faq": embed}
+    peers = {"ready-en": f"{embed}; s.CrossEncoder({classifier!r}).predict([('a', 'b')])", "faq": embed}
     commands = {
         "ready-en": ["predict", exported("ready-en", "ready-en", "onnx-int8", options), str(pair)],
         "faq": ["faq", "ask", exported(built_faq(options), "faq", "onnx-int8", options), str(query)],
