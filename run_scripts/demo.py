@@ -37,7 +37,7 @@ def train(method: str, folder: Path) -> None:
         return
     shutil.rmtree(folder, ignore_errors=True)
     log_file = folder.with_suffix(".log")
-    print(f"  Training takes a few minutes. Its log is {log_file}.", flush=True)
+    print(f"  Training takes a minute or two. Its log is {log_file}.", flush=True)
     try:
         with log_file.open("w", encoding="utf-8") as log, redirect_stdout(log), redirect_stderr(log):
             matchwise(["train", method, f"run_scripts/configs/{folder.name}.yaml", "--output_dir", str(folder)])

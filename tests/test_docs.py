@@ -1,23 +1,23 @@
 """Runs the manual's examples in order, on the bundled sample and with a tiny model for every one that they name."""
 
+import dataclasses
 import re
+import runpy
 import shlex
 import shutil
 from pathlib import Path
 
 import pytest
-import typer
 from runs import ROOT, SAMPLES, write_pairs
+from transformers import TrainingArguments
 
-import matchwise
 from matchwise import read_pairs
-from matchwise.cli import app
 from matchwise.training import model_source
 
-ORDER = ("ready", "duplicates", "differences", "training", "scoring", "near-misses", "deploying")
+ORDER = ("ready", "duplicates", "training", "scoring", "augmentation", "deploying")
 PAGES = [f"docs/{name}.md" for name in ORDER]
 FAQ_PAGES = ["docs/faq.md", "docs/serving.md", "docs/cache.md"]
-ALL_PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("benchmarks/results/*.md"), *ROOT.glob("docs/*.md")])]
+ALL_PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("benchmarks/results/*.md"), *ROOT.glob("docs/*.md")])
 
 
 def examples(page):
@@ -44,6 +44,7 @@ def test_the_examples_run(matchwise_command, encoder_folder, shipped, tmp_path, 
     write_pairs(
         "faq.csv", [("How do I pay?", "By card."), ("Where is my parcel?", "On its way.")], ("question", "answer")
     )
+    Path("help.html").write_text("<h2>How do I pay?</h2><p>By card.</p><h2>Where is my parcel?</h2><p>On its way.</p>")
     Path("queries.txt").write_text("How can I pay?\nIs it raining?\n")
     Path("tickets.csv").write_text("id,text\nT1,How can I pay?\nT2,Where is my parcel?\nT3,how can I pay\n")
     Path("labelled.csv").write_text("query,entry\nHow can I pay?,How do I pay?\nIs it raining?,\n")
@@ -69,12 +70,13 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
-def test_the_reference_names_every_public_name_command_and_flag():
-    reference = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
-    commands = typer.main.get_command(app).commands
-    commands |= {f"faq {name}": command for name, command in commands["faq"].commands.items()}
-    flags = {flag for command in commands.values() for option in command.params for flag in option.opts if "-" in flag}
-    names = [*matchwise.__all__, *(f"matchwise {name}" for name in commands), *flags]
+def test_the_reference_is_current():
+    script = runpy.run_path(ROOT / "docs/make_reference.py")
+    assert script["PAGE"].read_text(encoding="utf-8") == script["reference"](), "Run python docs/make_reference.py."
 
-    assert [name for name in names if not re.search(rf"{name}\b", reference)] == []
-    assert set(re.findall(r"--\w+", reference)) - flags == {"--help"}
+
+def test_the_pages_name_only_flags_that_exist():
+    known = set(re.findall(r"--\w+", (ROOT / "docs/reference.md").read_text(encoding="utf-8")))
+    known |= {f"--{field.name}" for field in dataclasses.fields(TrainingArguments)} | {"--help"}
+    for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")]:
+        assert set(re.findall(r"`(--\w+)", page.read_text(encoding="utf-8"))) <= known, page.name

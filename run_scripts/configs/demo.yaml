@@ -1,9 +1,9 @@
-# `make demo`. A few hundred pairs need a higher rate than the default.
+# `make demo`. One epoch is enough to continue from the ready model.
+model_name_or_path: ready-en
 train_file: src/matchwise/samples/en/train.csv
 validation_file: src/matchwise/samples/en/dev.csv
-learning_rate: 1e-4
-num_train_epochs: 2
-view_interval: 2
+num_train_epochs: 1
+view_interval: 3
 save_strategy: "no"
 # The demo does not search.
 search_embedder: none

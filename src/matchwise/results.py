@@ -11,7 +11,8 @@ Decision = Literal["match", "review", "no_match"]
 class Prediction:
     """`score` is the probability of the best match, and `prediction` the id of the likeliest label.
 
-    `unread` says that the texts differ in a part that the model did not read. The decision is then never `match`.
+    `truncated` says that the pair was longer than the model's limit. `unread` says that the texts differ in a part that
+    the model did not read. The decision is then never `match`.
     """
 
     score: float

@@ -99,7 +99,7 @@ def test_an_entailment_model_reads_only_doubtful_pairs_the_second_way(
 
 def test_it_loads_in_silence_and_explains_by_its_two_views(shipped, matchwise_command):
     status, printed, log = matchwise_command("explain", "ready-en", "cancel my order", "track my parcel")
-    assert status == 0 and "parcel" in printed and log.splitlines() == [load_engine("ready-en").calibration.origin]
+    assert status == 0 and "parcel" in printed and log == ""
     why = Matcher.from_pretrained("ready-en").explain("cancel my order", "do not cancel my order")
     assert "order" in [span.text for span in why.keywords_a] and why.prediction == 0
     assert why.reason == reason_for(why.keyword_probability, why.intent_probability)

@@ -28,7 +28,7 @@ def calibrate(
         typer.Option(
             "--target_precision",
             metavar="P",
-            help="What match and no_match must each reach, or never be said. Without it they aim at 0.9.",
+            help="A decision that cannot show this precision is never made. Without it, decisions aim at 0.9.",
         ),
     ] = None,
     embedder: Annotated[
@@ -40,7 +40,7 @@ def calibrate(
         typer.Option(
             "--search_embedder",
             metavar="NAME",
-            help="Do so only in search. By default the present calibration's embedder, or the language's; or none.",
+            help="An embedder whose cosine only search weighs, or none. By default the present one, or the language's.",
         ),
     ] = None,
     device: options.Device = None,
@@ -48,7 +48,7 @@ def calibrate(
     save_embedder: options.SaveEmbedder = False,
     output_dir: Annotated[
         str | None,
-        typer.Option("--output_dir", metavar="DIR", help="For a ready matcher: the folder that the fitted one gets."),
+        typer.Option("--output_dir", metavar="DIR", help="The new folder for a fitted ready matcher."),
     ] = None,
     entailment: Annotated[
         str | None,

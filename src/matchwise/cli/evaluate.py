@@ -48,7 +48,15 @@ def evaluate(
         typer.Option("--ready_pairs", min=0, metavar="N", help="The ready matcher is compared on at most this many."),
     ] = 500,
 ) -> None:
-    """Measure a model on labelled pairs, beside baselines."""
+    """Measure a model on labelled pairs, beside baselines.
+
+    `--json` holds none of your texts. `accuracy_interval` is Wilson's 95% interval. `f1`, `auc` and `calibration_error`
+    (in ten equal bins) are of the last label against the rest. `decisions` has each decision's share and precision, and
+    `promised` what the calibration promised. `kl_divergence` is that of DC-Match's section 5.4, on up to 1,000 pairs.
+
+    The `baselines` are the majority class, an untuned embedder, the ready matcher and any `--llm` as a two-shot judge.
+    The embedder's threshold for each half of the pairs comes from the other half. Each `p_value` is McNemar's.
+    """
     from matchwise.evaluation.report import check_report_path, pair_report
 
     if llm_url and not llm:

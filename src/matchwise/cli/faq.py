@@ -88,16 +88,20 @@ def build(
     folder: Folder,
     no_tune: Annotated[bool, typer.Option("--no_tune", help="Skip the tuning, and take only seconds.")] = False,
     embedder: Annotated[
-        str | None, typer.Option("--embedder", metavar="NAME", help="By default the FAQ's, or its language's.")
+        str | None, typer.Option("--embedder", metavar="NAME", help="A sentence-transformers model.")
     ] = None,
     guard: GuardName = None,
-    seed: Annotated[int, typer.Option("--seed", min=0, metavar="N", help="For the tuning and the estimates.")] = 42,
-    overwrite: Annotated[bool, typer.Option("--overwrite", "--replace", help="Go on though text is lost.")] = False,
+    seed: Annotated[int, typer.Option("--seed", min=0, metavar="N", help="The tuning's random seed.")] = 42,
+    overwrite: Annotated[bool, typer.Option("--overwrite", "--replace", help="Rebuild even if text is lost.")] = False,
     int8: Annotated[bool, typer.Option("--int8", help="Keep the models as int8 graphs, which are faster.")] = False,
     device: Device = None,
     threads: Threads = None,
 ) -> None:
-    """Tune an embedder on an FAQ's phrasings, and write the bot's folder."""
+    """Tune an embedder on an FAQ's phrasings, and write the bot's folder.
+
+    The default embedder is `all-MiniLM-L6-v2` for English, and otherwise `paraphrase-multilingual-MiniLM-L12-v2`. A
+    rebuild keeps the embedder, the guard, the marks and any calibration that still fits.
+    """
     entries = matchwise.read_faq(file, **reading)
     models: dict[str, Any] = {"embedder": embedder, "guard": guard, "device": device, "int8": int8}
     matchwise.FAQ.build(entries, folder, tune=not no_tune, seed=seed, overwrite=overwrite, **models)
@@ -119,7 +123,12 @@ def ask(
     skip_bad_rows: SkipBadRows = False,
     encoding: Encoding = None,
 ) -> None:
-    """Find the entry that answers each query, or say that none does."""
+    """Find the entry that answers each query, or say that none does.
+
+    Each row gains the fields of `Reply`. `entry` and `answer` are the best entry's id and answer, and are empty at
+    `no_match`. `nearest` and `candidates` are the ids of the best entry and of the `--top_k` best, whatever the
+    decision. `passage` is the sentence of the answer that decided it, if no phrasing did.
+    """
     from matchwise.tables.output import output_columns, write_table
     from matchwise.tables.texts import read_texts
 
@@ -149,7 +158,7 @@ def calibrate(
         str | None, typer.Argument(metavar="[LABELLED]", help=f"{_LABELLED} By default the marked sample of answers.")
     ] = None,
     target_precision: Annotated[
-        float, typer.Option("--target_precision", metavar="P", help="What match must reach.")
+        float, typer.Option("--target_precision", metavar="P", help="The precision that match must reach.")
     ] = 0.9,
     replace: Annotated[bool, typer.Option("--replace", help="Replace a calibration on far more queries.")] = False,
     as_json: AsJson = False,
@@ -182,7 +191,13 @@ def evaluate(
     device: Device = None,
     threads: Threads = None,
 ) -> None:
-    """Measure the bot on labelled queries, beside plain nearest neighbour."""
+    """Measure the bot on labelled queries, beside plain nearest neighbour.
+
+    Nearest neighbour is made to answer and refuse as many queries. In `--json`, `precision` is the share of answers
+    that are right. Of the in-scope queries, `accuracy` is the share whose best entry is right, `coverage` the share
+    that get `match`, `answered_rightly` a right `match`, and `in_scope_refused` `no_match`. Of the others,
+    `out_of_scope_recall` is the share that get `no_match`, and `out_of_scope_unanswered` anything but `match`.
+    """
     from matchwise.evaluation.report import check_report_path, faq_report
 
     if report is not None:
@@ -205,7 +220,7 @@ def add(
     file: File,
     overwrite: Overwrite = False,
     replace: Annotated[
-        bool, typer.Option("--replace", help="As --overwrite, and leave the file's entries only its phrasings.")
+        bool, typer.Option("--replace", help="As --overwrite, and also remove phrasings that the file lacks.")
     ] = False,
     device: Device = None,
     threads: Threads = None,
@@ -256,7 +271,7 @@ def mark(
     folder: Folder,
     query: Annotated[str, typer.Argument(metavar="QUERY", help="The query, in quotes.")],
     verdict: Annotated[Verdict, typer.Argument(metavar="VERDICT", help="right, wrong or out_of_scope.")],
-    entry: Annotated[str | None, typer.Argument(metavar="[ID]", help="For wrong, by default the best entry.")] = None,
+    entry: Annotated[str | None, typer.Argument(metavar="[ID]", help="The entry. For wrong it is optional.")] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Teach the bot a query's right entry, or stop it from giving a wrong answer or any."""

@@ -40,19 +40,19 @@ Encoding = Annotated[
 Model = Annotated[str, typer.Argument(metavar="MODEL", help="ready-en, ready-zh, a folder or a Hub id.")]
 Output = Annotated[
     str | None,
-    typer.Option("--output", metavar="FILE", help="A .csv, .tsv, .jsonl or .xlsx file. By default, print."),
+    typer.Option("--output", metavar="FILE", help="Write a .csv, .tsv, .jsonl or .xlsx file, and do not print."),
 ]
 Order = Annotated[
     Literal["canonical", "average", "given"],
     typer.Option("--order", help="Score each pair in a fixed order, in both orders, or as it comes."),
 ]
 Device = Annotated[
-    str | None, typer.Option("--device", metavar="NAME", help="Such as cpu or cuda:1. By default the GPU, if any.")
+    str | None, typer.Option("--device", metavar="NAME", help="cpu, cuda:1 or the like. By default any GPU.")
 ]
 Threads = Annotated[
     int | None,
     typer.Option(
-        "--threads", min=1, metavar="N", callback=use_threads, help="By default one for each core that may be used."
+        "--threads", min=1, metavar="N", callback=use_threads, help="CPU threads. By default one for each core."
     ),
 ]
 Ray = Annotated[

@@ -40,7 +40,13 @@ def check(
         bool, typer.Option("--mine_negatives", help="Check the pairs that training would make of the first file.")
     ] = False,
 ) -> None:
-    """Show how pair files are read, and find repeats, contradictions and leaks."""
+    """Show how pair files are read, and find repeats, contradictions and leaks.
+
+    It needs no model, and findings do not change the exit status. In `--json`, each of the `files` says how it was
+    read, and has these findings, each with a `count` and its `lines`: `unlabelled`, `truncated`, `identical_no_match`,
+    `exact_repeats`, `swapped_repeats`, `conflicting_labels`, and `broken_triangles` (a≠c though a=b and b=c). `leaks`
+    lists the pairs that an earlier file holds too.
+    """
     if mine_negatives:
         from matchwise.training.corpus.mining import mine_pairs, options_for_other_files
 

@@ -35,7 +35,10 @@ def predict(
     encoding: options.Encoding = None,
     threshold: options.Threshold = None,
 ) -> None:
-    """Score pairs. Each row keeps its columns, and gains a score, a prediction and a decision."""
+    """Score pairs. Each row keeps its columns, and gains a score, a prediction and a decision.
+
+    The new columns are the fields of `Prediction`. The file is checked and then streamed, so it may be of any size.
+    """
     from matchwise.tables.output import check_output_path
     from matchwise.tables.pairs import spool_pairs
 
@@ -61,13 +64,13 @@ def cluster_at(address: str | None, device: str | None) -> AbstractContextManage
 
 def explain(
     model: options.Model,
-    text_a: Annotated[str, typer.Argument(metavar="TEXT_A")],
-    text_b: Annotated[str, typer.Argument(metavar="TEXT_B")],
+    text_a: Annotated[str, typer.Argument(metavar="TEXT_A", help="The first text, in quotes.")],
+    text_b: Annotated[str, typer.Argument(metavar="TEXT_B", help="The second text.")],
     as_json: options.AsJson = False,
     device: options.Device = None,
     threads: options.Threads = None,
 ) -> None:
-    """Decide one pair, and say why."""
+    """Decide one pair, and say why. `--json` prints the fields of `Explanation`."""
     from rich.console import Console
 
     from matchwise.matcher.matcher import Matcher

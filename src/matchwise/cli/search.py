@@ -16,7 +16,7 @@ def search(
     entries: Annotated[str, typer.Argument(metavar="ENTRIES", help="The texts to find: a table, or one a line.")],
     queries: Annotated[str, typer.Argument(metavar="QUERIES", help="The texts to look up, or - for standard input.")],
     output: options.Output = None,
-    top_k: Annotated[int, typer.Option("--top_k", min=1, metavar="N", help="Rows for each query.")] = 1,
+    top_k: Annotated[int, typer.Option("--top_k", min=1, metavar="N", help="Entries to list for a query.")] = 1,
     candidates: options.Candidates = 10,
     embedder: options.Retriever = None,
     device: options.Device = None,
@@ -80,7 +80,7 @@ def dedupe(
         str | None, typer.Option("--review", metavar="FILE", help="Write the undecided pairs, the likeliest first.")
     ] = None,
     id_column: Annotated[
-        str | None, typer.Option("--id_column", metavar="NAME", help="The ids that name groups. By default found.")
+        str | None, typer.Option("--id_column", metavar="NAME", help="The column of ids, if it is not found.")
     ] = None,
     index: Annotated[
         str | None, typer.Option("--index", metavar="FILE", help="Check against the rows kept there, and add these.")

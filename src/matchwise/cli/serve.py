@@ -30,7 +30,7 @@ def serve(
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option("--port", min=0, max=65535, metavar="N", help="0 takes any free one.")] = 8000,
     collect: Annotated[
-        bool, typer.Option("--collect", help="Keep the queries that get no answer, masked, for the page.")
+        bool, typer.Option("--collect", help="Keep unanswered queries and a sample of the rest, masked.")
     ] = False,
     no_key: Annotated[bool, typer.Option("--no_key", help="Serve other machines with no key.")] = False,
     allowed_hosts: Annotated[

@@ -63,7 +63,9 @@ class Candidate:
 class Reply:
     """`score` is how near the best entry is, and `confidence` the probability that it answers the query.
 
-    `entry` is None at `no_match`. `reason` says what held an answer back, where that was not one of the two numbers.
+    `entry` is None at `no_match`. `reason` says what held an answer back, where that was not one of the two numbers:
+    `marked_wrong`, `marked_out_of_scope`, `greeting`, `noise`, `language`, `unread`, or the guard's objection. That is
+    `unchecked` in a language for which the guard has no rules.
     """
 
     query: str

@@ -44,7 +44,13 @@ class LatticeWord(TextSpan):
 
 @dataclass(frozen=True)
 class Explanation:
-    """A prediction with its evidence. What a model cannot give is `None`, and where that is all, `note` says why."""
+    """A prediction with its evidence. What a model cannot give is `None`, and where that is all, `note` says why.
+
+    Every model gives the `differences` and their `summary`, and `unknown_language` if it lacks a text's language.
+    DC-Match gives the keywords and each view's probability. For a non-match, its `reason` names the views that are
+    under 0.5: `subject`, `intent` or `both`. DASA gives the negators, and the words with the attention that each sense
+    got. `search_score` and `search_decision` are there if `search` has thresholds of its own.
+    """
 
     text_a: str
     text_b: str

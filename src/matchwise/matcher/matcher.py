@@ -106,7 +106,8 @@ class Matcher:
                 function from a text to its keywords' character spans. It gets the texts as they are given here.
         """
         engine, pairs = self._engine, inputs.checked_pairs([(text_a, text_b)])
-        self._notices.about_pairs()
+        # Where the thresholds come from matters for a file of pairs, and is noise beside one.
+        self._notices.about_pairs(with_origin=False)
         return engine.with_search_score(engine.explain(pairs[0], judge_aloud(engine, pairs), extractor=extractor))
 
     def search(

@@ -58,7 +58,7 @@ class AnswerCache:
                 connection.execute("INSERT OR REPLACE INTO answers VALUES (?, ?, ?)", row)
 
     def _key(self, request: Request) -> str:
-        """Stored answers depend on this recipe, which docs/augmentation.md describes. It must not change."""
+        """This recipe is part of the cache's stored format, so it must not change."""
         call = json.dumps([self._identity, request.turns, request.max_tokens], separators=(",", ":"))
         return hashlib.sha256(call.encode()).hexdigest()
 

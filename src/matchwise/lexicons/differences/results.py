@@ -31,7 +31,7 @@ _OF_ONE: dict[Kind, str] = {
 
 @dataclass(frozen=True, slots=True)
 class Difference:
-    """One difference. A span is None where only the other text has something to show."""
+    """A span has `start`, `end` and `text`. It is None where only the other text has something to show."""
 
     kind: Kind
     span_a: TextSpan | None

@@ -35,7 +35,7 @@ Finding = tuple[int, ...]
 
 
 def check_report(files: Sequence[PairFile], max_seq_length: int) -> dict[str, Any]:
-    """The report as JSON values. Its keys are public: docs/file-formats.md lists them."""
+    """The report as JSON values. Its keys are public."""
     return {
         "max_seq_length": max_seq_length,
         "files": [_file_report(pairs, max_seq_length) for pairs in files],
