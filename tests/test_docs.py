@@ -76,7 +76,8 @@ def test_the_reference_is_current():
 
 
 def test_the_pages_name_only_flags_that_exist():
-    known = set(re.findall(r"--\w+", (ROOT / "docs/reference.md").read_text(encoding="utf-8")))
+    sources = [ROOT / "docs/reference.md", *ROOT.glob("benchmarks/*.py")]
+    known = {flag for source in sources for flag in re.findall(r"--\w+", source.read_text(encoding="utf-8"))}
     known |= {f"--{field.name}" for field in dataclasses.fields(TrainingArguments)} | {"--help"}
     for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")]:
         assert set(re.findall(r"`(--\w+)", page.read_text(encoding="utf-8"))) <= known, page.name
