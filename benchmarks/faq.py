@@ -1,4 +1,4 @@
-"""Builds FAQ bots from public intent sets, and measures them beside nearest neighbour.
+"""Builds FAQ bots from public sets, and measures them beside nearest neighbour.
 
 A run is named SET-ARM-SEED, such as banking77-default-42. It leaves a record and is not repeated, so a killed benchmark
 resumes. Its bot is kept too, so empty the work folder after a change to the build. The arms:
@@ -8,12 +8,14 @@ resumes. Its bot is kept too, so empty the work folder after a change to the bui
   titled                   one phrasing an entry, with the intent's name as its title
   added                    every fifth entry is left out of the build, and added afterwards
 
-Choose defaults with --dev, which never reads the test queries. `faq_figures.py` averages the records over seeds.
+Choose defaults with --dev. It reads the dev queries, or every second test query of a set that has none, and a test
+record of such a set has the `other_half` too. `faq_figures.py` averages the records over seeds.
 """
 
 import argparse
 import csv
 import json
+import random
 import shutil
 import time
 from collections.abc import Sequence
@@ -41,6 +43,7 @@ _FIGURES = (
     *("accuracy", "precision", "coverage", "answered_rightly", "in_scope_refused"),
     *("out_of_scope_recall", "out_of_scope_unanswered", "out_of_scope_auc"),
 )
+_CALIBRATION_QUERIES = 500
 # These arms are about the ranking, so they spare the time of a calibration.
 _UNCALIBRATED = ("single", "titled", "added", "mpnet")
 
@@ -68,15 +71,15 @@ class Run:
 
 def labelled(path: Path) -> Labelled:
     with path.open(encoding="utf-8", newline="") as file:
-        return [(row["query"], row["intent"] or None) for row in csv.DictReader(file)]
+        return [(row["query"], row.get("intent") or row.get("id") or None) for row in csv.DictReader(file)]
 
 
 def entries_of(run: Run, folder: Path) -> list[Entry]:
     entries = read_faq(folder / "faq.csv")
     if run.arm not in ("single", "titled"):
         return entries
-    random = np.random.default_rng(run.seed)
-    kept = [replace(entry, questions=[str(random.choice(entry.questions))]) for entry in entries]
+    generator = np.random.default_rng(run.seed)
+    kept = [replace(entry, questions=[str(generator.choice(entry.questions))]) for entry in entries]
     # A title that repeats the phrasing adds nothing, and keeps the id from being searched.
     return kept if run.arm == "titled" else [replace(entry, title=entry.questions[0]) for entry in kept]
 
@@ -95,7 +98,7 @@ def remember_vectors(embedder: Embedder, known: dict[str, Vectors]) -> None:
 
 def evaluation(faq: FAQ, queries: Labelled) -> dict[str, Any]:
     figures = faq.evaluate(queries)
-    return {name: figures[name] for name in (*_FIGURES, "thresholds")} | {
+    return {name: figures[name] for name in ("queries", *_FIGURES, "held_by_guard", "thresholds")} | {
         "nearest_neighbour": {name: figures["nearest_neighbour"][name] for name in _FIGURES}
     }
 
@@ -105,13 +108,10 @@ def accuracy_by_age(faq: FAQ, queries: Labelled, late: set[str]) -> dict[str, fl
     asked = [(text, id) for text, id in queries if id]
     replies = faq.ask([text for text, _ in asked], top_k=1)
     is_right = np.array([reply.candidates[0].id == id for reply, (_, id) in zip(replies, asked, strict=True)])
-    is_held = np.array([reply.decision == "review" and reply.reason is not None for reply in replies])
     is_late = np.array([id in late for _, id in asked])
     return {
         "accuracy_of_every_fifth": is_right[is_late].mean(),
         "accuracy_of_the_others": is_right[~is_late].mean(),
-        "right_but_held_by_guard": (is_right & is_held).mean(),
-        "wrong_and_held_by_guard": (~is_right & is_held).mean(),
     }
 
 
@@ -119,9 +119,9 @@ def negations(faq: FAQ, seed: int) -> dict[str, float]:
     asked = [(text, entry.id) for entry in faq.entries() for text in negated(entry.questions, seed)]
     replies = faq.ask([text for text, _ in asked], top_k=1)
     found = [reply for reply, (_, id) in zip(replies, asked, strict=True) if reply.entry and reply.entry.id == id]
-    answered = sum(reply.decision == "match" for reply in found)
+    answered, count = sum(reply.decision == "match" for reply in found), max(len(asked), 1)
     held = sum(reply.reason is not None for reply in found)
-    return {"asked": len(asked), "answered": answered / len(asked), "unguarded": (answered + held) / len(asked)}
+    return {"asked": len(asked), "answered": answered / count, "unguarded": (answered + held) / count}
 
 
 def fresh_bot(run: Run, entries: list[Entry], bot: Path) -> tuple[FAQ, dict[str, Any]]:
@@ -147,21 +147,24 @@ def measure(run: Run, data: Path, bot: Path, is_dev: bool) -> dict[str, Any]:
     if run.arm == "added":
         faq.add(late)
 
-    untuned, *tuned = faq._answerer.build.embedder.views
+    untuned, *tuned = faq._answerer.build.embedder.models
     remember_vectors(untuned, _untuned_vectors.setdefault(untuned.name, {}))
-    for view in tuned:
-        remember_vectors(view, {})
-    fitting = labelled(folder / "dev.csv") if (folder / "dev.csv").exists() else []
-    fitting, queries = (fitting[::2], fitting[1::2]) if is_dev else (fitting, labelled(folder / "test.csv"))
-    record["estimated"] = evaluation(faq, queries)
-    if run.arm == "default":
-        record["negations_estimated"] = negations(faq, run.seed)
-    if fitting and run.arm not in _UNCALIBRATED:
-        faq.calibrate(fitting, target_precision=0.9)
-        record["calibrated"] = evaluation(faq, queries)
+    for embedder in tuned:
+        remember_vectors(embedder, {})
+    if has_dev := (folder / "dev.csv").exists():
+        dev = labelled(folder / "dev.csv")
+        fitting, queries = (dev[::2], dev[1::2]) if is_dev else (dev, labelled(folder / "test.csv"))
+    else:
+        fitting, queries = [], labelled(folder / "test.csv")[:: 2 if is_dev else 1]
+    record["uncalibrated"] = evaluation(faq, queries)
+    if not (has_dev or is_dev):
+        record["other_half"] = evaluation(faq, queries[1::2])
     if run.arm == "default":
         record["negations"] = negations(faq, run.seed)
-    if run.arm in ("default", "added"):
+    if fitting and run.arm not in _UNCALIBRATED:
+        faq.calibrate(random.Random(0).sample(fitting, min(len(fitting), _CALIBRATION_QUERIES)), target_precision=0.9)
+        record["calibrated"] = evaluation(faq, queries)
+    if run.arm == "added":
         record |= accuracy_by_age(faq, queries, {entry.id for entry in late})
     return record
 

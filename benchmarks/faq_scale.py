@@ -1,7 +1,6 @@
 """Times `FAQ.add` of one entry and `FAQ.ask` of one query, at 1,000 and at 100,000 entries.
 
-The entries are real questions, one phrasing each. The bots are untuned, so the embedder runs once a query and hides
-less of the search than in a tuned one. Each query follows a change, and so pays for catching up with it.
+The entries are real questions, one phrasing each. Each query follows a change, and so pays for catching up with it.
 
 Only the first 1,000 entries are embedded. The rest get random vectors, which take as long to search.
 """
