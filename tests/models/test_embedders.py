@@ -43,9 +43,9 @@ def test_a_long_text_is_cut_before_it_is_tokenized_and_keeps_its_vector(embedder
     text = opening + " where is my order" * 6000
     expected = SentenceTransformer(str(embedder_folder)).encode([text], normalize_embeddings=True)
     embedder = Embedder.load(str(embedder_folder))
-    with mock.patch.object(embedder.model, "encode", wraps=embedder.model.encode) as encode:
+    with mock.patch.object(embedder.model, "preprocess", wraps=embedder.model.preprocess) as preprocess:
         np.testing.assert_allclose(embedder.embed([text]), expected, atol=1e-6)
-    assert len(encode.call_args.args[0][0]) < len(text) / 5
+    assert len(preprocess.call_args.args[0][0]) < len(text) / 5
 
 
 def test_a_download_takes_the_token_and_the_cache_dir(unsteady_hub, embedder_folder, tmp_path):
@@ -127,5 +127,5 @@ def test_a_damaged_cache_costs_only_time_and_a_deleted_one_is_made_again(
     assert "Embeddings are not cached" in caplog.text and "Delete it" in caplog.text
     path.unlink()
     cached_embeddings(embedder, TEXTS)
-    with mock.patch.object(embedder.model, "encode", side_effect=AssertionError("not cached")):
+    with mock.patch.object(embedder.encoder, "encode", side_effect=AssertionError("not cached")):
         np.testing.assert_array_equal(cached_embeddings(embedder, TEXTS), expected)

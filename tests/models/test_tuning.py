@@ -21,6 +21,8 @@ def test_tuning_sees_the_vectors_that_the_embedder_gives(kind, tmp_path):
         found = loop.embed(texts)
     assert found.requires_grad and bool(padded_passes) == (kind == "mpnet")
     torch.testing.assert_close(found, model.encode(texts, convert_to_tensor=True), atol=1e-5, rtol=0)
+    alone = Embedder.load(str(tmp_path / "embedder")).encoder.encode(texts[:1])
+    torch.testing.assert_close(torch.tensor(alone), found[:1].detach(), atol=1e-5, rtol=0)
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])

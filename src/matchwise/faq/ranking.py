@@ -48,7 +48,7 @@ class Shares(NamedTuple):
     coverage: float
 
 
-SHARES_WITH_ANSWERS, SHARES_WITHOUT_ANSWERS = Shares(0.45, 0.35, 0.05, 0.15), Shares(0.55, 0.2, 0.15, 0.1)
+SHARES_WITH_ANSWERS, SHARES_WITHOUT_ANSWERS = Shares(0.45, 0.4, 0, 0.15), Shares(0.55, 0.2, 0.15, 0.1)
 
 
 def texts_of(entry: Entry) -> list[str]:

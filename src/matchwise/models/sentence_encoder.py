@@ -4,7 +4,9 @@ import hashlib
 import json
 import math
 import sys
+from collections.abc import Sequence
 from contextlib import redirect_stdout
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +14,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from sentence_transformers import SentenceTransformer
+from sentence_transformers.util import batch_to_device
 from torch import nn
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
@@ -19,12 +22,42 @@ import matchwise.modeling  # noqa: F401 (registers our models with the Auto clas
 from matchwise._modeling.errors import lacking, reporting_load_errors, require_files
 from matchwise._modeling.pretrained import check_tokenizer, follow_umask, quiet_loading, whole_weights
 from matchwise._modeling.text_bounds import bounded
+from matchwise._modeling.unpadded import can_run_unpadded, encode_unpadded, is_exact_unpadded
 from matchwise.errors import MatchwiseError
 from matchwise.models.hub import is_complete
 from matchwise.models.runtime import LoadedEncoder, torch_device
 
 _MODULES_FILE = "modules.json"
 _TEXTS_BEFORE_A_PROGRESS_BAR = 2000
+_TEXTS_A_PASS = 16
+
+
+class ForwardPass:
+    """A sentence-transformers model's vectors as a tensor, with any gradients. The model must stay on its device."""
+
+    def __init__(self, model: Any) -> None:
+        encoder = getattr(model[0], "auto_model", None)
+        is_unpadded = encoder is not None and can_run_unpadded(encoder) and is_exact_unpadded(encoder)
+        self._model, self._unpadded_encoder = model, encoder if is_unpadded else None
+
+    def __call__(self, texts: Sequence[str]) -> torch.Tensor:
+        """Texts of like length go together, or padding would be most of the work."""
+        prompt = self._model.prompts.get(self._model.default_prompt_name)
+        if self._unpadded_encoder is not None:
+            return self._run_unpadded(self._model.preprocess(list(texts), prompt=prompt))
+        order = np.argsort([len(text) for text in texts], kind="stable")
+        parts = []
+        for start in range(0, len(texts), _TEXTS_A_PASS):
+            features = self._model.preprocess([texts[at] for at in order[start : start + _TEXTS_A_PASS]], prompt=prompt)
+            parts.append(self._model(batch_to_device(features, self._model.device))["sentence_embedding"])
+        return torch.cat(parts)[np.argsort(order)]
+
+    def _run_unpadded(self, features: dict[str, Any]) -> torch.Tensor:
+        inputs = features["input_ids"], features.get("token_type_ids"), features["attention_mask"].bool()[None]
+        features["token_embeddings"] = encode_unpadded(self._unpadded_encoder, *inputs, all_states=True)[0]
+        for module in list(self._model)[1:]:
+            features = module(features)
+        return features["sentence_embedding"]
 
 
 class SentenceEncoder(LoadedEncoder):
@@ -54,7 +87,7 @@ class SentenceEncoder(LoadedEncoder):
         try:
             # The first call imports DeepSpeed where it is installed, which talks on standard output.
             with redirect_stdout(sys.stderr):
-                encoder.encode(["text"])
+                model.encode(["text"], show_progress_bar=False)
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise MatchwiseError(f"{name!r} does not embed texts. Name a sentence-transformers model.") from error
         _require_weights(encoder, name)
@@ -69,7 +102,15 @@ class SentenceEncoder(LoadedEncoder):
     def encode(self, texts: list[str], /) -> ArrayLike:
         if self.max_length is not None:
             texts = bounded(self.tokenizer, texts, self.max_length)
+        # The library's `encode` visits every module at each call, which takes a sixth of the time of one query.
+        if len(texts) == 1 and self.model.device.type == "cpu" and not self.model.training:
+            with torch.no_grad():
+                return self._forward_pass(texts)[:, : self.model.truncate_dim].numpy()
         return self.model.encode(texts, batch_size=64, show_progress_bar=len(texts) >= _TEXTS_BEFORE_A_PROGRESS_BAR)
+
+    @cached_property
+    def _forward_pass(self) -> ForwardPass:
+        return ForwardPass(self.model)
 
     def fingerprint(self, name: str) -> str:
         """Changes with the weights and the settings, which a name does not: a folder may be trained again."""
@@ -114,7 +155,7 @@ def _require_weights(encoder: SentenceEncoder, name: str) -> None:
     for fill in (nn.init.normal_, nn.init.zeros_) if missing else ():
         for key in missing:
             fill(weights[key].data)
-        vectors.append(np.asarray(encoder.encode(["a text"])))
+        vectors.append(np.asarray(encoder.model.encode(["a text"], show_progress_bar=False)))
     if missing and not np.array_equal(vectors[0], vectors[1]):
         raise MatchwiseError(
             f"The embedder {name!r} lacks {len(missing)} of its weights, such as {missing[0]}, so its vectors would be "

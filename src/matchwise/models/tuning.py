@@ -4,16 +4,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
 import torch
-from sentence_transformers.util import batch_to_device
 from torch import nn
 from transformers import get_linear_schedule_with_warmup
 
-from matchwise._modeling.unpadded import can_run_unpadded, encode_unpadded, is_exact_unpadded
+from matchwise.models.sentence_encoder import ForwardPass
 
 _WARM_UP = 0.1
-_TEXTS_A_PASS = 16
 
 
 def tunable_weights(model: nn.Module) -> list[str]:
@@ -36,9 +33,7 @@ class TrainingLoop:
         self._model, trained = model, set(names)
         for name, weight in model.named_parameters():
             weight.requires_grad_(name in trained)
-        encoder = getattr(model[0], "auto_model", None)
-        is_unpadded = encoder is not None and can_run_unpadded(encoder) and is_exact_unpadded(encoder)
-        self._unpadded_encoder = encoder if is_unpadded else None
+        self.embed = ForwardPass(model)
         self._weights = [weight for weight in model.parameters() if weight.requires_grad]
         self._optimizer = torch.optim.AdamW(self._weights, rate, fused=True)
         self._schedule = get_linear_schedule_with_warmup(self._optimizer, int(_WARM_UP * steps), steps)
@@ -50,25 +45,6 @@ class TrainingLoop:
             self._model.train(dropout)
             yield
         self._model.eval()
-
-    def embed(self, texts: Sequence[str]) -> torch.Tensor:
-        """Vectors with gradients. Texts of like length go together, or padding would be most of the work."""
-        prompt = self._model.prompts.get(self._model.default_prompt_name)
-        if self._unpadded_encoder is not None:
-            return self._embed_unpadded(self._model.preprocess(list(texts), prompt=prompt))
-        order = np.argsort([len(text) for text in texts], kind="stable")
-        parts = []
-        for start in range(0, len(texts), _TEXTS_A_PASS):
-            features = self._model.preprocess([texts[at] for at in order[start : start + _TEXTS_A_PASS]], prompt=prompt)
-            parts.append(self._model(batch_to_device(features, self._model.device))["sentence_embedding"])
-        return torch.cat(parts)[np.argsort(order)]
-
-    def _embed_unpadded(self, features: dict[str, Any]) -> torch.Tensor:
-        inputs = features["input_ids"], features.get("token_type_ids"), features["attention_mask"].bool()[None]
-        features["token_embeddings"] = encode_unpadded(self._unpadded_encoder, *inputs, all_states=True)[0]
-        for module in list(self._model)[1:]:
-            features = module(features)
-        return features["sentence_embedding"]
 
     def step(self, loss: torch.Tensor) -> None:
         loss.backward()
