@@ -37,7 +37,7 @@ PEER = "sentence-transformers"
 EXPORTS = {"onnx": ("onnx", False), "onnx-int8": ("onnx", True), "openvino-int8": ("openvino", True)}
 DTYPES = {"torch": None, "torch-bf16": "bfloat16"}
 _RECIPE = Recipe.load(SHIPPED["ready-en"])
-_FAQ_FILE, _QUERIES_FILE = "faq/banking77/faq_10.csv", "faq/banking77/dev.csv"
+_FAQ_FILE, _QUERIES_FILE = "faq/banking77/faq.csv", "faq/banking77/dev.csv"
 _REPORT_COST = """
 import atexit, resource, sys, time
 def report():

@@ -14,6 +14,7 @@ from matchwise._modeling.negators import NEGATORS
 from matchwise.errors import MatchwiseError
 from matchwise.faq.ngrams import words
 from matchwise.faq.particulars import other_particular
+from matchwise.lexicons.dictionaries import word_class
 from matchwise.lexicons.differences import Difference, compare
 from matchwise.lexicons.differences.results import Comparison
 from matchwise.matcher.engine import Engine
@@ -26,6 +27,9 @@ RULES, NONE = "rules", "none"
 
 _PHRASINGS_COMPARED = 3
 _LOOK_ALIKE = 0.75
+# Two English texts are plainly unlike if each has this many content words that the other lacks, and one has more.
+_OWN_WORDS = 2
+_STEM = 4
 _REVERSALS = ("negation", "opposite", "roles")
 _PARTICULARS = ("number", "name")
 _WORD_FOR_WORD = 0.8
@@ -98,7 +102,8 @@ def _has_rules(proposal: Proposal) -> bool:
 def _check_by_rules(proposal: Proposal) -> tuple[str | None, str | None]:
     """The phrasing that the query looks most like, and the kind of difference that speaks against it, or None."""
     query, entry = proposal.query, proposal.entry
-    compared = {text: compare(query, text) for text in proposal.phrasings[:_PHRASINGS_COMPARED]}
+    nearest = proposal.phrasings[:_PHRASINGS_COMPARED]
+    compared = {text: compare(query, text) for text in nearest if _may_look_alike(query, text)}
     if not (compared := {text: comparison for text, comparison in compared.items() if _looks_alike(comparison)}):
         return None, None
     agrees = {text: _telling_kind(compared[text].differences, entry) is None for text in compared}
@@ -136,6 +141,17 @@ def _shared_characters(tokens: Sequence[str], others: Sequence[str]) -> float:
 
 def _tokens(text: str) -> list[str]:
     return _TOKEN.findall(" ".join(words(text)))
+
+
+def _may_look_alike(query: str, phrasing: str) -> bool:
+    """The rules take longer than the embedder does, so they are spared the pairs that are plainly unlike."""
+    if not (query + phrasing).isascii() or bool(NEGATORS.find(query)) != bool(NEGATORS.find(phrasing)):
+        return True
+    first, second = (
+        {word[:_STEM] for word in words(text) if word not in word_class("function")} for text in (query, phrasing)
+    )
+    fewer, more = sorted([len(first - second), len(second - first)])
+    return fewer < _OWN_WORDS or more <= _OWN_WORDS or len(first & second) > more
 
 
 def _looks_alike(comparison: Comparison) -> bool:
