@@ -76,6 +76,35 @@ def test_a_mark_keeps_no_card_number_and_holds_for_the_next_customer(faq, folder
     assert outcomes(faq, "card 5500005555555559 cost") == [(None, "marked_out_of_scope")]
 
 
+@pytest.mark.parametrize(
+    ("marked", "reworded", "other"),
+    [
+        ("kayak rental cost today", "please kayak rental cost today", "canoe kayak rental cost today"),
+        ("kayak 12345678", "please kayak 87654321", "kayak number"),
+    ],
+)
+def test_a_mark_spares_a_query_that_asks_for_something_else(faq, marked, reworded, other):
+    faq.add([{"id": "boats", "questions": ["kayak hire"], "answer": "The rental of a canoe has no cost today."}])
+    faq.mark([{"query": marked, "verdict": "out_of_scope"}])
+    assert [reply.reason == "marked_out_of_scope" for reply in faq.ask([reworded, other])] == [True, False]
+
+
+def test_a_phrasing_that_was_learned_with_a_mask_answers_the_next_customer(faq):
+    faq.add([{"id": "part", "questions": ["cost of part 1234567"]}])
+    learned = {"jazz [number]": "track_parcel", "kiwi [number]": "part"}
+    faq.mark([{"query": query, "verdict": "right", "entry": id} for query, id in learned.items()])
+    parcel, part = faq.ask(["Jazz 55501234", "kiwi 7654321"])
+    assert (parcel.decision, parcel.entry.id, parcel.score) == ("match", "track_parcel", 1) and part.score < 1
+
+
+def test_a_removed_entry_does_not_hand_its_phrasings_to_one_with_the_same_answer(faq, folder, caplog):
+    sheet = [{"questions": [question], "answer": "Yes."} for question in ("do you sell vouchers", "are you open")]
+    rebuilt(folder, sheet, overwrite=True)
+    faq.mark([{"query": "buy a gift", "verdict": "right", "entry": "do you sell vouchers"}])
+    assert rebuilt(folder, sheet[1:], overwrite=True).get("are you open").questions == ["are you open"]
+    assert "went with their entries: 'buy a gift'" in caplog.text
+
+
 def test_what_was_learned_outlives_a_rebuild_until_it_is_undone_or_the_sheet_takes_it_over(faq, folder, tmp_path):
     faq.mark([KAYAK, KAYAK | {"query": "canoe hire"}, {"query": PRINTER, "verdict": "right", "entry": "change_pin"}])
     faq.add(read_faq(write_csv(tmp_path / "week.csv", [("query", "id"), ("book tables", "opening_hours")])))
@@ -119,6 +148,7 @@ def test_marks_follow_their_entries_when_the_sheet_is_numbered_anew(faq, folder)
         ([{"query": "a", "verdict": "wrong", "id": "card_cost"}], "Mark 0, id"),
         ([{"query": " ", "verdict": "out_of_scope"}], "Mark 0"),
         ([{"query": "a", "verdict": "right"}], "has no entry"),
+        ([KAYAK | {"query": "[email]"}], "no word to learn"),
         ([{"query": "a", "verdict": "right", "entry": "card_cots"}], "the nearest is 'card_cost'"),
         ([KAYAK, {"query": "Kayak hire", "verdict": "out_of_scope"}], "contradict"),
         ([KAYAK | {"entry": "boats"}, KAYAK | {"entry": "boats", "answer": "No."}], "two answers"),

@@ -48,6 +48,12 @@ def test_the_words_follow_the_entries(faq, speller):
     assert speller.corrected(["klanra", "kayka"]) == ["klanra", "kayak"]
 
 
+def test_a_learned_typo_is_answered_and_does_not_become_a_word(faq, speller):
+    faq.mark([{"query": "my ordr", "verdict": "right", "entry": "track_parcel"}])
+    assert speller.corrected(["cancel my ordr"]) == ["cancel my order"]
+    assert [(reply.entry.id, reply.score) for reply in faq.ask(["my ordr"])] == [("track_parcel", 1)]
+
+
 def test_a_misspelt_query_is_answered_and_comes_back_as_typed(faq):
     (reply,) = faq.ask(["how do i cancle the ordr"])
     assert (reply.query, reply.decision, reply.entry.id) == ("how do i cancle the ordr", "match", "cancel_order")

@@ -42,6 +42,7 @@ def test_groups_come_largest_first_with_their_likeliest_entry(faq, monkeypatch, 
     assert len(groups) == 4 and groups[1].entry.id == "cancel_order"
     assert sorted(answer.query for answer in groups.sample) == [PRINTER, PRINTER, "track my parcel"]
     assert faq.suggest([]) == [] and faq.suggest({"printing": 7})[0].size == 7
+    assert faq.suggest(["printing 55501234", "printing 55509876"])[0].times == [2]
     with pytest.raises(MatchwiseError, match="--collect"):
         faq.suggest()
 

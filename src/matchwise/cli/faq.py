@@ -256,7 +256,7 @@ def suggest(
     from matchwise.tables.texts import read_texts
 
     store = _store(folder)
-    if _check_output(output, REVIEW_COLUMNS, store, log) and output and _has_new_marks(output, store):
+    if _check_output(output, REVIEW_COLUMNS, store, log) and output and _is_edited(output, store):
         raise MatchwiseError(f"{output}: this sheet has marks that would be lost. Add it, or write to another path.")
     options = ReadOptions(query_column and [query_column], skip_bad_rows=skip_bad_rows, encoding=encoding)
     queries = None if log is None else read_texts(log, options, "--query_column").texts
@@ -366,23 +366,14 @@ def _check_output(output: str | None, columns: Sequence[str], store: "Store", *i
     return False
 
 
-def _is_edited(listing: str, store: "Store") -> bool:
-    """Whether it has a text that the FAQ never had. One that cannot be read back was edited too."""
-    from matchwise.faq.changes import Change
-
-    with suppress(MatchwiseError), store.reading() as stored:
-        change = Change.plan(stored, matchwise.read_faq(listing), "merge")
-        return any(difference.kind in ("added", "overwritten") for difference in change.differences)
-    return True
-
-
-def _has_new_marks(sheet: str, store: "Store") -> bool:
-    """Whether it has marks that the FAQ lacks. A sheet whose marks cannot be read has some too."""
+def _is_edited(sheet: str, store: "Store") -> bool:
+    """Whether it has a mark that the FAQ lacks, or a text that it never had. One that cannot be read was edited too."""
     from matchwise.faq.changes import Change
 
     with suppress(MatchwiseError), store.reading() as stored:
         change = Change.plan(stored, matchwise.read_faq(sheet), "merge")
-        return bool(change.differences or change.marks.added or change.marks.sampled)
+        has_new_text = any(difference.kind in ("added", "overwritten") for difference in change.differences)
+        return has_new_text or bool(change.marks.sampled) or not all(mark.is_learned for mark in change.marks.added)
     return True
 
 

@@ -192,7 +192,8 @@ class Answerer:
             self.require_current(stored)
             self._catch_up(stored)
             self._marks.catch_up(stored)
-            calibration, owners, found = FAQCalibration.read(stored), [_owner(stored, q.text) for q in queries], []
+            calibration, found = FAQCalibration.read(stored), []
+            owners = [_owner(stored, self._marks.as_learned(stored, q.typed), q.text) for q in queries]
             shortlists = self._index.shortlists(queries, owners, top_k)
             for query, owner, (keys, overlaps) in zip(queries, owners, shortlists, strict=True):
                 self._profiles |= {key: stored.profile(key) for key in keys if key not in self._profiles}
@@ -216,9 +217,10 @@ def _copy_of(entry: Entry) -> Entry:
     return replace(entry, questions=list(entry.questions), fields=deepcopy(entry.fields))
 
 
-def _owner(stored: Transaction, query: str) -> int | None:
+def _owner(stored: Transaction, query: str, corrected: str) -> int | None:
     """The key of the entry that has the query as a phrasing. Of several, it is the one that spells it most alike."""
-    if len(keys := stored.owners(query)) < 2:
+    keys = stored.owners(query) or (stored.owners(corrected) if corrected != query else {})
+    if len(keys) < 2:
         return next(iter(keys), None)
     spellings = {text: key for key in keys for text in stored.profile(key).entry.questions}
     return spellings[get_close_matches(query, spellings, 1, cutoff=0)[0]]

@@ -119,7 +119,7 @@ def _check_without_rules(proposal: Proposal) -> tuple[str | None, str | None]:
 
     Any word of a look-alike could be a negation or an opposite, so it passes only if the entry has all of its words.
     """
-    query, phrasings = _tokens(proposal.query), {text: _tokens(text) for text in proposal.phrasings}
+    query, phrasings = tokens_of(proposal.query), {text: tokens_of(text) for text in proposal.phrasings}
     is_negated = bool(_OTHER_NEGATORS.search(proposal.query))
     agreeing = [text for text in phrasings if bool(_OTHER_NEGATORS.search(text)) == is_negated]
     likest = max(phrasings, key=lambda text: (_shared_characters(query, phrasings[text]), text in agreeing))
@@ -139,7 +139,7 @@ def _shared_characters(tokens: Sequence[str], others: Sequence[str]) -> float:
     return 2 * shared / max(first + second, 1)
 
 
-def _tokens(text: str) -> list[str]:
+def tokens_of(text: str) -> list[str]:
     return _TOKEN.findall(" ".join(words(text)))
 
 
@@ -200,4 +200,4 @@ def _is_refusal(text: str) -> bool:
 def _without_negators(text: str) -> list[str]:
     for start, end in reversed(NEGATORS.find(text)):
         text = f"{text[:start]} {text[end:]}"
-    return _tokens(text)
+    return tokens_of(text)

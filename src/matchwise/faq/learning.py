@@ -8,15 +8,16 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from matchwise.errors import MatchwiseError
-from matchwise.faq.marks import key_of
+from matchwise.faq.marks import by_query, key_of
+from matchwise.faq.ngrams import words
 from matchwise.faq.store import Transaction
 from matchwise.storage.cache import digest
 from matchwise.tables.faq.entries import Entries, Entry, checked_entries
 from matchwise.tables.faq.marks import Mark, Marks
 from matchwise.tables.faq.queries import unknown_id
-from matchwise.tables.messages import counted, shown
+from matchwise.tables.messages import counted, quoted_list, shown
 from matchwise.text.cleaning import clean, sameness_key
-from matchwise.text.masking import masked
+from matchwise.text.masking import MASK, masked
 
 logger = logging.getLogger(__name__)
 
@@ -40,14 +41,14 @@ class MarkChange:
     @classmethod
     def plan(cls, stored: Transaction, marks: Marks) -> Self:
         """A new mark takes the place of those that contradict it."""
-        given, earlier = _resolved(stored, marks), _by_query(stored.marks())
+        given, earlier = _resolved(stored, marks), by_query(stored.marks())
         added, removed = [], []
         for query in marks.undone:
             found = earlier.get(sameness_key(query)) or earlier.get(key_of(query), [])
             if not found and not stored.has_check(query, digest(key_of(query))):
                 raise MatchwiseError(f"Nothing was undone, since {shown(query)} has no mark. `faq marks` lists them.")
             removed += found
-        for key, alike in _by_query(given).items():
+        for key, alike in by_query(given).items():
             for mark in alike:
                 if any(_contradicts(mark, other) for other in alike):
                     raise _error(marks, mark, f"the marks of {shown(mark.query)} contradict each other. Keep one")
@@ -131,6 +132,10 @@ def _follow_entries(stored: Transaction, before: EntriesById, after: EntriesById
         is_overtaken = not mark.is_learned and key in gained and entry in (None, new[key])
         if not is_overtaken and (entry or not mark.entry):
             updated.append(replace(mark, entry=entry))
+    # A rebuild's refusal shows only the first question of an entry that goes.
+    gone = before.keys() - successors.keys()
+    if lost := [mark.query for mark in marks if mark.is_learned and mark.entry in gone]:
+        logger.warning("These learned phrasings went with their entries: %s.", quoted_list(lost, len(lost)))
     if updated != marks:
         stored.remove_marks(marks)
         stored.add_marks(updated)
@@ -140,8 +145,11 @@ def _successors(old: Iterable[Entry | None], new: Iterable[Entry | None], marks:
     """Each entry's new id. An id changes with the first question in a sheet that has none, or with a row's number."""
     entries = {entry.id: entry for entry in new if entry}
     owners, learned = _owners(entries.values()), _learned_keys(marks)
-    by_answer, found = {entry.answer: id for id, entry in entries.items() if entry.answer}, {}
-    for entry in filter(None, old):
+    earlier, found = list(filter(None, old)), {}
+    # An answer that several entries have, such as "Yes.", says nothing about which one is which.
+    uses = Counter(entry.answer for entry in earlier) | Counter(entry.answer for entry in entries.values())
+    by_answer = {entry.answer: id for id, entry in entries.items() if entry.answer and uses[entry.answer] == 1}
+    for entry in earlier:
         keys = sorted(map(sameness_key, entry.questions), key=lambda key: key in learned)
         alike = [*(owners[key] for key in keys if key in owners), *filter(None, [by_answer.get(entry.answer or "")])]
         if entry.id in alike or (entry.id in entries and not NUMBERED_ID.fullmatch(entry.id)):
@@ -165,6 +173,8 @@ def _resolved(stored: Transaction, marks: Marks) -> list[Mark]:
     for mark in marks.marks:
         if mark.answer and not mark.is_learned:
             raise _error(marks, mark, "only a new entry has an answer. Give it the verdict 'right', and no sample")
+        if mark.is_learned and not words(MASK.sub("", mark.query)):
+            raise _error(marks, mark, f"{shown(mark.query)} has no word to learn. Reword it, or leave it unmarked")
         id = mark.entry or new_ids.get(mark.answer or "")
         if id is None and mark.verdict != "out_of_scope":
             raise _error(marks, mark, f"{shown(mark.query)} has no entry. Name the one that is {mark.verdict}")
@@ -192,13 +202,6 @@ def _error(marks: Marks, mark: Mark, message: str) -> MatchwiseError:
 
 def _loosely(id: str) -> str:
     return re.sub(r"^0+(?=\d+$)|(?<=\d)\.0$", "", id.strip().casefold())
-
-
-def _by_query(marks: Iterable[Mark]) -> dict[str, list[Mark]]:
-    grouped: dict[str, list[Mark]] = {}
-    for mark in marks:
-        grouped.setdefault(sameness_key(mark.query), []).append(mark)
-    return grouped
 
 
 def _learned_keys(marks: Iterable[Mark]) -> set[str]:

@@ -122,7 +122,7 @@ def _codes(text: str) -> tuple[_Code, ...]:
         if not letters and not is_label and _QUANTITY.match(text, found.start("number")):
             continue
         is_name = bool(HAN.match(word)) or (word != word.lower() and (len(before) > len(word) + 1 or _is_name(word)))
-        is_name = is_name and not _is_grammar(word)
+        is_name = is_name and not is_grammar(word)
         number = found["number"].lower().replace("-", "")
         series = ("version" if "." in number else "code") if is_label else (letters or word).lower()
         codes.append(
@@ -153,11 +153,11 @@ def _words_after_names(query: str, questions: tuple[str, ...]) -> Iterator[str]:
     names, subjects = _names(questions)
     tokens = _TOKEN.findall(query)
     has_case = not query.isupper() and not any(
-        token.istitle() and _is_grammar(token) for token in tokens[1:] if token[1:]
+        token.istitle() and is_grammar(token) for token in tokens[1:] if token[1:]
     )
     for name, word in pairwise(tokens):
         lower = word.lower()
-        if name.lower() not in names or not word.isascii() or _is_grammar(word) or _ENDS_A_NAME.fullmatch(lower):
+        if name.lower() not in names or not word.isascii() or is_grammar(word) or _ENDS_A_NAME.fullmatch(lower):
             continue
         # Any noun would do after "What is Codehub?", but "my Codehub account" is no other product.
         is_noun = name.lower() in subjects and tag_of(lower)[:2] in ("NN", "") and lower not in word_class("light")
@@ -179,7 +179,7 @@ def _names(questions: tuple[str, ...]) -> tuple[set[str], set[str]]:
         has_case = any(token.islower() for token in tokens[1:]) or HAN.search(question)
         capitalized = [token for token in tokens[1:] if has_case and not token.islower()]
         found = [token for token in (*capitalized, *filter(_is_name, tokens)) if token.isascii()]
-        names.update({token.lower() for token in found if not _is_grammar(token)})
+        names.update({token.lower() for token in found if not is_grammar(token)})
         if asked := _WHAT_IS.fullmatch(question.rstrip("? ")):
             subject = _TOKEN.findall(asked[1] or asked[2])
             if all(token in found or HAN.match(token) for token in subject):
@@ -192,7 +192,7 @@ def _is_name(word: str) -> bool:
     return not word.islower() and not tag_of(lemma(word.lower())) and not tag_of(word.lower())
 
 
-def _is_grammar(word: str) -> bool:
+def is_grammar(word: str) -> bool:
     return word.lower() in word_class("function") or word.lower() in word_class("pronoun")
 
 
@@ -218,7 +218,7 @@ def _uses(action: str, question: str) -> Iterator[tuple[str, bool]]:
     """Each form of the action in a phrasing, and whether it is what the asker wants done."""
     if HAN.match(action):
         yield from [(action, True)] * (action in question)
-    elif not _is_grammar(action) and lemma(action) not in word_class("light"):
+    elif not is_grammar(action) and lemma(action) not in word_class("light"):
         for before, word in pairwise(["", *_TOKEN.findall(question)]):
             if roots(lemma(action)) & roots(lemma(word)):
                 yield word, before in _BEFORE_A_WISH and lemma(word) == word

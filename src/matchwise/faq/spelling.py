@@ -98,8 +98,11 @@ class Speller:
         for key in list(self._words_by_key) if starts_over else removed:
             self._count(self._words_by_key.pop(key, ()), -1)
         query = "SELECT key, questions, answer, title FROM entries WHERE key > ? ORDER BY key"
-        for key, questions, *others in stored.connection.execute(query, [next(reversed(self._words_by_key), 0)]):
-            text = " ".join([*json.loads(questions), *filter(None, others)]).lower()
+        rows = stored.connection.execute(query, [next(reversed(self._words_by_key), 0)]).fetchall()
+        # Learned phrasings are as customers typed them, and would make words of their typos.
+        learned = {mark.query for mark in stored.marks() if mark.is_learned} if rows else ()
+        for key, questions, *others in rows:
+            text = " ".join(each for each in (*json.loads(questions), *others) if each and each not in learned).lower()
             self._words_by_key[key] = tuple(map(intern, set(_ANY_WORD.findall(text))))
             self._count(self._words_by_key[key], 1)
 

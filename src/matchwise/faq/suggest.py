@@ -12,7 +12,7 @@ import numpy as np
 
 from matchwise.errors import MatchwiseError
 from matchwise.faq.answerer import Answerer, Reply
-from matchwise.faq.marks import MARKED_OUT_OF_SCOPE
+from matchwise.faq.marks import MARKED_OUT_OF_SCOPE, key_of
 from matchwise.faq.review_queue import SAMPLE_SIZE, sample_id
 from matchwise.matcher.inputs import checked_texts
 from matchwise.matcher.neighbours import ExactIndex
@@ -22,7 +22,6 @@ from matchwise.tables.faq.entries import Entry
 from matchwise.tables.faq.marks import REVIEW_COLUMNS
 from matchwise.tables.messages import shown
 from matchwise.tables.output import write_table
-from matchwise.text.cleaning import sameness_key
 from matchwise.text.masking import masked
 
 # The mean cosine at which two groups are joined, where unrelated texts count as 0.
@@ -73,13 +72,13 @@ class Suggestions(list[Group]):
 
 
 def counted_queries(queries: Iterable[str] | Mapping[str, int]) -> Counter[str]:
-    """Queries that are equal but for case or punctuation count under the first one's spelling."""
+    """Queries that are equal but for case, punctuation or a private number count under the first one's spelling."""
     texts = checked_texts(list(queries) if isinstance(queries, Mapping) else queries, "queries", "Query")
     spellings, times = dict[str, str](), Counter[str]()
     for text, count in zip(texts, queries.values() if isinstance(queries, Mapping) else repeat(1), strict=False):
         if not isinstance(count, Integral) or count < 1:
             raise MatchwiseError(f"The query {shown(text)} has the count {count!r:.40}. Give a whole number from 1.")
-        times[spellings.setdefault(sameness_key(text), text)] += int(count)
+        times[spellings.setdefault(key_of(text), text)] += int(count)
     return times
 
 

@@ -14,6 +14,7 @@ _IBAN = r"(?<![a-z\d])[a-z]{2}\d\d ?[a-z\d]{4}(?:[ -]?(?=[a-z]{0,3}\d)[a-z\d]{1,
 _LONG_NUMBER = r"[+＋]?[(（]?\d(?:[-‐-―－./ ()（）]{0,3}\d){6,}(?:x(?![a-z]))?"
 _SECRET = r"(?P<name>(?:\b(?:pin|cv[cv]2?)|密码|验证码|安全码)(?: code| is|[ :：是为])*)\d{3,6}+(?![-./ ]?\d)"
 _PERSONAL = re.compile(f"(?P<email>{_EMAIL})|(?P<date>{_DATE})|{_IBAN}|{_LONG_NUMBER}|{_SECRET}", re.IGNORECASE)
+MASK = re.compile(r"\[(?:email|number|邮箱|号码)\]")
 
 
 def masked(query: str) -> str:

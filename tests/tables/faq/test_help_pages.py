@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from markdown_it import MarkdownIt
 
 from matchwise import MatchwiseError, read_faq
 
@@ -54,6 +55,12 @@ def json_ld(*items):
         both("{n}. **{q}** {a}\n", "# Help\n"),
         both("## {q}\n{a}\n").replace(" ", "\N{NO-BREAK SPACE}"),
         both("<p>Q: {q}</p><p>A: {a}</p>"),
+        both("<div><header><h3>{q}</h3></header>{a}</div>", "<form><h1>Help</h1>", "</form>"),
+        both("<details><summary>{q}<i class=material-icons>add</i></summary>{a}<a href=#top>Back</a></details>"),
+        both("<h2>{q}<a><span class=sr-only>Link</span></a></h2>{a}<img src='data:image/png;base64,AA'>"),
+        both("<h2>{q}</h2>{a}<form><label>Useful?</label><select><option>Yes</select></form>").replace(" I", "<br>I"),
+        both("## {q}\n{a} <!-- ask\nAnn -->\n"),
+        json_ld(*((question, f"&lt;p&gt;{answer}&lt;/p&gt;") for question, answer in BOTH)),
         json_ld(*BOTH),
         json_ld((PAY, f"<p>{BY_CARD}</p>")) + both("<h2>{q}</h2><p>{a}</p>"),
         both(
@@ -121,6 +128,21 @@ def test_a_statement_among_entries_is_one_and_keeps_its_own_headings(write, befo
     entries = read_faq(write(before + "".join(f"{heading.format(q)}\n{a}\n\n" for q, a in texts.items())))
     assert [entry.id for entry in entries] == list(texts)
     assert entries[1].answer.replace(":", "") == "**Abroad**\n\nCall us."
+
+
+def test_a_tag_that_a_page_shows_as_text_stays_text(write):
+    (entry,) = read_faq(write(f"<h2>{PAY}</h2>Type &lt;id&gt; or \\&lt;id&gt; if a &lt; 2, or <code>&lt;b&gt;</code>."))
+    assert (
+        MarkdownIt().renderInline(entry.answer)
+        == "Type &lt;id&gt; or \\&lt;id&gt; if a &lt; 2, or <code>&lt;b&gt;</code>."
+    )
+
+
+@pytest.mark.parametrize("title", [PAY, "Paying"])
+def test_an_article_keeps_its_steps_though_it_also_has_a_question(write, tmp_path, title):
+    write(f"# {title}\nIt is quick.\n## On the web\nClick.\n## {LATE}\n{ON_ITS_WAY}\n## On iOS\nTap.\n", "pay.md")
+    steps = "It is quick.\n\n**On the web**\n\nClick.\n\n**On iOS**\n\nTap."
+    assert pairs(read_faq(tmp_path)) == [(title, steps), BOTH[1]]
 
 
 def test_a_chinese_page_is_read(write):

@@ -37,7 +37,7 @@ _CATEGORY_LINE = re.compile(r"[一二三四五六七八九十]+、\w{1,12}|【\w
 _BOILERPLATE = re.compile(
     r"(was|did) (this|the) (\w+ )?(help|useful|answer your)|(still )?(have|need) (\w+ ){,2}(questions?|help)\W*$"
     r"|(can|did)(n?['’]?t|not) find (what|an answer|your answer)|how can we help"
-    r"|related articles$|comments$|相关文章$|.{,8}[有没]有?帮助|.{,6}[没未]有?解决.{,5}问题",
+    r"|(related|recently viewed) articles$|comments$|相关文章$|.{,8}[有没]有?帮助|.{,6}[没未]有?解决.{,5}问题",
     re.IGNORECASE,
 )
 _LINK = re.compile(r"\[[^][]*\]\([^()]*\)")
@@ -64,6 +64,12 @@ class _Section:
     def holds_questions(self) -> bool:
         return any(section.asks or section.holds_questions for section in self.sections)
 
+    @property
+    def steps(self) -> list["_Section"]:
+        """The subsections that ask nothing, if they are half or more. They are parts of an article, not entries."""
+        found = [each for each in self.sections if not (each.asks or each.holds_questions)]
+        return found if 2 * len(found) >= len(self.sections) else []
+
     def body(self) -> list[str]:
         below = [[f"**{each.heading.text}**", *each.body()] for each in self.sections]
         return [block.text for block in self.texts] + [text for texts in below for text in texts]
@@ -83,10 +89,10 @@ def page_table(file: TextFile, page: Page, *, is_article: bool = False) -> Table
     root, left_out = _tree(_with_questions(page.blocks)), list[Block]()
     _drop_boilerplate(root, left_out)
     while len(root.sections) == 1 and not root.texts and not root.sections[0].texts and not root.sections[0].asks:
-        if is_article and not root.sections[0].holds_questions:
+        if is_article and (root.sections[0].steps or not root.sections[0].holds_questions):
             break
         root = root.sections[0]
-    found = list(_entries(root, "", left_out, is_article and not root.holds_questions))
+    found = list(_entries(root, "", left_out, is_article))
     # The markup says exactly where an answer ends, but often covers only some of the page's questions.
     declared = {sameness_key(question) for _, question, _ in page.declared}
     found = [(section, category) for section, category in found if sameness_key(section.title) not in declared]
@@ -193,15 +199,16 @@ def _entries(
 ) -> Iterator[tuple[_Section, str]]:
     """A heading such as "Returns policy" is an entry if it stands among entries, or has no headings under it."""
     left_out += parent.texts
-    is_among_entries = any(section.asks and not section.holds_questions for section in parent.sections)
-    is_among_entries |= 2 * sum(bool(each.texts) and not each.sections for each in parent.sections) > len(
-        parent.sections
-    )
+    is_whole = is_article and not parent.holds_questions
+    is_whole |= any(section.asks and not section.holds_questions for section in parent.sections)
+    is_whole |= 2 * sum(bool(each.texts) and not each.sections for each in parent.sections) > len(parent.sections)
     for section in parent.sections:
-        if section.holds_questions and section.asks and section.texts:
-            yield _Section(section.heading, section.texts), category
-            yield from _entries(_Section(section.heading, [], section.sections), section.title, left_out, False)
-        elif section.holds_questions or (section.sections and not (is_among_entries or is_article)):
+        is_title = is_article and section.heading.level in (0, 1) and section.steps
+        if section.holds_questions and ((section.asks and section.texts) or is_title):
+            yield _Section(section.heading, section.texts, steps := section.steps), category
+            rest = [each for each in section.sections if each not in steps]
+            yield from _entries(_Section(section.heading, [], rest), section.title, left_out, False)
+        elif section.holds_questions or (section.sections and not is_whole):
             yield from _entries(section, section.title, left_out, False)
         # A table of contents, or a list of related articles, has nothing but links.
         elif section.asks or any(map(str.isalpha, _LINK.sub("", "".join(section.body())))):

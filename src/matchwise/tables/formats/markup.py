@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from html import escape
+from html import escape, unescape
 from itertools import groupby, takewhile
 from typing import Any
 
@@ -28,9 +28,13 @@ _HEADINGS = (
     "button:is(.accordion, .collapsible, [data-toggle=collapse], :-soup-contains('?', '？')):not(p *), "
     ":is(.q, [class$=question i], .accordion-title, .accordion__title):not(:has(p, div))"
 )
-_NO_TEXT = "head, script, style, template, noscript, svg, [aria-hidden=true]:is(span, i), .headerlink, .hash-link"
+_NO_TEXT = (
+    "head, script, style, template, noscript, svg, select, textarea, img[src^='data:'], a[href='#top'], .headerlink, "
+    ".hash-link, .sr-only, .visually-hidden, :is(span, i):is([aria-hidden=true], [class*=material-icons], "
+    "[class*=material-symbols])"
+)
 _FURNITURE = (
-    "nav, footer, dialog, header:not(main *, article *, section *), button:not(p *, li *, td *), "
+    "nav, footer, dialog, header:not(main *, article *, section *), button:not(p *, li *, td *), form, "
     "[role=navigation], [role=banner], [role=contentinfo], [role$=dialog], [role=search], "
     "#footer, .footer, .site-footer, .navbar, .breadcrumb, .breadcrumbs, .sidebar, #sidebar, #onetrust-consent-sdk, "
     ":is([id*=cookie i], [class*=cookie i]):is([id*=banner i], [class*=banner i], [id*=consent i], [class*=consent i])"
@@ -38,10 +42,17 @@ _FURNITURE = (
 # A table's cells are reached only if it holds headings, and so is the page's layout.
 _WRAPPERS = ("div", "section", "article", "dd", "p", "tbody", "tr", "td", "markdown-source")
 _MARKDOWN = MarkdownIt("commonmark").enable("table")
-# Text is not escaped, since an answer is as often shown plain as rendered.
-_CONVERTER = MarkdownConverter(
-    heading_style="atx", bullets="-", escape_asterisks=False, escape_underscores=False, table_infer_header=True
-)
+# Code, which may show a comment, or a comment.
+_COMMENT = re.compile(r"(`+).*?\1|<!--.*?-->", re.DOTALL)
+
+
+class _Converter(MarkdownConverter):
+    def escape(self, text: str, parent_tags: set[str]) -> str:
+        """Only what would become a tag is escaped, since an answer is as often shown plain as rendered."""
+        return re.sub(r"(?<!\\)(\\*)<(?=[A-Za-z/!?])", r"\1\1\\<", text)
+
+
+_CONVERTER = _Converter(heading_style="atx", bullets="-", table_infer_header=True)
 
 
 @dataclass(frozen=True)
@@ -86,7 +97,13 @@ def read_markup(file: TextFile, characters: int = -1) -> Page:
         mains = soup.select("main, [role=main]")
         root = mains[0] if len(mains) == 1 else soup.select("body, frameset")[0]
         headings = _outermost(root, _HEADINGS)
+        for line_break in [tag for heading in headings for tag in heading.select("br")]:
+            line_break.replace_with(" ")
         in_headings = {id(tag) for heading in headings for tag in (heading, *heading.descendants)}
+        # A form may wrap the whole page, and a header one question.
+        for tag in root.select("form, header:not(:has(h1, nav, li, img))"):
+            if tag.select_one(_HEADINGS) or 2 * len(_words_of(tag)) > len(_words_of(root)):
+                tag.name = "div"
         furniture = [tag.extract() for tag in _outermost(root, _FURNITURE) if id(tag) not in in_headings]
         page.furniture_lines = sorted({tag.sourceline or 1 for tag in furniture if tag.get_text(strip=True)})
         page.blocks += _Outline(root).blocks(root)
@@ -120,6 +137,8 @@ def _as_html(source: str) -> str:
             html[start] = f"<{token.tag}>{escape(text)}</{token.tag}>"
         else:
             text = "\n".join(lines[start : end - is_ruled])
+            if token.tag != "code":
+                text = _COMMENT.sub(lambda part: part[0] if part[1] else "\n" * part[0].count("\n"), text)
             # The addresses of such links stand at the foot of the page, apart from the answer.
             for label, link in found.get("references", {}).items() if token.tag != "code" else ():
                 used = rf"(?i)(\[[^][]+\](?=\[))\[{re.escape(label)}\]|(\[{re.escape(label)}\])(\[\])?(?![(\[])"
@@ -213,8 +232,9 @@ def _linked_questions(soup: Tag, name: str) -> Iterator[tuple[int, str, str]]:
             answer = item.get("acceptedAnswer") or item.get("suggestedAnswer") or ""
             answer = answer[0] if isinstance(answer, list) else answer
             question = BeautifulSoup(f"<p>{item.get('name') or item.get('text') or ''}</p>", "html.parser")
-            text = answer.get("text") if isinstance(answer, dict) else answer
-            yield line, _words_of(question), _markdown(str(text or ""))
+            text = str((answer.get("text") if isinstance(answer, dict) else answer) or "")
+            # Many sites escape an answer's HTML once more.
+            yield line, _words_of(question), _markdown(unescape(text) if "&lt;/" in text and "<" not in text else text)
 
 
 def _of_type(name: str, data: Any) -> Iterator[dict[str, Any]]:
