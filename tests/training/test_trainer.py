@@ -58,6 +58,14 @@ def test_raw_pairs_and_a_tokenizer_are_enough(dcmatch, arguments, tmp_path):
     assert KeywordExtractor.from_pretrained(tmp_path).name == "pattern"
 
 
+def test_an_encoder_that_names_no_end_token_trains_without_a_warning(dcmatch, arguments, monkeypatch):
+    model, tokenizer, warnings = dcmatch(), tiny_tokenizer(), []
+    model.config.encoder_config.eos_token_id, tokenizer.eos_token = None, tokenizer.sep_token
+    monkeypatch.setattr("transformers.trainer_utils.logger.warning", warnings.append)
+    MatchingTrainer(model, arguments(max_steps=1), train_dataset=PAIRS, processing_class=tokenizer).train()
+    assert warnings == [] and model.config.encoder_config.eos_token_id == tokenizer.sep_token_id
+
+
 def test_only_training_changes_the_keywords_that_the_config_records(dcmatch, arguments):
     model = dcmatch(keyword_extractor="jieba")
     trainer = MatchingTrainer(model, arguments(max_steps=1), DCMatchCollator(tiny_tokenizer(), None), PAIRS, PAIRS)

@@ -69,6 +69,10 @@ class MatchingTrainer(Trainer):
                 "DCMatchForSequenceClassification.from_encoder(), or use transformers' Trainer."
             )
         self._method = method_of(config)
+        # DeBERTa's config names neither token. Trainer would take them from the tokenizer too, but with a warning.
+        for name in ("bos_token_id", "eos_token_id"):
+            if getattr(config.encoder_config, name, 0) is None:
+                setattr(config.encoder_config, name, getattr(self.processing_class, name, None))
         if data_collator is None:
             if (tokenizer := self.processing_class) is None:
                 raise MatchwiseError("MatchingTrainer needs a tokenizer. Pass processing_class=tokenizer.")
