@@ -48,7 +48,7 @@ class FAQCalibration:
     """
 
     weights: Sequence[float] = _WEIGHTS_FOR_PHRASINGS
-    match: float = 0.8
+    match: float = 0.82
     no_match: float = 0.35
     target_precision: float = DEFAULT_TARGET_PRECISION
     source: Literal["defaults", "phrasings", "queries"] = "defaults"

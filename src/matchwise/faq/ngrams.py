@@ -65,7 +65,7 @@ class NgramVector:
         own = self.weights.take(places, mode="clip") * (self.grams.take(places, mode="clip") == grams)
         owners = np.arange(len(others)).repeat([len(other.grams) for other in others])
         products = own * np.concatenate([other.weights for other in others]), own * own
-        return np.array([np.bincount(owners, product, len(others)) for product in products]).T
+        return np.array([np.bincount(owners, product, len(others)) for product in products], float).T
 
 
 def stacked(vectors: Sequence[NgramVector]) -> csr_array:

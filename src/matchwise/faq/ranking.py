@@ -230,7 +230,7 @@ class EntryIndex:
         by_meaning = self._vectors.nearest(vectors, max(least, _BY_MEANING))
         for query, owner, hits in zip(queries, owners, by_meaning, strict=True):
             overlaps = self._ngrams.overlaps(query.ngrams)
-            scores = overlaps @ self._shares * self._ngrams.is_held
+            scores = (overlaps @ self._shares * self._ngrams.is_held).astype(np.float32)
             by_ngrams = self._ngrams.keys[[at for score, at in largest(scores, _BY_NGRAMS) if score]].tolist()
             keys = sorted({key for _, key in hits}.union(by_ngrams, [] if owner is None else [owner]))
             yield keys, overlaps[self._ngrams.keys.searchsorted(keys)]
