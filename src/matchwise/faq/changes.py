@@ -20,7 +20,7 @@ from matchwise.storage.cache import digest
 from matchwise.tables.faq.entries import Entries, Entry, shared_phrasing
 from matchwise.tables.faq.marks import Marks
 from matchwise.tables.faq.queries import unknown_id
-from matchwise.tables.messages import quoted_list, shown
+from matchwise.tables.messages import counted, quoted_list, shown
 from matchwise.tables.output import write_table
 from matchwise.text.cleaning import sameness_key
 
@@ -115,7 +115,7 @@ class Change:
             _take_out(stored, entry, claimed, before, after)
         for mark in marks.removed:
             if mark.is_learned and mark.entry:
-                _unlearn(stored, mark.entry, mark.query, before, after)
+                _take_out(stored, Entry(mark.entry, [mark.query]), {}, before, after)
         _refuse_clashes(stored, entries, given.places, after)
         if mode == "merge":
             # Labelled queries teach an entry, whereas a row with its answer is part of the owner's own FAQ.
@@ -146,10 +146,7 @@ class Change:
 
     def summary(self) -> str:
         counts = Counter((found.kind, found.part.split()[0]) for found in self.differences)
-        parts = [
-            f"{count:,} {part if count == 1 else re.sub('y$', 'ie', part) + 's'} {kind.replace('_', ' ')}"
-            for (kind, part), count in counts.items()
-        ]
+        parts = [f"{counted(count, part)} {kind.replace('_', ' ')}" for (kind, part), count in counts.items()]
         parts += self.marks.summary()
         return f"{', '.join(parts)}." if parts else "No text is added or lost."
 
@@ -214,7 +211,7 @@ def _take_out(
     before: dict[str, Entry | None],
     after: dict[str, Entry | None],
 ) -> None:
-    """Removes the phrasings of rows that are marked as not in use.
+    """Removes the phrasings of rows that are marked as not in use, or one that is unlearned.
 
     Where such rows have an answer, and no row of their entry is in use, the whole entry goes. Else the phrasings that
     it has gained since would keep that answer in use.
@@ -229,14 +226,6 @@ def _take_out(
             is_whole = disabled.answer is not None and claimed.keys().isdisjoint(_keys(entry))
             is_same_entry = disabled.id == id or disabled.answer == entry.answer
             after[id] = None if not kept or (is_whole and is_same_entry) else replace(entry, questions=kept)
-
-
-def _unlearn(
-    stored: Transaction, id: str, phrasing: str, before: dict[str, Entry | None], after: dict[str, Entry | None]
-) -> None:
-    if entry := after.get(id, before.setdefault(id, stored.entry(id))):
-        kept = [text for text in entry.questions if sameness_key(text) != sameness_key(phrasing)]
-        after[id] = replace(entry, questions=kept) if kept else None
 
 
 def _misspelt(stored: Transaction, unknown: Sequence[Entry], places: dict[str, str], is_log: bool) -> str | None:

@@ -83,7 +83,7 @@ class MarkChange:
         """The learned phrasings are left out, since they are counted as phrasings."""
         counts = Counter(f"marked {mark.verdict.replace('_', ' ')}" for mark in self.added if not mark.is_learned)
         counts["unmarked"] = len(self.undone)
-        parts = [f"{count:,} {'query' if count == 1 else 'queries'} {what}" for what, count in counts.items() if count]
+        parts = [f"{counted(count, 'query')} {what}" for what, count in counts.items() if count]
         parts += [f"{counted(len(self.sampled), 'sampled answer')} marked"] * bool(self.sampled)
         return parts + [f"{counted(self.blank_rows, 'blank row')} skipped"] * bool(self.blank_rows)
 

@@ -91,8 +91,8 @@ class MarkIndex:
 def _asks_otherwise(query: Query, mark: Mark, rival: Profile) -> bool:
     """Whether its words show that a query is no rewording of the marked one, however near the two are.
 
-    "Do you ship to Canada?" has a word of the entry in the place of the "Mexico" for which that entry was wrong. So has
-    "cancel order" beside a bare "cancel". And "order number" is not "order [number]".
+    "Forgot password" adds a word of the entry to a bare "password", and keeps none that set the marked query apart from
+    that entry. And "order number" is not "order [number]".
     """
     if MASK.search(mark.query) and not MASK.search(masked(query.text)):
         return True

@@ -1,5 +1,6 @@
 """Wording that the readers share, so that every message gives the file, the line, the cause and the fix."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 _LONGEST_VALUE = 60
@@ -21,7 +22,7 @@ def quoted_list(values: Iterable[object], most: int = 12) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,} {noun if number == 1 else re.sub('(?<![aeo])y$', 'ie', noun) + 's'}"
 
 
 def at_lines(lines: Sequence[int], unit: str = "line") -> str:

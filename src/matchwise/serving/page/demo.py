@@ -7,7 +7,7 @@ import gradio as gr
 from markupsafe import Markup
 
 from matchwise.errors import MatchwiseError
-from matchwise.faq.answerer import Candidate, Reply
+from matchwise.faq.answerer import Reply
 from matchwise.faq.changes import Change
 from matchwise.lexicons.spans import TextSpan
 from matchwise.serving.page.review import VERDICTS, marked
@@ -132,12 +132,12 @@ def _reply_card(reply: Reply) -> Markup:
         aside(f"The nearest {'sentence' if best.passage else 'phrasing'} is “{best.passage or best.phrasing}”.")
         for best in reply.candidates[:1]
     ]
-    if reply.decision == "match":
-        return card("match", "Answer", paragraph(_answer(reply.candidates[0])), *nearest)
+    if reply.decision == "match" and reply.entry:
+        return card("match", "Answer", paragraph(_answer(reply.entry)), *nearest)
     if reply.decision == "review":
         return card("review", "Not sure", *(reason or [paragraph("No entry fits well enough. Choose one below.")]))
     return card("no_match", "No answer", *(reason or [paragraph("Nothing in the FAQ answers that.")]), *nearest)
 
 
-def _answer(candidate: Candidate | Entry) -> str:
-    return candidate.answer or f"The entry “{candidate.id}” has no answer yet."
+def _answer(entry: Entry) -> str:
+    return entry.answer or f"The entry “{entry.id}” has no answer yet."

@@ -54,11 +54,8 @@ class PagedList:
         in_browser(back.click, "page => page - 1", page, page)
         in_browser(on.click, "page => page + 1", page, page)
         in_browser(search.change, {page: 0})
-        triggers, asked, outputs = (
-            [*triggers, search.change, page.change],
-            [search, page],
-            [self.chosen, page, back, on],
-        )
+        triggers = [*triggers, search.change, page.change]
+        asked, outputs = [search, page], [self.chosen, page, back, on]
         act(triggers, listing, asked, outputs, [self.notice], about=asked, trigger_mode="always_last")
 
 

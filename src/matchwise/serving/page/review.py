@@ -78,10 +78,6 @@ class _Groups:
             found.append(Choice(f"{sum(group.values()):,} × {brief(first)}{more}", first, " ".join(group)))
         return found
 
-    def like(self, query: str | None) -> list[str]:
-        group = next((group for group in self.waiting() if query in group), {})
-        return [other for other in group if other != query][:_MOST_TICKED]
-
 
 def _unanswered(faq: FAQ, groups: _Groups, opened: list[Any]) -> None:
     with gr.Row():
@@ -104,10 +100,10 @@ def _unanswered(faq: FAQ, groups: _Groups, opened: list[Any]) -> None:
         return {grouped: uuid.uuid4().hex}
 
     def show_alike(query: str | None) -> Updates:
-        others = groups.like(query)
-        return {
-            alike: gr.update(choices=[(text, text) for text in others], value=others, visible=bool(others) or "hidden")
-        }
+        group = next((group for group in groups.waiting() if query in group), {})
+        others = [other for other in group if other != query][:_MOST_TICKED]
+        rows = [(text, text) for text in others]
+        return {alike: gr.update(choices=rows, value=others, visible=bool(others) or "hidden")}
 
     def suggest(query: str | None, words: str | None) -> Updates:
         if words and words.strip():
@@ -129,9 +125,8 @@ def _unanswered(faq: FAQ, groups: _Groups, opened: list[Any]) -> None:
             if not id:
                 raise MatchwiseError("Choose the entry that answers it.")
             return faq.preview(Marks(Mark(each, "right", id) for each in texts)), []
-        change = faq.preview(
-            Marks(Mark(each, "right", texts[0], typed(new, "the new entry's answer")) for each in texts)
-        )
+        new = typed(new, "the new entry's answer")
+        change = faq.preview(Marks(Mark(each, "right", texts[0], new) for each in texts))
         if change.before != change.after and change.before.get(texts[0]):
             raise MatchwiseError("An entry is already named after this question. Choose that entry.")
         return change, []

@@ -93,7 +93,7 @@ def read_searched(path: str, options: ReadOptions) -> TextList:
 
 
 def count_in_words(entries: int, phrasings: int) -> str:
-    return f"{entries:,} {'entry' if entries == 1 else 'entries'} with {counted(phrasings, 'phrasing')}"
+    return f"{counted(entries, 'entry')} with {counted(phrasings, 'phrasing')}"
 
 
 def _entries_of(table: Table, options: ReadOptions) -> Entries:
