@@ -84,8 +84,8 @@ class MatchingModel(PreTrainedModel):
             raise MatchwiseError(f"from_encoder() got the unknown setting {key!r}. {fix}")
 
         pretrained = load_pretrained(name_or_path, encoder_layers, hub_options, **options)
-        encoder, head = pretrained.base_model, NLIHead.find(pretrained)
-        if head:
+        encoder: Any = pretrained.base_model
+        if head := NLIHead.find(pretrained):
             kwargs["head_activation"] = head.activation
         if Path(name_or_path).is_dir():
             # The config is saved and passed on, and a whole path may name its author or their machine.
@@ -96,7 +96,7 @@ class MatchingModel(PreTrainedModel):
         model = cls(config, encoder).to(encoder.dtype)
         model._adopt_pretrained(name_or_path, pooler, hub_options)
         if head:
-            model._adopt_nli_head(head)
+            head.copy_to(next(child for child in model.children() if isinstance(child, PairHead)))
         if config.own_embeddings and config.separator_id is None:
             config.separator_id = _separator_id(load_tokenizer(name_or_path, **hub_options))
         return model.train()
@@ -105,10 +105,6 @@ class MatchingModel(PreTrainedModel):
         self, name_or_path: str | os.PathLike[str], pooler: nn.Linear | None, hub_options: dict[str, Any]
     ) -> None:
         """Take what else the model can use from the encoder's checkpoint, such as its pooler's dense layer."""
-
-    def _adopt_nli_head(self, head: NLIHead) -> None:
-        (ours,) = (child for child in self.children() if isinstance(child, PairHead))
-        head.copy_to(ours)
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
         """Save the weights, the config, and the code that loads them where matchwise is not installed."""

@@ -4,6 +4,7 @@ import inspect
 import json
 import os
 import shutil
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -32,6 +33,8 @@ from .errors import TOKENIZER_FILES, MatchwiseError, lacking, reporting_load_err
 
 _PROBE = "Where's Zoë's ORDER, no. 12? 如何修改密码"
 _signature = cache(inspect.signature)
+# transformers' log level is global, and two threads that took turns to restore it would leave it changed.
+_QUIET = threading.RLock()
 
 
 @contextmanager
@@ -51,16 +54,17 @@ def whole_weights() -> Iterator[None]:
 @contextmanager
 def quiet_loading() -> Iterator[None]:
     """Hold back transformers' load report, for a caller that checks the missing weights itself, and its bars."""
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()
     # The hook leaves the bars of downloads alone. Early releases of transformers 5 lack it.
     set_hook = getattr(logging, "set_tqdm_hook", lambda hook: None)
-    hook = set_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        set_hook(hook)
+    with _QUIET:
+        verbosity = logging.get_verbosity()
+        logging.set_verbosity_error()
+        hook = set_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
+        try:
+            yield
+        finally:
+            logging.set_verbosity(verbosity)
+            set_hook(hook)
 
 
 def follow_umask(folder: str | os.PathLike[str], weights: str = "*model*.safetensors") -> None:
@@ -79,7 +83,7 @@ def entailment_label(config: PreTrainedConfig) -> int | None:
     """The id of that label, in an NLI model."""
     labels = config.id2label or {}
     found = [label for label, name in labels.items() if name.lower().startswith(("entail", "蕴含", "蕴涵"))]
-    return found[0] if found and len(labels) > 1 else None
+    return int(found[0]) if found and len(labels) > 1 else None
 
 
 def load_pretrained(
@@ -130,6 +134,12 @@ def load_tokenizer(name: str | os.PathLike[str], **hub_options: Any) -> PreTrain
         tokenizer = AutoTokenizer.from_pretrained(name, **hub_options)
     check_tokenizer(tokenizer, folder)
     return tokenizer
+
+
+def record_inputs(tokenizer: Any) -> None:
+    """Call before saving. Early releases of transformers 5 give our models a generic tokenizer, with no token types."""
+    if isinstance(tokenizer, PreTrainedTokenizerBase):
+        tokenizer.init_kwargs |= {name: getattr(tokenizer, name) for name in ("model_input_names", "padding_side")}
 
 
 def _require_our_tokenizer_files(folder: Path) -> None:

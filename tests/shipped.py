@@ -28,7 +28,9 @@ def base_folder(tmp_path_factory):
     from transformers import AutoModelForSequenceClassification
 
     labels = dict(enumerate(["entailment", "neutral", "contradiction"]))
-    config = tiny_config("deberta-v2", **DEBERTA_V3, id2label=labels)
+    # With dropout, and its random word embeddings frozen, it would learn in a few dozen steps only by luck.
+    no_dropout = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
+    config = tiny_config("deberta-v2", **DEBERTA_V3, **no_dropout, id2label=labels)
     return save_livened(AutoModelForSequenceClassification.from_config(config), tmp_path_factory.mktemp("base"))
 
 

@@ -114,11 +114,18 @@ def test_traditional_characters_are_simplified_except_by_an_earlier_folder(shipp
     assert len(set(Matcher.from_pretrained(tmp_path, calibrated=False).score(pairs).tolist())) == 2
 
 
+def test_a_folder_that_lacks_a_signal_of_its_prior_has_no_raw_scores(embedder_folder, tmp_path):
+    recipe = {"format": 1, "language": "en", "embedder": {"name": str(embedder_folder)}, "entailment": None}
+    (tmp_path / RECIPE_FILE).write_text(json.dumps(recipe))
+    with pytest.raises(MatchwiseError, match="needs a calibration"):
+        Matcher.from_pretrained(tmp_path, calibrated=False).score([("cancel my order", "track my parcel")])
+
+
 def test_every_command_takes_a_ready_matcher(shipped, matchwise_command, tmp_path):
     (pairs := tmp_path / "pairs.jsonl").write_text("\n".join(map(json.dumps, ENGLISH_PAIRS)))
     (texts := tmp_path / "texts.txt").write_text("cancel my order\nCancel my order!\ndo not cancel my order\n")
     status, printed, log = matchwise_command("predict", "ready-en", pairs)
-    assert status == 0 and len(printed.splitlines()) == 5 and "QQP" in log
+    assert status == 0 and len(printed.splitlines()) == 5 and "QQP" not in log
     assert json.loads(matchwise_command("evaluate", "ready-en", pairs, "--json")[1])["calibrated"]
     assert matchwise_command("evaluate", "ready-en", pairs, "--report", tmp_path / "report.html")[0] == 0
     assert matchwise_command("search", "ready-en", texts, texts)[1].count("\tmatch") == 3

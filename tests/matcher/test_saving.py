@@ -57,12 +57,22 @@ def test_a_fitted_matcher_is_saved_as_it_is_with_its_card_and_no_path(shipped, b
         matcher.save_pretrained(folder)
 
 
+def test_a_fit_of_a_saved_matcher_takes_its_code_along_and_no_script_of_the_users(shipped, tmp_path):
+    Matcher.from_pretrained("ready-en").save_pretrained(saved := tmp_path / "saved")
+    code = {path.name for path in saved.glob("*.py")}
+    (saved / "mine.py").touch()
+    for _ in range(2):
+        Matcher.from_pretrained(saved).calibrate(ENGLISH_PAIRS, save_to=tmp_path / "fitted")
+    assert "heads.py" in code and {path.name for path in tmp_path.glob("fitted/*.py")} == code
+
+
 def test_a_loaded_model_is_saved_with_its_keywords(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("README.md").write_text("Of the working folder")
     model = tiny_dcmatch(keyword_extractor="pattern")
     Matcher(model, tiny_tokenizer()).save_pretrained("plain")
     assert not Path("plain/README.md").exists()
+    assert "token_type_ids" in json.loads(Path("plain/tokenizer_config.json").read_text())["model_input_names"]
     KeywordExtractor("pattern", terms=["gift card"]).save_pretrained("plain")
     model.config.keyword_data = True
     model.config.save_pretrained("plain")

@@ -1,11 +1,16 @@
 """What `from_encoder` takes from a pretrained encoder, and what it refuses."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import torch
 from tiny import CHINESE_PAIRS, LEXICON, SIZES, save_livened, save_tiny_encoder, tiny_config
 from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
+from transformers.utils import logging
 
 from matchwise import DASAForSequenceMatching, DASATokenizer, DCMatchForSequenceClassification, MatchwiseError
+from matchwise._modeling.pretrained import quiet_loading
 
 
 @pytest.mark.parametrize("model_class", [DCMatchForSequenceClassification, DASAForSequenceMatching])
@@ -102,3 +107,14 @@ def test_models_that_are_no_whole_bidirectional_encoder_are_refused(tmp_path):
     config.save_pretrained(tmp_path / "short")
     with pytest.raises(MatchwiseError, match="stay random"):
         DCMatchForSequenceClassification.from_encoder(tmp_path / "short")
+
+
+def test_threads_that_load_at_once_leave_transformers_log_level_as_it_was():
+    def load(_):
+        with quiet_loading():
+            time.sleep(0.01)
+
+    before = logging.get_verbosity()
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(load, range(2)))
+    assert logging.get_verbosity() == before != logging.ERROR

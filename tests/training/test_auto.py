@@ -50,7 +50,7 @@ def test_a_few_pairs_train_nothing_and_all_adapt_the_ready_matcher(auto):
 def test_the_folder_is_one_matcher_and_one_transformers_model(auto, enough, shipped, matchwise_command, monkeypatch):
     status, printed, log = auto(f"--train_file pairs.csv --test_file test.csv {LEARNS}")
     results = json.loads(printed)
-    assert status == 0 and "model" in results["signals"] and results["test_accuracy"] > 0.8, log
+    assert status == 0 and "model" in results["signals"] and results["test_accuracy"] > 0.9, log
     assert "matchwise predict run FILE" in log and "The joined matcher" in Path("run/README.md").read_text()
     scores = Matcher.from_pretrained("run").score(PAIRS)
 

@@ -77,6 +77,12 @@ def test_a_ready_model_gains_classes_between_its_two(trainer_of, shipped):
     assert model.config.directed
 
 
+@pytest.mark.parametrize(("flags", "expected"), [("", True), ("--near_misses 0", False), ("--directed", False)])
+def test_a_ready_model_is_trained_further_with_some_near_misses(trainer_of, shipped, flags, expected):
+    trainer = trainer_of(f"--model_name_or_path ready-en --train_file pairs.csv {flags}")
+    assert ("view_targets" in trainer.train_dataset.column_names) == expected
+
+
 def test_the_other_method_is_refused_with_the_ways_out(train, shipped):
     status, _, log = train("--model_name_or_path ready-en --train_file pairs.csv", "dasa")
     assert status == 2 and "`matchwise train dcmatch`, or leave out --model_name_or_path" in log

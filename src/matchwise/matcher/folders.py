@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 import random
+import shutil
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -114,6 +115,9 @@ def save_whole(engine: Engine, folder: Path) -> None:
         for signal, model in engine.cross_encoders.items():
             place, copies[signal] = _place_of(engine, signal, draft)
             model.save(place)
+            # The card names the training data and their terms.
+            if model.config.name_or_path and (card := Path(model.config.name_or_path, "README.md")).is_file():
+                shutil.copyfile(card, place / card.name)
         _write_matcher(engine, draft, copies)
 
 

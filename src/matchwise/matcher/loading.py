@@ -58,7 +58,8 @@ def load_engine(name: str, *, calibrated: bool = True, threshold: float | None =
     if not calibrated:
         # The raw scores of several signals are those of the weights from before any `calibrate`.
         prior, _ = loader.recipe.load_prior(loader.folder)
-        return replace(engine, calibration=prior and replace(prior, thresholds=AT_EVEN_ODDS), is_raw=True)
+        raw = replace(prior, thresholds=AT_EVEN_ODDS) if prior and set(prior.weights) <= set(engine.signals) else None
+        return replace(engine, calibration=raw, is_raw=True)
     # A link that leads nowhere is a damaged file.
     if not lexists(path) and loader.recipe.prior is None:
         return engine
@@ -84,12 +85,12 @@ def model_folder(name: str, **hub_options: Any) -> Path:
     return loader.folder_of(MODEL, loader.recipe.signals[MODEL])
 
 
-def load_model(name: str, *, revision: str | None = None, **hub_options: Any) -> tuple[Any, Any]:
+def load_model(name: str, **hub_options: Any) -> tuple[Any, Any]:
     """A matcher's cross-encoder and tokenizer, to be trained further: in fp32, and with any adapter merged."""
     # Imported here, since an export runs without torch.
     from matchwise.models.torch_classifier import load_classifier
 
-    return load_classifier(model_folder(name, revision=revision, **hub_options), **hub_options)
+    return load_classifier(model_folder(name, **hub_options), **hub_options)
 
 
 def engine_of(model: Any, tokenizer: Any, order: Order) -> Engine:

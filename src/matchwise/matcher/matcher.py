@@ -107,7 +107,7 @@ class Matcher:
         """
         engine, pairs = self._engine, inputs.checked_pairs([(text_a, text_b)])
         # Where the thresholds come from matters for a file of pairs, and is noise beside one.
-        self._notices.about_pairs(with_origin=False)
+        self._notices.about_pairs()
         return engine.with_search_score(engine.explain(pairs[0], judge_aloud(engine, pairs), extractor=extractor))
 
     def search(

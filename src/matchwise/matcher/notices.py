@@ -28,8 +28,8 @@ class Notices:
         self._engine, self._is_just_fitted = engine, is_just_fitted
         self._said_at: dict[str, float] = {}
 
-    def about_pairs(self, *, with_origin: bool = True) -> None:
-        self._about(self._engine.calibration_for(), with_origin=with_origin)
+    def about_pairs(self) -> None:
+        self._about(self._engine.calibration_for())
 
     def about_judged(self, pairs: Sequence[Pair], verdicts: Verdicts) -> None:
         """For a server, whose log a warning for each batch would flood."""
@@ -50,7 +50,7 @@ class Notices:
             )
         self._about(calibration)
 
-    def _about(self, calibration: Calibration, *, with_origin: bool = True) -> None:
+    def _about(self, calibration: Calibration) -> None:
         if self._is_just_fitted or self._engine.threshold is not None or not self._is_news(str(calibration.thresholds)):
             return
         if self._engine.calibration is None:
@@ -58,8 +58,6 @@ class Notices:
                 "The model is not calibrated: its decisions split at a score of 0.5, and promise no precision. Fit it "
                 "with `matchwise calibrate MODEL FILE`."
             )
-        elif with_origin and (origin := self._engine.calibration.origin):
-            logger.info(origin)
         if unfitted := self._engine.recipe.signals.keys() - (calibration.weights or [MODEL]):
             logger.warning("The signal %r has no weight yet. Fit it with `matchwise calibrate`.", min(unfitted))
         if caveats := calibration.caveats():

@@ -11,7 +11,7 @@ from matchwise._modeling.pretrained import load_pretrained, load_tokenizer, take
 from matchwise.errors import MatchwiseError
 from matchwise.models.hub import fetch
 
-# The adapters were trained on no longer pairs.
+# It bounds the time that a pair takes. The adapters were trained on far shorter pairs.
 _MOST_TOKENS = 256
 
 

@@ -126,7 +126,7 @@ class Embedder:
 
     def save(self, folder: Path) -> None:
         """Writes a copy, which takes the place of any earlier one whole or not at all."""
-        with atomic_folder(folder, replace=True) as draft:
+        with self.lock, atomic_folder(folder, replace=True) as draft:
             self.encoder.save(draft)
 
 

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -9,16 +10,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matchwise.errors import MatchwiseError
+from matchwise.storage.migrations import RETIRED_CODE_FILES
 
 Batch = Mapping[str, NDArray[np.int64]]
 
 # On a CPU, larger batches fall out of its caches.
 TOKENS_A_BATCH = 1024
 _AS_LONG_AS_THE_TOKENS = ("input_ids", "token_type_ids", "attention_mask", "sentence_ids")
+_MODELING: Any = find_spec("matchwise._modeling")
+# The code that loads a model without matchwise.
+CODE_FILES = (*(path.name for path in Path(_MODELING.origin).parent.glob("[!_]*.py")), *RETIRED_CODE_FILES)
 _FILES_OF_A_MODEL = (
     *("config.json", "adapter_config.json", "matchwise_export.json", "lexicon.json", "keyword_extractor.json"),
     *("*model*.safetensors*", "*model*.bin*", "model.onnx*", "openvino_model.xml", "README.md"),
-    *("*token*.json", "vocab.*", "merges.txt", "*.model"),
+    *("*token*.json", "vocab.*", "merges.txt", "*.model", *CODE_FILES),
 )
 
 

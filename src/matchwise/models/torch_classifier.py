@@ -1,7 +1,6 @@
 """Loads a checkpoint or a stock classifier with torch, and runs batches on it."""
 
 import json
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,14 @@ from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 import matchwise.modeling  # noqa: F401 (registers our models with the Auto classes)
 from matchwise._modeling.errors import reporting_load_errors
-from matchwise._modeling.pretrained import follow_umask, load_tokenizer, quiet_loading, token_limit, whole_weights
+from matchwise._modeling.pretrained import (
+    follow_umask,
+    load_tokenizer,
+    quiet_loading,
+    record_inputs,
+    token_limit,
+    whole_weights,
+)
 from matchwise._modeling.unpadded import can_run_unpadded, encode_unpadded, is_exact_unpadded
 from matchwise.errors import MatchwiseError
 from matchwise.lexicons.keywords import stored_extractor
@@ -69,17 +75,15 @@ def _is_our_adapter(folder: Path) -> bool:
 
 
 def save_checkpoint(model: Any, tokenizer: Any, folder: Path) -> None:
-    """The card of the model's folder goes with it, since it names the training data and their terms."""
     with quiet_loading():
         model.save_pretrained(folder)
     if not (folder / "config.json").exists():
         raise MatchwiseError("The model has an adapter, and would be saved without its base. Merge the two first.")
+    record_inputs(tokenizer)
     tokenizer.save_pretrained(folder)
     follow_umask(folder)
     if getattr(model.config, "keyword_data", False) and (extractor := stored_extractor(model.config)):
         extractor.save_pretrained(folder)
-    if model.config.name_or_path and (card := Path(model.config.name_or_path, "README.md")).is_file():
-        shutil.copyfile(card, folder / card.name)
 
 
 def torch_cross_encoder(model: PreTrainedModel, tokenizer: Any, max_length: int | None = None) -> CrossEncoder:
@@ -112,10 +116,7 @@ def _reading_first_states(model: Any) -> Any:
 
 
 class _FirstStates(nn.Module):
-    """Stands in for an encoder whose classifier reads the first token alone, as all of BERT's design do.
-
-    It skips the padding, which makes it a fifth faster than the lean encoder, but it cannot be traced.
-    """
+    """Stands in for an encoder whose classifier reads the first token alone. It skips the padding."""
 
     def __init__(self, encoder: Any) -> None:
         super().__init__()

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from matchwise.training.methods.base import Method
 
 NEAR_MISSES_PER_PAIR = 0.5
+# Ordinary pairs seldom turn on a "not" or a number, so a ready model is trained further with this share of near misses.
+NEAR_MISSES_TO_REMEMBER = 0.1
 _MAX_NEAR_MISSES_PER_PAIR = 10
 
 

@@ -25,7 +25,7 @@ from matchwise.evaluation.metrics import classification_metrics
 from matchwise.matcher.calibrate import fit_weights, with_search_thresholds, with_thresholds
 from matchwise.matcher.engine import Engine
 from matchwise.matcher.inputs import languages_in
-from matchwise.matcher.loading import Loader, load_engine, load_model
+from matchwise.matcher.loading import Loader, load_engine
 from matchwise.matcher.recipe import (
     CALIBRATION_FILE,
     COSINE,
@@ -47,7 +47,7 @@ from matchwise.tables.labels import LabelScheme
 from matchwise.tables.pairs import PairFile
 from matchwise.text.chinese import simplified
 from matchwise.text.languages import LANGUAGE_NAMES
-from matchwise.training.arguments import RunArguments, check_range, data_seed, flag
+from matchwise.training.arguments import NEAR_MISSES_TO_REMEMBER, RunArguments, check_range, data_seed, flag
 from matchwise.training.corpus.corpus import Corpus, load_corpus
 from matchwise.training.methods.base import Method
 from matchwise.training.model_source import trained_config
@@ -60,13 +60,10 @@ logger = logging.getLogger(__name__)
 PAIRS_TO_TRAIN = 500
 # More would hardly move a few weights, and each costs a pass of every model.
 _MOST_PAIRS_TO_FIT = 3000
-# Ordinary pairs seldom turn on a "not" or a number. Without this share of near misses, in training and as a weight in
-# the fit, the matcher would forget those.
-_SHARE_OF_NEAR_MISSES = 0.1
 _NEAR_MISSES_TO_FIT = 200
 # DC-Match's views are trained already, and only have to keep up.
 _VIEW_INTERVAL = 3
-# An encoder of BERT-base's width trains about twice as fast with LoRA on a CPU, and in less memory.
+# An encoder of BERT-base's width trains in less memory with LoRA, and on a CPU about as fast.
 _WIDTH_FOR_LORA, _LORA_RANK, _LORA_RATE = 768, 16, 5e-4
 _FOLDS = 5
 _PARTS = {MODEL: "Cross-encoder", COSINE: "Embedder", ENTAILMENT: "Entailment model"}
@@ -102,7 +99,7 @@ def train_auto(args: RunArguments, dcmatch: Method, dasa: Method, flags: AutoArg
     for idle in (dcmatch, dasa):
         if (idle.name != args.method.name or not trains) and (names := list(idle.given())):
             logger.warning("--%s has no effect, since this run trains no %s model.", names[0], idle.name)
-    as_read, share = _as_read(given, language), _SHARE_OF_NEAR_MISSES * trains
+    as_read, share = _as_read(given, language), NEAR_MISSES_TO_REMEMBER * trains
     # Keyword columns quote the texts as they are.
     corpus = given if args.method.extra_columns() else as_read
     run = Run.prepare(args, corpus, language, checkpoint, from_trained=from_trained, near_misses=share)
@@ -308,7 +305,7 @@ class Join:
         fit = partial(fit_weights, self._at(rows), self.is_match[rows], self.prior, self.changed)
         if (is_ordinary := self.is_ordinary[rows]).all():
             return fit()
-        weight = _SHARE_OF_NEAR_MISSES * is_ordinary.sum() / (~is_ordinary).sum()
+        weight = NEAR_MISSES_TO_REMEMBER * is_ordinary.sum() / (~is_ordinary).sum()
         return fit(np.where(is_ordinary, 1, weight), is_ordinary)
 
     def _at(self, rows: NDArray[Any]) -> FeaturesBySignal:
@@ -319,8 +316,7 @@ def _save(folder: Path, engine: Engine, calibration: Calibration) -> Recipe:
     """Copies the engine's models into the folder, which has a cross-encoder that was trained already."""
     sources = dict(engine.recipe.signals)
     if sources.get(MODEL, Source()).name:
-        for part in load_model(engine.name, **engine.loader.hub_options):
-            part.save_pretrained(folder)
+        engine.cross_encoders[MODEL].save(folder)
         sources[MODEL] = Source()
     if ENTAILMENT in sources:
         copy_model(engine.loader.folder_of(ENTAILMENT, sources[ENTAILMENT]), folder / ENTAILMENT)

@@ -19,8 +19,9 @@ from matchwise.lexicons.keywords import EXTRACTOR_FILE
 from matchwise.matcher.recipe import CALIBRATION_FILE, RECIPE_FILE, load_calibration
 from matchwise.models.embedders import saved_folder
 from matchwise.models.graphs import MANIFEST_FILE
+from matchwise.models.runtime import CODE_FILES
 from matchwise.training.model_card import with_model_id
-from matchwise.training.output_folder import CARD_FILE, CODE_FILES, MODEL_PATTERNS, RECIPE_FOLDERS
+from matchwise.training.output_folder import CARD_FILE, MODEL_PATTERNS, RECIPE_FOLDERS
 
 logger = logging.getLogger(__name__)
 

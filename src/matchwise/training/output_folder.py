@@ -5,24 +5,19 @@ This module imports neither torch nor transformers, so that the command refuses 
 
 import os
 from collections.abc import Iterable
-from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from matchwise.errors import MatchwiseError
 from matchwise.matcher.recipe import CALIBRATION_FILE, ENTAILMENT, FIRST_CALIBRATION_FILE, MODEL, RECIPE_FILE
 from matchwise.models.embedders import EMBEDDERS_FOLDER
 from matchwise.models.graphs import MANIFEST_FILE, ONNX_FILE, ONNX_WEIGHTS_FILE, OPENVINO_FILES
-from matchwise.storage.migrations import RETIRED_CODE_FILES
 
 # It is written last, so it marks a run as finished.
 RESULTS_FILE = "all_results.json"
 PREDICTIONS_FILE = "test_predictions.csv"
 CARD_FILE = "README.md"
 
-_MODELING: Any = find_spec("matchwise._modeling")
-# The code that loads a model without matchwise, and what else a model has beside its config and weights.
-CODE_FILES = (*(path.name for path in Path(_MODELING.origin).parent.glob("[!_]*.py")), *RETIRED_CODE_FILES)
+# What a model has beside its config, its weights and its code.
 SIDE_FILES = ("tokenizer.json", "tokenizer_config.json", "lexicon.json", "keyword_extractor.json", CALIBRATION_FILE)
 # What a matcher of several signals adds.
 RECIPE_FILES, RECIPE_FOLDERS = (RECIPE_FILE, FIRST_CALIBRATION_FILE), (MODEL, ENTAILMENT, EMBEDDERS_FOLDER)

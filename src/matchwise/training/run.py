@@ -24,8 +24,10 @@ from matchwise.matcher.engine import Engine
 from matchwise.matcher.inputs import canonical_order
 from matchwise.matcher.loading import load_engine
 from matchwise.matcher.notices import Notices, judge_aloud
+from matchwise.matcher.recipe import SHIPPED
 from matchwise.matcher.result_files import write_predictions
 from matchwise.models.embedders import Embedder
+from matchwise.models.runtime import CODE_FILES
 from matchwise.storage.atomic import write_text
 from matchwise.storage.cache import digest
 from matchwise.tables.labels import TWO_CLASSES, LabelScheme
@@ -37,8 +39,9 @@ from matchwise.tables.run_pairs import (
     save_trained_on,
     warn_if_trained_on,
 )
+from matchwise.text.languages import LANGUAGES
 from matchwise.training import checkpoints, output_folder
-from matchwise.training.arguments import RunArguments, data_seed, total_batch_size
+from matchwise.training.arguments import NEAR_MISSES_TO_REMEMBER, RunArguments, data_seed, total_batch_size
 from matchwise.training.corpus.corpus import Corpus, column, load_corpus, with_near_misses
 from matchwise.training.hub import HubRepository, require_token
 from matchwise.training.model_card import TrainingSummary, write_card
@@ -65,7 +68,9 @@ def train_cross_encoder(args: RunArguments) -> tuple[Results, str]:
     # Plain `no_match` and `match`, such as a ready model's, give way to the classes of the training pairs.
     corpus = load_corpus(args, None if scheme == TWO_CLASSES and args.training.do_train else scheme)
     language = corpus.language(args.data.language or (trained.language if trained and not corpus.train else None))
-    run = Run.prepare(args, corpus, language, checkpoint, from_trained=trained is not None)
+    takes_near_misses = len(corpus.scheme.names) == 2 and LANGUAGES[language].has_rules and not args.model.directed
+    share = NEAR_MISSES_TO_REMEMBER * (takes_near_misses and args.model.model_name_or_path in SHIPPED)
+    run = Run.prepare(args, corpus, language, checkpoint, from_trained=trained is not None, near_misses=share)
     trainer = run.build_trainer()
     repository = run.create_repository()
     results = run.train(trainer)
@@ -98,7 +103,7 @@ def check_start(args: RunArguments, also_writes: Sequence[str] = ()) -> Path | N
         resumes_here = training.resume_from_checkpoint is not None and bool(checkpoints.checkpoints_in(folder))
     output_folder.check_output_folder(folder, resumes=resumes_here)
     if not resumes_here:
-        model_files = [*output_folder.SIDE_FILES, *output_folder.CODE_FILES]
+        model_files = [*output_folder.SIDE_FILES, *CODE_FILES]
         output_folder.check_no_overwrite(folder, [*model_files, "trainer_state.json", TRAINED_ON_FILE, *also_writes])
     if args.push_to_hub:
         require_token(training.hub_token or args.model.token)

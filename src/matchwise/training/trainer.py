@@ -12,14 +12,14 @@ import torch
 from datasets import Dataset
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
-from transformers import PreTrainedTokenizerBase, Trainer, TrainerCallback
+from transformers import Trainer, TrainerCallback
 from transformers.trainer import TRAINING_ARGS_NAME
 from transformers.trainer_pt_utils import LengthGroupedSampler
 from transformers.trainer_utils import EvalLoopOutput
 
 from matchwise._modeling.configuration_base import MatchingConfig
 from matchwise._modeling.modeling_base import MatchingModel
-from matchwise._modeling.pretrained import follow_umask
+from matchwise._modeling.pretrained import follow_umask, record_inputs
 from matchwise._modeling.text_bounds import count_tokens
 from matchwise.data_collators.base import PairCollator, Row, default_max_length, swap_sides
 from matchwise.errors import MatchwiseError
@@ -215,9 +215,7 @@ class MatchingTrainer(Trainer):
         if isinstance(collator, PairCollator):
             # The saved tokenizer carries the limit, so that Matcher and pipelines truncate as training did.
             self._tokenizer().model_max_length = collator.max_length
-        if isinstance(tokenizer := self._tokenizer(), PreTrainedTokenizerBase):
-            # Early releases of transformers 5 load a generic tokenizer beside our model, which would drop token types.
-            tokenizer.init_kwargs |= {name: getattr(tokenizer, name) for name in ("model_input_names", "padding_side")}
+        record_inputs(self._tokenizer())
         # A checkpoint keeps adapters apart, for resuming. A PeftModel saves itself.
         has_adapters = isinstance(self.model, MatchingModel) and hasattr(self.model.encoder, "peft_config")
         if has_adapters and self.args.should_save and not self.is_in_train:
