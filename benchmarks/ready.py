@@ -87,7 +87,9 @@ def fit(bench: Bench) -> Calibration:
 
 def fit_dedupe(bench: Bench, calibration: Calibration) -> Calibration:
     """A merge needs the lowest score at which the merges that QQP has a label for vouch for `MERGE_PRECISION`."""
-    engine, scores, labels = replace(bench.engine, calibration=replace(calibration, merge_threshold=None)), [], []
+    # Questions that are further apart are three quarters of the candidates, and QQP has a label for few of them.
+    quick = replace(calibration, merge_threshold=None, least_cosine=0.55)
+    engine, scores, labels = replace(bench.engine, calibration=quick), [], []
     for texts in (_questions(bench, name) for name in MERGE_SETS):
         _, label_of = _qqp_labels(bench, texts)
         for row, member in enumerate(dedupe(engine, Notices(engine), texts, None, 5).members):

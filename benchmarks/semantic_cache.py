@@ -1,5 +1,7 @@
 """Measures `Cache`: its right and wrong hits beside those of a cosine cache, and the time of a lookup.
 
+`fit` writes a ready matcher's `synonym_threshold`. Run it after `ready.py fit`, which leaves none.
+
 `hits` stores each pair's first text in a scope of its own, and looks up the second. The cosine cache has the same
 embedder, and the highest threshold that gives as many right hits.
 
@@ -9,28 +11,53 @@ placeholders with random vectors, which spares embedding them.
 
 import argparse
 import json
+import math
 import statistics
 import tempfile
 import time
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 
 from matchwise import Cache, Matcher
+from matchwise.cache.cache import lower_probability
+from matchwise.cache.guard import is_same_request
+from matchwise.matcher.engine import Engine
+from matchwise.matcher.loading import load_engine
+from matchwise.matcher.recipe import CALIBRATION_FILE, SHIPPED, save_calibration
 from matchwise.storage.cache import digest
 
 HERE = Path(__file__).parent
 SIZES = (1_000, 100_000)
 # Long enough for any run, so that prompts about the present are stored too.
 TTL = 86_400
+DEV_FILES = ("prompts/{}_dev.tsv", "lookalikes/{}_dev.tsv", "lookalikes/{}_test.tsv")
+MOST_WRONG = 0.02
 
 
 def read(path: Path) -> list[dict[str, str]]:
     """In these files, \\n stands for a line break."""
     header, *lines = path.read_text(encoding="utf-8").splitlines()
     return [dict(zip(header.split("\t"), line.replace("\\n", "\n").split("\t"), strict=True)) for line in lines]
+
+
+def fit(engine: Engine) -> dict[str, object]:
+    """The lowest threshold, in hundredths, that `MOST_WRONG` of the different dev pairs that reach the model pass."""
+    scores: dict[str, list[float]] = {"0": [], "1": []}
+    for row in (row for name in DEV_FILES for row in read(HERE / name.format(engine.language))):
+        found = scores[row["label"]]
+        is_same_request(
+            row["text_a"], row["text_b"], lambda *pair, to=found: to.append(lower_probability(engine, pair))
+        )
+    different = sorted(scores["0"], reverse=True)
+    least = (math.floor(100 * different[int(MOST_WRONG * len(different))]) + 1) / 100
+    calibration = replace(engine.calibration_for(), synonym_threshold=least if least < 1 else None)
+    save_calibration(calibration, SHIPPED[engine.name] / CALIBRATION_FILE)
+    passing = {label: [sum(score >= least for score in found), len(found)] for label, found in scores.items()}
+    return {"synonym_threshold": calibration.synonym_threshold, "same": passing["1"], "different": passing["0"]}
 
 
 def count_hits(rows: list[dict[str, str]], cache: Cache) -> dict[str, object]:
@@ -105,12 +132,15 @@ def time_lookups(folder: Path) -> dict[str, object]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("measure", choices=["hits", "speed"])
+    parser.add_argument("measure", choices=["fit", "hits", "speed"])
+    parser.add_argument("--languages", nargs="+", choices=["en", "zh"], default=["en", "zh"])
     parser.add_argument("--part", choices=["dev", "fresh", "review"], default="fresh", help="of the pairs")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         report = time_lookups(Path(folder)) if arguments.measure == "speed" else {}
-        for language in ("en", "zh") if arguments.measure == "hits" else ():
+        for language in arguments.languages if arguments.measure == "fit" else ():
+            report[language] = fit(load_engine(f"ready-{language}"))
+        for language in arguments.languages if arguments.measure == "hits" else ():
             cache = Cache.open(Path(folder, f"{language}.sqlite"), f"ready-{language}", ttl=TTL)
             for pairs in ("prompts",) if arguments.part == "review" else ("lookalikes", "prompts"):
                 name = f"{pairs}/{language}_{arguments.part}.tsv"

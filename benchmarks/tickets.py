@@ -27,6 +27,7 @@ from matchwise.matcher.calibrate import fit_weights
 from matchwise.matcher.dedupe import dedupe_rows
 from matchwise.matcher.engine import Engine
 from matchwise.matcher.loading import load_engine
+from matchwise.matcher.recipe import COSINE, DIFFERENCES
 from matchwise.matcher.search import Groups
 from matchwise.matcher.signals import scores_of
 from matchwise.tables.texts import TextList, read_texts_or_tickets, row_ids
@@ -49,7 +50,11 @@ def desks(split: str, seed: int = 0) -> list[tuple[TextList, list[str]]]:
 
 
 def fit_tickets(bench: Bench) -> Calibration:
-    """Look-alike questions join the fit, so that a "not" or another number parts two tickets from one template."""
+    """Look-alike questions join the fit, so that a "not" or another number parts two tickets from one template.
+
+    The model, which was trained on short questions, is left out. With each product held out in turn, the AUC on the dev
+    pairs was 0.83 with it and 0.84 without.
+    """
     labels = {
         (a, b): fault_a == fault_b
         for tickets, faults in desks("dev")
@@ -58,12 +63,13 @@ def fit_tickets(bench: Bench) -> Calibration:
     embedder = bench.engine.retriever(None, []).embedder()
     pairs = [pair for pair, cosine in zip(labels, embedder.cosines([*labels]), strict=True) if cosine >= _LEAST_COSINE]
     lookalikes = load_set("lookalikes_en_dev", bench.data)
-    features = bench.features(pairs + lookalikes.pairs)
+    fast = replace(bench.engine, signals={name: bench.engine.signals[name] for name in (COSINE, DIFFERENCES)})
+    features = fast.measure(pairs + lookalikes.pairs)
     fitted = fit_weights(features, np.append([labels[pair] for pair in pairs], lookalikes.is_match))
     scores, is_match = scores_of(fitted, features)[: len(pairs)], np.array([labels[pair] for pair in pairs])
     no_match: Any = pick_threshold(1 - scores, ~is_match, TARGET_PRECISION, "estimate")
     # A ticket joins only the best of the earlier ones, so this threshold is set on merges, in several orders.
-    engine, merged = replace(bench.engine, calibration=fitted), []
+    engine, merged = replace(fast, calibration=fitted), []
     for tickets, faults in chain.from_iterable(desks("dev", seed) for seed in range(_ORDERS)):
         members = enumerate(dedupe_rows(engine, tickets, None).groups.members)
         merged += [(one.score, faults[row] == faults[one.group]) for row, one in members if one.group != row]
@@ -86,11 +92,7 @@ def merges(split: str, group: Callable[[TextList], Groups]) -> dict[str, Any]:
 
 
 def measure(engine: Engine, split: str) -> dict[str, Any]:
-    as_texts = replace(engine, calibration=replace(engine.calibration_for(), tickets=None))
-    figures = {
-        "dedupe": merges(split, lambda tickets: dedupe_rows(engine, tickets, None).groups),
-        "with the calibration of questions": merges(split, lambda tickets: dedupe_rows(as_texts, tickets, None).groups),
-    }
+    figures = {"dedupe": merges(split, lambda tickets: dedupe_rows(engine, tickets, None).groups)}
     for least in (0.55, 0.6, 0.65, 0.7, 0.75, 0.8):
         figures[f"cosine at {least}"] = merges(split, lambda tickets, at=least: by_cosine(engine, tickets.texts, at))
     return figures

@@ -5,11 +5,15 @@ import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from itertools import count
 
+import numpy as np
 import pytest
 
 from matchwise import Cache, Matcher, MatchwiseError
+from matchwise.matcher.recipe import load_calibration, save_calibration
+from matchwise.models.cross_encoder import CrossEncoder
 from matchwise.models.embedders import Embedder
 
 
@@ -32,6 +36,25 @@ def test_the_nearest_prompt_does_not_hide_the_one_that_asks_for_the_same(cache):
     for prompt in ("how can i not pay", "how can you pay", "how do i pay", "how can i pay twice"):
         cache.put(prompt, prompt)
     assert cache.get("how can i pay").value == "how do i pay"
+
+
+@pytest.mark.parametrize(
+    ("least", "log_odds", "hits"),
+    [(0.98, (5, 5), True), (0.98, (5, 3), False), (0.98, (3, 5), False), (None, (9, 9), False)],
+)
+def test_a_model_vouches_for_a_synonym_only_if_it_is_calibrated_for_that_and_sure_in_both_orders(
+    path, shipped, monkeypatch, least, log_odds, hits
+):
+    def run(self, pairs, advance):
+        logits = [(0.0, log_odds[a < b]) for a, b in pairs]
+        return np.array(logits), np.zeros(len(pairs), dtype=bool), [None] * len(pairs)
+
+    monkeypatch.setattr(CrossEncoder, "run", run)
+    calibration, _ = load_calibration(file := shipped["ready-en"] / "calibration.json")
+    save_calibration(replace(calibration, synonym_threshold=least), file)
+    cache = Cache.open(path, Matcher.from_pretrained("ready-en", threshold=0))
+    cache.put("how do i end my order", 1)
+    assert bool(cache.get("how can i terminate my order")) == hits
 
 
 def test_an_entry_is_found_only_in_its_scope_and_context(cache):

@@ -89,3 +89,42 @@ def test_any_two_texts_can_be_compared_either_way_round():
         words = rng.choices(pieces, k=rng.randint(0, 8))
         a, b = " ".join(words), " ".join(rng.sample(words, len(words)))
         assert is_same_request(a, a) and is_same_request(a, b) == is_same_request(b, a)
+
+
+@pytest.mark.parametrize(
+    ("stored", "asked"),
+    [
+        ("How do I merge two accounts?", "How can I combine two accounts?"),
+        ("How much does a vet earn?", "How much money does a vet make?"),
+        ("It goes by post.\nQ: Can I swap my seat?", "It goes by post.\nQ: Can I switch my seat?"),
+        ("怎么赶走鸽子", "如何驱赶鸽子"),
+    ],
+)
+def test_a_synonym_that_no_list_has_is_left_to_the_model(stored, asked):
+    assert is_same_request(stored, asked, lambda *_: True) and is_same_request(asked, stored, lambda *_: True)
+    assert not is_same_request(stored, asked) and not is_same_request(stored, asked, lambda *_: False)
+
+
+@pytest.mark.parametrize(
+    ("stored", "asked"),
+    [
+        ("Can I swap a gift for my wife?", "Can I switch a gift from my wife?"),
+        ("Can I swap seats and meals?", "Can I switch seats or meals?"),
+        ("Can I swap my seat?", "Must I switch my seat?"),
+        ("Can I swap my seat?", "Can I not switch my seat?"),
+        ("Can I swap my seat?", "Can I switch my seats?"),
+        ("Can I swap my seat?", "Can I swap my window seat?"),
+        ("Can I swap two seats?", "Can I switch three seats?"),
+        ("Can I swap my seat in Oslo?", "Can I switch my seat in Bergen?"),
+        ("Who swaps my seat?", "Who switched my seat?"),
+        ("How do I swap a dog with a cat?", "How do I switch a cat with a dog?"),
+        ("How much is the room?", "How big is the room?"),
+        ("Show my average sales", "Show my median sales"),
+        ("How do I spell swap?", "How do I spell switch?"),
+        ("How do I swap items in Python?", "How do I switch items in Python?"),
+        ("怎么赶走鸽子和猫", "怎么驱赶鸽子或猫"),
+        ("北京怎么赶走鸽子", "上海怎么驱赶鸽子"),
+    ],
+)
+def test_no_model_can_vouch_for_what_models_are_blind_to(stored, asked):
+    assert not is_same_request(stored, asked, lambda *_: True) and not is_same_request(asked, stored, lambda *_: True)

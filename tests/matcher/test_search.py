@@ -249,6 +249,18 @@ def test_an_id_is_not_used_for_another_text(deduped, matchwise_command, dcmatch_
     assert deduped(as_csv(["order 10.6"], 2), "--index", index)[0]["group_id"] == "T1"
 
 
+def test_a_repeated_text_stays_in_its_group_when_its_first_row_is_removed(deduped, matcher, tmp_path):
+    index = tmp_path / "index.sqlite"
+    deduped(as_csv(["order 10", "order 10.5", "order 10.5"]), "--index", index)
+    Index.open(index, matcher).remove(["T1"])
+    assert deduped(as_csv(["order 10.5"], 2), "--index", index)[0]["group_id"] == "T0"
+
+
+def test_an_empty_title_is_not_like_another(deduped):
+    rows = deduped("id,title,body\nA,,order 150\nB,order 60,order 60\nC,,order 62\n")
+    assert rows[2]["suggestion_1"] == "B"
+
+
 def test_rows_that_another_process_adds_meanwhile_are_checked_too(deduped, matcher, monkeypatch, tmp_path):
     index, place = Index.open(tmp_path / "index.sqlite", matcher), search.Grouping.place
     monkeypatch.setattr(search.Grouping, "place", lambda *given: index.add({"other": "order 10"}) or place(*given))

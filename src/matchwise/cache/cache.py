@@ -5,7 +5,8 @@ import math
 import os
 import time
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from numbers import Real
 from pathlib import Path
 from sqlite3 import Connection
@@ -14,12 +15,16 @@ from typing import Any, Self, TypeVar
 
 from matchwise.cache.chat import ChatCall, wrap_client
 from matchwise.cache.guard import has_cue, is_same_request
+from matchwise.calibration.logistic import expit
 from matchwise.errors import MatchwiseError
+from matchwise.matcher.engine import Engine
 from matchwise.matcher.inputs import checked_count, checked_texts
 from matchwise.matcher.matcher import Matcher
-from matchwise.matcher.neighbours import VECTOR_TABLES, VectorTable
+from matchwise.matcher.neighbours import VECTOR_TABLES, Neighbour, VectorTable
+from matchwise.matcher.recipe import MODEL
 from matchwise.matcher.search import verifier
 from matchwise.progress import unwatched
+from matchwise.results import Pair
 from matchwise.storage.cache import digest
 from matchwise.storage.database import Database, Schema
 from matchwise.storage.migrations import migrate_cache
@@ -169,15 +174,22 @@ class Cache:
         verify = verifier(self._engine, self._retriever, self._engine.calibration_for(self._retriever))
         # The guard has accounted for every word, so the matcher need only not object, unless the user set a threshold.
         accepted = ("match", "review") if self._engine.threshold is None else ("match",)
-        for key, stored, cosine in neighbours:
-            if is_same_request(stored, prompt):
-                (verdict,) = verify({(clean(prompt), clean(stored)): cosine}, unwatched)
-                with self._database.reading() as connection:
-                    # The file may have been replaced meanwhile, and the key with it.
-                    hit = self._hit(connection, stored, verdict.score, "key = ? AND prompt = ?", key, digest(stored))
-                if hit and verdict.decision in accepted:
-                    return hit
+        for key, stored, cosine in self._same_requests(prompt, neighbours):
+            (verdict,) = verify({(clean(prompt), clean(stored)): cosine}, unwatched)
+            with self._database.reading() as connection:
+                # The file may have been replaced meanwhile, and the key with it.
+                hit = self._hit(connection, stored, verdict.score, "key = ? AND prompt = ?", key, digest(stored))
+            if hit and verdict.decision in accepted:
+                return hit
         return None
+
+    def _same_requests(self, prompt: str, neighbours: list[Neighbour]) -> Iterator[Neighbour]:
+        """The rules come first. The model gets only the nearest, or a full cache would multiply its errors."""
+        yield from (neighbour for neighbour in neighbours if is_same_request(neighbour.text, prompt))
+        if not neighbours or (least := self._engine.calibration_for().synonym_threshold) is None:
+            return
+        if is_same_request(neighbours[0].text, prompt, lambda a, b: lower_probability(self._engine, (a, b)) >= least):
+            yield neighbours[0]
 
     def _hit(self, connection: Connection, prompt: str, score: float, condition: str, *values: Any) -> CacheHit | None:
         row = self._select_live(connection, "value", condition, *values)
@@ -187,6 +199,12 @@ class Cache:
         """An entry lives only as long as both its writer's and its reader's `ttl` allow."""
         now, query = time.time(), f"SELECT {column} FROM entries WHERE {condition} AND expires > ? AND stored > ?"
         return connection.execute(query, [*values, now, now - (self.ttl or math.inf)]).fetchone()
+
+
+def lower_probability(engine: Engine, pair: Pair) -> float:
+    """The model's own probability of a match, in the order of the texts that gives the lower one."""
+    both = list(map(replace(engine.preparation, keeps_order=True).pair, [pair, (pair[1], pair[0])]))
+    return float(expit(engine.signals[MODEL].measure(both, unwatched).values["log_odds"]).min())
 
 
 def _delete(connection: Connection, condition: str, *values: Any) -> int:

@@ -1,18 +1,20 @@
 """Decides whether two prompts ask for the same, by accounting for every word and symbol in which they differ.
 
 Each prompt is rewritten to a canonical form by rules that keep its meaning, and the two forms must be equal but for a
-typo or one harmless reordering. So a difference that no rule knows is a miss. `lists/en/rules.txt` describes the rules.
+typo or one harmless reordering. So a difference that no rule knows is a miss, unless it is a common word in the place
+of another and a model vouches for it. `lists/en/rules.txt` describes the rules.
 The tokens of `lexicons.differences` cannot serve here, since they leave out case, tense, accents and most symbols.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 from functools import cache, lru_cache
 from itertools import product
 
 from matchwise._modeling.segmenters import jieba_tokenizer
-from matchwise.lexicons.dictionaries import dictionary_tags, read_bundled, read_groups
+from matchwise.lexicons.dictionaries import dictionary_tags, read_bundled, read_groups, word_class
+from matchwise.lexicons.differences import find_differences
 from matchwise.lexicons.differences.english import is_only_a_name, lemma, tag_of
 from matchwise.lexicons.quantities import find_quantities
 from matchwise.text.chinese import simplified
@@ -22,6 +24,9 @@ from matchwise.text.languages import HAN, HAN_RANGE, identify_language
 _LONGEST_REWORDED = 300
 _LONGEST_SYNONYM = 7
 _SHORTEST_TYPO = 5
+_MOST_REPLACED = 3
+_DECISIVE_KINDS = ("negation", "number", "opposite", "roles", "name")
+_COMMON_TAG = re.compile("NNS?|VB.?|JJ|RB|n|v[nd]?|a[nd]?|[ilb]")
 _QUESTION_LINE = re.compile(r"^(?:Question|Query|Q|问题)[:：] ?(.+)$", re.MULTILINE)
 _LOWER_CASE_WORD = re.compile(r"\b[a-z]{4,}\b")
 _USUAL_MARKS = str.maketrans("’。、", "'.,")
@@ -30,8 +35,8 @@ _ORDINAL = re.compile(r"(?:first|second|third|th)$")
 _ENDINGS = {"NNS": "s", "VBZ": "", "VBG": "ing", "VBD": "ed", "VBN": "ed", "JJR": "er", "RBR": "er", "JJS": "est"}
 
 
-def is_same_request(stored: str, asked: str) -> bool:
-    """Whether the answer to one prompt also answers the other."""
+def is_same_request(stored: str, asked: str, vouches: Callable[[str, str], bool] | None = None) -> bool:
+    """Whether the answer to one prompt also answers the other. `vouches` is asked about synonyms that no list has."""
     parts, other_parts = (_QUESTION_LINE.split(prompt, maxsplit=1) for prompt in (stored, asked))
     if len(parts) == 3 and parts[::2] == other_parts[::2] and not has_cue("wording", parts[0] + parts[2]):
         # The same retrieved context, around a question that may be in other words.
@@ -58,7 +63,13 @@ def is_same_request(stored: str, asked: str) -> bool:
         return False
     if words == others:
         return True
-    return any(_has_form("moves", f"{' '.join(marks)} {move}", language) for move in _moves(words, others, language))
+    if any(_has_form("moves", f"{' '.join(marks)} {move}", language) for move in _moves(words, others, language)):
+        return True
+    if vouches is None or is_about_terms or not _differ_in_common_words(words, others, language):
+        return False
+    return all(found.kind not in _DECISIVE_KINDS for found in find_differences(stored, asked)) and vouches(
+        stored, asked
+    )
 
 
 def has_cue(section: str, text: str) -> bool:
@@ -184,6 +195,33 @@ def _moves(words: list[str], others: list[str], language: str) -> Iterator[str]:
             if second + between + first == others[start:end]:
                 for a, b in ((first, second), (second, first)):
                     yield _tagged([*words[:start], "[", *a, "|", *between, "|", *b, "]", *words[end:]], language)
+
+
+def _differ_in_common_words(words: list[str], others: list[str], language: str) -> bool:
+    """Whether a few common words stand in the place of others, while all else is equal and in the same order."""
+    (frame, own), (other_frame, other_own) = _framed(words, others, language), _framed(others, words, language)
+    return frame == other_frame and all(0 < count <= _MOST_REPLACED for count in (own, other_own))
+
+
+def _framed(words: list[str], others: list[str], language: str) -> tuple[list[str], int]:
+    """The prompt without the common words that the other lacks, but with their tense, and how many those are."""
+    frame, own, shared = [], 0, {word.partition("+")[0] for word in others}
+    for word, before in zip(words, ["", *words], strict=False):
+        stem, _, ending = word.partition("+")
+        if has_cue("idle", word):
+            continue
+        if stem in shared or before == "§" or not _is_common(stem, language):
+            frame.append(word)
+        else:
+            frame += [ending] if ending in ("ed", "er", "est") else []
+            own += 1
+    return frame, own
+
+
+def _is_common(word: str, language: str) -> bool:
+    """A noun, verb, adjective or adverb of the dictionary. Models are blind to names, codes and small words."""
+    is_small = word in word_class("function") or word in word_class("pronoun") or has_cue("decisive", word)
+    return not is_small and bool(_COMMON_TAG.fullmatch(dictionary_tags(language).get(word, "")))
 
 
 def _replacements(stored: str, asked: str, language: str) -> Iterator[str]:

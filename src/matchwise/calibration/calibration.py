@@ -45,6 +45,7 @@ class Calibration:
         search: The calibration of `search`, if it has a separate one.
         tickets: That of `dedupe` for rows with a title and a body, if it has a separate one.
         merge_threshold: The lowest score at which `dedupe` merges, if that is above the threshold of `match`.
+        synonym_threshold: The probability from which `Cache` takes the model's word for a synonym, if it ever does.
     """
 
     __pydantic_config__: ClassVar = {"allow_inf_nan": False}
@@ -64,6 +65,7 @@ class Calibration:
     search: "Calibration | None" = None
     tickets: "Calibration | None" = None
     merge_threshold: float | None = None
+    synonym_threshold: float | None = None
 
     def __post_init__(self) -> None:
         if not self.weights and (self.temperature <= 0 or not self.biases):

@@ -65,6 +65,9 @@ def dedupe_rows(
     if listed.titles:
         limit = _TICKETS_TO_MERGE if is_limited else math.inf
         grouping = replace(grouping, distance_ratio=_DISTANCE_RATIO, merges_among=limit)
+        # Two empty titles would count as a perfect match in the suggestions.
+        titles = [title.strip() or text for title, text in zip(listed.titles, listed.texts, strict=True)]
+        listed = replace(listed, titles=titles)
     grouping = share_out(engine, grouping) if share_out else grouping
     rows: Sequence[int] = range(len(listed))
     if index_path is None:

@@ -167,7 +167,14 @@ class Index:
                     connection.executemany(_SET.format("title_key"), zip(titled, added, strict=True))
                 keys += added
                 key_of = [keys[row] for row in firsts]
-                dumped = [(_dumped(placed[at], key_of), key_of[at]) for at in range(len(earlier), len(placed))]
+                # A repeated text has the placement too, which it keeps when the first one is removed.
+                dumped = [
+                    (_dumped(placement, key_of), keys[row])
+                    for placement, spellings in zip(placed, given.spellings.values(), strict=True)
+                    for text in spellings
+                    for row in given.rows[text]
+                    if row >= len(stored.ids)
+                ]
                 connection.executemany(_SET.format("placement"), dumped)
             return held, in_rows(given, placed)
 
