@@ -56,6 +56,8 @@ TARGET_PRECISIONS = dict.fromkeys(SHIPPED, 0.88) | {"ready-en-fast": 0.8}
 # "Orbit 6", and together the two weights part such look-alikes whatever a model says.
 LEAST_WEIGHTS = {"number": -1.5, "code": -4.0}
 MERGE_PRECISION = 0.9
+# The best of five candidates often has a high score for its topic alone. On the dev sets, such merges lie under this.
+MERGE_COSINE = 0.75
 # Each gives 1,500 questions. The ready matcher's weights were not fitted on them.
 MERGE_SETS = ("qqp_merges_1", "qqp_merges_2", "qqp_merges_3")
 SEEDS = range(20)
@@ -87,9 +89,8 @@ def fit(bench: Bench) -> Calibration:
 
 def fit_dedupe(bench: Bench, calibration: Calibration) -> Calibration:
     """A merge needs the lowest score at which the merges that QQP has a label for vouch for `MERGE_PRECISION`."""
-    # Questions that are further apart are three quarters of the candidates, and QQP has a label for few of them.
-    quick = replace(calibration, merge_threshold=None, least_cosine=0.55)
-    engine, scores, labels = replace(bench.engine, calibration=quick), [], []
+    calibration = replace(calibration, merge_threshold=None, merge_cosine=MERGE_COSINE)
+    engine, scores, labels = _merging_only(replace(bench.engine, calibration=calibration)), [], []
     for texts in (_questions(bench, name) for name in MERGE_SETS):
         _, label_of = _qqp_labels(bench, texts)
         for row, member in enumerate(dedupe(engine, Notices(engine), texts, None, 5).members):
@@ -161,12 +162,16 @@ def deduplicate(bench: Bench, engine: Engine, name: str) -> dict[str, Any]:
         }
 
     figures: dict[str, Any] = {"duplicates": duplicates}
-    for threshold in (None, 0.9, engine.calibration_for().thresholds.match):
-        cut = replace(engine, threshold=threshold)
-        figures[f"matcher at {threshold or 'its own threshold'}"] = counted(dedupe(cut, Notices(cut), texts, None, 5))
+    figures["dedupe"] = counted(dedupe(_merging_only(engine), Notices(engine), texts, None, 5))
     for least in range(80, 100):
         figures[f"cosine at {least / 100}"] = counted(by_cosine(engine, texts, least / 100))
     return figures
+
+
+def _merging_only(engine: Engine) -> Engine:
+    """Skips the candidates that could only be undecided, which are most of them. The merges are the same."""
+    calibration = engine.calibration_for()
+    return replace(engine, calibration=replace(calibration, least_cosine=calibration.merge_cosine))
 
 
 def _questions(bench: Bench, name: str) -> list[str]:

@@ -22,15 +22,18 @@ from machine import add_data_option
 from ready_data import Bench, by_cosine, load_set
 
 from matchwise.calibration.calibration import Calibration
-from matchwise.calibration.thresholds import Thresholds, pick_threshold
+from matchwise.calibration.thresholds import AT_EVEN_ODDS, Thresholds, pick_threshold
 from matchwise.matcher.calibrate import fit_weights
 from matchwise.matcher.dedupe import dedupe_rows
 from matchwise.matcher.engine import Engine
 from matchwise.matcher.loading import load_engine
-from matchwise.matcher.recipe import COSINE, DIFFERENCES
-from matchwise.matcher.search import Groups
+from matchwise.matcher.recipe import MODEL
+from matchwise.matcher.search import Grouping, Groups
+from matchwise.matcher.sentences import SENTENCES, Sentences
 from matchwise.matcher.signals import scores_of
+from matchwise.results import Prediction
 from matchwise.tables.texts import TextList, read_texts_or_tickets, row_ids
+from matchwise.text.cleaning import clean
 
 HELP_DESKS = Path(__file__).with_name("help_desks")
 TARGET_PRECISION = 0.9
@@ -52,8 +55,7 @@ def desks(split: str, seed: int = 0) -> list[tuple[TextList, list[str]]]:
 def fit_tickets(bench: Bench) -> Calibration:
     """Look-alike questions join the fit, so that a "not" or another number parts two tickets from one template.
 
-    The model, which was trained on short questions, is left out. With each product held out in turn, the AUC on the dev
-    pairs was 0.83 with it and 0.84 without.
+    The model reads only sentences. On whole tickets, it adds nothing to the cosine and the rules.
     """
     labels = {
         (a, b): fault_a == fault_b
@@ -63,15 +65,26 @@ def fit_tickets(bench: Bench) -> Calibration:
     embedder = bench.engine.retriever(None, []).embedder()
     pairs = [pair for pair, cosine in zip(labels, embedder.cosines([*labels]), strict=True) if cosine >= _LEAST_COSINE]
     lookalikes = load_set("lookalikes_en_dev", bench.data)
-    fast = replace(bench.engine, signals={name: bench.engine.signals[name] for name in (COSINE, DIFFERENCES)})
-    features = fast.measure(pairs + lookalikes.pairs)
+    signals = dict(bench.engine.signals)
+    if model := signals.pop(MODEL, None):
+        signals[SENTENCES] = Sentences(model, bench.engine.retriever(None, []))
+    features = replace(bench.engine, signals=signals).measure(pairs + lookalikes.pairs)
     fitted = fit_weights(features, np.append([labels[pair] for pair in pairs], lookalikes.is_match))
     scores, is_match = scores_of(fitted, features)[: len(pairs)], np.array([labels[pair] for pair in pairs])
     no_match: Any = pick_threshold(1 - scores, ~is_match, TARGET_PRECISION, "estimate")
     # A ticket joins only the best of the earlier ones, so this threshold is set on merges, in several orders.
-    engine, merged = replace(fast, calibration=fitted), []
+    score_of = {frozenset(map(clean, pair)): score for pair, score in zip(pairs, scores.tolist(), strict=True)}
+
+    def verify(cosines: Any, _: Any) -> list[Prediction]:
+        found = (score_of.get(frozenset(pair), 0.0) for pair in cosines)
+        return [Prediction(score, 1, AT_EVEN_ODDS.decide(score), False) for score in found]
+
+    def with_known_scores(_: Engine, grouping: Grouping) -> Grouping:
+        return replace(grouping, verify=verify)
+
+    engine, merged = replace(bench.engine, calibration=fitted), []
     for tickets, faults in chain.from_iterable(desks("dev", seed) for seed in range(_ORDERS)):
-        members = enumerate(dedupe_rows(engine, tickets, None).groups.members)
+        members = enumerate(dedupe_rows(engine, tickets, None, share_out=with_known_scores).groups.members)
         merged += [(one.score, faults[row] == faults[one.group]) for row, one in members if one.group != row]
     match: Any = pick_threshold(*map(np.array, zip(*merged, strict=True)), TARGET_PRECISION, "estimate")
     origin = (

@@ -257,7 +257,7 @@ def test_a_repeated_text_stays_in_its_group_when_its_first_row_is_removed(dedupe
 
 
 def test_an_empty_title_is_not_like_another(deduped):
-    rows = deduped("id,title,body\nA,,order 150\nB,order 60,order 60\nC,,order 62\n")
+    rows = deduped("id,title,body\nA,,order 150\nB,order 100,order 100\nC,,order 102\n")
     assert rows[2]["suggestion_1"] == "B"
 
 
@@ -304,6 +304,27 @@ def test_merges_and_tickets_have_their_own_thresholds(embedded, dcmatch_folder, 
         (tmp_path / "in.csv").write_text(f"{header}\nHelp,order 10\nHelp,order 11\n")
         assert matchwise_command("dedupe", folder, tmp_path / "in.csv", "--output", tmp_path / "out.jsonl")[0] == 0
         assert read_jsonl(tmp_path / "out.jsonl")[1]["group"] == group
+
+
+def test_a_match_with_a_low_cosine_is_undecided_unless_there_is_a_threshold(embedded, shipped, monkeypatch):
+    monkeypatch.setattr(Embedder, "embed", lambda _, texts: np.eye(2, dtype="f4")[[text.count(".") for text in texts]])
+    calibration = Calibration(Thresholds(0.5, 0.5), 10, 0.9, weights={"model": {"log_odds": 1}}, merge_cosine=0.75)
+    save_calibration(calibration, shipped["ready-en"] / "calibration.json")
+    texts = ["order 10", "order 10.5", "my order 10"]
+    groups = [
+        [row.group for row in Matcher.from_pretrained("ready-en", threshold=at).dedupe(texts)] for at in (None, 0.5)
+    ]
+    assert groups == [[0, 1, 0], [0, 0, 0]]
+
+
+def test_tickets_are_scored_by_the_sentences_that_they_do_not_share(embedded, shipped, tmp_path, matchwise_command):
+    plain = Calibration(Thresholds(0.5, 0.5), 10, 0.9, weights={"model": {"log_odds": 1}})
+    tickets = replace(plain, weights={"sentences": {"log_odds": 1}})
+    save_calibration(replace(plain, tickets=tickets), shipped["ready-en"] / "calibration.json")
+    rows = [f"Form 1 was sent,The order {order} is late. Sent from my phone.\n" for order in (10, 10.5, 12)]
+    (tmp_path / "in.csv").write_text("title,body\n" + "".join(rows))
+    assert matchwise_command("dedupe", "ready-en", tmp_path / "in.csv", "--output", tmp_path / "out.jsonl")[0] == 0
+    assert [row["group"] for row in read_jsonl(tmp_path / "out.jsonl")] == [0, 0, 2]
 
 
 def test_among_many_tickets_a_match_is_left_to_a_person(embedded, dcmatch_folder, tmp_path, matchwise_command):

@@ -45,6 +45,7 @@ class Calibration:
         search: The calibration of `search`, if it has a separate one.
         tickets: That of `dedupe` for rows with a title and a body, if it has a separate one.
         merge_threshold: The lowest score at which `dedupe` merges, if that is above the threshold of `match`.
+        merge_cosine: The lowest cosine at which it merges, unless the user sets a threshold.
         synonym_threshold: The probability from which `Cache` takes the model's word for a synonym, if it ever does.
     """
 
@@ -65,6 +66,7 @@ class Calibration:
     search: "Calibration | None" = None
     tickets: "Calibration | None" = None
     merge_threshold: float | None = None
+    merge_cosine: float | None = None
     synonym_threshold: float | None = None
 
     def __post_init__(self) -> None:

@@ -12,6 +12,8 @@ from matchwise.calibration.calibration import Calibration
 from matchwise.matcher.engine import Engine
 from matchwise.matcher.neighbours import ExactIndex, GraphIndex, Hits, TextIndex, is_worth_a_graph, largest
 from matchwise.matcher.notices import Notices, warn_of_language, warn_of_lost_text
+from matchwise.matcher.recipe import MODEL
+from matchwise.matcher.sentences import SENTENCES, Sentences
 from matchwise.matcher.signals import Cosine
 from matchwise.models.embedders import Embedder, EmbedderChoice, Vectors, cached_embeddings
 from matchwise.progress import Advance, progress, unwatched
@@ -50,6 +52,9 @@ class TextRows:
 
 def verifier(engine: Engine, retriever: Cosine, calibration: Calibration | None = None) -> Verify:
     """The engine takes over the retriever's cosines only if they are the ones that it weighs."""
+    weighed = calibration or engine.calibration
+    if weighed and SENTENCES in weighed.weights:
+        engine = replace(engine, signals={**engine.signals, SENTENCES: Sentences(engine.signals[MODEL], retriever)})
     return lambda cosines, advance: engine.judge(
         list(cosines), advance, calibration=calibration, cosines=cosines if retriever is engine.cosine else None
     ).predictions()
@@ -169,7 +174,8 @@ class Grouping:
 
     It is compared only with its `candidates` nearest representatives that have `least_cosine` or more. So a ≈ b ≈ c
     does not put c with a. With `distance_ratio`, a candidate must also stand out from the crowd: its cosine distance
-    is at most that share of the fifth nearest's. After the first `merges_among` texts, a match is only undecided.
+    is at most that share of the fifth nearest's. After the first `merges_among` texts, or with a cosine under
+    `merge_cosine`, a match is only undecided.
     """
 
     embedder: Embedder
@@ -178,6 +184,7 @@ class Grouping:
     least_cosine: float
     distance_ratio: float | None = None
     merges_among: float = math.inf
+    merge_cosine: float = -math.inf
     block_size: int = 512
 
     @property
@@ -225,16 +232,16 @@ class Grouping:
         placed = []
         for row in range(len(block)):
             verify(pairs := candidates(row))
-            found = [(pair[1], verdicts[pair]) for pair in pairs]
-            if start + row >= self.merges_among:
-                found = [
-                    (other, replace(said, decision="review")) for other, said in found if said.decision != "no_match"
-                ]
+            found = [(pair[1], self._limited(verdicts[pair], start + row, cosine)) for pair, cosine in pairs.items()]
             matches = [(other, verdict) for other, verdict in found if verdict.decision == "match"]
             best = max(matches, key=lambda match: match[1].score, default=(start + row, SAME_TEXT))
             placed.append(Placement(*best, {other: said for other, said in found if said.decision == "review"}))
             may_represent[row] = not matches
         return placed
+
+    def _limited(self, verdict: Prediction, row: int, cosine: float) -> Prediction:
+        may_merge = row < self.merges_among and cosine >= self.merge_cosine
+        return replace(verdict, decision="review") if verdict.decision == "match" and not may_merge else verdict
 
 
 def in_rows(texts: TextRows, placed: list[Placement]) -> Groups:
@@ -271,7 +278,11 @@ def grouping_of(engine: Engine, retriever: Cosine, candidates: int) -> Grouping:
     # A threshold this low asks for more than the matches that the calibration saw.
     if least_cosine is None or (engine.threshold is not None and engine.threshold < 0.5):
         least_cosine = -math.inf
-    return Grouping(retriever.embedder(), verifier(engine, retriever), candidates, least_cosine)
+    grouping = Grouping(retriever.embedder(), verifier(engine, retriever), candidates, least_cosine)
+    merge_cosine = engine.calibration and engine.calibration.merge_cosine
+    if merge_cosine and retriever is engine.cosine and engine.threshold is None:
+        return replace(grouping, merge_cosine=merge_cosine)
+    return grouping
 
 
 def warn_of_groups(engine: Engine, groups: Groups) -> None:
