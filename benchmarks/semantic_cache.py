@@ -50,7 +50,7 @@ def fit(engine: Engine) -> dict[str, object]:
     for row in (row for name in DEV_FILES for row in read(HERE / name.format(engine.language))):
         found = scores[row["label"]]
         is_same_request(
-            row["text_a"], row["text_b"], lambda *pair, to=found: to.append(lower_probability(engine, pair))
+            row["text_a"], row["text_b"], lambda pair, _, to=found: to.append(lower_probability(engine, pair))
         )
     different = sorted(scores["0"], reverse=True)
     least = (math.floor(100 * different[int(MOST_WRONG * len(different))]) + 1) / 100

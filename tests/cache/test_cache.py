@@ -55,6 +55,8 @@ def test_a_model_vouches_for_a_synonym_only_if_it_is_calibrated_for_that_and_sur
     cache = Cache.open(path, Matcher.from_pretrained("ready-en", threshold=0))
     cache.put("how do i end my order", 1)
     assert bool(cache.get("how can i terminate my order")) == hits
+    cache.put("怎么赶走鸽子", 2, scope="another language")
+    assert cache.get("怎么驱赶鸽子", scope="another language") is None
 
 
 def test_an_entry_is_found_only_in_its_scope_and_context(cache):

@@ -5,7 +5,6 @@ import math
 import os
 import time
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from numbers import Real
 from pathlib import Path
@@ -20,7 +19,7 @@ from matchwise.errors import MatchwiseError
 from matchwise.matcher.engine import Engine
 from matchwise.matcher.inputs import checked_count, checked_texts
 from matchwise.matcher.matcher import Matcher
-from matchwise.matcher.neighbours import VECTOR_TABLES, Neighbour, VectorTable
+from matchwise.matcher.neighbours import VECTOR_TABLES, VectorTable
 from matchwise.matcher.recipe import MODEL
 from matchwise.matcher.search import verifier
 from matchwise.progress import unwatched
@@ -173,23 +172,24 @@ class Cache:
             (neighbours,) = self._table.nearest(connection, group, vectors, _CANDIDATES)
         verify = verifier(self._engine, self._retriever, self._engine.calibration_for(self._retriever))
         # The guard has accounted for every word, so the matcher need only not object, unless the user set a threshold.
-        accepted = ("match", "review") if self._engine.threshold is None else ("match",)
-        for key, stored, cosine in self._same_requests(prompt, neighbours):
-            (verdict,) = verify({(clean(prompt), clean(stored)): cosine}, unwatched)
-            with self._database.reading() as connection:
-                # The file may have been replaced meanwhile, and the key with it.
-                hit = self._hit(connection, stored, verdict.score, "key = ? AND prompt = ?", key, digest(stored))
-            if hit and verdict.decision in accepted:
-                return hit
+        by_rule = ("match", "review") if self._engine.threshold is None else ("match",)
+        # The model gets only the nearest prompt, or a full cache would multiply its errors.
+        attempts = ((neighbours, None, by_rule), (neighbours[:1], self._vouches, ("match",)))
+        for candidates, vouches, accepted in attempts:
+            for key, stored, cosine in (near for near in candidates if is_same_request(near.text, prompt, vouches)):
+                (verdict,) = verify({(clean(prompt), clean(stored)): cosine}, unwatched)
+                with self._database.reading() as connection:
+                    # The file may have been replaced meanwhile, and the key with it.
+                    hit = self._hit(connection, stored, verdict.score, "key = ? AND prompt = ?", key, digest(stored))
+                if hit and verdict.decision in accepted:
+                    return hit
         return None
 
-    def _same_requests(self, prompt: str, neighbours: list[Neighbour]) -> Iterator[Neighbour]:
-        """The rules come first. The model gets only the nearest, or a full cache would multiply its errors."""
-        yield from (neighbour for neighbour in neighbours if is_same_request(neighbour.text, prompt))
-        if not neighbours or (least := self._engine.calibration_for().synonym_threshold) is None:
-            return
-        if is_same_request(neighbours[0].text, prompt, lambda a, b: lower_probability(self._engine, (a, b)) >= least):
-            yield neighbours[0]
+    def _vouches(self, pair: Pair, language: str) -> bool:
+        least = self._engine.calibration_for().synonym_threshold
+        return (
+            least is not None and language == self._engine.language and lower_probability(self._engine, pair) >= least
+        )
 
     def _hit(self, connection: Connection, prompt: str, score: float, condition: str, *values: Any) -> CacheHit | None:
         row = self._select_live(connection, "value", condition, *values)

@@ -17,6 +17,7 @@ from matchwise.lexicons.dictionaries import dictionary_tags, read_bundled, read_
 from matchwise.lexicons.differences import find_differences
 from matchwise.lexicons.differences.english import is_only_a_name, lemma, tag_of
 from matchwise.lexicons.quantities import find_quantities
+from matchwise.results import Pair
 from matchwise.text.chinese import simplified
 from matchwise.text.cleaning import narrowed
 from matchwise.text.languages import HAN, HAN_RANGE, identify_language
@@ -35,8 +36,11 @@ _ORDINAL = re.compile(r"(?:first|second|third|th)$")
 _ENDINGS = {"NNS": "s", "VBZ": "", "VBG": "ing", "VBD": "ed", "VBN": "ed", "JJR": "er", "RBR": "er", "JJS": "est"}
 
 
-def is_same_request(stored: str, asked: str, vouches: Callable[[str, str], bool] | None = None) -> bool:
-    """Whether the answer to one prompt also answers the other. `vouches` is asked about synonyms that no list has."""
+def is_same_request(stored: str, asked: str, vouches: Callable[[Pair, str], bool] | None = None) -> bool:
+    """Whether the answer to one prompt also answers the other.
+
+    `vouches` gets the two texts and their language, if they differ only in common words that no list has as synonyms.
+    """
     parts, other_parts = (_QUESTION_LINE.split(prompt, maxsplit=1) for prompt in (stored, asked))
     if len(parts) == 3 and parts[::2] == other_parts[::2] and not has_cue("wording", parts[0] + parts[2]):
         # The same retrieved context, around a question that may be in other words.
@@ -67,9 +71,8 @@ def is_same_request(stored: str, asked: str, vouches: Callable[[str, str], bool]
         return True
     if vouches is None or is_about_terms or not _differ_in_common_words(words, others, language):
         return False
-    return all(found.kind not in _DECISIVE_KINDS for found in find_differences(stored, asked)) and vouches(
-        stored, asked
-    )
+    kinds = {difference.kind for difference in find_differences(stored, asked)}
+    return kinds.isdisjoint(_DECISIVE_KINDS) and vouches((stored, asked), language)
 
 
 def has_cue(section: str, text: str) -> bool:
