@@ -40,7 +40,7 @@ from matchwise.tables.pairs import read_pair_files
 MIXES = {
     "en": {"qqp_dev": 1, "wordings_en_dev": 1, "paws_en_dev": 0.25, "lookalikes_en_dev": 3, "near_misses_en": 1}
     | {"stackfaq": 2, "covidqa_en": 2},
-    "zh": {"lcqmc_dev": 1, "wordings_zh_dev": 1, "paws_zh_dev": 0.2, "lookalikes_zh_dev": 3, "near_misses_zh": 0.5},
+    "zh": {"lcqmc_dev": 1, "wordings_zh_dev": 0.25, "paws_zh_dev": 0.1, "lookalikes_zh_dev": 1, "near_misses_zh": 0.25},
 }
 # These were made to turn on one difference, and would give the rules more weight than other pairs can bear.
 CONTRIVED = ("lookalikes", "near_misses", "paws")
@@ -52,6 +52,9 @@ MEASURED = {
 ADAPTED = {"en": ["qqp_dev", "mrpc_dev"], "zh": ["lcqmc_dev", "bq_dev"]}
 # With no cross-encoder, no English threshold reaches 0.88.
 TARGET_PRECISIONS = dict.fromkeys(SHIPPED, 0.88) | {"ready-en-fast": 0.8}
+# What `match` must show on the validation pairs. QQP's labels are stricter than everyday use, so it gets no margin.
+# LCQMC's validation pairs flatter every model that learned from its training pairs.
+MATCH_PRECISIONS = {"ready-en": 0.88, "ready-zh": 0.92}
 # The models notice nearly every changed number in the mix, which leaves these rules no weight. They miss "Orbit 6s" for
 # "Orbit 6", and together the two weights part such look-alikes whatever a model says.
 LEAST_WEIGHTS = {"number": -1.5, "code": -4.0}
@@ -74,11 +77,16 @@ def fit(bench: Bench) -> Calibration:
     rules = fitted.weights[DIFFERENCES]
     rules = {kind: min(weight, LEAST_WEIGHTS.get(kind, 0)) for kind, weight in rules.items()}
     fitted, ordinary = replace(fitted, weights={**fitted.weights, DIFFERENCES: rules}), next(iter(sets.values()))
+    if fitted.shortcut:
+        # Everyday paraphrases reach far lower cosines than the other sets' matches, and must not skip the model.
+        wordings = sets[f"wordings_{language}_dev"]
+        least = float(np.quantile(bench.cosines(wordings.pairs)[wordings.is_match], 0.02))
+        fitted = replace(fitted, shortcut=replace(fitted.shortcut, cosine=least))
     scores = scores_of(fitted, features)[: len(ordinary.pairs)]
     fitted = with_thresholds(fitted, scores, ordinary.is_match, Targets.of(TARGET_PRECISIONS[name]))
-    # These sets' labels are stricter than everyday use, so `match` gets no margin for the luck of the sample.
-    match: Any = pick_threshold(scores, ordinary.is_match, TARGET_PRECISIONS[name], "estimate")
-    fitted = replace(fitted, thresholds=replace(fitted.thresholds, match=match.value))
+    if name in MATCH_PRECISIONS:
+        match: Any = pick_threshold(scores, ordinary.is_match, MATCH_PRECISIONS[name], "estimate")
+        fitted = replace(fitted, thresholds=replace(fitted.thresholds, match=match.value))
     origin = (
         f"The thresholds of {name} were set for a precision of about {TARGET_PRECISIONS[name]:g} on {len(scores):,} "
         f"{ORDINARY[language]}. To fit them to your own texts, run `matchwise calibrate {name} FILE "

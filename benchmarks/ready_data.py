@@ -39,7 +39,7 @@ SETS = {
     "lcqmc_dev": ("lcqmc/dev.tsv", 0, 3000),
     "lcqmc_test": ("lcqmc/test.tsv", 0, None),
     "bq_dev": ("bq/dev.csv", 0, 3000),
-    "bq_test": ("bq/test.csv", 0, None),
+    "bq_test": ("bq/test.csv", 0, 5000),
     "afqmc_dev": ("afqmc/dev.json", 0, 1000),
     "afqmc_test": ("afqmc/dev.json", 1000, None),
     "paws_zh_dev": ("paws/zh_dev.tsv", 700, 1000),

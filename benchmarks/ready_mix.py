@@ -69,6 +69,23 @@ def training_mix(language: str, data: Path, seed: int) -> list[Example]:
     return mix
 
 
+def second_mix(language: str, first: list[Example], seed: int) -> list[Example]:
+    """Short texts that differ in one word, for a language whose encoder lacks everyday synonyms.
+
+    As many pairs of the first mix keep the model from forgetting it.
+    """
+    if not (path := WORDINGS / f"{language}_synonyms.tsv").exists():
+        return []
+    random, mix = Random(seed), []
+    for line in path.read_text(encoding="utf-8").splitlines()[1:]:
+        frame, *cells = line.split("\t")
+        same, others = ([frame.format(word.replace("_", " ")) for word in cell.split()] for cell in cells)
+        matches = list(combinations(same, 2))
+        mix += [Example(a, b, 1, (1, 1)) for a, b in matches]
+        mix += [Example(a, b, 0) for a, b in random.choices(list(product(same, others)), k=len(matches))]
+    return 2 * mix + random.sample(first, len(mix))
+
+
 def _read(path: Path) -> list[Example]:
     """Where there are three classes, only the last is a match."""
     (file,) = read_pair_files([path], ReadOptions(skip_bad_rows=True))

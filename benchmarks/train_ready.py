@@ -18,7 +18,7 @@ import torch
 from machine import add_data_option, add_precision_option, precision_flags
 from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
 from ready_data import load_set
-from ready_mix import training_mix
+from ready_mix import Example, second_mix, training_mix
 from transformers import AutoTokenizer, TrainingArguments, set_seed
 from transformers.trainer_utils import get_last_checkpoint
 
@@ -35,7 +35,9 @@ VALIDATION = {
     "zh": ["lcqmc_dev", "wordings_zh_dev", "lookalikes_zh_dev"],
 }
 LABELS = ("no_match", "match")
-RANK, RATE, BATCH, MAX_TOKENS = 16, 6e-4, 24, 96
+RANK, RATES, BATCH, MAX_TOKENS = 16, (6e-4, 3e-4), 24, 96
+# All of the second stage's change would cost ordinary validation pairs 0.01 of AUC.
+SHARE_OF_THE_SECOND_STAGE = 0.7
 _VALIDATION_PAIRS = 800
 # The two views double a step's cost, and learn enough from a part of the steps.
 VIEW_INTERVAL = 3
@@ -75,6 +77,27 @@ def with_adapter(model: Any, language: str) -> Any:
     return adapted
 
 
+def train(
+    adapted: Any, collator: Any, examples: list[Example], rate: float, folder: Path, options: argparse.Namespace
+) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    arguments = TrainingArguments(
+        str(folder),
+        num_train_epochs=1,
+        per_device_train_batch_size=BATCH,
+        learning_rate=rate,
+        warmup_steps=0.05,
+        logging_steps=50,
+        save_steps=200,
+        save_total_limit=1,
+        seed=options.seed,
+        **precision_flags(options.bf16),
+    )
+    trainer = matchwise.MatchingTrainer(adapted, arguments, collator, [example._asdict() for example in examples])
+    trainer.view_interval = VIEW_INTERVAL
+    trainer.train(get_last_checkpoint(folder))
+
+
 def save(adapted: Any, folder: Path) -> None:
     """As `save_pretrained`, but in half the size, and without a card or a copy of the model's code."""
     weights = get_peft_model_state_dict(adapted, save_embedding_layers=False)
@@ -106,30 +129,18 @@ def main() -> None:
     add_precision_option(parser)
     options = parser.parse_args()
 
-    rows = [
-        example._asdict() for example in training_mix(options.language, options.data, options.seed)[: options.pairs]
-    ]
+    mix = training_mix(options.language, options.data, options.seed)[: options.pairs]
+    second = [] if options.pairs else second_mix(options.language, mix, options.seed)
     set_seed(options.seed)
     model, collator = untrained(options.language, options.method, options.layers)
-    adapted, checkpoints = with_adapter(model, options.language), options.output / "checkpoints"
-    checkpoints.mkdir(parents=True, exist_ok=True)
-    arguments = TrainingArguments(
-        str(checkpoints),
-        num_train_epochs=1,
-        per_device_train_batch_size=BATCH,
-        learning_rate=RATE,
-        warmup_steps=0.05,
-        logging_steps=50,
-        save_steps=200,
-        save_total_limit=1,
-        seed=options.seed,
-        **precision_flags(options.bf16),
-    )
-    started = time.process_time()
-    trainer = matchwise.MatchingTrainer(adapted, arguments, collator, rows)
-    trainer.view_interval = VIEW_INTERVAL
-    trainer.train(get_last_checkpoint(checkpoints))
-    figures = {"pairs": len(rows), "cpu_seconds": round(time.process_time() - started)}
+    adapted, started = with_adapter(model, options.language), time.process_time()
+    train(adapted, collator, mix, RATES[0], options.output / "stage-1", options)
+    if second:
+        first = {weight: weight.detach().clone() for weight in adapted.parameters() if weight.requires_grad}
+        train(adapted, collator, second, RATES[1], options.output / "stage-2", options)
+        for weight, before in first.items():
+            weight.data = before.lerp(weight.data, SHARE_OF_THE_SECOND_STAGE)
+    figures = {"pairs": [len(mix), len(second)], "cpu_seconds": round(time.process_time() - started)}
     save(adapted, options.output)
     with torch.autocast("cpu", enabled=options.bf16):
         figures |= validate(adapted.merge_and_unload(), collator.tokenizer, options.language, options.data)
