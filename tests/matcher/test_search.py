@@ -319,11 +319,12 @@ def test_a_match_with_a_low_cosine_is_undecided_unless_there_is_a_threshold(embe
 
 def test_tickets_are_scored_by_the_sentences_that_they_do_not_share(embedded, shipped, tmp_path, matchwise_command):
     plain = Calibration(Thresholds(0.5, 0.5), 10, 0.9, weights={"model": {"log_odds": 1}})
-    tickets = replace(plain, weights={"sentences": {"log_odds": 1}})
+    tickets = replace(plain, weights={"sentences": {"log_odds": 1}, "cosine": {"cosine": 0}, "differences": {}})
     save_calibration(replace(plain, tickets=tickets), shipped["ready-en"] / "calibration.json")
     rows = [f"Form 1 was sent,The order {order} is late. Sent from my phone.\n" for order in (10, 10.5, 12)]
     (tmp_path / "in.csv").write_text("title,body\n" + "".join(rows))
-    assert matchwise_command("dedupe", "ready-en", tmp_path / "in.csv", "--output", tmp_path / "out.jsonl")[0] == 0
+    status, _, log = matchwise_command("dedupe", "ready-en", tmp_path / "in.csv", "--output", tmp_path / "out.jsonl")
+    assert status == 0 and "no weight" not in log
     assert [row["group"] for row in read_jsonl(tmp_path / "out.jsonl")] == [0, 0, 2]
 
 

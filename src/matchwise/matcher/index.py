@@ -32,7 +32,7 @@ _TABLES = (
         DELETE FROM vectors WHERE key IN (old.key, old.title_key);
     END""",
 )
-_SCHEMA = Schema("text index", 1, _TABLES, "Restore it, or delete it and add the texts again", is_marked=True)
+_SCHEMA = Schema("text index", 1, _TABLES, "If it was an index, restore it. Or else name a new file", is_marked=True)
 _ALL_ENTRIES = """SELECT entries.key, id, whole.text, whole.vector, coalesce(title.vector, whole.vector), placement
     FROM entries JOIN vectors whole USING (key) LEFT JOIN vectors title ON title.key = title_key ORDER BY entries.key"""
 _REVISION = "SELECT number, token FROM revisions ORDER BY number DESC LIMIT 1"

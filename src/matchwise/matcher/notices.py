@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from matchwise.calibration.calibration import Calibration
 from matchwise.matcher.engine import Engine, Verdicts
 from matchwise.matcher.recipe import COSINE, MODEL, SHIPPED
+from matchwise.matcher.sentences import SENTENCES
 from matchwise.progress import progress
 from matchwise.results import Pair
 from matchwise.text.languages import LANGUAGE_NAMES
@@ -58,7 +59,9 @@ class Notices:
                 "The model is not calibrated: its decisions split at a score of 0.5, and promise no precision. Fit it "
                 "with `matchwise calibrate MODEL FILE`."
             )
-        if unfitted := self._engine.recipe.signals.keys() - (calibration.weights or [MODEL]):
+        # The sentences of tickets are scored by the model.
+        weighed = {MODEL if signal == SENTENCES else signal for signal in calibration.weights or [MODEL]}
+        if unfitted := self._engine.recipe.signals.keys() - weighed:
             logger.warning("The signal %r has no weight yet. Fit it with `matchwise calibrate`.", min(unfitted))
         if caveats := calibration.caveats():
             logger.warning(
