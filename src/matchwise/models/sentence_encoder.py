@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.util import batch_to_device
 from torch import nn
+from tqdm.auto import trange
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 import matchwise.modeling  # noqa: F401 (registers our models with the Auto classes)
@@ -29,7 +30,7 @@ from matchwise.models.runtime import LoadedEncoder, torch_device
 
 _MODULES_FILE = "modules.json"
 _TEXTS_BEFORE_A_PROGRESS_BAR = 2000
-_TEXTS_A_PASS = 16
+_TEXTS_A_BATCH, _TEXTS_A_PASS = 64, 16
 
 
 class ForwardPass:
@@ -102,11 +103,17 @@ class SentenceEncoder(LoadedEncoder):
     def encode(self, texts: list[str], /) -> ArrayLike:
         if self.max_length is not None:
             texts = bounded(self.tokenizer, texts, self.max_length)
-        # The library's `encode` visits every module at each call, which takes a sixth of the time of one query.
-        if len(texts) == 1 and self.model.device.type == "cpu" and not self.model.training:
-            with torch.no_grad():
-                return self._forward_pass(texts)[:, : self.model.truncate_dim].numpy()
-        return self.model.encode(texts, batch_size=64, show_progress_bar=len(texts) >= _TEXTS_BEFORE_A_PROGRESS_BAR)
+        is_many = len(texts) >= _TEXTS_BEFORE_A_PROGRESS_BAR
+        if not texts or self.model.device.type != "cpu" or self.model.training:
+            return self.model.encode(texts, batch_size=_TEXTS_A_BATCH, show_progress_bar=is_many)
+        # The library's `encode` computes the padding too, and visits every module at each call.
+        order = np.argsort([len(text) for text in texts], kind="stable")
+        with torch.no_grad():
+            parts = [
+                self._forward_pass([texts[at] for at in order[start : start + _TEXTS_A_BATCH]])
+                for start in trange(0, len(texts), _TEXTS_A_BATCH, desc="Embedding", disable=not is_many)
+            ]
+        return torch.cat(parts)[np.argsort(order), : self.model.truncate_dim].float().numpy()
 
     @cached_property
     def _forward_pass(self) -> ForwardPass:
