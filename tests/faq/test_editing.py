@@ -21,9 +21,9 @@ def nearest(faq, query):
 
 def test_a_change_is_seen_at_once_by_another_reader(faq, folder):
     other = FAQ.open(folder)
-    assert nearest(other, "can i rent bikes") != "bikes"
+    assert nearest(other, "do you rent bikes today") != "bikes"
     assert faq.add([BIKES]) == []
-    assert nearest(other, "can i rent bikes") == "bikes"
+    assert nearest(other, "do you rent bikes today") == "bikes"
     assert other.get("bikes").fields == {"team": [1]}
 
     assert faq.add([{"id": "bikes", "questions": ["kayak hire"], "answer": "No."}], replace=True) == ["bikes"]

@@ -238,7 +238,7 @@ def test_only_so_much_of_a_long_text_is_read(first, second, monkeypatch):
     lengths = []
     fold = comparison.fold
     monkeypatch.setattr(
-        comparison, "fold", lambda text, parts: lengths.append(sum(map(len, parts))) or fold(text, parts)
+        comparison, "fold", lambda text, parts, *rest: lengths.append(sum(map(len, parts))) or fold(text, parts, *rest)
     )
     assert_sound(first * 100_000, second * 100_000)
     assert 0 < max(lengths) <= MOST_CHARACTERS

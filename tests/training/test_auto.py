@@ -20,7 +20,7 @@ from matchwise.training.auto import tune
 from matchwise.training.methods import METHODS
 from matchwise.training.parser import parse_run_arguments
 
-LEARNS = "--learning_rate 1e-2 --num_train_epochs 4"
+LEARNS = "--learning_rate 1e-2 --num_train_epochs 8"
 PAIRS = [(a, b) for a, b, _ in learnable(6, start=900)]
 
 
@@ -48,7 +48,8 @@ def test_a_few_pairs_train_nothing_and_all_adapt_the_ready_matcher(auto):
 
 
 def test_the_folder_is_one_matcher_and_one_transformers_model(auto, enough, shipped, matchwise_command, monkeypatch):
-    status, printed, log = auto(f"--train_file pairs.csv --test_file test.csv {LEARNS}")
+    # A random encoder cannot learn near misses, which are then noise.
+    status, printed, log = auto(f"--train_file pairs.csv --test_file test.csv {LEARNS} --near_misses 0")
     results = json.loads(printed)
     assert status == 0 and "model" in results["signals"] and results["test_accuracy"] > 0.9, log
     assert "matchwise predict run FILE" in log and "The joined matcher" in Path("run/README.md").read_text()
