@@ -12,7 +12,7 @@ from torch.profiler import profile
 
 from matchwise.models.graphs import import_onnxruntime
 
-_IN_TORCH = ("aten::mm", "aten::addmm", "aten::bmm", "aten::baddbmm")
+_IN_TORCH = ("aten::mm", "aten::addmm", "aten::bmm", "aten::baddbmm", "aten::mkldnn_linear")
 _IN_ONNX = ("MatMul", "Gemm")
 
 

@@ -298,7 +298,7 @@ def test_only_an_uploaded_file_is_read(editor, tmp_path):
 
 
 def test_review_saves_under_the_question_that_it_shows(page, service, faq):
-    review(page, service, "kiwi jam", "jazz printing", "quiz tables")
+    review(page, service, "kiwi jam", "jazz printing", "quiz night")
     press(page, "kiwi jam", "radio")
     box(page, "Or write a new answer").fill("Meant for the jam.")
     with REPLIES_HELD:
@@ -307,14 +307,14 @@ def test_review_saves_under_the_question_that_it_shows(page, service, faq):
         expect(box(page, "Or write a new answer")).to_have_value("")
         box(page, "Or write a new answer").fill("On Fridays.")
         press(page, "Make a new entry")
-        press(page, "quiz tables", "radio")
+        press(page, "quiz night", "radio")
         box(page, "Or write a new answer").fill("On Mondays.")
     shows(page, "“jazz printing” is answered")
     expect(page.locator("#waiting").get_by_role("radio", name="jazz printing")).to_have_count(0)
-    expect(page.locator("#waiting :checked")).to_have_value("quiz tables")
+    expect(page.locator("#waiting :checked")).to_have_value("quiz night")
     press(page, "Make a new entry")
-    shows(page, "“quiz tables” is answered")
-    assert [faq.get(id).answer for id in ("jazz printing", "quiz tables")] == ["On Fridays.", "On Mondays."]
+    shows(page, "“quiz night” is answered")
+    assert [faq.get(id).answer for id in ("jazz printing", "quiz night")] == ["On Fridays.", "On Mondays."]
     assert faq.get("kiwi jam") is None
 
 
