@@ -237,6 +237,12 @@ def test_the_same_batch_again_changes_nothing(deduped, tmp_path, batch):
     assert (later["group_id"], later["group_size"]) == (rows[1]["entry_id"], 3)
 
 
+def test_a_duplicate_of_an_earlier_batch_is_counted(deduped, matchwise_command, dcmatch_folder, tmp_path):
+    deduped(as_csv(["order 10"]), "--index", index := tmp_path / "index.sqlite")
+    (texts := tmp_path / "later.csv").write_text(as_csv(["order 10.5", "order 90"], 1))
+    assert "Found 1 duplicate among 2 texts" in matchwise_command("dedupe", dcmatch_folder, texts, "--index", index)[2]
+
+
 def test_an_id_is_not_used_for_another_text(deduped, matchwise_command, dcmatch_folder, matcher, tmp_path):
     index, texts = tmp_path / "index.sqlite", tmp_path / "again.csv"
     deduped(as_csv(["order 10", "order 10.5"]), "--index", index)

@@ -112,9 +112,10 @@ def write_groups(path: str | None, texts: TextList, found: Deduped) -> None:
         for member, line, cells, *more in zip(members, texts.lines, texts.cells, *added.values(), strict=True)
     )
     write_table(path, [*fields, *_other_columns(texts, [*fields, *added]), *added], rows)
+    duplicates = sum(member.group != row for member, row in zip(members, found.rows, strict=True))
     logger.info(
-        "%s in %s, and %s undecided.",
-        *(counted(len(members), "text"), counted(len({member.group for member in members}), "group")),
+        "Found %s among %s, and left %s undecided.",
+        *(counted(duplicates, "duplicate"), counted(len(members), "text")),
         counted(len(found.groups.undecided), "pair"),
     )
 
