@@ -88,6 +88,11 @@ def test_by_default_a_weak_model_decides_half_of_the_pairs_and_says_what_to_expe
     assert len(errors) > 90 and abs(np.mean(errors)) < 0.01 and np.std(errors) < 0.03
 
 
+def test_six_sure_pairs_do_not_promise_a_perfect_precision():
+    scores = np.array([0.999] * 3 + [0.001] * 3)
+    assert fit_thresholds(scores, scores > 0.5, Targets())[0].estimates == {"match": 0.8, "no_match": 0.8}
+
+
 def test_a_missing_decision_is_explained_and_the_target_that_is_offered_passes(caplog):
     def fitted(is_match, target):
         caplog.clear()

@@ -195,7 +195,9 @@ def fit_thresholds(
                 continue
         is_estimate = not found and getattr(targets, decision) is None
         if is_estimate and (found := pick_threshold(confidence, is_right, target, "estimate")):
-            estimates[decision] = round(found.precision, 3)
+            # By Laplace's rule of succession, a few right decisions do not show that none will be wrong.
+            decided = int((confidence >= found.value).sum())
+            estimates[decision] = round(min(found.precision, (decided + 1) / (decided + 2)), 3)
         values[decision] = found and (found.value if decision == "match" else 1 - found.value)
         if found:
             right = is_right[_decided(Thresholds(values["match"], values.get("no_match")), decision, scores)]
