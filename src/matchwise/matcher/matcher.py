@@ -80,7 +80,8 @@ class Matcher:
         """Write the whole matcher to a new or empty folder, from which it loads with no network.
 
         Its cross-encoder stands at the top, with any adapter merged, so that transformers loads that too. `order` and
-        `threshold` are options of loading, and are not saved.
+        `threshold` are options of loading, and are not saved. The weights keep their `dtype`, so on CUDA, load with
+        `dtype="float32"` to save them whole.
         """
         save_whole(self._engine, Path(folder).expanduser())
 

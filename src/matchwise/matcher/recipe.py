@@ -129,7 +129,7 @@ class Recipe:
         is_tuned = self.signals.get(COSINE, Source()).name.startswith(TUNED)
         words = {
             COSINE: f"the cosine of {'a tuned' if is_tuned else 'an untuned'} embedder",
-            MODEL: "the trained cross-encoder",
+            MODEL: "a cross-encoder",
             ENTAILMENT: "an entailment model",
             DIFFERENCES: "the differences that rules find",
         }
