@@ -11,6 +11,7 @@ from release.stored import CHECKPOINTS, DCMATCH, EMBEDDER, assert_same_answers, 
 
 from matchwise import Matcher, augment, read_pairs
 from matchwise.models.embedders import DEFAULT_EMBEDDERS
+from matchwise.models.sentence_encoder import SentenceEncoder
 
 CACHES = CHECKPOINTS / "format1-caches"
 EXPECTED = expected_of("format1-caches")
@@ -76,17 +77,13 @@ def test_the_judges_verdicts_come_from_the_cache(place_cache, matchwise_command)
 
 @pytest.mark.parametrize("variable", [*PLACES, None])
 def test_entries_are_embedded_only_without_the_cache(variable, place_cache, downloaded_embedder, tmp_path, monkeypatch):
-    from sentence_transformers import SentenceTransformer
-
     if variable:
         place_cache(variable)
     else:
         monkeypatch.setenv("MATCHWISE_CACHE", str(tmp_path / "empty"))
     expected = expected_of("format1-calibration-search")
     matcher = Matcher.from_pretrained(calibrated_model("search", tmp_path / "model"))
-    with mock.patch.object(
-        SentenceTransformer, "encode", autospec=True, side_effect=SentenceTransformer.encode
-    ) as encode:
+    with mock.patch.object(SentenceEncoder, "encode", autospec=True, side_effect=SentenceEncoder.encode) as encode:
         results = matcher.search(expected["queries"], expected["entries"], top_k=2, candidates=3)
     assert_same_answers(results, expected["search"])
     embedded = {text for call in encode.call_args_list for text in call.args[1]}
