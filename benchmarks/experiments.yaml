@@ -82,12 +82,12 @@ arms:
   dcmatch_three_best: {<<: *three_best, title: "DC-Match, three best checkpoints", ds_weight: 0.01, dc_weight: 0.1}
 
 # The experiments that get a card in model_cards/: each method on two data sets.
-cards: [mrpc-marco-dcmatch, qqp-minilm-dcmatch, lcqmc-multi-dasa, bq-multi-dasa]
+cards: [mrpc-bert-paper, qqp-minilm-dcmatch, lcqmc-multi-dasa, bq-multi-dasa]
 
 # The table of `make reproduce`: each paper's test accuracy, and an estimate of a run's minutes on one core with AVX2.
 papers:
   mrpc-bert-plain: {accuracy: 82.7, minutes: 70}
-  mrpc-bert-paper: {accuracy: 83.8, minutes: 135}
+  mrpc-bert-paper: {accuracy: 83.8, minutes: 160}
   lcqmc20k-bertzh-plain: {accuracy: 85.7, minutes: 70}
   lcqmc20k-bertzh-dasa: {accuracy: 86.5, minutes: 110}
 
