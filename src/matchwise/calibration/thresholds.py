@@ -194,13 +194,14 @@ def fit_thresholds(
                 kept.append(decision)
                 continue
         is_estimate = not found and getattr(targets, decision) is None
-        if is_estimate and (found := pick_threshold(confidence, is_right, target, "estimate")):
-            # By Laplace's rule of succession, a few right decisions do not show that none will be wrong.
-            decided = int((confidence >= found.value).sum())
-            estimates[decision] = round(min(found.precision, (decided + 1) / (decided + 2)), 3)
+        if is_estimate:
+            found = pick_threshold(confidence, is_right, target, "estimate")
         values[decision] = found and (found.value if decision == "match" else 1 - found.value)
         if found:
             right = is_right[_decided(Thresholds(values["match"], values.get("no_match")), decision, scores)]
+            if is_estimate:
+                # By Laplace's rule of succession, a few right decisions do not show that none will be wrong.
+                estimates[decision] = round(min(found.precision, (len(right) + 1) / (len(right) + 2)), 3)
             message = "`%s`%s is said of %d of the %d calibration pairs, and is right for %d."
             logger.info(message, decision, where, len(right), len(scores), right.sum())
         else:
