@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-pytest_plugins = ["shipped"]
+pytest_plugins = ["seeds", "shipped"]
 
 # Set before the Hub's client is imported, which reads them once.
 os.environ["HF_HUB_OFFLINE"] = "1"

@@ -21,17 +21,22 @@ def set_base(folder, name, revision=None):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
-@pytest.fixture(scope="session")
-def base_folder(tmp_path_factory):
-    """The NLI model under the tiny adapters."""
-    from tiny import DEBERTA_V3, save_livened, tiny_config
+def _tiny_base():
+    from tiny import DEBERTA_V3, tiny_config
     from transformers import AutoModelForSequenceClassification
 
     labels = dict(enumerate(["entailment", "neutral", "contradiction"]))
-    # With dropout, and its random word embeddings frozen, it would learn in a few dozen steps only by luck.
     no_dropout = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
     config = tiny_config("deberta-v2", **DEBERTA_V3, **no_dropout, id2label=labels)
-    return save_livened(AutoModelForSequenceClassification.from_config(config), tmp_path_factory.mktemp("base"))
+    return AutoModelForSequenceClassification.from_config(config)
+
+
+@pytest.fixture(scope="session")
+def base_folder(tmp_path_factory):
+    """The NLI model under the tiny adapters."""
+    from tiny import save_livened
+
+    return save_livened(_tiny_base(), tmp_path_factory.mktemp("base"))
 
 
 @pytest.fixture(scope="session")
@@ -65,3 +70,14 @@ def shipped(tmp_path, monkeypatch, tiny_package):
     for name in list(SHIPPED):
         monkeypatch.setitem(SHIPPED, name, shutil.copytree(tiny_package / name, tmp_path / "package" / name))
     return SHIPPED
+
+
+@pytest.fixture
+def trainable_base(shipped, tmp_path):
+    """Puts a base with small weights under `ready-en`. With livened ones, it learns in few steps only by luck."""
+    from tiny import tiny_tokenizer
+
+    folder = tmp_path / "trainable-base"
+    _tiny_base().save_pretrained(folder)
+    tiny_tokenizer().save_pretrained(folder)
+    set_base(shipped["ready-en"], folder)

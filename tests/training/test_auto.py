@@ -20,7 +20,7 @@ from matchwise.training.auto import tune
 from matchwise.training.methods import METHODS
 from matchwise.training.parser import parse_run_arguments
 
-LEARNS = "--learning_rate 1e-2 --num_train_epochs 8"
+LEARNS = "--learning_rate 3e-3 --num_train_epochs 8"
 PAIRS = [(a, b) for a, b, _ in learnable(6, start=900)]
 
 
@@ -47,6 +47,7 @@ def test_a_few_pairs_train_nothing_and_all_adapt_the_ready_matcher(auto):
     assert pipeline("text-classification", "run")({"text": "a", "text_pair": "b"})["label"] in ("match", "no_match")
 
 
+@pytest.mark.usefixtures("trainable_base")
 def test_the_folder_is_one_matcher_and_one_transformers_model(auto, enough, shipped, matchwise_command, monkeypatch):
     # A random encoder cannot learn near misses, which are then noise.
     status, printed, log = auto(f"--train_file pairs.csv --test_file test.csv {LEARNS} --near_misses 0")
@@ -93,8 +94,10 @@ def test_the_folder_is_one_matcher_and_one_transformers_model(auto, enough, ship
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("trainable_base")
 def test_its_export_scores_without_torch(auto, enough, matchwise_command):
-    assert auto(f"--train_file pairs.csv {LEARNS} --embedder_learning_rate 3e-3 --embedder_epochs 6")[0] == 0
+    flags = f"--train_file pairs.csv {LEARNS} --near_misses 0 --embedder_learning_rate 3e-3 --embedder_epochs 6"
+    assert auto(flags)[0] == 0
     expected = Matcher.from_pretrained("run").score(PAIRS)
     assert matchwise_command("export", "run", "export", "--format", "onnx")[0] == 0
     shutil.rmtree("run")
