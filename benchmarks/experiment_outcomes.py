@@ -1,4 +1,4 @@
-"""What a record says of an experiment: its metrics, and which test pairs it got right, for paired tests."""
+"""What a record says of an experiment: its metrics, its losses, and which test pairs it got right, for paired tests."""
 
 import base64
 import json
@@ -20,6 +20,7 @@ from matchwise.tables.options import ReadOptions
 from matchwise.tables.pairs import read_pair_files
 from matchwise.training.output_folder import PREDICTIONS_FILE, RESULTS_FILE
 
+_CURVES = {"loss_sm", "loss_ds", "loss_dc", "eval_accuracy"}
 _PAIRS_TO_CHECK = 200
 _PIPELINE_SCRIPT = """
 import json, sys
@@ -45,7 +46,20 @@ def of_run(folder: Path, flags: Flags, checks_pipeline: bool) -> dict[str, Any]:
         metrics["test_accuracy_of_best_checkpoints"] = float(np.mean(accuracies))
     if checks_pipeline:
         metrics |= _without_matchwise(folder, pairs[:_PAIRS_TO_CHECK], labels, predictions)
-    return _outcome(metrics, predictions, scores, labels)
+    return _outcome(metrics, predictions, scores, labels) | {"curves": _curves(folder)}
+
+
+def _history(folder: Path) -> list[dict[str, float]]:
+    return json.loads((folder / "trainer_state.json").read_text(encoding="utf-8"))["log_history"]
+
+
+def _curves(folder: Path) -> dict[str, dict[str, float]]:
+    """Each training loss and the dev accuracy, by the epoch at which it was logged."""
+    curves: dict[str, dict[str, float]] = {}
+    for log in _history(folder):
+        for name in log.keys() & _CURVES:
+            curves.setdefault(name, {})[f"{log['epoch']:.2f}"] = round(log[name], 5)
+    return curves
 
 
 def _without_matchwise(folder: Path, pairs: list[tuple[str, str]], labels: NDArray, predicted: NDArray) -> dict:
@@ -94,8 +108,7 @@ def _labelled(flags: Flags, name: str) -> tuple[list[tuple[str, str]], NDArray[n
 
 
 def _best_checkpoints(folder: Path, count: int) -> list[Path]:
-    history = json.loads((folder / "trainer_state.json").read_text(encoding="utf-8"))["log_history"]
-    on_dev = {log["step"]: log["eval_accuracy"] for log in history if "eval_accuracy" in log}
+    on_dev = {log["step"]: log["eval_accuracy"] for log in _history(folder) if "eval_accuracy" in log}
     return [folder / f"checkpoint-{step}" for step in sorted(on_dev, key=on_dev.__getitem__, reverse=True)[:count]]
 
 

@@ -1,4 +1,4 @@
-"""Writes what the records show: their table and plot, the papers' table in docs/results.md, and the cards."""
+"""Writes what the records show: their table and plots, the papers' table in docs/results.md, and the cards."""
 
 import argparse
 import json
@@ -21,6 +21,7 @@ Record = dict[str, Any]
 
 TABLE = re.compile(r"(<!-- report_experiments.py writes this -->\n).*?(<!-- end -->)", re.DOTALL)
 METRICS = {"eval_accuracy": "Dev", "test_accuracy": "Test", "test_f1": "F1", "test_auc": "AUC"}
+LOSSES = {"loss_sm": "L_sm", "loss_ds": "L_ds", "loss_dc": "L_dc"}
 THREE_BEST = "test_accuracy_of_best_checkpoints"
 
 
@@ -132,7 +133,7 @@ def fill(page: Path, content: str) -> None:
     write_text(page, text)
 
 
-def plot(results: Sequence[Experiment], path: Path) -> None:
+def plot_accuracies(results: Sequence[Experiment], path: Path) -> None:
     figure = Figure(figsize=(9, 1 + 0.25 * len(results)), layout="constrained")
     axes = figure.subplots()
     settings = list(dict.fromkeys((experiment.data, experiment.encoder) for experiment in results))
@@ -143,6 +144,26 @@ def plot(results: Sequence[Experiment], path: Path) -> None:
     axes.invert_yaxis()
     axes.grid(alpha=0.3)
     axes.set_xlabel("Test accuracy, %. A dot is a seed; compare within a colour")
+    figure.savefig(path, dpi=90)
+
+
+def plot_losses(results: Sequence[Experiment], path: Path) -> None:
+    """DC-Match's three losses in each experiment's first seed, and the loss of plain fine-tuning beside them."""
+    figure = Figure(figsize=(4.5 * len(results), 3.5), layout="constrained")
+    for axes, experiment in zip(figure.subplots(1, len(results), sharey=True, squeeze=False)[0], results, strict=True):
+        seed, record = next(iter(experiment.records.items()))
+        curves = {title: record["curves"].get(name) for name, title in LOSSES.items()}
+        plain = experiment.plain.records.get(seed, {}) if experiment.plain else {}
+        curves["L_sm of plain fine-tuning"] = plain.get("curves", {}).get("loss_sm")
+        for title, curve in curves.items():
+            if curve:
+                axes.semilogy(
+                    *zip(*sorted((float(epoch), loss) for epoch, loss in curve.items()), strict=True), label=title
+                )
+        axes.set(title=f"{experiment.data}; {experiment.encoder}", xlabel="Epoch", ylabel="Training loss")
+        axes.grid(alpha=0.3)
+    lines = {line.get_label(): line for axes in figure.axes for line in axes.lines}
+    figure.legend(lines.values(), lines, loc="outside lower center", ncols=4)
     figure.savefig(path, dpi=90)
 
 
@@ -185,8 +206,11 @@ def main() -> None:
 
     page = options.root / "benchmarks" / "results" / "README.md"
     fill(page, table(results, missing))
-    fill(options.root / "docs" / "results.md", papers_table(results, read_plan(options.plan)))
-    plot(results, page.with_name("accuracy.png"))
+    plan = read_plan(options.plan)
+    fill(options.root / "docs" / "results.md", papers_table(results, plan))
+    plot_accuracies(results, page.with_name("accuracy.png"))
+    if plotted := [experiment for experiment in results if experiment.name in plan["loss_plots"]]:
+        plot_losses(plotted, page.with_name("losses.png"))
     for outdated in (options.root / "model_cards").glob("*-*-*.md"):
         outdated.unlink()
     for experiment in results:

@@ -49,6 +49,7 @@ def test_records_are_made_once_reported_and_outdated_by_a_setting(benchmark, enc
     arms = {"plain": [1, 2], "embedder": [1], "random_keywords": [1], "plain_three_best": [1]}
     plan["experiments"] = {f"toy-tiny-{arm}": seeds for arm, seeds in arms.items()}
     plan["cards"], plan["papers"] = ["toy-tiny-plain"], {}
+    plan["loss_plots"] = ["toy-tiny-random_keywords"]
     (tmp_path / "plan.yaml").write_text(yaml.safe_dump(plan, sort_keys=False))
     for folder in ("benchmarks/results", "docs", "model_cards"):
         (tmp_path / folder).mkdir(parents=True)
@@ -67,6 +68,9 @@ def test_records_are_made_once_reported_and_outdated_by_a_setting(benchmark, enc
     for record in records.values():
         assert pairs_right(record).mean() == pytest.approx(record["metrics"]["test_accuracy"])
     assert 0 < records["toy-tiny-plain_three_best-1"]["metrics"]["test_accuracy_of_best_checkpoints"] <= 1
+    curves = records["toy-tiny-random_keywords-1"]["curves"]
+    assert curves.keys() == {"loss_sm", "loss_ds", "loss_dc", "eval_accuracy"} and "1.00" in curves["loss_ds"]
+    assert (tmp_path / "benchmarks/results/losses.png").exists()
     page = (tmp_path / "benchmarks/results/README.md").read_text()
     assert page.startswith("Before") and page.count(" (p ") == 3 and "5 of the 5" in page
     assert [name for name, record in records.items() if record["settings"]["bf16"]] == ["toy-tiny-random_keywords-1"]
