@@ -1,4 +1,5 @@
 import gc
+import logging
 import os
 import sys
 from pathlib import Path
@@ -138,3 +139,10 @@ def nli_folder(tmp_path_factory):
     from tiny import save_tiny_nli
 
     return save_tiny_nli(tmp_path_factory.mktemp("nli"), ["contradiction", "entailment", "neutral"])
+
+
+@pytest.fixture(autouse=True)
+def own_log_level():
+    """A command or a script sets the package's log level, which must not decide what the next test hears."""
+    yield
+    logging.getLogger("matchwise").setLevel(logging.NOTSET)
