@@ -326,10 +326,11 @@ def test_review_assigns_dismisses_and_downloads(page, service, faq, tmp_path):
     press(page, "This entry answers it")
     shows(page, "Choose the entry")
     box(page, "The question").fill("zebra jump")
-    for alike in page.get_by_role("checkbox").all():
-        alike.uncheck()
     box(page, "Look for another entry").fill("voucher")
     expect(page.locator("fieldset", has_text="Which entry").get_by_role("radio")).to_have_count(1)
+    # Only now, since the queries that are alike come in a reply of their own.
+    for alike in page.get_by_role("checkbox").all():
+        alike.uncheck()
     press(page, "gift_voucher", "radio")
     press(page, "This entry answers it")
     shows(page, "“zebra jump” is answered by “gift_voucher”")
