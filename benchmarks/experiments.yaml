@@ -9,7 +9,7 @@ data:
   mrpc: &mrpc
     {title: MRPC, train_file: mrpc/train.tsv, validation_file: mrpc/dev.tsv, test_file: mrpc/test.tsv,
      per_device_train_batch_size: 16, num_train_epochs: 3}
-  mrpc8: {<<: *mrpc, title: "MRPC, 8 epochs", num_train_epochs: 8}
+  mrpc6: {<<: *mrpc, title: "MRPC, 6 epochs", num_train_epochs: 6}
   qqp: &qqp
     {title: "QQP, first 10,000", train_file: qqp/train.csv, max_train_samples: 10000,
      validation_file: "qqp/dev.tsv[0:2000]", test_file: "qqp/dev.tsv[5000:10000]",
@@ -86,7 +86,7 @@ arms:
 cards: [mrpc-bert-paper, qqp-minilm-dcmatch, lcqmc-multi-dasa, bq-multi-dasa]
 
 # The experiments whose three losses are plotted.
-loss_plots: [mrpc-bert-paper, mrpc8-marco-paper]
+loss_plots: [mrpc-bert-paper, mrpc6-marco-paper]
 
 # The table of `make reproduce`: each paper's test accuracy, and an estimate of a run's minutes on one core with AVX2.
 papers:
@@ -104,8 +104,8 @@ experiments:
   mrpc-marco-plain: [42, 43, 44]
   mrpc-marco-dcmatch: [42, 43, 44]
   mrpc-marco-plain_1epoch: [42]
-  mrpc8-marco-plain: [42]
-  mrpc8-marco-paper: [42]
+  mrpc6-marco-plain: [42]
+  mrpc6-marco-paper: [42]
   qqp-minilm-plain: [42, 43, 44]
   qqp-minilm-dcmatch: [42, 43, 44]
   qqp-minilm-tenths: [42]
