@@ -33,7 +33,7 @@ print(json.dumps([label_ids[result["label"]] for result in results]))
 """
 
 
-def of_run(folder: Path, flags: Flags, checks_pipeline: bool) -> dict[str, Any]:
+def of_run(folder: Path, flags: Flags, is_the_papers: bool) -> dict[str, Any]:
     results = json.loads((folder / RESULTS_FILE).read_text(encoding="utf-8"))
     metrics = {name: value for name, value in results.items() if name.endswith(("accuracy", "f1", "samples"))}
     (predicted,) = read_pair_files([folder / PREDICTIONS_FILE], labels=False)
@@ -44,9 +44,16 @@ def of_run(folder: Path, flags: Flags, checks_pipeline: bool) -> dict[str, Any]:
     if count := flags.get("best_checkpoints"):
         accuracies = [_accuracy(checkpoint, pairs, labels) for checkpoint in _best_checkpoints(folder, count)]
         metrics["test_accuracy_of_best_checkpoints"] = float(np.mean(accuracies))
-    if checks_pipeline:
+    if is_the_papers:
+        metrics["test_accuracy_at_dev_threshold"] = float(np.mean((scores > _dev_threshold(folder, flags)) == labels))
         metrics |= _without_matchwise(folder, pairs[:_PAIRS_TO_CHECK], labels, predictions)
     return _outcome(metrics, predictions, scores, labels) | {"curves": _curves(folder)}
+
+
+def _dev_threshold(folder: Path, flags: Flags) -> float:
+    """With it, a model that ranks badly can be told from one that only says `match` too often."""
+    pairs, labels, _ = _labelled(flags, "validation_file")
+    return most_accurate_threshold(Matcher.from_pretrained(folder).score(pairs), labels == 1)
 
 
 def _history(folder: Path) -> list[dict[str, float]]:

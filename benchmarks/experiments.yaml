@@ -83,7 +83,7 @@ arms:
   dcmatch_three_best: {<<: *three_best, title: "DC-Match, three best checkpoints", ds_weight: 0.01, dc_weight: 0.1}
 
 # The experiments that get a card in model_cards/: each method on two data sets.
-cards: [mrpc-bert-paper, qqp-minilm-dcmatch, lcqmc-multi-dasa, bq-multi-dasa]
+cards: [mrpc-bert-paper, qqp-minilm-dcmatch, lcqmc20k-bertzh-dasa, bq-multi-dasa]
 
 # The experiments whose three losses are plotted.
 loss_plots: [mrpc-bert-paper, mrpc6-marco-paper]
@@ -92,8 +92,8 @@ loss_plots: [mrpc-bert-paper, mrpc6-marco-paper]
 papers:
   mrpc-bert-plain: {accuracy: 82.7, minutes: 70}
   mrpc-bert-paper: {accuracy: 83.8, minutes: 160}
-  lcqmc20k-bertzh-plain: {accuracy: 85.7, minutes: 70}
-  lcqmc20k-bertzh-dasa: {accuracy: 86.5, minutes: 110}
+  lcqmc20k-bertzh-plain: {accuracy: 85.7, minutes: 85}
+  lcqmc20k-bertzh-dasa: {accuracy: 86.5, minutes: 105}
 
 # DATA-ENCODER-ARM: seeds. They run in this order, every first seed before any second.
 experiments:

@@ -170,6 +170,7 @@ def plot_losses(results: Sequence[Experiment], path: Path) -> None:
 def card(experiment: Experiment) -> str:
     first = next(iter(experiment.records.values()))
     names = METRICS | {THREE_BEST: "Test, mean of the best checkpoints"}
+    names["test_accuracy_at_dev_threshold"] = "Test, at the threshold that is best on dev"
     figures = [(title, experiment.figure(metric)) for metric, title in names.items()]
     figures.append(("Test accuracy against plain fine-tuning", experiment.against_plain()))
     runs = [

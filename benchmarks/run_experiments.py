@@ -100,7 +100,7 @@ def run(name: str, flags: Flags, options: argparse.Namespace) -> None:
         else:
             origin = train(flags, settings, folder, options.bf16)
             is_the_papers = name.rpartition("-")[0] in read_plan(options.plan)["papers"]
-            outcome = experiment_outcomes.of_run(folder, flags, checks_pipeline=is_the_papers)
+            outcome = experiment_outcomes.of_run(folder, flags, is_the_papers)
         write_json(record, origin | outcome)
 
 
