@@ -111,6 +111,7 @@ def test_reproduce_downloads_runs_a_recipe_once_and_sets_it_beside_the_paper(enc
     metrics, settings = record["metrics"], record["settings"]
     assert (settings["learning_rate"], settings["num_train_epochs"], metrics["test_samples"]) == (2e-5, 3, 20)
     assert metrics["first_pairs_pipeline_accuracy"] == pytest.approx(metrics["test_accuracy"], abs=0.1)
+    assert "test_accuracy_at_dev_threshold" in metrics
     assert f"| 1 | 83.8 | {100 * metrics['test_accuracy']:.1f} |" in table and "| 0 | 82.7 | not run |" in table
     assert "Runs to do: 1." in log and "Runs to do: 0." in log_again and table_again == table
 
