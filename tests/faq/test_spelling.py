@@ -41,6 +41,18 @@ def test_words_names_codes_and_other_languages_stay(speller):
     assert speller.corrected(texts) == texts
 
 
+def test_a_phrase_typed_as_one_word_is_not_taken_for_another_word(faq, speller):
+    faq.add(
+        [
+            {"questions": ["How do I sign in?", "Is signing needed?", "Is there an opt-in, or another option?"]},
+            {"questions": ["Is tracking free?"], "answer": "Yes, you can track in the app."},
+            {"questions": ["Why is tracking slow?"]},
+        ]
+    )
+    meant = {"signin fails": "sign in fails", "the optin": "the opt in", "no trackin": "no tracking"}
+    assert speller.corrected(list(meant)) == list(meant.values())
+
+
 def test_the_words_follow_the_entries(faq, speller):
     assert speller.corrected(["klanra", "kayka"]) == ["klarna", "kayka"]
     faq.remove(["more"])

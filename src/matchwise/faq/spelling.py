@@ -33,6 +33,7 @@ _MISTAKEN_FOR = {key: _NEIGHBOURS[key].union(*(like for like in _SOUND_ALIKE if 
 # Not a part of a code, an address or a file's name.
 _WORD = re.compile(r"(?<![\w@/\\#'’])(?<!\w[.-])[A-Za-z]{3,24}(?![\w@/\\'’]|[.-]\w)")
 _ANY_WORD = re.compile(r"[^\W\d_]+")
+_WORD_AND_NEXT = re.compile(r"\b([a-z]+)[ -](?=([a-z]+)\b)")
 _STARTS_A_SENTENCE = re.compile(r"(^|[.?!\n])\W*$")
 _LONGEST_ACRONYM = 5
 _SHORTEST_CHANGED = 4
@@ -103,16 +104,23 @@ class Speller:
         learned = {mark.query for mark in stored.marks() if mark.is_learned} if rows else ()
         for key, questions, *others in rows:
             text = " ".join(each for each in (*json.loads(questions), *others) if each and each not in learned).lower()
-            self._words_by_key[key] = tuple(map(intern, set(_ANY_WORD.findall(text))))
+            self._words_by_key[key] = tuple(map(intern, _vocabulary(text)))
             self._count(self._words_by_key[key], 1)
 
     def _count(self, words: Sequence[str], change: int) -> None:
         self._english += change * sum(map(bool, map(tag_of, words)))
-        self._uses += change * len(words)
+        self._uses += change * sum(" " not in word for word in words)
         for word in words:
             self._entries[word] += change
             if not self._entries[word]:
                 del self._entries[word]
+
+
+def _vocabulary(text: str) -> set[str]:
+    """Its words, and phrases such as "sign in", without which "signin" would pass for "signing"."""
+    particles = word_class("particle")
+    phrases = (f"{word} {after}" for word, after in _WORD_AND_NEXT.findall(text) if after in particles)
+    return {*_ANY_WORD.findall(text), *phrases}
 
 
 def _may_be_misspelt(word: str) -> bool:
@@ -136,8 +144,8 @@ def _undone_slips(word: str) -> tuple[set[str], set[str], set[str]]:
     shuffled |= {start + rest if start[-1] == letter else start + 2 * letter + rest for start, letter, rest in cuts[1:]}
     if len(word) < _SHORTEST_CHANGED:
         return shuffled, set(), set()
-    # One was left out.
-    longer = {start + letter + more + rest for start, letter, rest in cuts for more in ascii_lowercase}
+    # One was left out, or a space was.
+    longer = {start + letter + more + rest for start, letter, rest in cuts for more in ascii_lowercase + " "}
     # One was wrong, or was added: an e, or one like its neighbour. Short names, such as Lyft, sound like words.
     changed, rivals = set(), _MISTAKEN_FOR if len(word) >= _LONG_NAME else _NEIGHBOURS
     for start, letter, rest in cuts[1:]:
