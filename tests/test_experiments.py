@@ -8,9 +8,13 @@ from contextlib import redirect_stderr, redirect_stdout
 from io import StringIO
 
 import datasets
+import numpy as np
 import pytest
 import yaml
 from runs import ROOT, learnable, write_pairs
+
+from matchwise import Matcher
+from matchwise.calibration.thresholds import most_accurate_threshold
 
 PAGES = ("benchmarks/results/README.md", "docs/results.md")
 
@@ -111,7 +115,11 @@ def test_reproduce_downloads_runs_a_recipe_once_and_sets_it_beside_the_paper(enc
     metrics, settings = record["metrics"], record["settings"]
     assert (settings["learning_rate"], settings["num_train_epochs"], metrics["test_samples"]) == (2e-5, 3, 20)
     assert metrics["first_pairs_pipeline_accuracy"] == pytest.approx(metrics["test_accuracy"], abs=0.1)
-    assert "test_accuracy_at_dev_threshold" in metrics
+    (weights,) = tmp_path.glob("runs/reproduce/**/mrpc-bert-paper-42/model.safetensors")
+    scores = Matcher.from_pretrained(weights.parent).score([(row["sentence1"], row["sentence2"]) for row in rows])
+    matches = np.array([row["label"] == 1 for row in rows])
+    right = (scores > most_accurate_threshold(scores[30:40], matches[30:40])) == matches
+    assert metrics["test_accuracy_at_dev_threshold"] == pytest.approx(right[40:].mean())
     assert f"| 1 | 83.8 | {100 * metrics['test_accuracy']:.1f} |" in table and "| 0 | 82.7 | not run |" in table
     assert "Runs to do: 1." in log and "Runs to do: 0." in log_again and table_again == table
 
