@@ -64,6 +64,12 @@ def _precision(record: Record) -> str:
     return "bf16" if record["settings"].get("bf16") else "fp32"
 
 
+def _minutes(record: Record) -> str:
+    if record.get("resumed"):
+        return "unknown, since it was resumed"
+    return str(round(record.get("cpu_seconds", 0) / 60) or "")
+
+
 def read_results(plan_file: Path, folder: Path) -> tuple[list[Experiment], int]:
     """Those with a record, and how many runs have none."""
     plan, missing = read_plan(plan_file), 0
@@ -175,7 +181,7 @@ def card(experiment: Experiment) -> str:
     figures.append(("Test accuracy against plain fine-tuning", experiment.against_plain()))
     runs = [
         f"| {seed} | `{record['commit']}` | {record['hardware']['gpu'] or record['hardware']['cpu']} | "
-        f"{_precision(record)} | {round(record.get('cpu_seconds', 0) / 60) or ''} |"
+        f"{_precision(record)} | {_minutes(record)} |"
         for seed, record in experiment.records.items()
     ]
     shared = {name: value for name, value in first["settings"].items() if name not in ("seed", "bf16")}
